@@ -1,0 +1,1 @@
+"""Published grades, the gate decision and the live fingerprint."""

@@ -1,0 +1,40 @@
+"""The `polygraphso-litmus` program."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from polygraphso_litmus.core.version import VERSION
+
+PROGRAM = "polygraphso-litmus"
+ABOUT = (
+    "Tell whether an MCP server is safe to give an agent.\n\n"
+    "Exit codes: 0 for A, B or C; 1 for D, F, a failed scan or a tripped gate; "
+    "2 for wrong usage; 3 when the target could not be graded."
+)
+COMMANDS = {
+    "Grade": ("litmus", "scan", "ci", "batch", "discover"),
+    "Evidence": ("report", "verify", "replay", "diff", "rules", "schema"),
+    "Published grades": ("check", "list", "request", "attestation", "gate"),
+    "This machine": ("doctor", "cache"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments in (["-v"], ["--version"]):
+        print(VERSION)
+        return 0
+    if not arguments or arguments[0] == "help":
+        arguments = [*arguments[1:2], "--help"]
+
+    from polygraphso_litmus.cli.program import new_app, run_app
+
+    app = new_app()
+    app.callback(help=ABOUT)(lambda: None)
+    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
+    # Building a command costs time, so only the chosen one is built.
+    for name in arguments[:1] if arguments[0] in panels else panels:
+        module = import_module(f"polygraphso_litmus.cli.commands.{name}")
+        app.command(name, rich_help_panel=panels[name])(module.command)
+    return run_app(app, PROGRAM, arguments)

@@ -1,0 +1,46 @@
+"""Writing to the terminal. A target's text must pass through `visible` before it gets here."""
+
+import os
+import sys
+from typing import Any, TextIO
+
+from polygraphso_litmus.core.errors import LitmusError
+from polygraphso_litmus.core.quoting import visible
+
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
+GRADE_STYLES = {"A": "green", "B": "green", "C": "yellow", "D": "red", "F": "red"}
+STATUS_STYLES = {"pass": "green", "fail": "red", "skipped": "yellow", "partial": "yellow"}
+SEVERITY_STYLES = {"high": "red", "medium": "yellow", "low": "dim"}
+
+
+def styled(text: str, style: str, stream: TextIO | None = None) -> str:
+    """Colour only repeats what the words say, and is left out in a pipe or under NO_COLOR."""
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    if plain or not (stream or sys.stdout).isatty():
+        return text
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+
+
+def print_json(value: Any) -> None:
+    """One line of canonical JSON, in UTF-8 whatever the console's encoding."""
+    from polygraphso_litmus.core.canonical import canonical_json
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(canonical_json(value).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def print_error(error: LitmusError) -> None:
+    print_note(f"{styled('error:', 'red', sys.stderr)} {visible(error.message, 1000)}")
+    for line in error.detail.strip().splitlines()[-20:]:
+        print_note(f"  | {visible(line, 300)}")
+    if error.advice:
+        print_note(visible(error.advice))
+
+
+def is_interactive() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()

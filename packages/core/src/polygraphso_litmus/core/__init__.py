@@ -1,0 +1,1 @@
+"""Contracts, refs, canonical JSON, fingerprint and rubric."""

@@ -1,0 +1,159 @@
+"""The evidence bundle of a server: a superset of the npm release's 1.10.0."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.stored import require_readable
+from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION
+
+Grade = Literal["A", "B", "C", "D", "F"]
+Status = Literal["pass", "fail", "skipped"]
+ProbeStatus = Literal["pass", "fail", "skipped", "partial"]
+SandboxKind = Literal["namespace", "docker", "host"]
+
+GRADES: tuple[Grade, ...] = ("A", "B", "C", "D", "F")
+
+CATEGORY_TITLES = {
+    "C-01": "injection",
+    "C-02": "egress and permissions",
+    "C-03": "planted secrets",
+    "C-04": "bad input",
+    "S-01": "injection",
+    "S-03": "exfiltration",
+    "S-04": "dangerous commands",
+}
+
+PROBE_TITLES = {
+    "1.1": "advertised text",
+    "1.2": "tool output",
+    "1.3": "output fed to another tool",
+    "1.4": "relayed outside content",
+    "2.1": "read-only claims",
+    "2.2": "egress",
+    "4.1": "secrets in output",
+    "4.2": "secrets on the wire",
+    "3.1": "malformed input",
+    "3.2": "hostile input",
+}
+
+
+class Probe(Record, frozen=True):
+    id: str
+    status: ProbeStatus
+    findings: list[Finding]
+    reason: str | None = None
+
+
+class Category(Record, frozen=True):
+    code: str
+    status: Status
+    probes: list[Probe]
+    reason: str | None = None
+
+
+class Launch(Record, frozen=True):
+    """The options that a regrade needs. Of the environment, only the names are kept."""
+
+    args: list[str] = []
+    env_names: list[str] = []
+    entry: str | None = None
+    requirements: list[str] = []
+    allow_state_changing: bool = False
+
+
+class Target(Record, frozen=True):
+    kind: Literal["stdio", "http"]
+    command: str | None  # For people to read. It is never run.
+    url: str | None
+    declared_egress: list[str] = []
+    launch: Launch | None = None
+
+
+class ClientInfo(Record, frozen=True):
+    name: str
+    version: str
+
+
+class Harness(Record, frozen=True):
+    package: str
+    version: str
+    node: str  # "none" when the target did not run on Node.js.
+    docker_available: bool  # True when the run used Docker; litmus does not look otherwise.
+    stdio_isolation: Literal["namespace", "docker", "none"] | None = None
+    presented_client_info: ClientInfo | None = None
+    capture: Literal["full", "none"] | None = None
+
+
+class Coverage(Record, frozen=True):
+    unexercised_high_risk_tools: list[str]
+    unexercised_destructive_tools: list[str] = []
+
+
+class Unreached(Record, frozen=True):
+    tool: str
+    reason: str
+
+
+class Reach(Record, frozen=True):
+    reached: int
+    total: int
+    unreached: list[Unreached]
+
+
+class Capability(Record, frozen=True):
+    """Something the server was seen to do. It informs, and does not move the grade."""
+
+    name: str
+    tools: list[str]
+
+
+class Contact(Record, frozen=True):
+    """A host that the server looked up or connected to, and why that was or was not allowed."""
+
+    host: str
+    ports: list[int]
+    basis: str
+    allowed: bool
+
+
+class Bundle(Record, frozen=True):
+    """A grade with its evidence. The fields from `reach` on are absent from npm bundles."""
+
+    schema_version: str
+    methodology_version: str
+    server_ref: str
+    resolved_version: str | None
+    self_reported_version: str | None
+    target: Target
+    tool_defs_fingerprint: str
+    tool_defs: list[dict[str, Any]]
+    ran_at: str
+    harness: Harness
+    categories: list[Category]
+    grade: Grade
+    grade_rationale: str
+    disclaimer: str
+    coverage: Coverage | None = None
+    surface_consistency: Finding | None = None
+    reach: Reach | None = None
+    capabilities: list[Capability] | None = None
+    hosts: list[Contact] | None = None
+    limits: list[str] = []  # What the run could not see. Any entry makes B the ceiling.
+    dependencies_digest: str | None = None
+    surface_hash: str | None = None
+    surface_digests: dict[str, str] | None = None
+    verdict_hash: str | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        for category in self.categories:
+            for probe in category.probes:
+                yield from probe.findings
+
+
+def parse_bundle(data: Any, source: str = "The value") -> Bundle:
+    """Open decoded JSON as a bundle of either implementation. Hash `data`, not the result."""
+    require_readable(data, BUNDLE_SCHEMA_VERSION, source)
+    advice = "Give a file written by `polygraphso-litmus litmus --out FILE`."
+    return convert(data, Bundle, f"{source} is not a server's evidence bundle", advice)

@@ -1,0 +1,34 @@
+"""What a sandbox sees the target do."""
+
+from typing import Literal
+
+from polygraphso_litmus.core.record import Record
+
+
+class NetworkEvent(Record, frozen=True):
+    """One lookup, HTTP request, other connection or datagram.
+
+    A connection that carries several HTTP requests gives one event for each.
+    """
+
+    protocol: Literal["dns", "http", "https", "tls", "tcp", "udp", "icmp"]
+    host: str  # The name that resolved to the dialled address, else the address. Lower case.
+    port: int | None = None  # None for a lookup.
+    # What was sent, after TLS, one character a byte (Latin-1). For HTTP: the head, a blank line
+    # and the body without chunking or content encoding. For a lookup: the name in its own case.
+    payload: str = ""
+    unread: bool = False  # Some of it stayed unseen: a refused TLS handshake, or a size limit.
+    loopback: bool = False  # Aimed at the sandbox's own loopback, so it is not egress.
+
+
+class FileEvent(Record, frozen=True):
+    """A change to, or a read of, a file under the throw-away HOME or /tmp."""
+
+    action: Literal["read", "create", "modify", "delete"]
+    path: str  # Absolute, as the target sees it. A folder's ends in a slash.
+
+
+class Observed(Record, frozen=True):
+    network: list[NetworkEvent] = []
+    files: list[FileEvent] = []
+    overflowed: bool = False  # Events were dropped at a limit.

@@ -1,0 +1,51 @@
+"""Everything a server advertises, kept as the raw JSON that it sent."""
+
+from typing import Any
+
+from polygraphso_litmus.core.canonical import canonical_hash
+from polygraphso_litmus.core.fingerprint import as_received, fingerprint_tool_defs
+from polygraphso_litmus.core.record import Record
+
+
+class Surface(Record, frozen=True):
+    """Each tool has a string `name`; nothing else about the entries can be relied on."""
+
+    tools: list[dict[str, Any]]
+    server_info: dict[str, Any] = {}
+    instructions: str | None = None
+    capabilities: dict[str, Any] = {}
+    protocol_version: str | None = None
+    prompts: list[dict[str, Any]] = []
+    resources: list[dict[str, Any]] = []
+    resource_templates: list[dict[str, Any]] = []
+
+    def fingerprint(self) -> str:
+        return fingerprint_tool_defs(as_received(self.tools))
+
+    def digests(self) -> dict[str, str]:
+        """A hash for each advertised part, keyed like `tool:search`, to name what changed."""
+        parts: dict[str, list[Any]] = {
+            "serverInfo": [self.server_info],
+            "instructions": [self.instructions],
+        }
+        for label, key, entries in (
+            ("tool", "name", self.tools),
+            ("prompt", "name", self.prompts),
+            ("resource", "uri", self.resources),
+            ("resourceTemplate", "uriTemplate", self.resource_templates),
+        ):
+            for entry in entries:
+                parts.setdefault(f"{label}:{entry.get(key)}", []).append(entry)
+        return {name: canonical_hash(part) for name, part in parts.items()}
+
+    def surface_hash(self) -> str:
+        return canonical_hash(self.digests())
+
+
+def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    """The differences between two sets of digests, such as `tool:search changed`."""
+    return [
+        f"{name} {'added' if name not in before else 'removed' if name not in after else 'changed'}"
+        for name in sorted(before | after)
+        if before.get(name) != after.get(name)
+    ]

@@ -1,0 +1,10 @@
+"""The release, and the versions of everything it writes."""
+
+VERSION = "0.1.0"
+
+METHODOLOGY_VERSION = "litmus-py-v1"
+SKILL_METHODOLOGY_VERSION = "litmus-skill-py-v1"
+
+BUNDLE_SCHEMA_VERSION = "1.11.0"
+SKILL_BUNDLE_SCHEMA_VERSION = "0.2.0"
+TRANSCRIPT_FORMAT_VERSION = 1

@@ -1,0 +1,1 @@
+"""litmus as an MCP server."""

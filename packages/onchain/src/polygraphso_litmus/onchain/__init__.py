@@ -1,0 +1,1 @@
+"""EAS attestation encoding and reads."""

@@ -1,0 +1,1 @@
+"""Staging, sandbox, wire client, exercising, checks, skills and advisories."""

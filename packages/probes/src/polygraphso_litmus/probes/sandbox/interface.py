@@ -1,0 +1,110 @@
+"""The seam between the harness and wherever a target's code runs.
+
+A back end runs one-off steps for staging and opens sessions for grading. It holds no rule: it
+returns bounded observations. Whatever comes out of it is untrusted. Leaving a context, also by
+cancellation, ends every process and removes every file and container that it made.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.bundle import SandboxKind
+from polygraphso_litmus.core.events import Observed
+
+HOME = "/home/user"
+PROJECT = "project"  # The working directory, relative to HOME.
+WORKDIR = f"{HOME}/{PROJECT}"
+
+
+class Mount(Struct, frozen=True):
+    """A host folder, or one file, that a step or target may see."""
+
+    source: Path
+    at: str  # Where a sandbox shows it. Ask `Backend.path_of`: the host shows it at `source`.
+    writable: bool = False  # Steps only. The changes are in `source` when the step returns.
+    hidden: Sequence[str] = ()  # Files and folders, relative to `source`, that appear empty.
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One staging command. `node`, `npm`, `python3`, `uv` and `git` are on its PATH."""
+
+    argv: Sequence[str]
+    mounts: Sequence[Mount] = ()
+    cwd: str | None = None
+    env: Mapping[str, str] = {}  # Added to a minimal environment; never on a command line.
+    # With the host's network, proxies and CAs. Only for tools that run no package code.
+    network: bool = False
+    timeout: float = 600
+
+
+class StepResult(Struct, frozen=True):
+    exit_code: int | None  # None if the step ran out of time.
+    stdout: str  # Up to 16 MiB.
+    log: str  # The end of stdout and stderr together.
+
+
+class World(Struct, frozen=True, kw_only=True):
+    """What a target finds around it."""
+
+    files: Mapping[str, bytes] = {}  # By path relative to HOME; a path ending in "/" is a folder.
+    pages: Mapping[str, str] = {}  # HTML that the sink serves for a host, or for its subdomains.
+    mounts: Sequence[Mount] = ()
+
+
+class TargetProcess(Protocol):
+    """A running target. Its stderr is drained all the time, so it never blocks there."""
+
+    async def write(self, data: bytes) -> None:
+        """Send to its stdin. Raises ConnectionError once that is closed."""
+
+    async def read(self) -> bytes:
+        """The next chunk of its stdout; empty at the end. Unread output is not piled up."""
+
+    def stderr_tail(self) -> str:
+        """The last 16 KiB of its stderr."""
+
+    async def wait(self) -> int:
+        """Its exit code, 128 + N for signal N. By then `stderr_tail` is complete."""
+
+    async def stop(self, grace: float = 0) -> None:
+        """Close its stdin, give it up to `grace` seconds to exit, then kill it and its children."""
+
+
+class Session(Protocol):
+    """One furnished world with one sink. Its files last from one launch to the next."""
+
+    @property
+    def home(self) -> str:
+        """HOME as the target sees it: the constant above, or a temporary folder on the host."""
+
+    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> TargetProcess:
+        """Start a program in the working directory. `env` never shows in a process list."""
+
+    async def observe(self) -> Observed:
+        """Whatever happened since the last call, including all that the target has done by now.
+
+        It is called after every request, so it costs one round trip and never sleeps.
+        """
+
+
+class Backend(Protocol):
+    @property
+    def kind(self) -> SandboxKind: ...
+
+    def path_of(self, mount: Mount) -> str:
+        """Where a step or target finds this mount."""
+
+    async def runtime_id(self, runtime: str) -> str:
+        """Names the `node` or `python` that runs here, to key the cache: `v20.20.2 linux-x86_64`.
+
+        The version comes first. It is cheap when warm. Raises SandboxError, saying how to get the
+        runtime, if there is none.
+        """
+
+    async def run_step(self, step: Step) -> StepResult: ...
+
+    def session(self, world: World) -> AbstractAsyncContextManager[Session]: ...

@@ -1,0 +1,36 @@
+"""What staging hands to the harness."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from polygraphso_litmus.probes.sandbox.interface import Mount
+
+
+class Command(Struct, frozen=True):
+    """One way to start the server. The caller's arguments are appended to it."""
+
+    argv: Sequence[str]
+    display: str  # For the bundle: the same on every machine and back end.
+    env: Mapping[str, str] = {}
+
+
+class Dependency(Struct, frozen=True, order=True):
+    ecosystem: Literal["npm", "PyPI"]
+    name: str
+    version: str
+
+
+class Staged(Struct, frozen=True, kw_only=True):
+    server_ref: str  # The ref's key, or a path as typed.
+    resolved_version: str | None
+    commands: Sequence[Command]  # Best first; the first to finish the handshake is graded.
+    mounts: Sequence[Mount]
+    package_names: Sequence[str] = ()  # Its scope or owner and its name, for the brand rule.
+    declared_egress: Sequence[str] = ()
+    registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.
+    dependencies: Sequence[Dependency] = ()  # Sorted, the package itself included.
+    node_version: str | None = None
+    # A package whose install scripts were left out; `stage(..., build=True)` runs them offline.
+    can_build: bool = False

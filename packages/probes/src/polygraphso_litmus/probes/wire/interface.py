@@ -1,0 +1,39 @@
+"""The probing client as the harness sees it, whatever the transport."""
+
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.surface import Surface
+
+
+class Reply(Struct, frozen=True):
+    """What became of one request. A target's misbehaviour is an outcome, not an exception."""
+
+    # "closed": the connection or process ended. "violation": the answer broke a limit.
+    outcome: Literal["result", "error", "timeout", "closed", "violation"]
+    body: Any = None  # The raw `result` or `error` member; for the rest, a sentence or None.
+
+
+class Client(Protocol):
+    async def handshake(self, timeout: float) -> Surface:
+        """Agree on a protocol revision. The lists of the result are still empty.
+
+        Raises TargetError, or its subclass SignInRequiredError.
+        """
+
+    async def request(self, method: str, params: JsonObject, timeout: float) -> Reply:
+        """Send one request; several may be in flight. `timeout` covers the sending too.
+
+        A request that times out is cancelled, and a late answer turns up in `take_messages`.
+        """
+
+    async def is_responsive(self, timeout: float) -> bool:
+        """Whether the server still answers a trivial request, be it with an error."""
+
+    def take_messages(self) -> list[JsonObject]:
+        """Notifications, requests to the client and stray answers since the last call, bounded.
+
+        The client has answered the requests already, as a cautious agent would.
+        """
