@@ -1,0 +1,52 @@
+"""A grade with the advisory lanes beside it. They get the run's facts and give nothing back."""
+
+import asyncio
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions, ignore_progress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.advisories.audit import audit_dependencies
+from polygraphso_litmus.probes.advisories.judge import judge_surface
+from polygraphso_litmus.probes.advisories.types import Advisories, DependencyAudit, Judge
+from polygraphso_litmus.probes.harness import Graded, grade_server
+from polygraphso_litmus.probes.staging.interface import Staged
+
+
+class Review(Struct, frozen=True):
+    graded: Graded
+    advisories: Advisories
+
+
+async def review_server(
+    target: str,
+    options: RunOptions,
+    settings: Settings,
+    progress: OnProgress = ignore_progress,
+    *,
+    audit: bool,
+    judge: Judge | None,
+) -> Review:
+    """Grade a server. Only the grading raises; a lane that fails says so in its own report."""
+    audit = audit and settings.deps_audit
+    lookup: asyncio.Task[DependencyAudit] | None = None
+
+    def start_lookup(staged: Staged) -> None:
+        nonlocal lookup
+        # A target that has to be built is staged twice, with the same dependencies.
+        if audit and not lookup:
+            lookup = asyncio.create_task(audit_dependencies(staged.dependencies, settings))
+
+    try:
+        graded = await grade_server(target, options, settings, progress, start_lookup)
+        opinion = None
+        if judge:
+            progress(Progress("judge", "asking the advisory judge"))
+            opinion = await judge_surface(graded.transcript.surface, judge, graded.bundle)
+        # A remote target is never staged, and its audit says that it was skipped.
+        found = await (lookup or audit_dependencies((), settings)) if audit else None
+        return Review(graded, Advisories(found, opinion))
+    finally:
+        if lookup:
+            lookup.cancel()
+            await asyncio.wait([lookup])
