@@ -17,6 +17,10 @@ class Reply(Struct, frozen=True):
 
 
 class Client(Protocol):
+    @property
+    def unread(self) -> set[str]:
+        """A sentence for each limit at which some of the server's text was dropped unseen."""
+
     async def handshake(self, timeout: float) -> Surface:
         """Agree on a protocol revision. The lists of the result are still empty.
 

@@ -1,0 +1,1 @@
+"""The probing client: MCP over stdio and HTTP, under limits."""

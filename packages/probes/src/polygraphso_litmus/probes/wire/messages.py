@@ -1,0 +1,110 @@
+"""JSON-RPC messages to and from bytes, under limits that keep the harness's memory bounded."""
+
+import json
+import re
+from itertools import islice
+from typing import Any
+
+from polygraphso_litmus.core.jsontext import JsonObject, TooDeepError, parse_json
+
+MAX_MESSAGE_BYTES = 32 * 2**20
+# One wide character makes Python store a whole string at four bytes a character.
+MAX_WIDE_MESSAGE_BYTES = 16 * 2**20
+# Each value costs up to 100 bytes once parsed, however short it is on the wire.
+MAX_VALUES = 500_000
+# Above the deepest schema that clients accept, and leaving room to nest a message in a transcript.
+MAX_MESSAGE_DEPTH = 150
+
+# The closing quote is optional so that an unclosed string is scanned once, not once a quote.
+_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+_UP_TO_NEXT_VALUE = re.compile(rb'(?:[^"\[{,:]++|' + _STRING + rb")*+(?:[\[{,:]|\Z)", re.DOTALL)
+_UP_TO_NON_FINITE = re.compile(
+    rb"((?:" + _STRING + rb'|(?!NaN|-?Infinity)[^"])*+)(NaN|-?Infinity|\Z)', re.DOTALL
+)
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
+
+
+class LimitError(Exception):
+    """The server broke a limit. The text is a sentence about it."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The server sent {what}.")
+
+
+class Allowance:
+    """How much more JSON may be kept."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values = MAX_VALUES
+
+    def admits(self, value: Any) -> bool:
+        """Whether the value still fits. If so, it is counted."""
+        data = _ENCODER.encode(value).encode()
+        if len(data) > self._size or (values := _count_values(data)) > self._values:
+            return False
+        self._size -= len(data)
+        self._values -= values
+        return True
+
+
+def encode(message: JsonObject) -> bytes:
+    """One line of ASCII, so that a lone surrogate or a NUL travels as an escape."""
+    return _with_finite_numbers(_ENCODER.encode(message).encode())
+
+
+def decode(data: bytes) -> list[JsonObject]:
+    """The messages in one line or body: none in a banner or log line, several in a batch.
+
+    Raises LimitError.
+    """
+    if b"{" not in data:
+        return []
+    _require_affordable(data)
+    value = _parse(data)
+    if value is None and (start := data.find(b"{")) and b'"jsonrpc"' in data:
+        value = _parse(data[start:])  # A banner with no newline, or a byte order mark, leads it.
+    return [item for item in (value if isinstance(value, list) else [value]) if _is_message(item)]
+
+
+def too_long(limit: int = MAX_MESSAGE_BYTES) -> LimitError:
+    return LimitError(f"a message of more than {limit >> 20} MiB")
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, dict) and (
+        "jsonrpc" in value or ("id" in value and ("result" in value or "error" in value))
+    )
+
+
+def _require_affordable(data: bytes) -> None:
+    if len(data) > MAX_WIDE_MESSAGE_BYTES and (not data.isascii() or b"\\u" in data):
+        raise too_long(MAX_WIDE_MESSAGE_BYTES)
+    if len(data) > MAX_VALUES and _count_values(data) > MAX_VALUES:
+        raise LimitError(f"a message of more than {MAX_VALUES:,} JSON values")
+
+
+def _count_values(data: bytes) -> int:
+    """About how many keys and values there are. It stops counting just past the limit."""
+    return sum(1 for _ in islice(_UP_TO_NEXT_VALUE.finditer(data), MAX_VALUES + 1))
+
+
+def _parse(data: bytes) -> Any:
+    try:
+        return parse_json(_with_finite_numbers(data).decode(errors="replace"), MAX_MESSAGE_DEPTH)
+    except TooDeepError as error:
+        raise LimitError(f"a message {error}") from None
+    except ValueError:
+        return None
+
+
+def _with_finite_numbers(data: bytes) -> bytes:
+    """Python writes NaN and Infinity, which are not JSON. JavaScript writes null for them."""
+    if b"NaN" not in data and b"Infinity" not in data:
+        return data
+    mended = bytearray()
+    for stretch in islice(_UP_TO_NON_FINITE.finditer(data), MAX_VALUES + 1):
+        if not stretch[2] and not mended:
+            return data
+        mended += stretch[1] + b"null" if stretch[2] else stretch[1]
+    return bytes(mended)

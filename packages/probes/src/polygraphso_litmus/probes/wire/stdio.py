@@ -1,0 +1,102 @@
+"""MCP over a process's stdin and stdout."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from polygraphso_litmus.core.bundle import ClientInfo
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.sandbox.interface import TargetProcess
+from polygraphso_litmus.probes.wire.client import ProbingClient
+from polygraphso_litmus.probes.wire.interface import Client, Reply
+from polygraphso_litmus.probes.wire.lines import LineSplitter
+from polygraphso_litmus.probes.wire.messages import encode, too_long
+from polygraphso_litmus.probes.wire.peer import Peer
+
+MAX_UNSENT_BYTES = 16 * 2**20
+# How long the last output of an ended process may take, when a child keeps its stdout open.
+_DRAIN_WAIT = 0.5
+_CLOSED = Reply("closed", "The server closed the connection.")
+
+
+@asynccontextmanager
+async def connect_stdio(
+    process: TargetProcess, identity: ClientInfo, roots: Sequence[str]
+) -> AsyncIterator[Client]:
+    """Talk to a running process. Stopping it is left to the caller."""
+    peer = _StdioPeer(process, roots)
+    running = asyncio.create_task(peer.run())
+    try:
+        yield ProbingClient(peer, identity)
+    finally:
+        peer.end(_CLOSED)
+        running.cancel()
+        await asyncio.wait([running])
+    if not running.cancelled():
+        running.result()  # A failure of the sandbox must not pass for the server's.
+
+
+class _StdioPeer(Peer):
+    def __init__(self, process: TargetProcess, roots: Sequence[str]) -> None:
+        super().__init__(roots)
+        self._process = process
+        self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._unsent = 0
+        self._other_output: deque[bytes] = deque(maxlen=5)
+
+    def transmit(self, message: JsonObject) -> None:
+        # Only a server that has stopped reading gets this far behind, and it misses nothing.
+        if self._unsent <= MAX_UNSENT_BYTES:
+            line = encode(message) + b"\n"
+            self._unsent += len(line)
+            self._outbox.put_nowait(line)
+
+    def handshake_error(self, problem: str) -> TargetError:
+        advice = "Check that it speaks MCP on stdio; --server-arg passes it an argument."
+        return TargetError(problem, advice, b"\n".join(self._other_output).decode(errors="replace"))
+
+    async def run(self) -> None:
+        """Move messages until stdout ends, stdin closes or the process exits."""
+        reading = asyncio.create_task(self._read())
+        tasks = (reading, asyncio.create_task(self._write()), asyncio.create_task(self._exit()))
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([reading], timeout=_DRAIN_WAIT)
+            for task in done:
+                task.result()
+        finally:
+            self.end(_CLOSED)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _read(self) -> None:
+        splitter = LineSplitter()
+        with suppress(ConnectionError):
+            while chunk := await self._process.read():
+                self.meter(chunk)
+                if self.ending:
+                    return
+                for line in splitter.feed(chunk):
+                    self._take_line(line)
+                await asyncio.sleep(0)  # A read that never waits must not starve the timeouts.
+        self._take_line(splitter.take_rest())
+
+    def _take_line(self, line: bytes | None) -> None:
+        if line is None:
+            self.violated(too_long())
+        elif line and not self.receive(line):
+            self._other_output.append(line[:300])
+
+    async def _write(self) -> None:
+        with suppress(ConnectionError):
+            while True:
+                line = await self._outbox.get()
+                await self._process.write(line)
+                self._unsent -= len(line)
+
+    async def _exit(self) -> None:
+        # Cancelling this task must not cancel a future that the process shares with others.
+        await asyncio.shield(self._process.wait())
