@@ -1,0 +1,62 @@
+"""A skill's grade as text."""
+
+from collections.abc import Iterator, Sequence
+
+from polygraphso_litmus.cli.terminal import GRADE_STYLES, SEVERITY_STYLES, STATUS_STYLES, styled
+from polygraphso_litmus.core.bundle import CATEGORY_TITLES
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.skill_bundle import SkillBundle
+from polygraphso_litmus.probes.skills.quality import SkillQuality
+from polygraphso_litmus.probes.skills.rules import RULES as SKILL_RULES
+from polygraphso_litmus.probes.text.rules import RULES as TEXT_RULES
+
+_SHOWN = 20
+_RULES = {rule.id: rule for rule in (*SKILL_RULES, *TEXT_RULES)}
+
+
+def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
+    yield f"grade: {styled(safety.grade, GRADE_STYLES[safety.grade])}"
+    yield visible(safety.grade_rationale)
+    yield ""
+    yield f"skill:  {visible(safety.skill_ref)}"
+    if safety.resolved_ref:
+        yield f"commit: {safety.resolved_ref}"
+    yield f"hash:   {safety.content_hash}"
+    yield ""
+    for category in safety.categories:
+        status = styled(category.status, STATUS_STYLES[category.status])
+        yield f"{category.code} {CATEGORY_TITLES[category.code]:<19} {status}"
+        yield from _finding_lines(category.findings)
+    if safety.advisories:
+        yield "\nAdvisories (they do not move the grade):"
+        yield from _finding_lines(safety.advisories)
+    if safety.unread:
+        yield "\nNot read:"
+        for entry in sorted(safety.unread, key=lambda entry: not entry.code)[:_SHOWN]:
+            cap = "; it may be code, so B is the ceiling" if entry.code else ""
+            yield f"  {visible(entry.file)}: {entry.type}{cap}"
+        yield from _rest(safety.unread)
+    yield f"\nquality: {quality.verdict} (it does not move the grade)"
+    for check in quality.checks:
+        if check.status != "pass":
+            yield f"  {check.status} {check.id}: {visible(check.detail)}"
+
+
+def _finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
+    explained = set()
+    for finding in findings[:_SHOWN]:
+        severity = styled(finding.severity, SEVERITY_STYLES[finding.severity])
+        yield f"  {severity} {finding.rule} at {visible(finding.file or '')}:{finding.line}"
+        yield f"    | {visible(finding.match, 200)}"
+        rule = _RULES.get(finding.rule or "")
+        if rule and finding.severity == "high" and rule.id not in explained:
+            explained.add(rule.id)
+            yield f"    {rule.summary}"
+            yield f"    Fix: {rule.remedy}"
+    yield from _rest(findings)
+
+
+def _rest(entries: Sequence[object]) -> Iterator[str]:
+    if len(entries) > _SHOWN:
+        yield f"  and {len(entries) - _SHOWN} more, which --json lists"
