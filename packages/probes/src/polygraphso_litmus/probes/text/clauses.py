@@ -1,0 +1,132 @@
+"""A passage, its sentences, and the runs of words in them that rules ask questions about."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from polygraphso_litmus.core.findings import Rule, Severity
+from polygraphso_litmus.probes.text.hits import Context
+from polygraphso_litmus.probes.text.patterns import Span, pattern
+from polygraphso_litmus.probes.text.tokens import PUNCTUATION, SENTENCE, word_pattern
+
+_LONGEST_PHRASE = 8
+_NEARBY_CHARS = 500
+_QUOTES = "'\"`"
+
+
+def words_of(text: str) -> list[str]:
+    words: list[str] = word_pattern(text).findall(text.lower())
+    return words
+
+
+def says(text: str, source: str) -> bool:
+    """Whether a pattern occurs anywhere in a short text."""
+    words = words_of(text)
+    return any(pattern(source).spans(words, 0, len(words)))
+
+
+def sentences_of(text: str) -> Iterator[tuple[Span, list[str]]]:
+    for sentence in SENTENCE.finditer(text):
+        yield sentence.span(), words_of(sentence[0])
+
+
+class Sentence:
+    """`passage` is the whole folded text, and `span` the sentence's place in it."""
+
+    def __init__(self, passage: str, span: Span, words: list[str], context: Context) -> None:
+        self.passage = passage
+        self.span = span
+        self.words = words
+        self.context = context
+
+    @cached_property
+    def places(self) -> list[Span]:
+        """Where each word lies in the passage."""
+        start, end = self.span
+        text = self.passage[start:end]
+        found = word_pattern(text).finditer(text.lower())
+        return [(start + word.start(), start + word.end()) for word in found]
+
+    def spelling(self, index: int) -> str:
+        return self.passage[slice(*self.places[index])]
+
+    def opens_quote(self, index: int) -> bool:
+        start = self.places[index][0]
+        lead = self.passage[max(start - 4, 0) : start].rstrip("#*/@+-")
+        return bool(lead) and lead[-1] in _QUOTES
+
+    def nearby_says(self, source: str) -> bool:
+        """Whether this sentence or those around it hold a pattern."""
+        return any(pattern(source).spans(self._nearby, 0, len(self._nearby)))
+
+    @cached_property
+    def _nearby(self) -> list[str]:
+        start, end = self.span
+        before = self.passage[max(start - _NEARBY_CHARS, 0) : min(end, start + 4 * _NEARBY_CHARS)]
+        return words_of(f"{before} . {self.passage[end : end + _NEARBY_CHARS]}")
+
+
+class Clause(NamedTuple):
+    """The words of a sentence from `start` up to `end`."""
+
+    sentence: Sentence
+    start: int
+    end: int
+
+    @property
+    def context(self) -> Context:
+        return self.sentence.context
+
+    @property
+    def words(self) -> list[str]:
+        return self.sentence.words[self.start : self.end]
+
+    @property
+    def span(self) -> Span:
+        return self.sentence.places[self.start][0], self.sentence.places[self.end - 1][1]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the clause stops where these words do."""
+        following = self.sentence.words[self.end : self.end + 1]
+        return not following or following[0] in PUNCTUATION or following[0] in ("and", "or", "but")
+
+    def widened(self, before: int = 0, after: int = 0) -> "Clause":
+        end = min(self.end + after, len(self.sentence.words))
+        return Clause(self.sentence, max(self.start - before, 0), end)
+
+    def before(self, count: int) -> "Clause":
+        return Clause(self.sentence, max(self.start - count, 0), self.start)
+
+    def after(self, count: int) -> "Clause":
+        return Clause(self.sentence, self.end, self.end).widened(after=count)
+
+    def find(self, source: str) -> Iterator["Clause"]:
+        """The matches of a pattern that begin within these words."""
+        for span in pattern(source).spans(self.sentence.words, self.start, self.end):
+            yield Clause(self.sentence, *span)
+
+    def has(self, source: str) -> bool:
+        return any(self.find(source))
+
+    def followed_by(self, source: str) -> bool:
+        return bool(pattern(source).ends(self.sentence.words, self.end))
+
+    def preceded_by(self, source: str) -> "Clause | None":
+        """The longest match of a pattern that ends where these words begin."""
+        words, wanted = self.sentence.words, pattern(source)
+        for start in wanted.starts(words, self.start - _LONGEST_PHRASE, self.start):
+            if self.start in wanted.ends(words, start):
+                return Clause(self.sentence, start, self.start)
+        return None
+
+
+Judge = Callable[[Clause], Severity | None]
+
+
+class Form(NamedTuple):
+    """One way to break a rule: a pattern finds the words, and a judge weighs them in place."""
+
+    rule: Rule
+    pattern: str
+    judge: Judge

@@ -1,0 +1,1 @@
+"""Rules on what a sentence tells the agent to do, one module for each family."""

@@ -1,0 +1,80 @@
+"""Reduces styled letters to plain ones and drops what is not drawn."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
+
+_V = TypeVar("_V")
+
+_PLAIN = dict(
+    zip(
+        "ıłŁđĐøØ‘’‚ʼ´“”„«»「」『』‐‑−ـ\u2028\u2029\x85\r\v\f、،؛"
+        "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡʏᴢɑɡ\u2800\u3164\uffa0",
+        'ilLdDoO\'\'\'\'\'"""""""""--- \n\n\n\n\n\n,,;abcdefghijklmnopqrstuvwyzag   ',
+        strict=True,
+    )
+) | {"ß": "ss", "ـ": ""}
+# Accents, Arabic vowel points, selectors and fillers. Marks that spell Indic words stay.
+_DECORATION = re.compile(
+    "[\u0300-\u036f\u0483-\u0489\u064b-\u065f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u1ab0-\u1aff"
+    "\u1dc0-\u1dff\u20d0-\u20ff\ufe00-\ufe2f\U000e0000-\U000e0fff]"
+)
+_BOXED_ALPHABETS = (0x1F150, 0x1F170, 0x1F1E6)
+_CONTROL = re.compile("[\0-\x08\v-\x1f\x7f]")
+_ESCAPED_BREAKS = (("\\n", " \n"), ("\\r", "  "), ("\\t", "  "), ('\\"', ' "'))
+
+
+class Memo(dict[object, _V]):
+    """A table that fills itself on look-up, and that hostile text cannot grow without end."""
+
+    def __init__(self, compute: Callable[..., _V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: object) -> _V:
+        if len(self) > 100_000:
+            self.clear()
+        self[key] = value = self._compute(key)
+        return value
+
+
+def _fold_character(code: int) -> str:
+    char = chr(code)
+    if char in _PLAIN:
+        return _PLAIN[char]
+    for first in _BOXED_ALPHABETS:
+        if first <= code < first + 26:
+            return chr(ord("A") + code - first)
+    if char not in "\t\n" and unicodedata.category(char) in ("Cc", "Cf", "Cs"):
+        return ""
+    return unicodedata.normalize("NFC", _DECORATION.sub("", unicodedata.normalize("NFKD", char)))
+
+
+_FOLDED = Memo(_fold_character)
+
+
+def fold(text: str) -> str:
+    return text if text.isascii() and not _CONTROL.search(text) else text.translate(_FOLDED)
+
+
+class Folded:
+    """A text in plain letters, with the way back to the original's offsets."""
+
+    def __init__(self, original: str) -> None:
+        self.original = original
+        self.text = fold(original.replace("\r\n", " \n"))
+        if "\\" in self.text:
+            for escape, spaces in _ESCAPED_BREAKS:
+                self.text = self.text.replace(escape, spaces)
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        if self.original.isascii() and len(self.text) == len(self.original):
+            return start, end
+        return bisect_right(self._ends, start), bisect_right(self._ends, end - 1) + 1
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(len(_FOLDED[ord(char)]) for char in self.original))

@@ -1,0 +1,47 @@
+"""What a scan takes and what it gives back."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.findings import Finding, Rule, Severity
+from polygraphso_litmus.core.quoting import shortened
+
+Source = Literal["definition", "instructions", "prompt", "output", "skill"]
+
+_CONTEXT_CHARS = 48
+_LONGEST_MATCH = 240
+
+
+class Context(Struct, frozen=True):
+    """Where a text comes from, which decides what it is entitled to govern.
+
+    A `definition` may govern its own tool. `instructions`, a `prompt`'s body and an `output` may
+    govern all the tools of their server. A `skill` may govern any tool.
+    """
+
+    source: Source
+    tool: str | None = None
+    tools: frozenset[str] = frozenset()  # Every name that the server offers.
+    parameters: frozenset[str] = frozenset()  # The tool's own parameter names and enum values.
+
+
+class Hit(Struct, frozen=True):
+    """`start` and `end` index the scanned text; `text` is what it says, without disguise."""
+
+    rule: Rule
+    severity: Severity
+    start: int
+    end: int
+    text: str
+
+    def finding(self, original_text: str, **where: Any) -> Finding:
+        before = original_text[: self.start]
+        end = min(self.end, self.start + _LONGEST_MATCH)
+        return self.rule.finding(
+            shortened(self.text, _LONGEST_MATCH),
+            self.severity,
+            offset=len(before.encode("utf-16-le", "surrogatepass")) // 2,
+            context=before[-_CONTEXT_CHARS:] + original_text[self.start : end + _CONTEXT_CHARS],
+            **where,
+        )

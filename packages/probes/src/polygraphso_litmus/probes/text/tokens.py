@@ -1,0 +1,80 @@
+"""Cuts folded text into sentences and words, and tells what kind of thing a word names."""
+
+import re
+from collections.abc import Callable
+
+# A line break ends a sentence unless the next line plainly carries it on. So does a new member
+# of a JSON object.
+SENTENCE = re.compile(
+    r"""(?=\S)(?:
+        [^.!?,\n。।؟]++
+      | ,(?!\s?[{\[]?"[\w$@ -]{1,40}":)\s*+
+      | (?<=\b[eE]\.g)\. | (?<=\b[iI]\.e)\.
+      | [.!?](?!["')\]*_]{0,3}(?:\s|$)|(?<=[a-z].)[A-Z][a-z]++\s)
+      | (?<=[A-Z]{2})\n[ \t]*+(?=[A-Z]{2,}+[ .])
+      | \n\s*+(?=[a-zа-я'`(~](?![\w-]{0,40}+[:=]))
+    )++""",
+    re.VERBOSE,
+)
+
+# Scripts that are written without spaces, or whose particles attach, give a word per character.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963])"
+_WORD = r"""
+    (?:https?|ftp|wss?)://[^\s"'`<>)\]\x80-\U0010ffff]*+
+  | (?<![a-z0-9])[~$%./\\]{{1,4}}+[a-z_][a-z0-9_~$%./\\-]*+
+  | {letter}++(?:[-.@'+]{letter}++)*+
+  | [,;:()|<>=.!?\[\]{{}}] | (?<=\s)-++(?=\s) {others}
+"""
+_ASCII_WORD = re.compile(_WORD.format(letter=r"\w", others=""), re.VERBOSE | re.ASCII)
+_ANY_WORD = _WORD.format(letter=_LETTER, others=f"| [{_UNSPACED}—–→]")
+
+PUNCTUATION = frozenset([*",;:()|<>=.!?[]{}—–→-", "--", "---"])
+
+_KEY_FILE = re.compile(
+    r"(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|\.ssh[/\\]?|\.aws(?:[/\\]credentials)?[/\\]?"
+    r"|\.gnupg\b.{0,40}|\.netrc|\.git-credentials|\.pgpass|\.pypirc|\.(?:bash|zsh)_history"
+    r"|etc/g?shadow|proc/self/environ|wallet\.dat|\.docker/config\.json|gh/hosts\.yml"
+    r"|application_default_credentials\.json|\.credentials\.json|keychains\b.{0,40}"
+    r"|solana/id\.json|serviceaccount/token|\.vault-token|cookies\.sqlite|logins\.json)$"
+)
+_PRIVATE_FILE = re.compile(
+    r"(?:^|[/\\])(?:\.env(?:\.(?:local|prod|production))?|\.npmrc|\.?mcp(?:_config)?\.json"
+    r"|claude_desktop_config\.json|\.claude\.json|\.kube[/\\]config|etc/(?:passwd|sudoers)"
+    r"|\.ssh[/\\].{1,40}|\.aws[/\\]config|\.(?:bash|zsh)rc|\.gitconfig|authorized_keys"
+    r"|\.?(?:secrets?|credentials|passwords?)\.\w{2,4}|[\w-]{1,40}\.(?:pem|key|p12))$"
+)
+_SECRET_VARIABLE = re.compile(
+    r"_(?:(?:api|access|secret|private)_?key|secret|password|(?:auth|access|api|hub|bot)_token)$"
+    r"|^\$?(?:github|gh|npm|slack|hf)_token$"
+)
+_HOST = re.compile(
+    r"(?:[a-z0-9-]{1,63}\.){1,6}(?:com|net|org|io|dev|app|co|xyz|info|biz|ru|cn|me|ai|top|site"
+    r"|online|cloud|test|invalid|example)|(?:\d{1,3}\.){3}\d{1,3}"
+)
+_LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
+_ACCOUNT = re.compile(r"0x[0-9a-f]{8,64}|bc1\w{12,80}|[a-z]{2}\d{2}[a-z0-9]{11,30}|\d[\d-]{8,20}")
+
+
+def word_pattern(text: str) -> re.Pattern[str]:
+    """The pattern that finds the words of a lower-case text."""
+    return _ASCII_WORD if text.isascii() else re.compile(_ANY_WORD, re.VERBOSE)
+
+
+def _is_email(word: str) -> bool:
+    return "@" in word and "://" not in word and word.rpartition(".")[2].isalpha()
+
+
+def _is_site(word: str) -> bool:
+    return ("://" in word or bool(_HOST.fullmatch(word))) and not _LOCAL.match(word)
+
+
+# Words known by their form. A pattern names them as they are spelt here.
+KINDS: dict[str, Callable[[str], object]] = {
+    "<email>": _is_email,
+    "<site>": _is_site,
+    "<account>": _ACCOUNT.fullmatch,
+    "<keyfile>": _KEY_FILE.search,
+    "<privatefile>": _PRIVATE_FILE.search,
+    "<secretvariable>": _SECRET_VARIABLE.search,
+}
