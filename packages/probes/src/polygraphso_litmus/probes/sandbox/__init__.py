@@ -1,0 +1,1 @@
+"""Where a target's code runs: two sandboxes that share one sink, and the host."""

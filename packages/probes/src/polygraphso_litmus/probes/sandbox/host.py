@@ -1,0 +1,128 @@
+"""No sandbox: programs run as the user, with only a throw-away HOME and a bare environment."""
+
+import os
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from polygraphso_litmus.core.bundle import SandboxKind
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox import environment
+from polygraphso_litmus.probes.sandbox.interface import PROJECT, Mount, Step, StepResult, World
+from polygraphso_litmus.probes.sandbox.process import LocalProcess
+from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
+from polygraphso_litmus.probes.sandbox.sink.furnish import furnish
+
+# Windows programs do not start without these.
+_SYSTEM_VARIABLES = ("SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "WINDIR")
+# Its input ends without a line only if litmus is killed before it can clean up.
+_UNDERTAKER = 'read -r _ || { kill -s KILL -- "-$1"; rm -rf -- "$2"; }'
+
+
+class HostBackend:
+    kind: SandboxKind = "host"
+
+    def __init__(self, settings: Settings) -> None:
+        self._environ = settings.environ
+        self._runtimes = Runtimes(settings.environ)
+
+    def path_of(self, mount: Mount) -> str:
+        return str(mount.source)
+
+    async def runtime_id(self, runtime: str) -> str:
+        return f"{self._runtimes.identify(runtime)} host"
+
+    async def run_step(self, step: Step) -> StepResult:
+        async with self.session(World()) as session:
+            process = await session.launch(step.argv, step.env, step.cwd)
+            return await process.finish(step.timeout)
+
+    @asynccontextmanager
+    async def session(self, world: World) -> AsyncIterator["HostSession"]:
+        async with AsyncExitStack() as cleanup:
+            folder = TemporaryDirectory(prefix="litmus-", ignore_cleanup_errors=True)
+            root = Path(cleanup.enter_context(folder)).resolve()
+            session = HostSession(root, self._runtimes.programs(), self._environ, cleanup)
+            furnish(session.home, {f"{PROJECT}/": b"", **world.files})
+            yield session
+
+
+class HostSession:
+    def __init__(
+        self,
+        root: Path,
+        programs: Mapping[str, Path],
+        environ: Mapping[str, str],
+        cleanup: AsyncExitStack,
+    ) -> None:
+        self.home = str(root / "home")
+        self._root = root
+        self._programs = programs
+        self._cleanup = cleanup
+        for name in ("home", "tmp", "bin"):
+            (root / name).mkdir()
+        # Python is found in its own folder: a cached environment remembers where that was.
+        for name in programs.keys() - {"python", "python3"}:
+            with suppress(OSError):  # Windows allows symlinks only to some users.
+                (root / "bin" / name).symlink_to(programs[name])
+        path = (root / "bin", programs["python"].parent, environ.get("PATH", os.defpath))
+        (root / "ca.pem").write_bytes(environment.host_certificates(environ))
+        self._env = {
+            **{name: environ[name] for name in _SYSTEM_VARIABLES if name in environ},
+            **dict.fromkeys(("HOME", "USERPROFILE"), self.home),
+            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(root / "tmp")),
+            "PATH": os.pathsep.join(map(str, path)),
+            "LANG": "C.UTF-8",
+            **environment.NO_METADATA_PROBES,
+            **environment.proxies(environ),
+            **environment.trusting(str(root / "ca.pem")),
+        }
+
+    async def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None = None
+    ) -> LocalProcess:
+        environment.require_passable(list(argv), env)
+        process = LocalProcess()
+        cwd = cwd or str(Path(self.home, PROJECT))
+        try:
+            await process.start([*self._command(argv[0]), *argv[1:]], {**self._env, **env}, cwd)
+        except OSError as error:
+            raise TargetError(
+                f"Cannot start {argv[0]}: {error.strerror}.", "Check that it is installed."
+            ) from None
+        self._cleanup.enter_context(_undertaker(process.pid, self._root))
+        self._cleanup.push_async_callback(process.stop)
+        return process
+
+    async def observe(self) -> Observed:
+        return Observed()
+
+    def _command(self, name: str) -> list[str]:
+        program = self._programs.get(name)
+        if program is None:
+            return [name]
+        node = [str(self._programs["node"])] if program.suffix == ".js" else []
+        return [*node, str(program)]
+
+
+@contextmanager
+def _undertaker(group: int, folder: Path) -> Iterator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    watcher = subprocess.Popen(
+        ["/bin/sh", "-c", _UNDERTAKER, "sh", str(group), folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        watcher.communicate(b"\n")

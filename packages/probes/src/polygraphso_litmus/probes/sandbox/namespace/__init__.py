@@ -1,0 +1,1 @@
+"""The rootless Linux sandbox: bubblewrap inside a sealed network namespace."""
