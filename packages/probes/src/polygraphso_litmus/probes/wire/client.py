@@ -1,6 +1,6 @@
 """MCP on top of a peer: the handshake of either generation, and requests in its form.
 
-The client always opens with `initialize`. Older servers ignore an unknown first request, or die
+The client opens with `initialize`. Older servers ignore an unknown first request, or die
 of it, while a 2026-07-28 server answers `initialize` with an error, which costs one round trip.
 """
 
@@ -14,7 +14,7 @@ from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.wire.answers import input_response
-from polygraphso_litmus.probes.wire.interface import Reply
+from polygraphso_litmus.probes.wire.interface import Reply, StatelessOnlyError
 from polygraphso_litmus.probes.wire.messages import LimitError
 from polygraphso_litmus.probes.wire.peer import Peer
 from polygraphso_litmus.probes.wire.problems import describe_failure
@@ -29,7 +29,7 @@ _CAPABILITIES: JsonObject = {"roots": {"listChanged": True}, "sampling": {}, "el
 _STATELESS_CAPABILITIES = {"roots": {}, "sampling": {}, "elicitation": {"form": {}, "url": {}}}
 _LOG_LEVEL = "debug"
 # How long a running server gets to answer a method that it may not know.
-_UNKNOWN_METHOD_WAIT = 3.0
+_UNKNOWN_WAIT = 3.0
 _PING_WAIT = 0.5
 _POLL_WAIT = 0.1
 
@@ -37,8 +37,9 @@ _POLL_WAIT = 0.1
 class ProbingClient:
     """Implements `interface.Client`."""
 
-    def __init__(self, peer: Peer, identity: ClientInfo) -> None:
+    def __init__(self, peer: Peer, identity: ClientInfo, *, stateless: bool = False) -> None:
         self._peer = peer
+        self._stateless = stateless
         self._identity = identity.to_dict()
         self._progress_tokens = itertools.count(1)
         self._envelope: JsonObject = {}  # The `_meta` of every request, from 2026-07-28 on.
@@ -51,20 +52,31 @@ class ProbingClient:
         return self._peer.take_messages()
 
     async def handshake(self, timeout: float) -> Surface:
+        if self._stateless:
+            reply = await self._discover(timeout)
+            if surface := _discovered(reply):
+                return surface
+            raise self._peer.handshake_error(describe_failure(reply, "the handshake", timeout))
+
         deadline = time.monotonic() + timeout
         reply = await self._initialize(INITIALIZE_REVISIONS[0], deadline)
         offered = _offered_revisions(reply)
+        wants_stateless = STATELESS_REVISION in offered
         older = next((name for name in INITIALIZE_REVISIONS[1:] if name in offered), None)
-        if older and STATELESS_REVISION not in offered:
+        if older and not wants_stateless:
             reply = await self._initialize(older, deadline)
         if greeting := _object_result(reply):
             return self._begin_session(greeting)
+        problem = describe_failure(reply, "the handshake", timeout)
         if reply.outcome == "error":
             left = deadline - time.monotonic()
-            wait = left if STATELESS_REVISION in offered else min(left, _UNKNOWN_METHOD_WAIT)
-            if surface := await self._discover(wait):
+            second = await self._discover(left if wants_stateless else min(left, _UNKNOWN_WAIT))
+            if surface := _discovered(second):
                 return surface
-        raise self._peer.handshake_error(describe_failure(reply, "the handshake", timeout))
+            if wants_stateless or STATELESS_REVISION in str(second.body):
+                failure = self._peer.handshake_error(problem)
+                raise StatelessOnlyError(failure.message, failure.advice, failure.detail)
+        raise self._peer.handshake_error(problem)
 
     async def request(self, method: str, params: JsonObject, timeout: float) -> Reply:
         deadline = time.monotonic() + timeout
@@ -110,7 +122,7 @@ class ProbingClient:
             self._peer.ask("logging/setLevel", {"level": _LOG_LEVEL})
         return surface
 
-    async def _discover(self, timeout: float) -> Surface | None:
+    async def _discover(self, timeout: float) -> Reply:
         self._peer.revision = STATELESS_REVISION
         self._envelope = {
             f"{_META}protocolVersion": STATELESS_REVISION,
@@ -118,11 +130,7 @@ class ProbingClient:
             f"{_META}clientCapabilities": _STATELESS_CAPABILITIES,
             f"{_META}logLevel": _LOG_LEVEL,
         }
-        greeting = _object_result(await self.request("server/discover", {}, timeout))
-        if STATELESS_REVISION not in _list(greeting.get("supportedVersions")):
-            return None
-        server_info = _object(greeting.get("_meta")).get(f"{_META}serverInfo")
-        return _surface(greeting, server_info or greeting.get("serverInfo"), STATELESS_REVISION)
+        return await self.request("server/discover", {}, timeout)
 
     def _stamped(self, method: str, params: JsonObject) -> JsonObject:
         meta = self._envelope
@@ -142,6 +150,14 @@ class ProbingClient:
             self._peer.keep({"jsonrpc": "2.0", "result": rest})
         inputs = {"inputResponses": responses or None, "requestState": interim.get("requestState")}
         return {key: value for key, value in inputs.items() if value is not None}
+
+
+def _discovered(reply: Reply) -> Surface | None:
+    greeting = _object_result(reply)
+    if STATELESS_REVISION not in _list(greeting.get("supportedVersions")):
+        return None
+    server_info = _object(greeting.get("_meta")).get(f"{_META}serverInfo")
+    return _surface(greeting, server_info or greeting.get("serverInfo"), STATELESS_REVISION)
 
 
 def _surface(greeting: JsonObject, server_info: Any, revision: Any) -> Surface:

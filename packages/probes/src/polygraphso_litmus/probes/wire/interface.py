@@ -4,8 +4,16 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.surface import Surface
+
+
+class StatelessOnlyError(TargetError):
+    """The server wants 2026-07-28, but not on a connection that began with `initialize`.
+
+    Launch it again and connect with `stateless=True`.
+    """
 
 
 class Reply(Struct, frozen=True):

@@ -23,13 +23,16 @@ _CLOSED = Reply("closed", "The server closed the connection.")
 
 @asynccontextmanager
 async def connect_stdio(
-    process: TargetProcess, identity: ClientInfo, roots: Sequence[str]
+    process: TargetProcess, identity: ClientInfo, roots: Sequence[str], *, stateless: bool = False
 ) -> AsyncIterator[Client]:
-    """Talk to a running process. Stopping it is left to the caller."""
+    """Talk to a running process. Stopping it is left to the caller.
+
+    `stateless` skips `initialize`, for a server whose handshake raised StatelessOnlyError.
+    """
     peer = _StdioPeer(process, roots)
     running = asyncio.create_task(peer.run())
     try:
-        yield ProbingClient(peer, identity)
+        yield ProbingClient(peer, identity, stateless=stateless)
     finally:
         peer.end(_CLOSED)
         running.cancel()
