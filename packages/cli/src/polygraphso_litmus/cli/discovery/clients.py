@@ -24,7 +24,8 @@ _ANY_MCP_JSON = ("mcpServers", "servers", "mcp_servers", "mcp.servers", BARE)
 _VS_CODE_STORAGE = "APP/Code*/User/globalStorage"
 
 PLUGIN = Client("plugin", keys=_ANY_MCP_JSON)
-PLUGIN_MANIFESTS = (".claude-plugin", ".cursor-plugin", ".codex-plugin")
+PLUGIN_MANIFEST = Client("plugin")
+PLUGIN_FOLDERS = (".claude-plugin", ".cursor-plugin", ".codex-plugin")
 PLUGIN_FILES = (".mcp.json", "mcp.json")
 USER_PLUGINS = (
     "CLAUDE/plugins/cache",

@@ -119,7 +119,9 @@ def _parse_toml(text: str) -> Document:
         data = tomllib.loads(text)
     except ValueError as error:
         where = re.search(r"line \d+, column \d+", str(error))
-        raise UnusableError(f"It is not valid TOML at {where[0] if where else 'its end'}.") from None
+        raise UnusableError(
+            f"It is not valid TOML at {where[0] if where else 'its end'}."
+        ) from None
     return Document(data, _toml_lines(text))
 
 

@@ -1,6 +1,5 @@
 """What discovery finds."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,11 +14,11 @@ class Launch(Struct, frozen=True, kw_only=True):
     """A configured server in litmus's terms."""
 
     target: str | Path  # A ref or a URL, or a local file or folder.
-    args: Sequence[str] = ()
-    env: Mapping[str, str] = {}
-    canary_env: Sequence[str] = ()
+    args: list[str] = []
+    env: dict[str, str] = {}
+    canary_env: list[str] = []
     entry: str | None = None
-    requirements: Sequence[str] = ()
+    requirements: list[str] = []
 
 
 class Found(Struct, frozen=True, kw_only=True):

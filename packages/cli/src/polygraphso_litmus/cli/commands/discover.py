@@ -1,0 +1,28 @@
+"""`discover`: what the MCP clients here are set up to use."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
+from polygraphso_litmus.cli.terminal import print_json, print_note
+from polygraphso_litmus.core.settings import Settings
+
+
+def command(
+    cwd: CwdFlag = Path(),
+    user: UserFlag = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
+) -> None:
+    """List the servers and skills that a project sets up, without running anything."""
+    from polygraphso_litmus.cli.discovery import listing
+    from polygraphso_litmus.cli.discovery.search import discover
+
+    everything = discover(cwd, Settings.from_env().environ, user=user)
+    if as_json:
+        print_json([listing.as_json(found, cwd) for found in everything])
+        return
+    print("\n".join(listing.listing_lines(everything, cwd)))
+    if not everything and not user:
+        print_note("Add --user to search the clients installed on this machine.")

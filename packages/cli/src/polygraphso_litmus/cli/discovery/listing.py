@@ -1,0 +1,85 @@
+"""What `discover` prints."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from polygraphso_litmus.cli.discovery.found import Found, Launch
+from polygraphso_litmus.cli.repository import shown_path
+from polygraphso_litmus.cli.terminal import styled
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.quoting import visible
+
+
+def shown_target(launch: Launch, project: Path) -> str:
+    return shown_path(launch.target, project) if isinstance(launch.target, Path) else launch.target
+
+
+def as_json(found: Found, project: Path) -> JsonObject:
+    file, launch = shown_path(found.path, project), found.launch
+    row: JsonObject = {
+        "kind": found.kind,
+        "name": found.name,
+        "client": found.client,
+        "file": file,
+        "line": found.line,
+        "status": _status(found),
+        "reason": found.problem,
+        "target": file if found.kind == "skill" else None,
+    }
+    if launch:
+        row |= {
+            "target": shown_target(launch, project),
+            "entry": launch.entry,
+            "args": launch.args,
+            "requirements": launch.requirements,
+            "envNames": list(launch.env),
+            "canaryEnv": launch.canary_env,
+        }
+    return row
+
+
+def listing_lines(everything: Sequence[Found], project: Path) -> Iterator[str]:
+    for heading, group in groupby(everything, lambda found: _heading(found, project)):
+        yield styled(heading, "bold")
+        for found in group:
+            yield from _lines(found, project)
+        yield ""
+    statuses = [(found.kind, _status(found)) for found in everything]
+    yield (
+        f"Servers: {statuses.count(('server', 'ready'))}. "
+        f"Skills: {statuses.count(('skill', 'ready'))}. "
+        f"Unusable: {sum(status == 'unusable' for _, status in statuses)}. Nothing was run."
+    )
+
+
+def _status(found: Found) -> str:
+    return "disabled" if found.disabled else "unusable" if found.problem else "ready"
+
+
+def _heading(found: Found, project: Path) -> str:
+    if found.kind == "skill":
+        return "Skills"
+    return visible(shown_path(found.path, project)) + (f" ({found.client})" if found.client else "")
+
+
+def _lines(found: Found, project: Path) -> Iterator[str]:
+    name = shown_path(found.path, project) if found.kind == "skill" else found.name
+    label = "the file" if name is None else visible(name, 200)
+    where = f" (line {found.line})" if found.line else ""
+    yield f"  {label}{where}{', disabled' if found.disabled else ''}"
+    if found.problem:
+        yield f"    {styled('unusable:', 'yellow')} {visible(found.problem, 300)}"
+    if launch := found.launch:
+        details = {
+            "target": shown_target(launch, project),
+            "entry": launch.entry,
+            "with": " ".join(launch.requirements),
+            "args": shlex.join(launch.args),
+            "env": " ".join(launch.env),
+            "canaries": " ".join(launch.canary_env),
+        }
+        for key, text in details.items():
+            if text:
+                yield f"    {key + ':':9} {visible(text, 300)}"

@@ -1,0 +1,101 @@
+"""Looking through a project, and the user's own folders, for configs, plugins and skills."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.cli.discovery import clients
+from polygraphso_litmus.cli.discovery.configs import read_config
+from polygraphso_litmus.cli.discovery.found import Found
+from polygraphso_litmus.cli.discovery.values import Scope
+from polygraphso_litmus.cli.repository import repository_root
+
+_NOT_SOURCE = frozenset(
+    ("node_modules", ".git", "dist", "build", ".next", "coverage", ".venv", ".tox", "site-packages")
+)
+
+
+def discover(
+    project: Path, environ: Mapping[str, str], *, user: bool, platform: str = sys.platform
+) -> list[Found]:
+    """Servers and unreadable configs in the order of their files, then skills by path."""
+    home = clients.home_folder(environ, platform)
+    found = list(_of_project(project, home))
+    if user:
+        found += _of_user(clients.user_folders(environ, platform), Scope(home, home))
+    unique: dict[tuple[object, ...], Found] = {}
+    for one in found:
+        place = (os.path.realpath(one.path), one.line, one.name)
+        unique.setdefault((*place, repr(one.launch), one.problem), one)
+    return sorted(unique.values(), key=lambda one: str(one.path) if one.kind == "skill" else "")
+
+
+def _of_project(project: Path, home: Path) -> Iterator[Found]:
+    folder = project.resolve()
+    scope = Scope(folder, home, repository_root(folder))
+    for client in clients.CLIENTS:
+        for path in _matches(folder, client.project):
+            yield from read_config(path, client, scope)
+    for skills in _matches(folder, clients.PROJECT_SKILLS):
+        yield from _of_skills_folder(skills, scope)
+    # A home folder is no project: it holds every checkout and cache of its owner.
+    if folder != home.resolve():
+        yield from _of_tree(folder, scope)
+
+
+def _of_user(folders: Mapping[str, Path], scope: Scope) -> Iterator[Found]:
+    def matches(patterns: Iterable[str]) -> Iterator[Path]:
+        for name, _, rest in (pattern.partition("/") for pattern in patterns):
+            yield from _matches(folders[name], [rest])
+
+    for client in clients.CLIENTS:
+        for path in matches(client.user):
+            yield from read_config(path, client, scope)
+    for skills in matches(clients.USER_SKILLS):
+        yield from _of_skills_folder(skills, scope)
+    for plugins in matches(clients.USER_PLUGINS):
+        yield from _of_tree(plugins, scope, all_plugins=True)
+
+
+def _matches(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    for pattern in patterns:
+        if "*" in pattern:
+            yield from sorted(folder.glob(pattern)) if os.path.isdir(folder) else ()
+        elif os.path.lexists(folder / pattern):
+            yield folder / pattern
+
+
+def _of_skills_folder(folder: Path, scope: Scope) -> Iterator[Found]:
+    """A client loads each folder here, whatever its name and also through a link."""
+    for skill in filter(os.path.isdir, _matches(folder, ["*"])):
+        if scope.holds(skill):
+            yield from _of_tree(skill.resolve(), scope)
+        else:
+            yield Found(kind="skill", path=skill, problem="It is a link out of the project.")
+
+
+def _of_tree(top: Path, scope: Scope, *, all_plugins: bool = False) -> Iterator[Found]:
+    errors: list[OSError] = []
+    for name, folders, files in os.walk(top, onerror=errors.append):
+        folder = Path(name)
+        if all_plugins or set(folders) & set(clients.PLUGIN_FOLDERS):
+            yield from _of_plugin(replace(scope, folder=folder))
+        is_skill = "skill.md" in map(str.lower, files)
+        if is_skill:
+            yield Found(kind="skill", path=folder)
+        is_leaf = is_skill or "pyvenv.cfg" in files
+        folders[:] = [] if is_leaf else sorted(set(folders) - _NOT_SOURCE)
+    for error in errors:
+        problem = f"The folder cannot be searched: {error.strerror}."
+        yield Found(kind="config", path=Path(error.filename), problem=problem)
+
+
+def _of_plugin(scope: Scope) -> Iterator[Found]:
+    for path in _matches(scope.folder, clients.PLUGIN_FILES):
+        yield from read_config(path, clients.PLUGIN, scope)
+    for path in _matches(scope.folder, [f"{name}/plugin.json" for name in clients.PLUGIN_FOLDERS]):
+        yield from read_config(path, clients.PLUGIN_MANIFEST, scope)
+    yield from _of_skills_folder(scope.folder / "skills", scope)

@@ -1,0 +1,86 @@
+"""Recognising the secrets that people write into configs, by their name or their shape."""
+
+import re
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+STAND_IN = "redacted"
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORD = re.compile(
+    r"keys?|pat|pass|pwd|pw|auth|authorization|bearer|cookies?|creds?|jwt|dsn|sig|signature"
+    r"|\w*(?:token|secrets?|password|passwd|passphrase|credentials?|(?:api|access|private)keys?)"
+)
+# A name that ends like this says something about a secret, and is not one: TOKEN_URL, AUTH_MODE.
+_ABOUT_A_SECRET = re.compile(
+    r"url|uri|endpoint|host|port|file|path|dir|mode|type|method|name|user|username|email|prefix"
+    r"|provider|scheme|scopes?|enabled?|required|limit|ttl|timeout|expiry|env|var"
+)
+_SWITCH = re.compile(r"true|false|yes|no|on|off|none|\d{1,3}", re.IGNORECASE)
+_ISSUED = re.compile(
+    r"(?<![\w-])(?:sk-|[sr]k_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AKIA|ASIA|AIza|eyJ|npm_"
+    r"|pypi-Ag|hf_|ntn_|secret_|sbp_|lin_api_)(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{12,}+"
+)
+_RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
+_RANDOM = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{16}"
+    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+)
+# The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
+_USER_PART = re.compile(r"(?<=://)(?:([^\s:/@]{0,200}+:)(?!\d+/)\S{1,500}|[^\s:/@]{1,500}+)(?=@)")
+_SCHEME_WORD = re.compile(r"\b(Bearer|Basic|Token) +[^\s\"',]{4,}+", re.IGNORECASE)
+_PAIR_NAME = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\?["']? ?[:=](?!//) ?""")
+_PAIR_VALUE = re.compile(r"""(?<=["'])[^"']*+|(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, flag or key of this name holds a secret."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or words[0] in ("no", "max") or _ABOUT_A_SECRET.fullmatch(words[-1]):
+        return False
+    return any(_SECRET_WORD.fullmatch(word) for word in words)
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether the whole value is a secret."""
+    return bool(_ISSUED.fullmatch(value)) or (is_secret_name(name) and not _SWITCH.fullmatch(value))
+
+
+def without_secrets(text: str) -> str:
+    """The text with a stand-in for each password, token and random-looking string inside it."""
+    text = _USER_PART.sub(lambda user: (user[1] or "") + STAND_IN, text)
+    text = _SCHEME_WORD.sub(rf"\1 {STAND_IN}", _without_named_secrets(text))
+    return _RUN.sub(_zeroed_if_random, _ISSUED.sub(STAND_IN, text))
+
+
+def without_credentials(url: str) -> str:
+    """A URL without its user part, its fragment and the secrets in its query. Raises ValueError."""
+    parts = urlsplit(url)
+    kept = [
+        pair
+        for pair in parts.query.split("&")
+        if "${" not in pair and without_secrets(unquote(pair)) == unquote(pair)
+    ]
+    host = parts.netloc.rpartition("@")[2]
+    return urlunsplit((parts.scheme, host, parts.path, "&".join(kept), ""))
+
+
+def _without_named_secrets(text: str) -> str:
+    """Handles `name=value` and `"name": "value"`: queries, headers, JSON, connection strings."""
+    pieces, done = [], 0
+    for name in _PAIR_NAME.finditer(text):
+        if name.start() < done or not is_secret_name(name[1]):
+            continue
+        start = name.end() + text.startswith(('"', "'"), name.end())
+        value = _PAIR_VALUE.match(text, start)
+        if value and value[0] and value[0][0] not in "{[" and is_secret(name[1], value[0]):
+            pieces += [text[done:start], STAND_IN]
+            done = value.end()
+    return "".join([*pieces, text[done:]])
+
+
+def _zeroed_if_random(run: re.Match[str]) -> str:
+    """It may be an id rather than a secret, so it keeps its shape."""
+    name, equals, value = run[0].partition("=") if "=" in run[0].rstrip("=") else ("", "", run[0])
+    if not _RANDOM.search(run[0]):
+        return run[0]
+    return (STAND_IN if _RANDOM.search(name) else name) + equals + re.sub(r"[^\W_]", "0", value)

@@ -1,0 +1,24 @@
+"""Naming files as a repository does: from its root, with forward slashes."""
+
+import os
+from pathlib import Path
+
+
+def repository_root(folder: Path) -> Path:
+    """The checkout that holds a folder, or else the folder itself."""
+    resolved = Path(os.path.realpath(folder))
+    holders = (resolved, *resolved.parents)
+    return next((holder for holder in holders if os.path.exists(holder / ".git")), resolved)
+
+
+def repository_path(path: Path, project: Path) -> str | None:
+    """A path relative to the project's repository; None for one outside it."""
+    root = repository_root(project)
+    for spelling in (Path(os.path.realpath(path)), Path(os.path.abspath(path))):
+        if spelling.is_relative_to(root):
+            return spelling.relative_to(root).as_posix()
+    return None
+
+
+def shown_path(path: Path, project: Path) -> str:
+    return repository_path(path, project) or Path(os.path.abspath(path)).as_posix()
