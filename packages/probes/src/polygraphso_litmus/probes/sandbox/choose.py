@@ -45,6 +45,7 @@ async def open_sandbox(
     from polygraphso_litmus.probes.sandbox.namespace.backend import NamespaceBackend
 
     backend = NamespaceBackend(settings)
+    await backend.require_working()
     return backend
 
 

@@ -1,7 +1,7 @@
 """The namespace back end."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+import os
+from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.bundle import SandboxKind
@@ -16,6 +16,11 @@ from polygraphso_litmus.probes.sandbox.namespace.programs import (
     find_programs,
     outermost_bwrap,
     setup_failure,
+)
+from polygraphso_litmus.probes.sandbox.namespace.session import (
+    NamespaceSession,
+    compile_sink,
+    open_session,
 )
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 
@@ -36,7 +41,9 @@ class NamespaceBackend:
 
     async def run_step(self, step: Step) -> StepResult:
         environment.require_passable(list(step.argv), step.env)
-        options = view.filesystem(self._runtimes, step.mounts, STEP_LIMITS, networked=step.network)
+        options = view.filesystem(
+            self._runtimes, self._programs, step.mounts, STEP_LIMITS, networked=step.network
+        )
         env = dict(step.env)
         if step.network:
             environ = self._settings.environ
@@ -45,11 +52,32 @@ class NamespaceBackend:
         else:
             options.append("--unshare-net")
         options += view.confinement(step.mounts, env, step.cwd or WORKDIR)
-        limited = [self._programs["prlimit"], *view.resource_limits(STEP_LIMITS), "--"]
+        argv = view.limited(self._programs, STEP_LIMITS, step.argv)
         process = Bubblewrap()
-        await process.enter(outermost_bwrap(self._programs), options, [*limited, *step.argv])
+        await process.enter(outermost_bwrap(self._programs), options, argv)
         process.hold_to(STEP_LIMITS)
         result = await process.finish(step.timeout)
         if process.inner_pid is None or (result.exit_code and result.log.startswith("bwrap: ")):
             raise setup_failure(result.log)
         return result
+
+    def session(self, world: World) -> AbstractAsyncContextManager[NamespaceSession]:
+        return open_session(world, self._programs, self._runtimes)
+
+    async def require_working(self) -> None:
+        """Try the sandbox, unless it has worked since this machine last started."""
+        memo = self._settings.cache_dir / "namespace-sandbox.ok"
+        boot = Path("/proc/sys/kernel/random/boot_id")
+        circumstances = [VERSION, __file__, str(os.geteuid()), *self._programs.values()]
+        with suppress(OSError):
+            circumstances += [boot.read_text(), os.readlink("/proc/self/ns/mnt")]
+            if memo.read_text() == "\n".join(circumstances):
+                return
+        compile_sink()
+        async with self.session(World()) as session:
+            result = await (await session.launch(["true"], {})).finish(timeout=30)
+        if result.exit_code != 0:
+            raise setup_failure(result.log)
+        with suppress(OSError):
+            memo.parent.mkdir(parents=True, exist_ok=True)
+            memo.write_text("\n".join(circumstances))

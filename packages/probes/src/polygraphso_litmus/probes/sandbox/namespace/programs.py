@@ -35,7 +35,7 @@ def find_programs(environ: Mapping[str, str]) -> dict[str, str]:
             f"The namespace sandbox needs {' and '.join(missing)}, not found on PATH.",
             f"Install with `sudo apt-get install {packages}`, or your system's equivalent.",
         )
-    return {name: os.path.abspath(place) for name, place in found.items() if place}
+    return {name: os.path.realpath(place) for name, place in found.items() if place}
 
 
 def outermost_bwrap(programs: Mapping[str, str]) -> list[str]:

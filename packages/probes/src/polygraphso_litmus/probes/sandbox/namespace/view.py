@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import resource
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,7 +54,12 @@ _ETC_LINKS = {
 
 
 def filesystem(
-    runtimes: Runtimes, mounts: Sequence[Mount], limits: Limits, *, networked: bool
+    runtimes: Runtimes,
+    programs: Mapping[str, str],
+    mounts: Sequence[Mount],
+    limits: Limits,
+    *,
+    networked: bool,
 ) -> Options:
     """A new root with the system, the runtimes, the mounts and empty scratch folders."""
     options: Options = ["--dev", "/dev"]
@@ -68,7 +74,7 @@ def filesystem(
             options += ["--ro-bind-try", folder, folder]
     for folder in private:
         options += ["--tmpfs", folder]
-    options += _etc(networked) + _runtimes(runtimes)
+    options += _etc(networked) + _runtimes(runtimes, programs)
     for mount in sorted(mounts, key=lambda mount: mount.at):
         kind = "--bind" if mount.writable else "--ro-bind"
         options += [kind, str(mount.source.resolve()), mount.at]
@@ -95,20 +101,18 @@ def confinement(mounts: Sequence[Mount], env: Mapping[str, str], cwd: str) -> Op
     return [*options, "--chdir", cwd]
 
 
-def resource_limits(limits: Limits) -> list[str]:
-    """Options for prlimit."""
+def limited(programs: Mapping[str, str], limits: Limits, argv: Sequence[str]) -> list[str]:
+    """A command that runs `argv` under the limits that the kernel can enforce."""
     options = ["--core=0", f"--fsize={limits.file}"]
     # Older kernels count all of the user's processes, not only the sandbox's.
     if [int(part) for part in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]:
-        import resource
-
         ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         if ceiling == resource.RLIM_INFINITY or ceiling > limits.tasks:
             options.append(f"--nproc={limits.tasks}")
-    return options
+    return [programs["prlimit"], *options, "--", *argv]
 
 
-def is_system(path: Path) -> bool:
+def _is_system(path: Path) -> bool:
     """Whether every sandbox shows this path anyway."""
     return any(map(path.is_relative_to, _SYSTEM)) and not any(map(path.is_relative_to, _PRIVATE))
 
@@ -124,12 +128,12 @@ def _etc(networked: bool) -> Options:
     return options
 
 
-def _runtimes(runtimes: Runtimes) -> Options:
+def _runtimes(runtimes: Runtimes, helpers: Mapping[str, str]) -> Options:
     options: Options = []
     shown: list[Path] = []
     programs = runtimes.programs()
-    for path in (*_runtime_folders(runtimes), *programs.values()):
-        if not is_system(path) and not any(map(path.is_relative_to, shown)):
+    for path in (*_runtime_folders(runtimes), *programs.values(), *_helper_files(helpers)):
+        if not _is_system(path) and not any(map(path.is_relative_to, shown)):
             shown.append(path)
             options += ["--ro-bind-try", str(path), str(path)]
     if (
@@ -151,16 +155,24 @@ def _runtime_folders(runtimes: Runtimes) -> Iterator[Path]:
         yield prefix / "lib"
     for library in dict.fromkeys(("lib", sys.platlibdir)):
         yield prefix / library / python
-        if not is_system(prefix):
+        if not _is_system(prefix):
             yield from (prefix / library).glob("lib*.so*")
     yield prefix / "include" / python
-    if runtimes.node and not is_system(runtimes.node):
+    if runtimes.node and not _is_system(runtimes.node):
         prefix = runtimes.node.parent.parent
         yield prefix / "include/node"
         if any(prefix.glob("lib/libnode.so*")):
             yield prefix / "lib"
     if runtimes.npm:
         yield runtimes.npm
+
+
+def _helper_files(helpers: Mapping[str, str]) -> Iterator[Path]:
+    """The sandbox's own programs, which run inside it too. Conda keeps their libraries nearby."""
+    for program in map(Path, helpers.values()):
+        yield program
+        if (program.parents[1] / "conda-meta").is_dir():
+            yield program.parents[1] / "lib"
 
 
 def _hidden(mount: Mount) -> Options:

@@ -1,15 +1,14 @@
 """Filling the throw-away HOME."""
 
+import os
 from collections.abc import Mapping
-from pathlib import Path
 
 
 def furnish(home: str, files: Mapping[str, bytes]) -> None:
     """Paths are relative to `home`; one that ends in a slash is a folder."""
     for name, content in files.items():
-        path = Path(home, name)
-        if name.endswith("/"):
-            path.mkdir(parents=True, exist_ok=True)
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+        path = os.path.join(home, name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if not name.endswith("/"):
+            with open(path, "wb") as file:
+                file.write(content)

@@ -1,0 +1,129 @@
+"""A session: the sink holds the namespaces, and each launch nests a sandbox inside them."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.sandbox import environment
+from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME
+from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount, World
+from polygraphso_litmus.probes.sandbox.limits import TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.namespace import view
+from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Bubblewrap, Options
+from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap, setup_failure
+from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
+from polygraphso_litmus.probes.sandbox.sink_client import (
+    SINK_SOURCE,
+    SinkClient,
+    certifi_bundles,
+    sink_program,
+)
+
+_SINK_FILES = "/run/litmus/sink"
+_SINK_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
+# They count only inside the sink's own user namespace. The last lets it watch a locked folder.
+_SINK_CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "DAC_READ_SEARCH")
+
+
+class NamespaceSession:
+    home = HOME
+
+    def __init__(
+        self, sink: Bubblewrap, world: World, programs: Mapping[str, str], cleanup: AsyncExitStack
+    ) -> None:
+        self.client = SinkClient(sink)
+        self._sink = sink
+        self._world = world
+        self._programs = programs
+        self._cleanup = cleanup
+
+    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Bubblewrap:
+        environment.require_passable(list(argv), env)
+        await self._require_sink()
+        options: Options = ["--dev-bind", "/", "/", "--tmpfs", _SINK_FILES]
+        options += ["--remount-ro", _SINK_FILES, "--remount-ro", CA_FOLDER]
+        options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", "/dev/shm"]
+        for mount in (*self._world.mounts, *_base_packages()):
+            for bundle in certifi_bundles(mount):
+                options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
+        env = {**environment.trusting(CA_BUNDLE), **env}
+        options += view.confinement(self._world.mounts, env, WORKDIR)
+        join = [self._programs["nsenter"], f"--target={self._sink.inner_pid}"]
+        join += ["--user", "--net", "--mount", "--preserve-credentials", self._programs["bwrap"]]
+        process = Bubblewrap()
+        await process.enter(join, options, view.limited(self._programs, TARGET_LIMITS, argv))
+        self._cleanup.push_async_callback(process.stop)
+        if process.inner_pid is None:
+            await process.wait()
+            raise setup_failure(process.stderr_tail())
+        process.hold_to(TARGET_LIMITS)
+        return process
+
+    async def observe(self) -> Observed:
+        return await self.client.observe()
+
+    async def _require_sink(self) -> None:
+        """Once the sink is gone its process id may be anyone's, so it must not be joined."""
+        if not self._sink.running:
+            await self.observe()  # Raises, with the sink's last words.
+
+
+@asynccontextmanager
+async def open_session(
+    world: World, programs: Mapping[str, str], runtimes: Runtimes
+) -> AsyncIterator[NamespaceSession]:
+    options: Options = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net"]
+    options += ["--unshare-uts", "--hostname", HOSTNAME, "--cap-drop", "ALL"]
+    for capability in _SINK_CAPABILITIES:
+        options += ["--cap-add", f"CAP_{capability}"]
+    mounts = [Mount(mount.source, mount.at) for mount in world.mounts]
+    options += view.filesystem(runtimes, programs, mounts, TARGET_LIMITS, networked=False)
+    # The kernel lets a nested sandbox mount its own /proc only where a whole one is in sight.
+    options += ["--bind", "/proc", "/proc", "--tmpfs", CA_FOLDER]
+    options += ["--ro-bind", str(SINK_SOURCE), f"{_SINK_FILES}/sink"]
+    folders = [_SINK_FILES]
+    for number, folder in enumerate(_library_folders()):
+        folders.append(f"{_SINK_FILES}/{number}")
+        options += ["--ro-bind", str(folder), folders[-1]]
+    python = [str(runtimes.python), "-I", "-S", "-X", "utf8", "-c"]
+    async with AsyncExitStack() as cleanup:
+        sink = Bubblewrap()
+        argv = [*python, sink_program(folders, programs["nft"])]
+        await sink.enter(outermost_bwrap(programs), options, argv)
+        cleanup.push_async_callback(sink.stop)
+        session = NamespaceSession(sink, world, programs, cleanup)
+        try:
+            await session.client.start(world)
+        except SandboxError as error:
+            raise setup_failure(error.detail) from None
+        yield session
+
+
+def compile_sink() -> None:
+    """The sink cannot save its bytecode, and some installers, uv among them, leave none."""
+    import compileall
+
+    packages = [it / name for it in _library_folders() for name in _SINK_LIBRARIES]
+    for folder in (SINK_SOURCE, *packages):
+        if os.access(folder, os.W_OK):
+            with suppress(OSError):
+                compileall.compile_dir(folder, quiet=2)
+
+
+def _library_folders() -> list[Path]:
+    folders: dict[Path, None] = {}
+    for spec in filter(None, map(importlib.util.find_spec, _SINK_LIBRARIES)):
+        folders[Path(spec.origin or "").parents[bool(spec.submodule_search_locations)]] = None
+    return list(folders)
+
+
+def _base_packages() -> list[Mount]:
+    """What is installed beside the interpreter, which a plain script may import."""
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    folder = Path(sys.base_prefix, "lib", version).resolve()
+    return [Mount(folder, str(folder))]

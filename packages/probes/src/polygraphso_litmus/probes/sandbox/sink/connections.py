@@ -1,0 +1,165 @@
+"""The sockets of the target's TCP connections."""
+
+import selectors
+import socket
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+from .authority import Authority
+from .dialogue import Dialogue, Peer
+from .journal import Journal
+from .names import Names, is_loopback
+from .seal import DNS_PORT
+from .stream import DnsStream, Stream
+
+_ORIGINAL_DESTINATION = 80
+_MAX_OPEN = 512
+_MAX_UNSENT = 4 * 2**20
+# How long a silent client is kept waiting. On these ports it is waiting for a greeting: FTP, SSH,
+# Telnet, SMTP, POP3, IMAP, MySQL and NATS. On the web's it may be a pool's spare connection.
+_SILENCE_SECONDS = {
+    **dict.fromkeys((21, 22, 23, 25, 110, 143, 465, 587, 993, 995, 3306, 4222), 0.1),
+    **dict.fromkeys((80, 443), 60.0),
+}
+_USUAL_SILENCE_SECONDS = 1.0
+
+
+class Connection:
+    def __init__(self, sock: socket.socket, dialogue: Dialogue, port: int) -> None:
+        self.sock = sock
+        self.dialogue = dialogue
+        self.silence = _SILENCE_SECONDS.get(port, _USUAL_SILENCE_SECONDS)
+        self.unsent = bytearray()
+        self.hung_up = False
+
+
+class Connections:
+    def __init__(
+        self,
+        selector: selectors.BaseSelector,
+        journal: Journal,
+        names: Names,
+        pages: Mapping[str, str],
+        secret: int,
+    ) -> None:
+        self._selector = selector
+        self._journal = journal
+        self._names = names
+        self._pages = pages
+        self._authority = Authority(secret)
+        self._open: dict[Connection, None] = {}  # The longest silent comes first.
+        self._unreported: dict[Connection, None] = {}
+        self._deadlines: dict[Connection, float] = {}
+
+    def adopt(self, sock: socket.socket) -> None:
+        try:
+            address, port = _original_destination(sock)
+        except OSError:
+            self._journal.overflowed = True  # The kernel has forgotten where it was going.
+            sock.close()
+            return
+        dialogue: Dialogue
+        if not is_loopback(address):
+            host = self._names.host_at(address)
+            dialogue = Stream(Peer(host, port, self._journal, self._pages, self._authority))
+        elif port == DNS_PORT:
+            dialogue = DnsStream(self._names)
+        else:
+            self._journal.loopback("tcp", address, port)
+            sock.close()
+            return
+        if len(self._open) >= _MAX_OPEN:
+            self._evict(next(iter(self._open)))
+        sock.setblocking(False)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection = Connection(sock, dialogue, port)
+        self._selector.register(sock, selectors.EVENT_READ, partial(self._serve, connection))
+        self._heard(connection)
+        self._serve(connection)
+
+    def report(self) -> None:
+        for connection in self._unreported:
+            connection.dialogue.report(ended=False)
+        self._unreported.clear()
+
+    def hang_up_on_the_silent(self) -> float | None:
+        """Returns the seconds until there may be more of them."""
+        now = time.monotonic()
+        for connection in [it for it, deadline in self._deadlines.items() if deadline <= now]:
+            self._hang_up(connection)
+        return min(self._deadlines.values()) - now if self._deadlines else None
+
+    def _serve(self, connection: Connection) -> None:
+        if connection not in self._open:
+            return
+        try:
+            data = connection.sock.recv(2**18)
+            # A delayed acknowledgement would hold the client's next small write back.
+            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        except BlockingIOError:
+            self._send(connection)
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self._close(connection)
+            return
+        answer = connection.dialogue.receive(data)
+        self._heard(connection)
+        if len(connection.unsent) > _MAX_UNSENT:
+            self._hang_up(connection)
+        if not connection.hung_up:
+            connection.unsent += answer
+        self._send(connection)
+
+    def _heard(self, connection: Connection) -> None:
+        self._open.pop(connection, None)
+        self._open[connection] = self._unreported[connection] = None
+        if connection.dialogue.patient or connection.hung_up:
+            self._deadlines.pop(connection, None)
+        else:
+            self._deadlines[connection] = time.monotonic() + connection.silence
+
+    def _send(self, connection: Connection) -> None:
+        try:
+            if connection.unsent:
+                del connection.unsent[: connection.sock.send(connection.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._hang_up(connection)
+        if connection.dialogue.finished and not connection.unsent:
+            self._hang_up(connection)
+        wanted = selectors.EVENT_READ | (selectors.EVENT_WRITE if connection.unsent else 0)
+        self._selector.modify(connection.sock, wanted, self._selector.get_key(connection.sock).data)
+
+    def _hang_up(self, connection: Connection) -> None:
+        """Close our side only: whatever the client still sends is recorded."""
+        connection.hung_up = True
+        connection.unsent.clear()
+        self._deadlines.pop(connection, None)
+        with suppress(OSError):
+            connection.sock.shutdown(socket.SHUT_WR)
+
+    def _evict(self, connection: Connection) -> None:
+        self._journal.overflowed = True  # Whatever it would still have sent goes unseen.
+        self._close(connection)
+
+    def _close(self, connection: Connection) -> None:
+        connection.dialogue.report(ended=True)
+        for table in (self._open, self._unreported, self._deadlines):
+            table.pop(connection, None)
+        self._selector.unregister(connection.sock)
+        connection.sock.close()
+
+
+def _original_destination(sock: socket.socket) -> tuple[str, int]:
+    if sock.family == socket.AF_INET:
+        raw = sock.getsockopt(socket.IPPROTO_IP, _ORIGINAL_DESTINATION, 16)
+        packed = raw[4:8]
+    else:
+        raw = sock.getsockopt(socket.IPPROTO_IPV6, _ORIGINAL_DESTINATION, 28)
+        packed = raw[8:24]
+    return socket.inet_ntop(sock.family, packed), int.from_bytes(raw[2:4])

@@ -1,0 +1,106 @@
+"""The sink's side of the sealed network: a resolver, a listener and a tap for each family."""
+
+import selectors
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from .journal import Journal
+from .names import Names
+from .packets import lost_packets, open_tap, record_packet
+from .seal import DNS_PORT, SINK_PORT
+
+TYPE_CHECKING = False  # Importing `typing` for this would slow every launch.
+if TYPE_CHECKING:
+    from .connections import Connections
+
+_BURST = 64  # How much one socket may deliver before the others get their turn.
+_IP_PKTINFO, _IP_FREEBIND = 8, 15
+
+
+class Network:
+    def __init__(
+        self,
+        selector: selectors.BaseSelector,
+        journal: Journal,
+        families: list[socket.AddressFamily],
+        pages: Mapping[str, str],
+        secret: int,
+    ) -> None:
+        self._selector = selector
+        self._journal = journal
+        self._pages = pages
+        self._secret = secret
+        self._names = Names(journal, socket.gethostname())
+        self._connections: Connections | None = None
+        self._taps = [open_tap(family) for family in families]
+        for family, tap in zip(families, self._taps, strict=True):
+            self._attend(tap, self._read_packet)
+            self._attend(_open_resolver(family), self._resolve)
+            self._attend(_open_listener(family), self._accept)
+
+    def report(self) -> None:
+        """Bring the journal up to date with what has been read."""
+        if self._connections:
+            self._connections.report()
+        for tap in self._taps:
+            self._journal.overflowed |= lost_packets(tap)
+
+    def tend(self) -> float | None:
+        """Do what is due. Returns the seconds until more may be."""
+        return self._connections.hang_up_on_the_silent() if self._connections else None
+
+    def _attend(self, sock: socket.socket, handle: Callable[[socket.socket], None]) -> None:
+        self._selector.register(sock, selectors.EVENT_READ, partial(_drain, sock, handle))
+
+    def _loaded_connections(self) -> "Connections":
+        """TLS and HTTP take long to import, and many targets never need them."""
+        if self._connections is None:
+            from .connections import Connections
+
+            self._connections = Connections(
+                self._selector, self._journal, self._names, self._pages, self._secret
+            )
+        return self._connections
+
+    def _read_packet(self, tap: socket.socket) -> None:
+        record_packet(tap.recv(2**17), self._names, self._journal)
+
+    def _resolve(self, resolver: socket.socket) -> None:
+        query, dialled, _, client = resolver.recvmsg(2**16, 64)
+        self._loaded_connections()  # A client is more patient now than once it has connected.
+        if answer := self._names.answer(query):
+            with suppress(OSError):
+                resolver.sendmsg([answer], dialled, 0, client)  # From the address it asked.
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(ConnectionAbortedError):
+            self._loaded_connections().adopt(listener.accept()[0])
+
+
+def _drain(sock: socket.socket, handle: Callable[[socket.socket], None]) -> None:
+    with suppress(BlockingIOError):
+        for _ in range(_BURST):
+            handle(sock)
+
+
+def _open_resolver(family: socket.AddressFamily) -> socket.socket:
+    """On every address, so that a client with name servers of its own is answered too."""
+    resolver = socket.socket(family, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    resolver.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
+    resolver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**23)
+    if family == socket.AF_INET:
+        resolver.setsockopt(socket.IPPROTO_IP, _IP_PKTINFO, 1)
+    else:
+        resolver.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        resolver.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_RECVPKTINFO, 1)
+    resolver.bind(("", DNS_PORT))
+    return resolver
+
+
+def _open_listener(family: socket.AddressFamily) -> socket.socket:
+    address = "127.0.0.1" if family == socket.AF_INET else "::1"
+    listener = socket.create_server((address, SINK_PORT), family=family, backlog=4096)
+    listener.setblocking(False)
+    return listener

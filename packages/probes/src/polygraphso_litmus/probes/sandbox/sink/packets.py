@@ -1,0 +1,71 @@
+"""What no listener gets: datagrams, pings, and connections to the sandbox's own loopback."""
+
+import array
+import socket
+import struct
+
+from .journal import Journal
+from .names import Names, is_loopback
+from .seal import DNS_PORT, SINK_PORT
+
+_ICMP, _IGMP, _TCP, _UDP, _ICMPV6 = 1, 2, 6, 17, 58
+_PINGS = {_ICMP: (8, 42), _ICMPV6: (128, 160)}
+_ETHER_TYPES = {socket.AF_INET: 0x0800, socket.AF_INET6: 0x86DD}
+_ATTACH_FILTER, _PACKET_LEVEL, _PACKET_STATISTICS = 26, 263, 6
+
+_LOAD_BYTE, _AND, _IF_EQUAL, _RETURN = 0x30, 0x54, 0x15, 0x06
+_SYN, _SYN_ACK = 0x02, 0x12
+
+
+def open_tap(family: socket.AddressFamily) -> socket.socket:
+    """Receives every packet of that family but the body of TCP connections."""
+    protocol_at, flags_at = (9, 33) if family == socket.AF_INET else (6, 53)
+    program = (
+        (_LOAD_BYTE, 0, 0, protocol_at),
+        (_IF_EQUAL, 0, 3, _TCP),
+        (_LOAD_BYTE, 0, 0, flags_at),
+        (_AND, 0, 0, _SYN_ACK),
+        (_IF_EQUAL, 0, 1, _SYN),
+        (_RETURN, 0, 0, 2**17),
+        (_RETURN, 0, 0, 0),
+    )
+    code = array.array("B", b"".join(struct.pack("HBBI", *step) for step in program))
+    tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    where = struct.pack("HP", len(program), code.buffer_info()[0])
+    tap.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, where)
+    tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**23)
+    tap.bind(("lo", _ETHER_TYPES[family]))
+    return tap
+
+
+def lost_packets(tap: socket.socket) -> bool:
+    """Whether the kernel dropped any since the last time of asking."""
+    _, dropped = struct.unpack("II", tap.getsockopt(_PACKET_LEVEL, _PACKET_STATISTICS, 8))
+    return bool(dropped)
+
+
+def record_packet(packet: bytes, names: Names, journal: Journal) -> None:
+    """The IP header is the kernel's work. What follows it may be anything."""
+    if packet[0] >> 4 == 4:
+        address, protocol = socket.inet_ntoa(packet[16:20]), packet[9]
+        body = packet[(packet[0] & 0xF) * 4 :]
+        is_later_fragment = bool(int.from_bytes(packet[6:8]) & 0x1FFF)
+    else:
+        address, protocol = socket.inet_ntop(socket.AF_INET6, packet[24:40]), packet[6]
+        body, is_later_fragment = packet[40:], False
+    local = is_loopback(address)
+    record = journal.loopback if local else journal.network
+    host = names.host_at(address)
+    source_port, port = int.from_bytes(body[:2]), int.from_bytes(body[2:4])
+    if protocol == _TCP:
+        if local and port != SINK_PORT:
+            record("tcp", host, port)
+    elif protocol == _UDP and not is_later_fragment:
+        # The resolver records what it is asked, and nothing else can send from its port.
+        if source_port != DNS_PORT and not (local and port == DNS_PORT):
+            record("udp", host, port, body[8:])
+    elif protocol in _PINGS and not is_later_fragment:
+        if body and body[0] in _PINGS[protocol]:  # Other kinds are the kernel's replies.
+            record("icmp", host, None, body[8:])
+    elif protocol != _IGMP and address != "ff02::16":  # Joining a multicast group.
+        record("udp", host, None, body)

@@ -1,0 +1,70 @@
+"""Turning an empty network namespace into one where every address is the sink."""
+
+import os
+import socket
+import struct
+import subprocess
+from contextlib import suppress
+
+SINK_PORT = 1  # No server wants it, so a target's own can have any other.
+DNS_PORT = 53
+
+_RULES = f"""
+table inet litmus {{
+    chain output {{
+        type nat hook output priority -100;
+        tcp dport {DNS_PORT} redirect to :{SINK_PORT}
+        ip daddr != 127.0.0.0/8 meta l4proto tcp redirect to :{SINK_PORT}
+        ip6 daddr != ::1 meta l4proto tcp redirect to :{SINK_PORT}
+    }}
+}}
+"""
+
+# From linux/rtnetlink.h.
+_SET_LINK, _NEW_ROUTE = 19, 24
+_REQUEST_WITH_ACK, _CREATE = 0x5, 0x400
+_LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE, _OUTPUT_DEVICE = 255, 3, 254, 2, 4
+_UP = 1
+_LOOPBACK = 1
+
+
+def seal(nft: str) -> list[socket.AddressFamily]:
+    """Returns the address families that this kernel has."""
+    _require_isolation()
+    _ask_kernel(_SET_LINK, 0, struct.pack("BxHiII", socket.AF_UNSPEC, 0, _LOOPBACK, _UP, _UP))
+    families = [socket.AF_INET, *([socket.AF_INET6] if _has_ipv6() else [])]
+    for family in families:
+        # As `ip route add local default dev lo` does.
+        kind = (_LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE)
+        route = struct.pack("B3x4B4xHHi", family, *kind, 8, _OUTPUT_DEVICE, _LOOPBACK)
+        _ask_kernel(_NEW_ROUTE, _CREATE, route)
+    subprocess.run([nft, _RULES], stdin=subprocess.DEVNULL, check=True)
+    # Lets the target ping. Docker's /proc/sys is read-only, and there the engine sets this.
+    with suppress(OSError), open("/proc/sys/net/ipv4/ping_group_range", "w") as setting:
+        setting.write(f"{os.getgid()} {os.getgid()}")
+    return families
+
+
+def _require_isolation() -> None:
+    """These rules would cut a real machine off, so refuse any namespace that has a route."""
+    with open("/proc/self/net/route") as routes:
+        if len(routes.readlines()) > 1:
+            raise OSError("the sink was started outside an empty network namespace")
+
+
+def _has_ipv6() -> bool:
+    try:
+        with socket.socket(socket.AF_INET6) as trial:
+            trial.bind(("::1", 0))
+    except OSError:
+        return False
+    return True
+
+
+def _ask_kernel(kind: int, flags: int, body: bytes) -> None:
+    header = struct.pack("IHHII", 16 + len(body), kind, _REQUEST_WITH_ACK | flags, 1, 0)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
+        kernel.send(header + body)
+        (error,) = struct.unpack_from("i", kernel.recv(4096), 16)
+    if error:
+        raise OSError(-error, os.strerror(-error))

@@ -1,0 +1,88 @@
+"""Telling a connection's protocol from its first bytes, whatever its port."""
+
+import re
+
+from .dialogue import Dialogue, Peer
+from .http import Http
+from .journal import PAYLOAD_BYTES
+from .names import Names
+from .tls import Tls
+
+_TLS_HELLO = b"\x16\x03"
+_HTTP2_PREFACE = b"PRI * HTTP/2.0"
+_REQUEST_LINE = re.compile(rb"[A-Za-z-]{1,20} [^ \r\n]+ HTTP/1\.\d\r?\n")
+_REQUEST_LINE_SO_FAR = re.compile(rb"[A-Z-]{0,20}( [^ \r\n]*( [HTP/01.\r]{0,9})?)?")
+_LONGEST_GUESS = 2**16
+_OVERLAP = 1024  # Reported again with what follows, so that no secret is cut in two.
+_MAX_DEPTH = 4  # Of tunnels in tunnels.
+
+
+class Stream(Dialogue):
+    """Hands over to TLS or HTTP. The bytes of any other protocol it records as they are."""
+
+    def __init__(self, peer: Peer, depth: int = 0) -> None:
+        self._peer = peer
+        self._depth = depth
+        self._inner: Dialogue | None = None
+        self._bytes = bytearray()
+        self._reported: int | None = None
+
+    def receive(self, data: bytes) -> bytes:
+        if self._inner is None:
+            self._bytes += data[: PAYLOAD_BYTES + 1 - len(self._bytes)]
+            self._inner = None if self.finished else self._recognised()
+            if self._inner is None:
+                return b""
+            data, self._reported = bytes(self._bytes), 0
+            self._bytes.clear()
+        inner = self._inner
+        answer = inner.receive(data)
+        self.finished, self.patient = inner.finished, inner.patient
+        if isinstance(inner, Http) and inner.leftover is not None:
+            self._inner = None
+            self._depth += 1
+            answer += self.receive(inner.leftover)
+        return answer
+
+    def report(self, *, ended: bool) -> None:
+        if self._inner:
+            self._inner.report(ended=ended)
+        elif self._reported != len(self._bytes):
+            host, port, journal, *_ = self._peer
+            sent = bytes(self._bytes[max(0, (self._reported or 0) - _OVERLAP) :])
+            opaque = self._bytes.startswith((_HTTP2_PREFACE, _TLS_HELLO))
+            unread = opaque or len(self._bytes) > PAYLOAD_BYTES
+            journal.network("tls" if self._peer.secure else "tcp", host, port, sent, unread=unread)
+            self._reported = len(self._bytes)
+
+    def _recognised(self) -> Dialogue | None:
+        """None while it cannot tell yet, and also, with `finished` set, for any other protocol."""
+        first = self._bytes
+        if self._depth < _MAX_DEPTH:
+            if first.startswith(_TLS_HELLO):
+                return Tls(self._peer, Stream(self._peer._replace(secure=True), self._depth + 1))
+            if _REQUEST_LINE.match(first):
+                return Http(self._peer)
+            if first == _TLS_HELLO[:1]:
+                return None
+            if _REQUEST_LINE_SO_FAR.fullmatch(first):
+                return Http(self._peer) if len(first) > _LONGEST_GUESS else None
+        self.finished = True
+        return None
+
+
+class DnsStream(Dialogue):
+    """Lookups over TCP, each behind its length."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._bytes = bytearray()
+
+    def receive(self, data: bytes) -> bytes:
+        self._bytes += data
+        answers = bytearray()
+        while len(self._bytes) >= (end := 2 + int.from_bytes(self._bytes[:2])):
+            answer = self._names.answer(bytes(self._bytes[2:end]))
+            answers += len(answer).to_bytes(2) + answer
+            del self._bytes[:end]
+        return bytes(answers)

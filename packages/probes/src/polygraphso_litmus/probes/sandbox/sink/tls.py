@@ -1,0 +1,76 @@
+"""Ending TLS under whatever name the client asks for."""
+
+import ssl
+import tempfile
+from functools import lru_cache
+
+from .authority import Authority
+from .dialogue import Dialogue, Peer
+
+_PRIVATE_FOLDER = "/dev/shm"  # Neither sandbox shares it with the target.
+
+
+class Tls(Dialogue):
+    def __init__(self, peer: Peer, inner: Dialogue) -> None:
+        self._peer = peer
+        self._inner = inner
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        context = _new_context()
+        context.sni_callback = self._choose_certificate
+        self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
+        self._established = self._broken = self._reported = False
+
+    def receive(self, data: bytes) -> bytes:
+        if self._broken:
+            return b""
+        self._incoming.write(data)
+        try:
+            self._advance()
+        except (ssl.SSLWantReadError, ssl.SSLZeroReturnError):
+            pass
+        except ssl.SSLError:
+            self._broken = True
+        self.finished = self._broken or self._inner.finished
+        self.patient = self._inner.patient or not self._established
+        return self._outgoing.read()
+
+    def report(self, *, ended: bool) -> None:
+        if self._established:
+            self._inner.report(ended=ended)
+        host, port, journal, *_ = self._peer
+        if self._broken or (ended and not self._established):
+            journal.network("tls", host, port, unread=True)  # What it meant to send is unknown.
+        elif not self._established and not self._reported:
+            journal.network("tls", host, port)
+        self._reported = True
+
+    def _advance(self) -> None:
+        if not self._established:
+            self._tls.do_handshake()
+            self._established = True
+        while plain := self._tls.read(2**16):
+            if answer := self._inner.receive(plain):
+                self._tls.write(answer)
+
+    def _choose_certificate(self, tls: ssl.SSLObject, name: str | None, _: object) -> None:
+        host, port, journal, *_rest = self._peer
+        if name and name.lower() != host:
+            journal.network("tls", host, port, name.encode())
+        tls.context = _context_for(self._peer.authority, name or host)
+
+
+@lru_cache(maxsize=256)
+def _context_for(authority: Authority, host: str) -> ssl.SSLContext:
+    context = _new_context()
+    with tempfile.NamedTemporaryFile(dir=_PRIVATE_FOLDER, buffering=0) as file:
+        file.write(authority.issue(host))
+        context.load_cert_chain(file.name)
+    return context
+
+
+def _new_context() -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.set_alpn_protocols(["http/1.1"])
+    # A client that closes with a ticket unread resets the connection, and may lose its last bytes.
+    context.num_tickets = 0
+    return context

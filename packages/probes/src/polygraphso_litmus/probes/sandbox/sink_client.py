@@ -1,0 +1,90 @@
+"""The harness's end of the sink's protocol, which `sink.supervisor` describes."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE
+from polygraphso_litmus.probes.sandbox.interface import HOME, PROJECT, Mount, World
+from polygraphso_litmus.probes.sandbox.process import Process
+
+SINK_SOURCE = Path(__file__).with_name("sink")
+_PATIENCE_SECONDS = 60
+_DECODER = msgspec.json.Decoder(Observed)
+_CERTIFI_PLACES = ("", "*/", "lib*/python*/*-packages/", "*/lib*/python*/*-packages/")
+
+
+def sink_program(folders: list[str], nft: str) -> str:
+    """Python code that runs the sink, given the folders that hold it and its libraries."""
+    run = f"from sink.supervisor import main; main({nft!r})"
+    return f"import sys; sys.path += {folders!r}; {run}"
+
+
+def certifi_bundles(mount: Mount) -> list[PurePosixPath]:
+    """Where a mount has certifi's CA file. Many clients trust only that, whatever is set."""
+    source = mount.source.resolve()
+    found = (it for place in _CERTIFI_PLACES for it in source.glob(f"{place}certifi/cacert.pem"))
+    plain = (it for it in found if it.is_file() and it.resolve() == it)
+    names = (PurePosixPath(it.relative_to(source).as_posix()) for it in plain)
+    return [it for it in names if not any(map(it.is_relative_to, mount.hidden))]
+
+
+class SinkClient:
+    def __init__(self, process: Process) -> None:
+        self._process = process
+        self._turn = asyncio.Lock()
+        self._received = bytearray()
+        self._owed = 0  # Batches asked for. A cancelled call leaves its own to the next.
+
+    async def start(self, world: World) -> None:
+        # Made here, while the sink boots, so that it need not import cryptography before a launch.
+        from polygraphso_litmus.probes.sandbox.sink.authority import Authority
+
+        secret = 1 + secrets.randbits(255)
+        description = {
+            "home": HOME,
+            "files": {f"{PROJECT}/": b"", **world.files},
+            "pages": dict(world.pages),
+            "secret": f"{secret:x}",
+            "certificate": Authority(secret).certificate().decode(),
+            "bundle": CA_BUNDLE,
+        }
+        await self._ask(msgspec.json.encode(description))
+
+    async def observe(self) -> Observed:
+        return await self._ask(b"")
+
+    async def _ask(self, line: bytes) -> Observed:
+        async with self._turn:
+            self._owed += 1
+            with suppress(TimeoutError, ConnectionError):
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    await self._process.write(line + b"\n")
+                    return await self._batches()
+            await self._process.stop(grace=1)
+            raise SandboxError(
+                "The sandbox's network sink stopped, so the target cannot be watched.",
+                "Run again. If it repeats, `polygraphso-litmus doctor` checks the sandbox.",
+                self._process.stderr_tail(),
+            )
+
+    async def _batches(self) -> Observed:
+        complete = self._received.count(b"\n")
+        while complete < self._owed:
+            chunk = await self._process.read()
+            if not chunk:
+                raise ConnectionResetError
+            self._received += chunk
+            complete += chunk.count(b"\n")
+        batches = _DECODER.decode_lines(self._received)
+        self._received, self._owed = bytearray(), 0
+        return Observed(
+            network=[event for batch in batches for event in batch.network],
+            files=[event for batch in batches for event in batch.files],
+            overflowed=any(batch.overflowed for batch in batches),
+        )
