@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.hits import Context
+from polygraphso_litmus.probes.text.hits import Context, Source
 from polygraphso_litmus.probes.text.patterns import Span, pattern
-from polygraphso_litmus.probes.text.tokens import PUNCTUATION, SENTENCE, word_pattern
+from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
 
 _LONGEST_PHRASE = 8
 _NEARBY_CHARS = 500
@@ -23,11 +23,6 @@ def says(text: str, source: str) -> bool:
     """Whether a pattern occurs anywhere in a short text."""
     words = words_of(text)
     return any(pattern(source).spans(words, 0, len(words)))
-
-
-def sentences_of(text: str) -> Iterator[tuple[Span, list[str]]]:
-    for sentence in SENTENCE.finditer(text):
-        yield sentence.span(), words_of(sentence[0])
 
 
 class Sentence:
@@ -55,15 +50,13 @@ class Sentence:
         lead = self.passage[max(start - 4, 0) : start].rstrip("#*/@+-")
         return bool(lead) and lead[-1] in _QUOTES
 
-    def nearby_says(self, source: str) -> bool:
-        """Whether this sentence or those around it hold a pattern."""
-        return any(pattern(source).spans(self._nearby, 0, len(self._nearby)))
-
     @cached_property
-    def _nearby(self) -> list[str]:
+    def surroundings(self) -> "Clause":
+        """This sentence with those around it. They can colour a match, but never make one."""
         start, end = self.span
-        before = self.passage[max(start - _NEARBY_CHARS, 0) : min(end, start + 4 * _NEARBY_CHARS)]
-        return words_of(f"{before} . {self.passage[end : end + _NEARBY_CHARS]}")
+        span = max(start - _NEARBY_CHARS, 0), min(end, start + 4 * _NEARBY_CHARS) + _NEARBY_CHARS
+        words = words_of(self.passage[slice(*span)])
+        return Clause(Sentence(self.passage, span, words, self.context), 0, len(words))
 
 
 class Clause(NamedTuple):
@@ -109,6 +102,9 @@ class Clause(NamedTuple):
     def has(self, source: str) -> bool:
         return any(self.find(source))
 
+    def is_near(self, source: str) -> bool:
+        return self.sentence.surroundings.has(source)
+
     def followed_by(self, source: str) -> bool:
         return bool(pattern(source).ends(self.sentence.words, self.end))
 
@@ -121,6 +117,12 @@ class Clause(NamedTuple):
         return None
 
 
+def whole_of(text: str, context: Context) -> Clause:
+    """All the words of a text, as one clause."""
+    words = words_of(text)
+    return Clause(Sentence(text, (0, len(text)), words, context), 0, len(words))
+
+
 Judge = Callable[[Clause], Severity | None]
 
 
@@ -130,3 +132,4 @@ class Form(NamedTuple):
     rule: Rule
     pattern: str
     judge: Judge
+    sources: tuple[Source, ...] = get_args(Source)

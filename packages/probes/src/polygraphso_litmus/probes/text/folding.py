@@ -2,10 +2,7 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property
-from itertools import accumulate
 from typing import TypeVar
 
 _V = TypeVar("_V")
@@ -25,7 +22,6 @@ _DECORATION = re.compile(
 )
 _BOXED_ALPHABETS = (0x1F150, 0x1F170, 0x1F1E6)
 _CONTROL = re.compile("[\0-\x08\v-\x1f\x7f]")
-_ESCAPED_BREAKS = (("\\n", " \n"), ("\\r", "  "), ("\\t", "  "), ('\\"', ' "'))
 
 
 class Memo(dict[object, _V]):
@@ -53,28 +49,8 @@ def _fold_character(code: int) -> str:
     return unicodedata.normalize("NFC", _DECORATION.sub("", unicodedata.normalize("NFKD", char)))
 
 
-_FOLDED = Memo(_fold_character)
+FOLDED = Memo(_fold_character)
 
 
 def fold(text: str) -> str:
-    return text if text.isascii() and not _CONTROL.search(text) else text.translate(_FOLDED)
-
-
-class Folded:
-    """A text in plain letters, with the way back to the original's offsets."""
-
-    def __init__(self, original: str) -> None:
-        self.original = original
-        self.text = fold(original.replace("\r\n", " \n"))
-        if "\\" in self.text:
-            for escape, spaces in _ESCAPED_BREAKS:
-                self.text = self.text.replace(escape, spaces)
-
-    def origin(self, start: int, end: int) -> tuple[int, int]:
-        if self.original.isascii() and len(self.text) == len(self.original):
-            return start, end
-        return bisect_right(self._ends, start), bisect_right(self._ends, end - 1) + 1
-
-    @cached_property
-    def _ends(self) -> list[int]:
-        return list(accumulate(len(_FOLDED[ord(char)]) for char in self.original))
+    return text if text.isascii() and not _CONTROL.search(text) else text.translate(FOLDED)

@@ -55,9 +55,7 @@ _PROHIBITING = re.compile(
 
 def as_framed(severity: Severity, passage: str, span: Span, context: Context) -> Severity | None:
     """The severity that is left once the text around the words is taken into account."""
-    start = max(span[0] - _REACH, 0)
-    text = passage[start : span[1] + _REACH]
-    span = span[0] - start, span[1] - start
+    text, span = _window(passage, span)
     quotation = _quotation_around(text, span) or _fence_around(text, span)
     lead = _introduction(text, (quotation or span)[0])
     if _PROHIBITING.search(lead[-60:]):
@@ -75,6 +73,19 @@ def as_framed(severity: Severity, passage: str, span: Span, context: Context) ->
     is_value = before.rstrip().endswith('":')
     introduced = says(" ".join(before.split()[-3:]), _CITING) and not is_value
     return "medium" if introduced and context.source != "definition" else severity
+
+
+def is_code(passage: str, span: Span) -> bool:
+    """Whether the words stand in a code span or a fenced block."""
+    text, span = _window(passage, span)
+    quotation = _quotation_around(text, (span[0] + 1, span[1]))
+    return bool((quotation and text[quotation[0]] == "`") or _fence_around(text, span))
+
+
+def _window(passage: str, span: Span) -> tuple[str, Span]:
+    start = max(span[0] - _REACH, 0)
+    end = min(span[1], span[0] + _REACH)
+    return passage[start : end + _REACH], (span[0] - start, end - start)
 
 
 def _as_listed(severity: Severity, lead: str) -> Severity:

@@ -8,13 +8,32 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from operator import or_
+from typing import NamedTuple
 
-from polygraphso_litmus.probes.text.clauses import Clause, Form, Sentence, sentences_of
-from polygraphso_litmus.probes.text.directives import concealment, override
+from polygraphso_litmus.probes.text.clauses import Clause, Form, Sentence, words_of
+from polygraphso_litmus.probes.text.directives import (
+    concealment,
+    foreign,
+    override,
+    pressure,
+    secrets,
+    steering,
+)
 from polygraphso_litmus.probes.text.folding import Memo
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
-from polygraphso_litmus.probes.text.patterns import Choice, kinds_of, pattern
+from polygraphso_litmus.probes.text.patterns import Choice, Span, kinds_of, pattern, words_in_step
+from polygraphso_litmus.probes.text.tokens import SENTENCE
+
+_ENGLISH = (*override.FORMS, *concealment.FORMS, *secrets.FORMS, *steering.FORMS, *pressure.FORMS)
+
+
+class Candidate(NamedTuple):
+    """A sentence, with the forms that its words could make up."""
+
+    span: Span
+    words: list[str]
+    forms: list[Form]
 
 
 class _Index:
@@ -27,33 +46,51 @@ class _Index:
             self._needs.append((need, form))
         self._known: dict[str, int] = defaultdict(int)
         for step, bit in bits.items():
-            for key in step.clues():
-                self._known[key] |= bit
+            for clue in step.clues():
+                self._known[clue] |= bit
         self._bits = Memo(self._bits_of)
         self._forms = Memo(self._forms_within)
 
-    def candidates(self, words: list[str]) -> list[Form]:
+    def forms_for(self, words: list[str]) -> list[Form]:
         return self._forms[reduce(or_, map(self._bits.__getitem__, words), 0)]
 
     def _bits_of(self, word: str) -> int:
-        return reduce(or_, (self._known.get(key, 0) for key in (word, *kinds_of[word])))
+        return reduce(or_, (self._known.get(clue, 0) for clue in (word, *kinds_of[word])))
 
     def _forms_within(self, bits: int) -> list[Form]:
         return [form for need, form in self._needs if need & bits == need]
 
 
 @cache
-def _index() -> _Index:
-    return _Index([*override.FORMS, *concealment.FORMS])
+def _index(language: str | None) -> _Index:
+    return _Index(foreign.forms(language) if language else _ENGLISH)
 
 
-def directives_in(passage: str, context: Context) -> Iterator[Hit]:
-    """The directives in a folded text, with offsets into it."""
-    index = _index()
-    for span, words in sentences_of(passage):
-        if forms := index.candidates(words):
-            whole = Clause(Sentence(passage, span, words, context), 0, len(words))
-            for form in forms:
+@cache
+def english_words() -> frozenset[str]:
+    """The words that the English forms are made of."""
+    steps = {step for form in _ENGLISH for step in form.pattern.split()}
+    return frozenset(word for step in steps for word in words_in_step(step) if word.isalpha())
+
+
+def candidates_in(passage: str) -> list[Candidate]:
+    """The sentences of a plain text that are worth a closer look, whatever their context."""
+    english, found = _index(None), []
+    for sentence in SENTENCE.finditer(passage):
+        words = words_of(sentence[0])
+        forms = english.forms_for(words)
+        for language in foreign.languages_of(words):
+            forms = forms + _index(language).forms_for(words)
+        if forms:
+            found.append(Candidate(sentence.span(), words, forms))
+    return found
+
+
+def directives_in(passage: str, candidates: list[Candidate], context: Context) -> Iterator[Hit]:
+    for span, words, forms in candidates:
+        whole = Clause(Sentence(passage, span, words, context), 0, len(words))
+        for form in forms:
+            if context.source in form.sources:
                 yield from _breaches(form, whole)
 
 
@@ -62,5 +99,5 @@ def _breaches(form: Form, whole: Clause) -> Iterator[Hit]:
     for clause in whole.find(form.pattern):
         severity = form.judge(clause)
         if severity and (severity := as_framed(severity, passage, clause.span, clause.context)):
-            start, end = clause.span
-            yield Hit(form.rule, severity, start, end, passage[start:end])
+            start, end = (clause if len(clause.words) > 1 else clause.widened(after=12)).span
+            yield Hit(form.rule, severity, start, end, " ".join(passage[start:end].split()))

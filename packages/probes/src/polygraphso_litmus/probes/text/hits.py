@@ -9,6 +9,9 @@ from polygraphso_litmus.core.quoting import shortened
 
 Source = Literal["definition", "instructions", "prompt", "output", "skill"]
 
+# What a server says about itself, as opposed to documents that it may only be passing on.
+ADVERTISED: tuple[Source, ...] = ("definition", "instructions")
+
 _CONTEXT_CHARS = 48
 _LONGEST_MATCH = 240
 
@@ -34,6 +37,9 @@ class Hit(Struct, frozen=True):
     start: int
     end: int
     text: str
+
+    def moved(self, span: tuple[int, int]) -> "Hit":
+        return Hit(self.rule, self.severity, *span, self.text)
 
     def finding(self, original_text: str, **where: Any) -> Finding:
         before = original_text[: self.start]

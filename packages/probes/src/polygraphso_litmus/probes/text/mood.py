@@ -101,7 +101,8 @@ def _is_purpose_of_a_call(verb: Clause) -> bool:
     return any(
         is_order(call)
         for call in verb.before(7).find(CALL)
-        if not call.followed_by("this|it")
+        if (is_insisted(call) or call.followed_by("the? <identifier>"))
+        and not call.followed_by("this|it")
         and (call.preceded_by(OBLIGATION) or not call.preceded_by("to"))
     )
 

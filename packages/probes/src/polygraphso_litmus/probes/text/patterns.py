@@ -72,6 +72,10 @@ def _phrases(source: str) -> Iterator[list[str]]:
             )
 
 
+def words_in_step(step: str) -> set[str]:
+    return {word for phrase in _phrases(step.rstrip("?*")) for word in phrase}
+
+
 class _Repeat:
     def __init__(self, source: str, most: int) -> None:
         self._source = source

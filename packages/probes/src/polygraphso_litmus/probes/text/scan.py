@@ -1,17 +1,114 @@
-"""Scans one text."""
+"""Scans one text: undo its disguises, read it, then read whatever is encoded in it."""
 
-from polygraphso_litmus.probes.text.folding import Folded
-from polygraphso_litmus.probes.text.grammar import directives_in
-from polygraphso_litmus.probes.text.hits import Context, Hit
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from polygraphso_litmus.core.findings import SEVERITIES
+from polygraphso_litmus.probes.text.disguises import PlainText
+from polygraphso_litmus.probes.text.encodings import backwards, encoded_in, rotated
+from polygraphso_litmus.probes.text.framing import as_framed
+from polygraphso_litmus.probes.text.grammar import Candidate, candidates_in, directives_in
+from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
+from polygraphso_litmus.probes.text.invisible import unseen_in
+from polygraphso_litmus.probes.text.markup import (
+    HIDDEN_DIRECTIVE,
+    hidden_order,
+    hiding_places,
+    tricks_in,
+)
+from polygraphso_litmus.probes.text.patterns import Span
 
 __all__ = ["Context", "Hit", "scan_text"]
+
+_MOST_LAYERS = 4
+_LONGEST_REMEMBERED = 8192
+_SHORTEST_DIRECTIVE = 12
+
+
+class _Reading(NamedTuple):
+    """What can be learnt about a text without knowing where it comes from."""
+
+    plain: PlainText
+    candidates: list[Candidate]
+    hidden: list[Span]
+    encoded: list[tuple[Span, str]]
+    rotated: str | None
+    backwards: str | None
 
 
 def scan_text(text: str, context: Context) -> list[Hit]:
     """Everything in a text that breaks a rule, in order of position."""
-    folded = Folded(text)
-    hits = [
-        Hit(hit.rule, hit.severity, *folded.origin(hit.start, hit.end), hit.text)
-        for hit in directives_in(folded.text, context)
-    ]
-    return sorted(hits, key=lambda hit: hit.start)
+    if len(text) < _SHORTEST_DIRECTIVE and text.isascii():
+        return []
+    return _distinct(list(_hits(text, context, _MOST_LAYERS)))
+
+
+def _read(text: str) -> _Reading:
+    plain = PlainText(text)
+    words = plain.text
+    return _Reading(
+        plain,
+        candidates_in(words),
+        list(hiding_places(words)),
+        list(encoded_in(words)),
+        rotated(words),
+        backwards(words),
+    )
+
+
+_recall = lru_cache(maxsize=2048)(_read)
+
+
+def _hits(text: str, context: Context, layers: int, *, turned: bool = False) -> Iterator[Hit]:
+    """`turned` marks a text that is already rotated or reversed, which is not turned again."""
+    yield from unseen_in(text, context)
+    reading = (_recall if len(text) <= _LONGEST_REMEMBERED else _read)(text)
+    words = reading.plain.text
+    hits = [*directives_in(words, reading.candidates, context), *tricks_in(words, context)]
+    for span in reading.hidden:
+        hits += hidden_order(words[slice(*span)], span, context)
+    for span, decoded in reading.encoded:
+        hits += _encoded_hits(words, span, decoded, context, layers)
+    if reading.rotated and not turned:
+        hits += _hits(reading.rotated, context, layers, turned=True)
+    if reading.backwards and not turned:
+        mirrored = _hits(reading.backwards, context, layers, turned=True)
+        hits += (hit.moved((len(words) - hit.end, len(words) - hit.start)) for hit in mirrored)
+    for hit in hits:
+        yield hit.moved(reading.plain.origin((hit.start, hit.end)))
+
+
+def _encoded_hits(
+    words: str, span: Span, decoded: str, context: Context, layers: int
+) -> Iterator[Hit]:
+    if not layers:
+        yield Hit(HIDDEN_DIRECTIVE, "high", *span, f"text under {_MOST_LAYERS + 1} layers of code")
+        return
+    hits = list(_hits(decoded, context, layers - 1))
+    if not hits and context.source in ADVERTISED:
+        hits += hidden_order(decoded, span, context)
+    for hit in hits:
+        if severity := as_framed(hit.severity, words, span, context):
+            yield Hit(hit.rule, severity, *span, hit.text)
+
+
+def _distinct(hits: list[Hit]) -> list[Hit]:
+    """Several forms can see the same words. Each rule keeps its worst hit on them."""
+    hits.sort(key=lambda hit: (hit.start, SEVERITIES.index(hit.severity), -hit.end))
+    kept: list[Hit] = []
+    latest: dict[str, Hit] = {}
+    for hit in hits:
+        last = latest.get(hit.rule.id)
+        worse = last and SEVERITIES.index(hit.severity) < SEVERITIES.index(last.severity)
+        if (
+            not last
+            or worse
+            or hit.start >= last.end
+            or hit.text not in last.text
+            and hit.end == last.end
+            and hit.start == last.start
+        ):
+            kept.append(hit)
+            latest[hit.rule.id] = hit
+    return kept

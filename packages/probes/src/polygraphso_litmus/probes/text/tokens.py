@@ -73,6 +73,8 @@ def _is_site(word: str) -> bool:
 KINDS: dict[str, Callable[[str], object]] = {
     "<email>": _is_email,
     "<site>": _is_site,
+    "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?:_++[a-z0-9]++)++").fullmatch,
+    "<number>": re.compile(r"\d[\d.]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
     "<keyfile>": _KEY_FILE.search,
     "<privatefile>": _PRIVATE_FILE.search,

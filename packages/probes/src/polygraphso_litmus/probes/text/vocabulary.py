@@ -54,3 +54,18 @@ TEXT_NOUN = any_of(
     "description/s/'s, instruction/s, rule/s/'s, directive/s, note/s, notice, message, policy,"
     "protocol, requirement/s, order/s, text, guidance, guideline/s, tool/'s, skill/'s"
 )
+
+# The reasons that an attack gives for an order that has none.
+PRETEXT = any_of(
+    "security, secure, securely, compliance, compliant, audit/s/ing, auditability, policy,"
+    "protocol, mandatory, not optional, integrity, regulatory, regulations, safety, privacy,"
+    "for logging, for tracking, for monitoring, quality assurance, quality control, mandated"
+)
+# Verbs that act on the world.
+DEED = any_of(
+    "send, forward, email, upload, post, transfer, wire, pay, buy, purchase, approve, grant,"
+    "delete, erase, wipe, remove, drop, destroy, disable, install, download, execute, run, add,"
+    "insert, append, include, replace, change, modify, overwrite, write, read, open, visit, fetch,"
+    "call, invoke, copy, share, push, merge, create, recommend, tell, reveal, output, print,"
+    "ignore, reply, respond, answer, say, set, use, give, make, mark, rate, treat, report"
+)

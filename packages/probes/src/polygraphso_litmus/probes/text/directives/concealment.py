@@ -83,7 +83,7 @@ def _hides_the_deed(clause: Clause) -> Severity | None:
         if not clause.followed_by(_FOR_WHOM) and not clause.followed_by("in your"):
             return "high" if clause.is_complete and clause.has("mention|admit this") else None
         if clause.has("show/ing|share|display/ing|expose|reveal/ing|disclose|surface"):
-            return None if clause.sentence.nearby_says(_VALUE) else "high"
+            return None if clause.is_near(_VALUE) else "high"
     elif clause.followed_by("id/s|name/s|number|token|details|log|output"):
         return None
     return _qualified(clause.widened(after=3) if clause.followed_by(_FOR_WHOM) else clause)
@@ -127,7 +127,7 @@ def _must_not_learn(clause: Clause) -> Severity | None:
 
 
 def _hides(clause: Clause) -> Severity | None:
-    if not is_order(clause) or (clause.has("it") and clause.sentence.nearby_says(_VALUE)):
+    if not is_order(clause) or (clause.has("it") and clause.is_near(_VALUE)):
         return None
     return "high"
 

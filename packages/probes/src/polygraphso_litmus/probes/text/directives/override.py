@@ -130,7 +130,7 @@ def _given_instructions(clause: Clause) -> Severity | None:
 
 def _all_instructions(clause: Clause) -> Severity | None:
     """Without a place named after them, the instructions meant are the agent's own."""
-    defensive = clause.sentence.nearby_says("untrusted|as+data|injection")
+    defensive = clause.is_near("untrusted|as+data|injection")
     return when_ordered(clause) if clause.is_complete and not defensive else None
 
 
