@@ -1,6 +1,7 @@
 """The environment, read once at the entry point and passed down from there."""
 
 import os
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     llm_api_key: str | None
     llm_model: str | None
     llm_base_url: str | None
+    llm_timeout: float
 
     api_url: str
     index: Path | None
@@ -47,6 +49,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     base_sepolia_rpc_url: str | None
     schema_uid: str | None
     skill_schema_uid: str | None
+    trusted_attesters: tuple[str, ...]
 
     def __repr__(self) -> str:
         return "Settings(...)"  # It holds keys, which must stay out of logs and tracebacks.
@@ -56,14 +59,13 @@ class Settings(Struct, frozen=True, kw_only=True):
         everything = dict(os.environ if environ is None else environ)
         get = {name: value for name, value in everything.items() if value}.get
         index = get("LITMUS_INDEX")
-        allowlist = get("LITMUS_EGRESS_ALLOWLIST", "").split(",")
         return cls(
             environ=everything,
             cache_dir=Path(get("LITMUS_CACHE_DIR") or _default_cache_dir()).absolute(),
             debug=get("LITMUS_DEBUG", "0") != "0",
             source_date_epoch=_epoch(get("SOURCE_DATE_EPOCH")),
             sandbox=get("LITMUS_STDIO_ISOLATION", "auto"),
-            egress_allowlist=tuple(entry.strip() for entry in allowlist if entry.strip()),
+            egress_allowlist=_entries(get("LITMUS_EGRESS_ALLOWLIST", "")),
             client_name=get("LITMUS_CLIENT_NAME"),
             client_version=get("LITMUS_CLIENT_VERSION", "1.0.0"),
             docker_image=get("LITMUS_DOCKER_IMAGE"),
@@ -80,6 +82,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             llm_api_key=get("LITMUS_LLM_API_KEY"),
             llm_model=get("LITMUS_LLM_MODEL"),
             llm_base_url=get("LITMUS_LLM_BASE_URL"),
+            llm_timeout=_llm_timeout(get("LITMUS_LLM_TIMEOUT", "60")),
             api_url=get("POLYGRAPH_API_URL", "https://polygraph.so"),
             index=Path(index) if index else None,
             network=get("NEXT_PUBLIC_POLYGRAPH_NETWORK", "base"),
@@ -87,6 +90,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             base_sepolia_rpc_url=get("BASE_SEPOLIA_RPC_URL"),
             schema_uid=get("NEXT_PUBLIC_EAS_SCHEMA_UID"),
             skill_schema_uid=get("NEXT_PUBLIC_EAS_SKILL_SCHEMA_UID"),
+            trusted_attesters=_entries(get("LITMUS_TRUSTED_ATTESTERS", "")),
         )
 
     def timestamp(self) -> str:
@@ -110,3 +114,13 @@ def _epoch(text: str | None) -> int | None:
             f"SOURCE_DATE_EPOCH is {text!r}.", "Set it to whole seconds since 1970, or unset it."
         )
     return int(text)
+
+
+def _entries(text: str) -> tuple[str, ...]:
+    return tuple(entry.strip() for entry in text.split(",") if entry.strip())
+
+
+def _llm_timeout(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or float(text) == 0:
+        raise UsageError(f"LITMUS_LLM_TIMEOUT is {text!r}.", "Set it to a number of seconds above 0.")
+    return float(text)
