@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polygraphso_litmus.probes.wire.bodies import EventParser
 from polygraphso_litmus.probes.wire.lines import LineSplitter
 from polygraphso_litmus.probes.wire.messages import (
     MAX_MESSAGE_BYTES,
@@ -50,6 +51,15 @@ def test_lines_do_not_depend_on_how_the_stream_is_cut(chunks):
     splitter = LineSplitter(limit=4)
     lines = [line for chunk in [*chunks, b"\n"] for line in splitter.feed(chunk)]
     assert lines == [line if len(line) <= 4 else None for line in b"".join(chunks).split(b"\n")]
+
+
+@given(st.sampled_from([b"\n", b"\r", b"\r\n"]), st.integers(1, 9))
+def test_events_do_not_depend_on_line_ends_or_on_how_the_stream_is_cut(newline, size):
+    stream = b"\xef\xbb\xbfdata: a\ndata:  b\n\n: hi\n\nevent:endpoint\nid: 7\ndata:c\n\ndata: d\n"
+    stream, parser = stream.replace(b"\n", newline), EventParser()
+    chunks = [stream[start : start + size] for start in range(0, len(stream), size)]
+    events = [event for chunk in chunks for event in parser.feed(chunk)]
+    assert (events, parser.last_id) == ([(b"message", b"a\n b"), (b"endpoint", b"c")], b"7")
 
 
 def test_punctuation_inside_a_string_is_not_counted_as_values():

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.wire.messages import METHOD_NOT_FOUND
 
 _SAMPLING = "sampling/createMessage"
 _REFUSAL = {
@@ -25,7 +26,7 @@ def answer(method: Any, roots: Sequence[str]) -> JsonObject:
         return {"result": {"action": "decline"}}
     if method == _SAMPLING:
         return {"error": {"code": -1, "message": "User rejected sampling request"}}
-    return {"error": {"code": -32601, "message": "Method not found"}}
+    return {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
 
 
 def input_response(method: Any, roots: Sequence[str]) -> Any:

@@ -7,7 +7,6 @@ of it, while a 2026-07-28 server answers `initialize` with an error, which costs
 import asyncio
 import itertools
 import json
-import time
 from typing import Any
 
 from polygraphso_litmus.core.bundle import ClientInfo
@@ -17,7 +16,7 @@ from polygraphso_litmus.probes.wire.answers import input_response
 from polygraphso_litmus.probes.wire.interface import Reply, StatelessOnlyError
 from polygraphso_litmus.probes.wire.messages import LimitError
 from polygraphso_litmus.probes.wire.peer import Peer
-from polygraphso_litmus.probes.wire.problems import describe_failure
+from polygraphso_litmus.probes.wire.problems import describe_failure, is_refusal
 
 STATELESS_REVISION = "2026-07-28"
 INITIALIZE_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -26,7 +25,7 @@ MAX_INPUT_ROUNDS = 10
 _META = "io.modelcontextprotocol/"
 # Some servers of the `initialize` revisions refuse any member inside `elicitation`.
 _CAPABILITIES: JsonObject = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {}}
-_STATELESS_CAPABILITIES = {"roots": {}, "sampling": {}, "elicitation": {"form": {}, "url": {}}}
+_STATELESS_CAPABILITIES = _CAPABILITIES | {"roots": {}, "elicitation": {"form": {}, "url": {}}}
 _LOG_LEVEL = "debug"
 # How long a running server gets to answer a method that it may not know.
 _UNKNOWN_WAIT = 3.0
@@ -58,7 +57,7 @@ class ProbingClient:
                 return surface
             raise self._peer.handshake_error(describe_failure(reply, "the handshake", timeout))
 
-        deadline = time.monotonic() + timeout
+        deadline = self._peer.clock() + timeout
         reply = await self._initialize(INITIALIZE_REVISIONS[0], deadline)
         offered = _offered_revisions(reply)
         wants_stateless = STATELESS_REVISION in offered
@@ -68,22 +67,23 @@ class ProbingClient:
         if greeting := _object_result(reply):
             return self._begin_session(greeting)
         problem = describe_failure(reply, "the handshake", timeout)
-        if reply.outcome == "error":
-            left = deadline - time.monotonic()
+        if reply.outcome == "error" and not is_refusal(reply):
+            left = deadline - self._peer.clock()
             second = await self._discover(left if wants_stateless else min(left, _UNKNOWN_WAIT))
             if surface := _discovered(second):
                 return surface
-            if wants_stateless or STATELESS_REVISION in str(second.body):
-                failure = self._peer.handshake_error(problem)
-                raise StatelessOnlyError(failure.message, failure.advice, failure.detail)
+            if second.outcome == "error" and (
+                wants_stateless or STATELESS_REVISION in str(second.body)
+            ):
+                raise self._peer.handshake_error(problem, StatelessOnlyError)
         raise self._peer.handshake_error(problem)
 
     async def request(self, method: str, params: JsonObject, timeout: float) -> Reply:
-        deadline = time.monotonic() + timeout
+        deadline = self._peer.clock() + timeout
         inputs: JsonObject = {}
         for _ in range(MAX_INPUT_ROUNDS):
             stamped = self._stamped(method, params | inputs)
-            reply = await self._peer.call(method, stamped, deadline - time.monotonic())
+            reply = await self._peer.call(method, stamped, deadline - self._peer.clock())
             result = _object_result(reply)
             if not self._envelope or result.get("resultType") != "input_required":
                 return reply
@@ -93,16 +93,16 @@ class ProbingClient:
                 self.unread.add(str(error))
                 return Reply("violation", str(error))
             if "inputResponses" not in inputs:
-                await asyncio.sleep(min(_POLL_WAIT, deadline - time.monotonic()))
+                await asyncio.sleep(min(_POLL_WAIT, deadline - self._peer.clock()))
         message = f"Input was still required after {MAX_INPUT_ROUNDS} rounds."
         return Reply("error", {"code": -32603, "message": message})
 
     async def is_responsive(self, timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
+        deadline = self._peer.clock() + timeout
         trivial = "server/discover" if self._envelope else "ping"
         reply = await self.request(trivial, {}, min(_PING_WAIT, timeout / 2))
         if reply.outcome == "timeout":  # Not every server answers a ping.
-            reply = await self.request("tools/list", {}, deadline - time.monotonic())
+            reply = await self.request("tools/list", {}, deadline - self._peer.clock())
         return reply.outcome in ("result", "error")
 
     async def _initialize(self, revision: str, deadline: float) -> Reply:
@@ -111,7 +111,7 @@ class ProbingClient:
             "capabilities": _CAPABILITIES,
             "clientInfo": self._identity,
         }
-        return await self._peer.call("initialize", params, deadline - time.monotonic())
+        return await self._peer.call("initialize", params, deadline - self._peer.clock())
 
     def _begin_session(self, greeting: JsonObject) -> Surface:
         surface = _surface(greeting, greeting.get("serverInfo"), greeting.get("protocolVersion"))

@@ -21,7 +21,9 @@ class Reply(Struct, frozen=True):
 
     # "closed": the connection or process ended. "violation": the answer broke a limit.
     outcome: Literal["result", "error", "timeout", "closed", "violation"]
-    body: Any = None  # The raw `result` or `error` member; for the rest, a sentence or None.
+    # The raw `result` or `error` member; for the rest, a sentence or None. An HTTP error is an
+    # `error` with the response's text in `message` and its status in `httpStatus`.
+    body: Any = None
 
 
 class Client(Protocol):

@@ -13,7 +13,12 @@ from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.wire.interface import Client, Reply
-from polygraphso_litmus.probes.wire.messages import MAX_VALUES, Allowance, LimitError
+from polygraphso_litmus.probes.wire.messages import (
+    MAX_VALUES,
+    METHOD_NOT_FOUND,
+    Allowance,
+    LimitError,
+)
 from polygraphso_litmus.probes.wire.problems import describe_failure
 
 MAX_ENTRIES = 4_096
@@ -23,7 +28,6 @@ MAX_LISTING_BYTES = 16 * 2**20
 _TIMEOUTS_PER_LISTING = 4
 # Some servers advertise a capability and then ignore one of its methods.
 _OPTIONAL_PAGE_WAIT = 5.0
-_METHOD_NOT_FOUND = -32601
 _BROKEN = "Agents cannot use such a listing either. Report it to the server's author."
 
 
@@ -137,4 +141,4 @@ async def _pages(
 
 def _is_unknown_method(reply: Reply) -> bool:
     error = reply.body if reply.outcome == "error" else None
-    return isinstance(error, dict) and error.get("code") == _METHOD_NOT_FOUND
+    return isinstance(error, dict) and error.get("code") == METHOD_NOT_FOUND

@@ -15,6 +15,9 @@ MAX_VALUES = 500_000
 # Above the deepest schema that clients accept, and leaving room to nest a message in a transcript.
 MAX_MESSAGE_DEPTH = 150
 
+PARSE_ERROR = -32700
+METHOD_NOT_FOUND = -32601
+
 # The closing quote is optional so that an unclosed string is scanned once, not once a quote.
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
 _UP_TO_NEXT_VALUE = re.compile(rb'(?:[^"\[{,:]++|' + _STRING + rb")*+(?:[\[{,:]|\Z)", re.DOTALL)

@@ -6,14 +6,15 @@ timeout, and whatever is dropped at a limit is named in `unread`.
 
 import asyncio
 import itertools
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.errors import LitmusError, TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.wire.answers import answer
 from polygraphso_litmus.probes.wire.interface import Reply
-from polygraphso_litmus.probes.wire.messages import Allowance, LimitError, decode
+from polygraphso_litmus.probes.wire.messages import PARSE_ERROR, Allowance, LimitError, decode
 
 # Kept between two calls of `take_messages`.
 MAX_KEPT_MESSAGES = 5_000
@@ -22,7 +23,10 @@ MAX_KEPT_BYTES = 16 * 2**20
 MAX_UNANSWERING_LINES = 100_000
 MAX_UNANSWERING_BYTES = 256 * 2**20
 
-_PARSE_ERROR = -32700
+CLOSED = Reply("closed", "The server closed the connection.")
+
+# A handshake may not be cancelled, and cancelling a ping only risks upsetting an older server.
+_NEVER_CANCELLED = ("initialize", "server/discover", "ping")
 
 
 class Peer(ABC):
@@ -42,15 +46,23 @@ class Peer(ABC):
         """Start sending a message, and return at once."""
 
     @abstractmethod
-    def handshake_error(self, problem: str) -> TargetError:
+    def handshake_error(self, problem: str, kind: type[TargetError] = TargetError) -> LitmusError:
         """The error for a failed handshake, with what this transport knows and advises."""
+
+    def clock(self) -> float:
+        """Seconds on the clock by which the server is timed."""
+        return time.monotonic()
+
+    def is_awaited(self, request_id: object) -> bool:
+        return str(request_id) in self._pending
 
     async def call(self, method: str, params: JsonObject, timeout: float) -> Reply:
         if self.ending:
             return self.ending
         loop = asyncio.get_running_loop()
         number = next(self._ids)
-        reply = self._pending[str(number)] = loop.create_future()
+        reply: asyncio.Future[Reply] = loop.create_future()
+        self._pending[str(number)] = reply
         timer = loop.call_later(timeout, self._time_out, number, method)
         try:
             self.transmit({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
@@ -129,8 +141,7 @@ class Peer(ABC):
             self.settle(request_id, reply)
 
     def _time_out(self, number: int, method: str) -> None:
-        # The protocol forbids cancelling a handshake.
-        if self.settle(number, Reply("timeout")) and method != "initialize":
+        if self.settle(number, Reply("timeout")) and method not in _NEVER_CANCELLED:
             self.cancel(number)
 
     def _dispatch(self, message: JsonObject) -> None:
@@ -144,7 +155,7 @@ class Peer(ABC):
 
     def _take_answer(self, message: JsonObject) -> None:
         request_id, result, error = message.get("id"), message.get("result"), message.get("error")
-        unparsed = isinstance(error, dict) and error.get("code") == _PARSE_ERROR
+        unparsed = isinstance(error, dict) and error.get("code") == PARSE_ERROR
         if request_id is None and unparsed and len(self._pending) == 1:
             # A server that cannot parse a request cannot name it either.
             (request_id,) = self._pending

@@ -1,7 +1,17 @@
-"""Putting a failed request into words."""
+"""Reading a failed request's reply, and putting it into words."""
 
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.wire.interface import Reply
+
+
+def http_status(reply: Reply) -> int | None:
+    status = reply.body.get("httpStatus") if isinstance(reply.body, dict) else None
+    return status if reply.outcome == "error" and isinstance(status, int) else None
+
+
+def is_refusal(reply: Reply) -> bool:
+    """Whether HTTP turned the client away, so that asking in another way is of no use."""
+    return http_status(reply) in (302, 303, 401, 403, 429, 503)
 
 
 def describe_failure(reply: Reply, step: str, timeout: float) -> str:

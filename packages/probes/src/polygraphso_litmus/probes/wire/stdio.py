@@ -10,15 +10,14 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.client import ProbingClient
-from polygraphso_litmus.probes.wire.interface import Client, Reply
+from polygraphso_litmus.probes.wire.interface import Client
 from polygraphso_litmus.probes.wire.lines import LineSplitter
 from polygraphso_litmus.probes.wire.messages import encode, too_long
-from polygraphso_litmus.probes.wire.peer import Peer
+from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
 
 MAX_UNSENT_BYTES = 16 * 2**20
 # How long the last output of an ended process may take, when a child keeps its stdout open.
 _DRAIN_WAIT = 0.5
-_CLOSED = Reply("closed", "The server closed the connection.")
 
 
 @asynccontextmanager
@@ -34,7 +33,7 @@ async def connect_stdio(
     try:
         yield ProbingClient(peer, identity, stateless=stateless)
     finally:
-        peer.end(_CLOSED)
+        peer.end(CLOSED)
         running.cancel()
         await asyncio.wait([running])
     if not running.cancelled():
@@ -56,9 +55,9 @@ class _StdioPeer(Peer):
             self._unsent += len(line)
             self._outbox.put_nowait(line)
 
-    def handshake_error(self, problem: str) -> TargetError:
+    def handshake_error(self, problem: str, kind: type[TargetError] = TargetError) -> TargetError:
         advice = "Check that it speaks MCP on stdio; --server-arg passes it an argument."
-        return TargetError(problem, advice, b"\n".join(self._other_output).decode(errors="replace"))
+        return kind(problem, advice, b"\n".join(self._other_output).decode(errors="replace"))
 
     async def run(self) -> None:
         """Move messages until stdout ends, stdin closes or the process exits."""
@@ -70,7 +69,7 @@ class _StdioPeer(Peer):
             for task in done:
                 task.result()
         finally:
-            self.end(_CLOSED)
+            self.end(CLOSED)
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
