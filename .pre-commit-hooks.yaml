@@ -1,0 +1,19 @@
+- id: litmus-ci
+  name: Grade MCP servers and skills
+  description: Runs `polygraphso-litmus ci` when a client config, a skill or a waiver changes.
+  entry: polygraphso-litmus ci
+  language: python
+  pass_filenames: false
+  files: |-
+    (?xi)
+    (^|/)(\.?mcp\.json|skill\.md|opencode\.jsonc?|\.devcontainer\.json|\.litmus-waivers\.toml)$
+    |\.code-workspace$
+    |(^|/)skills?/
+    |(^|/)\.(vscode|devcontainer|gemini|kiro|codex|zed|amp|continue|vibe|\w+-plugin)/
+
+- id: litmus-scan
+  name: Scan saved MCP tool lists
+  description: Runs `polygraphso-litmus scan` on saved `tools/list` replies. Nothing is launched.
+  entry: polygraphso-litmus scan
+  language: python
+  files: (^|[/.-])tools\.json$
