@@ -35,6 +35,7 @@ class Service:
         self.url = ""
         self.routes = {}
         self.requests = []
+        self.authorizations = set()
 
     def reply(self, request):
         self.requests.append(request)
@@ -60,6 +61,7 @@ def serving():
             url = urlsplit(self.path)
             sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             request = Request(url.path, dict(parse_qsl(url.query)), json.loads(sent or "null"))
+            service.authorizations.add(self.headers["Authorization"])
             status, body, headers = service.reply(request)
             data = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)

@@ -1,11 +1,11 @@
 import asyncio
 
 import pytest
-from grade_services import EAS, UID, attested, bundle_json, return_data, rpc_result
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
+from grade_services import EAS, UID, attested, bundle_json, return_data, rpc_result
 from polygraphso_litmus.core.errors import ServiceError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import evidence_mismatches

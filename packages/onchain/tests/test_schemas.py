@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from grade_services import EAS, bundle_json
 from hypothesis import given
 from hypothesis import strategies as st
-from programs import VECTORS
 
+from grade_services import EAS, bundle_json
 from polygraphso_litmus.core.bundle import parse_bundle
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
@@ -18,6 +17,7 @@ from polygraphso_litmus.onchain.schemas import (
     encode_skill_attestation,
     evidence_hash,
 )
+from programs import VECTORS
 
 FIELDS = {"server": ServerFields, "skill": SkillFields}
 ENCODE = {"server": encode_litmus_attestation, "skill": encode_skill_attestation}

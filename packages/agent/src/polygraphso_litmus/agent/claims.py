@@ -1,0 +1,95 @@
+"""Turning a bundle, an attestation or a published grade into a claim that the gate can test."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from polygraphso_litmus.agent.decision import Claim, FailedCheck
+from polygraphso_litmus.agent.identity import split_pin
+from polygraphso_litmus.agent.index import published_detail
+from polygraphso_litmus.agent.proofs import verify_attestation
+from polygraphso_litmus.agent.published import Lookup, PublishedDetail
+from polygraphso_litmus.core.bundle import Bundle, parse_bundle
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.files import read_json
+from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.onchain.attestations import Attestation, evidence_mismatches
+from polygraphso_litmus.probes.evidence.verify import inconsistencies
+
+BundleSource = Bundle | Mapping[str, Any] | str | PathLike[str]
+
+
+class NoClaimError(Exception):
+    """The evidence cannot support paying, whatever the live server says."""
+
+    def __init__(self, check: FailedCheck, reason: str) -> None:
+        super().__init__(check, reason)
+        self.check = check
+        self.reason = reason
+
+
+def bundle_data(source: BundleSource | Record) -> dict[str, Any]:
+    """A bundle's JSON exactly as it was received, since that is what an attestation hashes."""
+    if isinstance(source, Record):
+        return source.to_dict()
+    data = source if isinstance(source, Mapping) else read_json(Path(source))
+    if isinstance(data, Mapping):
+        # What the skill program prints holds the bundle as one member.
+        data = data.get("safety", data)
+    if not isinstance(data, Mapping):
+        raise UsageError(f"{source} is not an evidence bundle.", "Give a file written by --out.")
+    return dict(data)
+
+
+def claim_of_bundle(data: Any) -> Claim:
+    bundle = parse_bundle(data, "The bundle")
+    if faults := inconsistencies(bundle):
+        raise NoClaimError("evidence", f"The bundle disagrees with itself. {' '.join(faults)}")
+    return _claim(bundle.server_ref, bundle.grade, published_detail(bundle))
+
+
+async def claim_of_attestation(
+    attestation: Attestation | str, data: Any | None, settings: Settings
+) -> Claim:
+    """A bundle beside the attestation must be the one attested. It adds the surface hashes."""
+    if isinstance(attestation, str):
+        proof = await verify_attestation(None, attestation, settings, kind="server")
+        if not isinstance(proof.attestation, Attestation):
+            raise NoClaimError("missing", proof.reason or "There is no attestation.")
+        attestation = proof.attestation
+    claim = convert(attestation.to_dict(), Claim, "The attestation cannot be used", "")
+    if data is None:
+        return claim
+    bundled = claim_of_bundle(data)
+    if faults := evidence_mismatches(attestation, data):
+        raise NoClaimError("evidence", f"This is not the attested bundle. {' '.join(faults)}")
+    return structs.replace(
+        claim, surface_hash=bundled.surface_hash, surface_digests=bundled.surface_digests
+    )
+
+
+def claim_of_lookup(target: str, lookup: Lookup) -> Claim:
+    if lookup.polygraph is None:
+        reason = " ".join([f"No grade is published for {lookup.server_ref}.", *lookup.skipped[:3]])
+        raise NoClaimError("missing", reason)
+    detail = lookup.polygraph_detail or PublishedDetail()
+    return _claim(split_pin(target)[0], lookup.polygraph, detail)
+
+
+def _claim(server_ref: str, grade: str, detail: PublishedDetail) -> Claim:
+    if not detail.tool_defs_fingerprint:
+        raise NoClaimError("evidence", "The grade has no fingerprint to compare the server with.")
+    return Claim(
+        server_ref,
+        detail.tool_defs_fingerprint,
+        grade,
+        detail.resolved_version,
+        methodology_version=detail.methodology_version,
+        egress_verified=detail.statuses().get("C-02") == "pass",
+        surface_hash=detail.surface_hash,
+        surface_digests=detail.surface_digests,
+    )

@@ -1,0 +1,45 @@
+"""The names that an index knows servers by."""
+
+import re
+
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.refs import is_remote, parse_server_ref
+from polygraphso_litmus.probes.wire.credentials import public_url
+
+MAX_REF_LENGTH = 512
+
+
+def require_ref_or_url(ref: str) -> None:
+    if len(ref) > MAX_REF_LENGTH:
+        raise UsageError(f"The ref is over {MAX_REF_LENGTH} characters long.", "Check it.")
+    if not is_remote(ref):
+        parse_server_ref(ref)
+
+
+def without_secrets(ref: str) -> str:
+    """A URL as bundles record it, which is also the only form that may be sent or shown."""
+    return public_url(ref) if is_remote(ref) else ref
+
+
+def split_pin(target: str) -> tuple[str, str | None]:
+    """A ref's key and its version. A URL or a path is its own key."""
+    if not is_package(target):
+        return without_secrets(target), None
+    ref = parse_server_ref(target)
+    return ref.key, ref.version
+
+
+def identity(key: str) -> str:
+    """One spelling for each server: PyPI ignores case and punctuation, GitHub ignores case."""
+    if key.startswith("pypi/"):
+        return re.sub(r"[-_.]+", "-", key).lower()
+    return key.lower() if key.startswith("github/") else key
+
+
+def is_package(target: str) -> bool:
+    """Whether it is a server ref, as opposed to a URL or a path."""
+    try:
+        parse_server_ref(target)
+    except UsageError:
+        return False
+    return True

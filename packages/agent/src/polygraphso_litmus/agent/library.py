@@ -1,0 +1,137 @@
+"""Lookups, attestations and the gate for plain synchronous code.
+
+Without `settings`, each call reads the environment.
+"""
+
+from collections.abc import Callable, Collection, Coroutine
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from polygraphso_litmus.agent import lookup, proofs
+from polygraphso_litmus.agent.claims import BundleSource, bundle_data
+from polygraphso_litmus.agent.decision import DEFAULT_PASSING, GateDecision, LiveFingerprint
+from polygraphso_litmus.agent.gate import (
+    Evidence,
+    Policy,
+    check_gate,
+    read_live,
+    refusing_on_failure,
+)
+from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup
+from polygraphso_litmus.core.blocking import run_blocking
+from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.skill_bundle import SkillBundle
+from polygraphso_litmus.onchain.attestations import Attestation, SkillAttestation
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def check_server(ref: str, *, settings: Settings | None = None) -> Lookup:
+    """A server's published grade. A miss is a value; an outage raises ServiceError."""
+    return run_blocking(lookup.check_server(ref, settings or Settings.from_env()))
+
+
+def list_servers(
+    *,
+    grade: str | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+    settings: Settings | None = None,
+) -> Listing:
+    """The servers that have a published grade, best first."""
+    return run_blocking(lookup.list_servers(grade, limit, offset, settings or Settings.from_env()))
+
+
+def request_grade(ref: str, *, settings: Settings | None = None) -> GradeRequest:
+    """Ask the service to grade a server. Raises ServiceError with its explanation if it won't."""
+    return run_blocking(lookup.request_grade(ref, settings or Settings.from_env()))
+
+
+def read_attestation(uid: str, *, settings: Settings | None = None) -> Attestation | None:
+    """A server's attestation, revoked or not, or None if the chain holds none under this UID."""
+    found = verify_attestation(uid=uid, settings=settings).attestation
+    return found if isinstance(found, Attestation) else None
+
+
+def read_skill_attestation(
+    uid: str, *, settings: Settings | None = None
+) -> SkillAttestation | None:
+    """A skill's attestation, revoked or not, or None if the chain holds none under this UID."""
+    found = verify_attestation(uid=uid, settings=settings).attestation
+    return found if isinstance(found, SkillAttestation) else None
+
+
+def verify_attestation(
+    ref: str | None = None,
+    *,
+    uid: str | None = None,
+    bundle: BundleSource | SkillBundle | None = None,
+    kind: proofs.Kind | None = None,
+    settings: Settings | None = None,
+) -> proofs.Proof:
+    """Read a server's or skill's attestation and check its standing, attester, version and bundle.
+
+    Raises ServiceError when it cannot be read.
+    """
+    data = None if bundle is None else bundle_data(bundle)
+    settings = settings or Settings.from_env()
+    return run_blocking(proofs.verify_attestation(ref, uid, settings, kind=kind, bundle=data))
+
+
+async def live_fingerprint_async(
+    target: str,
+    *,
+    options: RunOptions | None = None,
+    settings: Settings | None = None,
+    progress: OnProgress = ignore_progress,
+) -> LiveFingerprint:
+    """Launch a server in the sandbox, or connect to it, and hash what it advertises.
+
+    No tool is called. `options` carries launch arguments, headers and the consent to sign in.
+    """
+    return await read_live(
+        target, options or RunOptions(), settings or Settings.from_env(), progress
+    )
+
+
+async def gate_async(
+    target: str,
+    *,
+    attestation: Attestation | str | None = None,
+    bundle: BundleSource | None = None,
+    passing: Collection[str] = DEFAULT_PASSING,
+    allowed_attesters: Collection[str] | None = None,
+    accepted_methodology_versions: Collection[str] | None = None,
+    require_egress_verified: bool = False,
+    options: RunOptions | None = None,
+    settings: Settings | None = None,
+    progress: OnProgress = ignore_progress,
+) -> GateDecision:
+    """Recheck a live server against an attestation (or its UID), a bundle, or its published grade.
+
+    Whatever cannot be checked is refused, not raised. The decision is true only for `pay`.
+    """
+    policy = Policy(
+        passing=passing,
+        allowed_attesters=allowed_attesters,
+        accepted_methodology_versions=accepted_methodology_versions,
+        require_egress_verified=require_egress_verified,
+    )
+    evidence, settings = Evidence(attestation, bundle), settings or Settings.from_env()
+    work = check_gate(target, evidence, policy, options or RunOptions(), settings, progress)
+    return await refusing_on_failure(work)
+
+
+def _blocking(function: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:
+    @wraps(function)
+    def wait_for(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
+        return run_blocking(function(*arguments, **keywords))
+
+    wait_for.__name__ = wait_for.__qualname__ = function.__name__.removesuffix("_async")
+    return wait_for
+
+
+live_fingerprint = _blocking(live_fingerprint_async)
+gate = _blocking(gate_async)
