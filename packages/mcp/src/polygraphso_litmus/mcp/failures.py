@@ -1,0 +1,35 @@
+"""An error as an agent gets it."""
+
+import re
+
+from polygraphso_litmus.core.errors import ConsentError, LitmusError, SandboxError, UsageError
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.mcp.tool import Tool
+from polygraphso_litmus.mcp.untrusted import NOTICE, quoted
+
+_LOG_LINES = 5
+# Advice is written for the command line.
+_ARGUMENTS = {
+    "--bearer": "bearer",
+    "--entry": "entry",
+    "--header": "header",
+    "--oauth": "interactive_auth",
+    "--server-arg": "server_args",
+    "--server-env": "server_env",
+    "--timeout": "timeout_seconds",
+    "--unsafe-host-exec": "unsafe_host_exec",
+}
+
+
+def failure_text(tool: Tool, error: LitmusError) -> str:
+    """A message can repeat what a target, a package or a service said, so it is quoted."""
+    refused = isinstance(error, UsageError)
+    opening = f"{tool.name} refused" if refused else tool.failure or f"{tool.name} failed"
+    own_words = isinstance(error, ConsentError | SandboxError)
+    message = visible(error.message, 700) if own_words else quoted(error.message, 700)
+    advice = re.sub(r"--[a-z-]+", lambda flag: _ARGUMENTS.get(flag[0], flag[0]), error.advice)
+    log = [quoted(line, 200) for line in error.detail.strip().splitlines()[-_LOG_LINES:]]
+    lines = [f"{opening}: {message}", *log, visible(advice, 500)]
+    if log or not own_words:
+        lines.append(NOTICE)
+    return "\n".join(line for line in lines if line)
