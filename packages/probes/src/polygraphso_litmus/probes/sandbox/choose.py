@@ -39,7 +39,9 @@ async def open_sandbox(
 ) -> Backend:
     """Raises SandboxError if that sandbox does not work here."""
     if name == "docker":
-        raise SandboxError("The Docker sandbox has not landed yet.")
+        from polygraphso_litmus.probes.sandbox.docker.backend import open_docker
+
+        return await cleanup.enter_async_context(open_docker(settings, progress))
     if sys.platform != "linux":
         raise SandboxError("The namespace sandbox needs Linux.", "Use the Docker sandbox.")
     from polygraphso_litmus.probes.sandbox.namespace.backend import NamespaceBackend

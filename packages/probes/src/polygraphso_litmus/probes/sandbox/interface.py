@@ -25,7 +25,7 @@ class Mount(Struct, frozen=True):
 
     source: Path
     at: str  # Where a sandbox shows it. Ask `Backend.path_of`: the host shows it at `source`.
-    writable: bool = False  # Steps only. The changes are in `source` when the step returns.
+    writable: bool = False  # A step's folder only. `source` has the changes when the step returns.
     hidden: Sequence[str] = ()  # Files and folders, relative to `source`, that appear empty.
 
 

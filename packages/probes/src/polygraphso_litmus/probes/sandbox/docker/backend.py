@@ -1,0 +1,103 @@
+"""The Docker back end."""
+
+import math
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from pathlib import Path
+
+from polygraphso_litmus.core.bundle import SandboxKind
+from polygraphso_litmus.core.errors import LitmusError, SandboxError
+from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.core.options import OnProgress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox import environment
+from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
+from polygraphso_litmus.probes.sandbox.docker.image import ensure_image
+from polygraphso_litmus.probes.sandbox.docker.session import DockerSession, open_session
+from polygraphso_litmus.probes.sandbox.docker.workspace import open_workspace
+from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
+from polygraphso_litmus.probes.sandbox.interface import (
+    HOME,
+    WORKDIR,
+    Mount,
+    Step,
+    StepResult,
+    World,
+)
+from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
+from polygraphso_litmus.probes.sandbox.trial import require_watching
+
+_SCRATCH = f"exec,size={STEP_LIMITS.folder},uid={UID},gid={UID},mode=755"
+_VERSION_COMMANDS = {"node": "node --version", "python": "python3 --version | cut -d ' ' -f 2"}
+_SPARE_SECONDS = 30
+
+
+class DockerBackend:
+    kind: SandboxKind = "docker"
+
+    def __init__(self, engine: Engine, image: str, settings: Settings) -> None:
+        self._engine = engine
+        self._image = image
+        self._settings = settings
+
+    def path_of(self, mount: Mount) -> str:
+        return mount.at
+
+    async def runtime_id(self, runtime: str) -> str:
+        memo = self._settings.cache_dir / "docker" / f"{self._image[-16:]}-{runtime}"
+        with suppress(OSError, ValueError):
+            return memo.read_text()
+        script = f'echo "$({_VERSION_COMMANDS[runtime]}) linux-$(uname -m) docker"'
+        result = await self.run_step(Step(argv=["sh", "-c", script], timeout=60))
+        if len(result.stdout.split()) != 3:
+            advice = "Check LITMUS_DOCKER_BASE_IMAGE."
+            raise SandboxError(f"The Docker image has no working {runtime}.", advice, result.log)
+        with suppress(LitmusError):
+            write_atomically(memo, result.stdout.strip())
+        return result.stdout.strip()
+
+    async def run_step(self, step: Step) -> StepResult:
+        if not step.network:
+            return await self._run(step, list(step.mounts), {})
+        environ = self._settings.environ
+        with tempfile.TemporaryDirectory(prefix="litmus-") as folder:
+            trusted = Path(folder, "ca.pem")
+            trusted.write_bytes(environment.host_certificates(environ))
+            env = environment.proxies(environ) | environment.trusting(CA_BUNDLE)
+            return await self._run(step, [*step.mounts, Mount(trusted, CA_BUNDLE)], env)
+
+    def session(self, world: World) -> AbstractAsyncContextManager[DockerSession]:
+        return open_session(self._engine, self._image, world)
+
+    async def _run(self, step: Step, mounts: list[Mount], env: dict[str, str]) -> StepResult:
+        async with open_workspace(self._engine, self._image) as workspace:
+            host = {
+                "Mounts": await in_thread(lambda: workspace.copy_in(mounts, trusting_sink=False)),
+                "Tmpfs": dict.fromkeys((HOME, WORKDIR, "/tmp"), _SCRATCH),
+                "NetworkMode": "host" if step.network else "none",
+                "Init": True,
+            }
+            # The step ends in time even if litmus is killed.
+            seconds = math.ceil(min(step.timeout, 10**9)) + _SPARE_SECONDS
+            argv = ["timeout", "--signal=KILL", str(seconds), *step.argv]
+            container = await workspace.start_untrusted(
+                argv, {**env, **step.env}, step.cwd or WORKDIR, STEP_LIMITS, host
+            )
+            result = await container.finish(step.timeout)
+            await in_thread(workspace.copy_out, mounts)
+            return result
+
+
+@asynccontextmanager
+async def open_docker(settings: Settings, progress: OnProgress) -> AsyncIterator[DockerBackend]:
+    engine = await in_thread(Engine, settings)
+    try:
+        await in_thread(engine.sweep)
+        backend = DockerBackend(engine, await ensure_image(engine, settings, progress), settings)
+        # A runtime that gives each container its own kernel would leave the sink blind.
+        if not await in_thread(engine.is_ordinary_runtime):
+            await require_watching(backend)
+        yield backend
+    finally:
+        await in_thread(engine.close)

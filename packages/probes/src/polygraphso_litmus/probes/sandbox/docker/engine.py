@@ -1,0 +1,181 @@
+"""The connection to a Docker engine, and everything that one run makes there."""
+
+import asyncio
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import docker
+from docker.errors import APIError, DockerException
+from filelock import FileLock
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.core.settings import Settings
+
+RUN_LABEL = "polygraphso-litmus.run"
+FAILURES = (DockerException, OSError)  # The HTTP client's errors are OSErrors.
+
+_DETECTION_SECONDS = 4
+_REQUEST_SECONDS = 600
+_ABANDONED_SECONDS = 24 * 3600
+
+_T = TypeVar("_T")
+
+
+class Engine:
+    """Its methods block, so they are called through `in_thread`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.api = _connect(settings.environ)
+        self._runtime = settings.docker_runtime
+        self._run = f"{int(time.time())}-{secrets.token_hex(6)}"
+        # The system frees this lock however the process ends, which tells a dead run from a live.
+        self._alive = FileLock(_lock_file(self._run), thread_local=False)
+        self._alive.acquire()
+
+    def close(self) -> None:
+        # After a failure the lock file stays, so that the next run sweeps what is left.
+        with suppress(*FAILURES):
+            self._remove_run(self._run)
+            self._alive.release()
+            _lock_file(self._run).unlink(missing_ok=True)
+        self.api.close()
+
+    def sweep(self) -> None:
+        """Remove what killed runs have left."""
+        containers, volumes = self._labelled(RUN_LABEL)
+        for run in {it["Labels"][RUN_LABEL] for it in (*containers, *volumes)} - {self._run}:
+            with suppress(*FAILURES):
+                if _is_over(run):
+                    self._remove_run(run)
+                    _lock_file(run).unlink(missing_ok=True)
+
+    def is_ordinary_runtime(self) -> bool:
+        return (self._runtime or self.api.info().get("DefaultRuntime")) in ("runc", "crun")
+
+    def create_volume(self, options: Mapping[str, str] | None = None) -> str:
+        name = f"litmus-{secrets.token_hex(8)}"
+        self.api.create_volume(name, "local", dict(options or {}), {RUN_LABEL: self._run})
+        return name
+
+    def create_container(self, config: Mapping[str, Any], host: Mapping[str, Any]) -> str:
+        """Takes the API's own fields. The SDK's helper would add the user's proxy settings."""
+        locked = {
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "ReadonlyRootfs": True,
+            "NetworkMode": "none",
+            "IpcMode": "private",
+            "LogConfig": {"Type": "none"},
+            "Runtime": self._runtime or "",
+        }
+        streams = ("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr")
+        whole: Any = {
+            **dict.fromkeys(streams, True),
+            **config,
+            "Labels": {RUN_LABEL: self._run},
+            "Healthcheck": {"Test": ["NONE"]},
+            "HostConfig": {**locked, **host},
+        }
+        name = f"litmus-{secrets.token_hex(8)}"
+        self.api.create_container_from_config(whole, name)
+        return name
+
+    def remove(self, containers: Sequence[str], volumes: Sequence[str]) -> None:
+        for container in containers:
+            with suppress(APIError):  # It is gone, or going.
+                self.api.remove_container(container, v=True, force=True)
+        for volume in volumes:
+            with suppress(docker.errors.NotFound):
+                self.api.remove_volume(volume, force=True)
+
+    def _remove_run(self, run: str) -> None:
+        containers, volumes = self._labelled(f"{RUN_LABEL}={run}")
+        self.remove([it["Id"] for it in containers], [it["Name"] for it in volumes])
+
+    def _labelled(self, label: str) -> tuple[list[Any], list[Any]]:
+        containers = self.api.containers(all=True, filters={"label": label})
+        return containers, self.api.volumes({"label": label}).get("Volumes") or []
+
+
+async def in_thread(work: Callable[..., _T], *arguments: Any) -> _T:
+    """Cancelling waits for the work, or clean-up could miss a container that is being made."""
+    thread = ThreadPoolExecutor(1)  # The loop's shared pool may be full of other runs' waits.
+    future = asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
+    thread.shutdown(wait=False)
+    try:
+        with explained():
+            return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await future
+        raise
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except FAILURES as error:
+        reason = error.explanation if isinstance(error, APIError) else None
+        advice = "Check the engine with `docker info`; `polygraphso-litmus doctor` tries it again."
+        if "runtime" in str(reason).lower():
+            advice = f"Check LITMUS_DOCKER_RUNTIME. {advice}"
+        raise SandboxError("The Docker engine failed.", advice, str(reason or error)) from None
+
+
+def _connect(environ: Mapping[str, str]) -> docker.APIClient:
+    try:
+        api = docker.from_env(
+            environment=dict(environ),
+            timeout=_DETECTION_SECONDS,
+            max_pool_size=32,
+            use_ssh_client=True,
+        ).api
+        system = api.version().get("Os")
+    except (*FAILURES, ValueError) as error:
+        raise _unreachable(str(error), environ) from None
+    if system != "linux":
+        raise SandboxError(
+            f"The Docker engine runs {system} containers.", "Switch it to Linux containers."
+        )
+    api.timeout = _REQUEST_SECONDS
+    return api
+
+
+def _unreachable(reason: str, environ: Mapping[str, str]) -> SandboxError:
+    if "Permission denied" in reason:
+        return SandboxError(
+            "You may not use the Docker engine's socket.",
+            "Join the `docker` group and log in again, or set up rootless Docker.",
+        )
+    if "paramiko" in reason:
+        return SandboxError("Docker over SSH needs paramiko.", "Install it beside litmus.")
+    if environ.get("DOCKER_HOST"):
+        return SandboxError(
+            "No Docker engine answers at DOCKER_HOST.", "Start it, or change or unset DOCKER_HOST."
+        )
+    return SandboxError("No Docker engine answers.", "Install Docker, or start it.")
+
+
+def _lock_file(run: str) -> Path:
+    return Path(tempfile.gettempdir(), f"litmus-docker-{run}.lock")
+
+
+def _is_over(run: str) -> bool:
+    """A run from another machine has no lock here, so only its age can tell."""
+    started, _, token = run.partition("-")
+    if not (started.isascii() and started.isdigit() and token.isalnum()):
+        return False
+    if not _lock_file(run).exists():
+        return time.time() - int(started) > _ABANDONED_SECONDS
+    try:
+        with FileLock(_lock_file(run), timeout=0):
+            return True
+    except TimeoutError:
+        return False

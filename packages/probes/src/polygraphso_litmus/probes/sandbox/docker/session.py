@@ -1,0 +1,73 @@
+"""A session: the sink's container has no network, and each launch joins it."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.sandbox import environment
+from polygraphso_litmus.probes.sandbox.docker.container import Container
+from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
+from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
+from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
+from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
+from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.sink_client import SinkClient, sink_program
+
+_SINK = {
+    "Cmd": ["python3", "-I", "-S", "-X", "utf8", "-c", sink_program(["/opt/litmus"], "nft")],
+    "User": "0:0",
+    "Hostname": HOSTNAME,
+}
+_SINK_HOST = {
+    # The last two let it furnish and watch folders that belong to the target.
+    "CapAdd": ["NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "CHOWN", "DAC_OVERRIDE"],
+    "Dns": ["127.0.0.1"],
+    "DnsSearch": ["."],
+    "DnsOptions": ["ndots:1"],
+    "Sysctls": {"net.ipv4.ping_group_range": f"{UID} {UID}"},
+    "Memory": TARGET_LIMITS.memory,
+    "Init": True,
+}
+
+
+class DockerSession:
+    home = HOME
+
+    def __init__(self, workspace: Workspace, sink: Container, volumes: list[Volume]) -> None:
+        self.client = SinkClient(sink)
+        self._workspace = workspace
+        # The sink ends with its stdin, so sharing its PID namespace ends the target with litmus.
+        self._host = {
+            **dict.fromkeys(("NetworkMode", "PidMode"), f"container:{sink.name}"),
+            "Mounts": volumes,
+        }
+
+    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Container:
+        env = {**environment.trusting(CA_BUNDLE), **env}
+        return await self._workspace.start_untrusted(argv, env, WORKDIR, TARGET_LIMITS, self._host)
+
+    async def observe(self) -> Observed:
+        return await self.client.observe()
+
+
+@asynccontextmanager
+async def open_session(engine: Engine, image: str, world: World) -> AsyncIterator[DockerSession]:
+    async with open_workspace(engine, image) as workspace:
+        size = TARGET_LIMITS.folder
+        shared = [await in_thread(workspace.scratch, at, size, UID) for at in (HOME, "/tmp")]
+        trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, 0)
+        sink = await workspace.start(_SINK, {**_SINK_HOST, "Mounts": [*shared, trust]})
+        copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_sink=True))
+        volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
+        session = DockerSession(workspace, sink, volumes)
+        try:
+            await session.client.start(world)
+        except SandboxError as error:
+            raise SandboxError(
+                "The Docker sandbox could not be set up.",
+                "Its engine must run ordinary Linux containers, on a kernel with nftables NAT. "
+                "If LITMUS_DOCKER_RUNTIME is set, try without it.",
+                error.detail,
+            ) from None
+        yield session
