@@ -34,3 +34,6 @@ class Staged(Struct, frozen=True, kw_only=True):
     node_version: str | None = None
     # A package whose install scripts were left out; `stage(..., build=True)` runs them offline.
     can_build: bool = False
+    notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
+    hints: Sequence[str] = ()  # Likely causes, to show if it does not start. Safe to print.
+    leases: Sequence[object] = ()  # While these are referenced, pruning spares the stages.

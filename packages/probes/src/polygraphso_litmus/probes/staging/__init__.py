@@ -1,0 +1,1 @@
+"""Getting a target ready to launch, without running its code where there is network."""

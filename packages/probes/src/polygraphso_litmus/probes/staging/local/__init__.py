@@ -1,0 +1,1 @@
+"""Deciding what a local target may bring into the sandbox."""

@@ -1,0 +1,118 @@
+"""Finding the project around an entry file, and the part of the disk that it may see."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.launch import APP
+from polygraphso_litmus.probes.staging.local.secrets import (
+    MAX_PROJECT_FILES,
+    TooManyFilesError,
+    files_to_hide,
+)
+from polygraphso_litmus.probes.staging.registry_config import home_folder
+from polygraphso_litmus.probes.staging.untrusted import text_inside
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
+_SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
+_WORKSPACE_MARKS = {
+    "package.json": '"workspaces"',
+    "pnpm-workspace.yaml": "packages",
+    "pyproject.toml": "[tool.uv.workspace]",
+}
+
+
+class View(Struct, frozen=True):
+    mounts: Sequence[Mount]
+    path: str  # Of the root, as the target sees it.
+    hints: Sequence[str]
+
+
+class Project(Struct, frozen=True):
+    root: Path  # What is mounted: the project, or the workspace that it is a member of.
+    folder: str  # The project, relative to `root`.
+    entry: str | None  # Relative to `root`.
+    script: str | None = None  # The bin or console script to start, where there is no `entry`.
+    is_shared: bool = False  # `root` holds unrelated things, so only single files are mounted.
+
+    def view(self, workshop: Workshop, files: Sequence[str], keep: str | None) -> View:
+        """`files` are the ones it cannot run without; `keep` is the installed packages it uses."""
+        whole, path = workshop.mount(self.root, APP)
+        if workshop.backend.kind == "host":
+            return View([whole], path, [])
+        if self.is_shared:
+            hint = f"It sees only its own code in {self.root}. For more, give it its own folder."
+            return View([Mount(self.root / file, f"{APP}/{file}") for file in files], path, [hint])
+        kept = [keep.rpartition("/lib/")[0] or keep] if keep else []
+        try:
+            secrets, unused = files_to_hide(self.root, kept, workshop.settings.cache_dir.resolve())
+        except TooManyFilesError:
+            raise UsageError(
+                f"{self.root} holds more than {MAX_PROJECT_FILES:,} files.",
+                "Move the server to a folder of its own.",
+            ) from None
+        hidden = [
+            path
+            for path in (*secrets, *unused)
+            if not any(f"{file}/".startswith(f"{path}/") for file in files)
+        ]
+        settings = [path for path in secrets if path in hidden and (self.root / path).is_file()]
+        hint = f"It sees {', '.join(settings[:5])} as empty. Pass settings with --server-env."
+        return View([Mount(self.root, APP, hidden=hidden)], path, [hint] if settings else [])
+
+
+def find_project(
+    workshop: Workshop, path: Path, marks: Sequence[str], script: str | None
+) -> Project:
+    """The nearest folder with one of `marks`, within the repository; else the file's own."""
+    shared = _shared_folders(workshop)
+    start = path if path.is_dir() else path.parent
+    if start in shared or start == start.parent:
+        if path.is_dir():
+            raise UsageError(f"{path} is not a project folder.", "Give the server's entry file.")
+        return Project(start, ".", path.name, is_shared=True)
+    places = []
+    for folder in (start, *start.parents):
+        if folder in shared or folder == folder.parent:
+            break
+        places.append(folder)
+        if os.path.exists(folder / ".git"):
+            break
+    marked = (one for one in places if any(os.path.isfile(one / mark) for mark in marks))
+    # A package's files import each other through the folder that holds the package.
+    unpackaged = (one for one in places if not os.path.isfile(one / "__init__.py"))
+    project = next(marked, None) or next(unpackaged, start)
+    root = next(
+        (one for one in places[places.index(project) + 1 :] if _holds(one, project)), project
+    )
+    entry = None if path.is_dir() else path.relative_to(root).as_posix()
+    return Project(root, project.relative_to(root).as_posix(), entry, script)
+
+
+def _holds(folder: Path, project: Path) -> bool:
+    """Whether the project's dependencies are kept in this outer folder."""
+    steps = project.relative_to(folder).parts
+    if "node_modules" in steps:
+        return steps[0] == "node_modules" and "node_modules" not in folder.parts
+    is_node = os.path.isfile(project / "package.json")
+    if not is_node and not os.path.isfile(project / "pyproject.toml"):
+        return False
+    return any(
+        mark in (text_inside(folder, name) or "")
+        for name, mark in _WORKSPACE_MARKS.items()
+        if is_node != (name == "pyproject.toml")
+    )
+
+
+def _shared_folders(workshop: Workshop) -> set[Path]:
+    homes = {home_folder(workshop.settings.environ).resolve(), Path(os.path.expanduser("~"))}
+    folders = [Path(tempfile.gettempdir()), *map(Path, _SYSTEM_FOLDERS)]
+    for home in homes:
+        folders += [home, *home.parents, *(home / name for name in _PERSONAL_FOLDERS)]
+    return {folder.resolve() for folder in folders}

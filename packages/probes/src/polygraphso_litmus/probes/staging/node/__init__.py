@@ -1,0 +1,1 @@
+"""Staging servers that run on Node."""

@@ -1,0 +1,66 @@
+"""The command lines that start a Node server."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.probes.staging.cache import Stage
+from polygraphso_litmus.probes.staging.interface import Command, Staged
+from polygraphso_litmus.probes.staging.launch import APP, Start
+from polygraphso_litmus.probes.staging.node.npm import tool_stage
+from polygraphso_litmus.probes.staging.targets import TYPESCRIPT_SUFFIXES
+from polygraphso_litmus.probes.staging.untrusted import file_inside
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_TSX_VERSION = "4"
+
+
+async def node_version(workshop: Workshop) -> str:
+    return (await workshop.backend.runtime_id("node")).split()[0]
+
+
+async def launch_with_node(
+    workshop: Workshop, root: Path, there: str, starts: Sequence[Start], flags: Sequence[str] = ()
+) -> Staged:
+    """Commands for `starts` in `root`, which the target sees at `there`, and the tools' mounts."""
+    mounts, commands = [], []
+    for start in starts:
+        path = f"{there}/{start.what}"
+        if start.kind == "program":
+            commands.append(Command([path], start.what))
+        elif not start.what.endswith(TYPESCRIPT_SUFFIXES):
+            commands.append(Command(["node", *flags, path], f"node {start.what}"))
+        else:
+            tsx = await tool_stage(workshop, "tsx", _TSX_VERSION)
+            mount, tsx_folder = workshop.mount(tsx.files, "/srv/tsx")
+            mounts = [mount]
+            loader = file_url(f"{tsx_folder}/node_modules/tsx/dist/loader.mjs")
+            # tsx looks for its settings in the working directory, which is not the project.
+            config = _nearest_tsconfig(root, start.what)
+            env = {"TSX_TSCONFIG_PATH": f"{there}/{config}"} if config else {}
+            argv = ["node", *flags, "--import", loader, path]
+            commands.append(Command(argv, f"tsx {start.what}", env))
+    return Staged(
+        server_ref="",
+        resolved_version=None,
+        commands=commands,
+        mounts=mounts,
+        node_version=await node_version(workshop),
+    )
+
+
+async def launch_stage(workshop: Workshop, stage: Stage, starts: Sequence[Start]) -> Staged:
+    mount, there = workshop.mount(stage.files, APP)
+    launch = await launch_with_node(workshop, stage.files, there, starts)
+    return replace(launch, mounts=[mount, *launch.mounts])
+
+
+def file_url(path: str) -> str:
+    return f"file://{quote(path)}" if path.startswith("/") else Path(path).as_uri()
+
+
+def _nearest_tsconfig(root: Path, file: str) -> str | None:
+    found = (file_inside(root, f"{folder}/tsconfig.json") for folder in PurePosixPath(file).parents)
+    return next(filter(None, found), None)

@@ -1,0 +1,195 @@
+"""Staging a JavaScript or TypeScript server from the user's own disk."""
+
+import json
+import re
+import sys
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.core.jsontext import JsonObject, parse_json
+from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage, digest
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.launch import APP, NODE_MODULES, Start
+from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.node import manifest, npm
+from polygraphso_litmus.probes.staging.node.commands import file_url, launch_with_node, node_version
+from polygraphso_litmus.probes.staging.node.imports import (
+    Imports,
+    imports_of,
+    unconditional_imports,
+    uses_module_syntax,
+)
+from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.targets import npm_requirements
+from polygraphso_litmus.probes.staging.untrusted import (
+    file_inside,
+    string_table,
+    table,
+    text_inside,
+)
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
+# Only the SDKs are guessed: any other import's name could be a stranger's package.
+_SDK = re.compile(r"@modelcontextprotocol/.+|zod|fastmcp")
+_RESOLVE_HOOK = """export const resolve = (name, context, next) =>
+  next(name, context).catch(() => next(name, {...context, parentURL: %s}))"""
+
+
+async def stage_node(workshop: Workshop, project: Project, build: bool) -> Staged:
+    root = project.root
+    declared = {} if project.is_shared else _read_manifest(root, project.folder)
+    starts = _starts(project)
+    imports = imports_of(root, [start.what for start in starts])
+    extra = npm_requirements(workshop.options.requirements)
+    wanted = _wanted_packages(declared, imports)
+    is_installed = not extra and _is_installed(workshop, project, wanted, imports)
+    stage = None
+    if not is_installed and (imports.packages or imports.dynamic or extra):
+        stage = await _packages(workshop, project, declared, wanted, extra)
+        stage = await with_scripts_run(workshop, stage) if stage and build else stage
+        if not declared:
+            _require_imports(root, starts[0].what, stage)
+
+    view = project.view(workshop, imports.files, keep="node_modules" if is_installed else None)
+    on_host = workshop.backend.kind == "host"
+    flags = _host_flags(stage) if stage and on_host else []
+    launch = await launch_with_node(workshop, root, view.path, starts, flags)
+    mounts = [*view.mounts, *launch.mounts]
+    if stage:
+        mounts.append(Mount(stage.files / "node_modules", NODE_MODULES))
+    if not declared and not on_host and _needs_module_mark(root, starts[0].what):
+        mounts.append(await _module_mark(workshop))
+    contents = stage.contents if stage else Contents()
+    if is_installed:
+        contents = Contents(dependencies=manifest.installed_in(root, project.folder, ".")[0])
+    env = {"NODE_PATH": str(stage.files / "node_modules")} if stage and on_host else {}
+    engine_hints = manifest.engine_hints(declared, await node_version(workshop))
+    return replace(
+        launch,
+        commands=[replace(one, env={**one.env, **env}) for one in launch.commands],
+        mounts=mounts,
+        package_names=re.findall(r"[^@/]+", string_table(declared).get("name", "")[:214]),
+        declared_egress=manifest.declared_egress(declared),
+        dependencies=contents.dependencies,
+        can_build=bool(contents.unbuilt) and not on_host,
+        hints=[*engine_hints, *contents.hints, *view.hints],
+    )
+
+
+def _read_manifest(root: Path, folder: str) -> JsonObject:
+    try:
+        return table(parse_json(text_inside(root, f"{folder}/package.json") or "{}"))
+    except ValueError as error:
+        path = root / folder / "package.json"
+        raise UsageError(f"{path} is not valid JSON: {error}.", "Fix it and try again.") from None
+
+
+def _starts(project: Project) -> list[Start]:
+    if project.entry:
+        return [Start("script", project.entry)]
+    if starts := manifest.starts_of(project.root, project.folder, project.script, or_source=True):
+        return starts
+    raise UsageError(
+        f"{project.root / project.folder} has no {project.script or 'bin or main file'}.",
+        "Give the server's entry file instead of the folder, after building it if need be.",
+    )
+
+
+def _wanted_packages(declared: JsonObject, imports: Imports) -> dict[str, str]:
+    """Servers that are published as a bundle list what they import as devDependencies."""
+    others = string_table(declared, "peerDependencies") | string_table(declared, "devDependencies")
+    return (
+        {name: "*" for name in sorted(imports.packages) if _SDK.fullmatch(name) and not declared}
+        | {name: value for name, value in others.items() if name in imports.packages}
+        | string_table(declared, "dependencies")
+    )
+
+
+def _is_installed(
+    workshop: Workshop, project: Project, wanted: dict[str, str], imports: Imports
+) -> bool:
+    """Whether the project's own node_modules will do. Native modules only fit their own system."""
+    if project.is_shared or (workshop.backend.kind == "docker" and sys.platform != "linux"):
+        return False
+    places = (PurePosixPath(project.folder), *PurePosixPath(project.folder).parents)
+    present = [
+        any(file_inside(project.root, f"{at}/node_modules/{name}/package.json") for at in places)
+        for name in wanted or imports.packages
+    ]
+    return any(present) and (all(present) or not wanted)
+
+
+async def _packages(
+    workshop: Workshop,
+    project: Project,
+    declared: JsonObject,
+    wanted: dict[str, str],
+    extra: dict[str, str],
+) -> Stage | None:
+    if not wanted and not extra:
+        return None
+    for name, value in wanted.items():
+        if value.startswith(("workspace:", "catalog:", "file:", "link:", "portal:", ".", "/")):
+            raise StagingError(
+                f"Its dependency {name} comes from this disk ({value}), and is not installed.",
+                "Install the project's dependencies with scripts off, then grade it again.",
+            )
+    if guessed := [name for name in wanted if not declared and name not in extra]:
+        workshop.notice(f"It declares no dependencies, so it is given {', '.join(guessed)}.")
+    kept = {key: table(declared, key) for key in ("optionalDependencies", "overrides")}
+    package = {**kept, "dependencies": wanted}
+    locks = {name: text_inside(project.root, f"{project.folder}/{name}") for name in _LOCK_FILES}
+    locks = {name: text for name, text in locks.items() if text and declared}
+
+    async def fill(draft: Draft) -> Contents:
+        npm.write_manifest(draft.files, package, extra)
+        for name, text in locks.items():
+            (draft.files / name).write_text(text or "", encoding="utf-8")
+        await npm.install(workshop, draft, "its dependencies")
+        for name in locks:  # They may hold credentials.
+            (draft.files / name).unlink(missing_ok=True)
+        (draft.files / "node_modules").mkdir(exist_ok=True)
+        dependencies, unbuilt = manifest.installed_in(draft.files)
+        return Contents(dependencies=dependencies, unbuilt=unbuilt)
+
+    inputs = (package, sorted(extra.items()), digest(locks))
+    recipe = await workshop.recipe("node", "local Node dependencies", *inputs)
+    return await workshop.find_or_make(recipe, fill)
+
+
+def _require_imports(root: Path, entry: str, stage: Stage | None) -> None:
+    staged = {one.name for one in stage.contents.dependencies} if stage else set()
+    if missing := sorted(unconditional_imports(text_inside(root, entry) or "") - staged):
+        raise StagingError(
+            f"{entry} imports {', '.join(missing)}, which nothing declares.",
+            f"Add {' '.join(f'--with {name}' for name in missing)}, or a package.json.",
+        )
+
+
+def _needs_module_mark(root: Path, entry: str) -> bool:
+    """With no package.json, tsx and older Nodes take a file for CommonJS, which cannot await."""
+    return entry.endswith((".js", ".ts")) and uses_module_syntax(text_inside(root, entry) or "")
+
+
+async def _module_mark(workshop: Workshop) -> Mount:
+    async def fill(draft: Draft) -> Contents:
+        npm.write_manifest(draft.files, {"type": "module"}, {})
+        return Contents()
+
+    stage = await workshop.find_or_make(await workshop.recipe("node", "tool module mark"), fill)
+    return Mount(stage.files / "package.json", f"{PurePosixPath(APP).parent}/package.json")
+
+
+def _host_flags(stage: Stage) -> list[str]:
+    """The host cannot show node_modules above the project, so imports fall back on it by a hook."""
+    hook = _data_url(_RESOLVE_HOOK % json.dumps(file_url(str(stage.files / "package.json"))))
+    return ["--import", _data_url(f"(await import('node:module')).register({json.dumps(hook)})")]
+
+
+def _data_url(code: str) -> str:
+    return f"data:text/javascript,{quote(code)}"

@@ -1,0 +1,111 @@
+"""What package.json files and a node_modules folder say."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.launch import Start, best_first
+from polygraphso_litmus.probes.staging.targets import JAVASCRIPT_SUFFIXES, TYPESCRIPT_SUFFIXES
+from polygraphso_litmus.probes.staging.untrusted import (
+    file_inside,
+    inside,
+    json_inside,
+    names_inside,
+    string_table,
+    strings,
+    table,
+)
+from polygraphso_litmus.probes.staging.workshop import version_numbers
+
+_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+_OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
+
+
+def declared_egress(manifest: JsonObject) -> list[str]:
+    return strings(table(manifest, "polygraph").get("egress"))
+
+
+def starts_of(
+    root: Path, package: str, chosen: str | None = None, *, or_source: bool = False
+) -> list[Start]:
+    """The `chosen` file or bin, else all bins, else the main file.
+
+    `or_source` accepts the TypeScript behind a file that is not built.
+    """
+    manifest = json_inside(root, f"{package}/package.json")
+    name = str(manifest.get("name", "")).rpartition("/")[2]
+    bins = string_table(manifest, "bin") or string_table({name: manifest.get("bin")})
+    mains = [*strings([manifest.get("main")]), "index.js"]
+    if or_source:
+        mains += ["server.js", "src/index.js", "src/server.js", "index.mjs", "server.mjs"]
+    choices = [bins, *({name: main} for main in mains)]
+    for paths in [{name: bins.get(chosen, chosen)}] if chosen else choices:
+        files = {key: _locate(root, package, path, or_source) for key, path in paths.items()}
+        if starts := {key: start_of(root, file) for key, file in files.items() if file}:
+            return best_first(starts, name)
+    return []
+
+
+def start_of(root: Path, file: str) -> Start:
+    """A bin may also be a shell script or a native program."""
+    if file.endswith(JAVASCRIPT_SUFFIXES + TYPESCRIPT_SUFFIXES):
+        return Start("script", file)
+    with (root / file).open("rb") as opened:
+        head = opened.readline(200)
+    foreign = head.startswith((b"\x7fELF", b"#!")) and b"node" not in head
+    return Start("program" if foreign else "script", file)
+
+
+def installed_in(root: Path, *projects: str) -> tuple[list[Dependency], list[str]]:
+    """Every installed package, and the folders of those that have install scripts."""
+    found, unbuilt = set(), []
+    for folder in _package_folders(root, projects or (".",)):
+        manifest = json_inside(root, folder / "package.json")
+        name, version = manifest.get("name"), manifest.get("version")
+        if not (isinstance(name, str) and isinstance(version, str)):
+            continue
+        found.add(Dependency("npm", name[:214], version[:256]))
+        scripts = string_table(manifest, "scripts")
+        if _INSTALL_SCRIPTS & scripts.keys() or file_inside(root, folder / "binding.gyp"):
+            unbuilt.append(folder.as_posix())
+    return sorted(found), unbuilt
+
+
+def engine_hints(manifest: JsonObject, node_version: str) -> list[str]:
+    """Many packages run on an older Node than they ask for, so this is no reason to refuse."""
+    wanted = string_table(manifest, "engines").get("node", "")[:200]
+    floors = [version_numbers(choice.lstrip(" >=^~")) for choice in wanted.split("||")]
+    if version_numbers(node_version) >= min(floors):
+        return []
+    return [
+        f"It asks for Node {wanted}, and this is Node {node_version}. "
+        "Put a newer Node first on PATH, or use --sandbox docker."
+    ]
+
+
+def _locate(root: Path, package: str, path: str, or_source: bool) -> str | None:
+    candidates = [path, f"{path}.js", f"{path}/index.js"]
+    if or_source:
+        source = re.sub(r"\.([cm]?)js$", r".\1ts", path)
+        candidates += [source, _OUTPUT_FOLDER.sub("src/", source), _OUTPUT_FOLDER.sub("", source)]
+    return next(filter(None, (file_inside(root, f"{package}/{one}") for one in candidates)), None)
+
+
+def _package_folders(root: Path, projects: tuple[str, ...]) -> Iterator[Path]:
+    """Relative to `root`. Covers npm's nested layout and pnpm's linked one."""
+    real_root = root.resolve()
+    pending, seen = [Path(project, "node_modules") for project in projects], set()
+    while pending:
+        folder = pending.pop()
+        for name in names_inside(root, folder):
+            real = inside(root, folder / name)
+            if real is None or real in seen or (name.startswith(".") and name != ".pnpm"):
+                continue
+            seen.add(real)
+            if name == ".pnpm" or (name.startswith("@") and folder.name != ".pnpm"):
+                pending.append(folder / name)
+            else:
+                yield real.relative_to(real_root)
+                pending.append(real.relative_to(real_root) / "node_modules")

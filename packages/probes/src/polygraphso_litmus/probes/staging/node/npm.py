@@ -1,0 +1,174 @@
+"""Running npm: fetching with network and no package code, then package code with no network."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.sandbox.interface import StepResult
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.launch import APP
+from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
+from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
+
+EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
+
+_REFUSAL = "ENOPROGRAMS"
+# --ignore-scripts is not enough: to fetch a git dependency, npm starts git and a second npm under
+# that repository's own settings, and many versions run its prepare script. So a package manager
+# with network may start no program at all.
+_START_NO_PROGRAMS = "--import=data:text/javascript," + quote(
+    "import{ChildProcess}from'node:child_process';"
+    "ChildProcess.prototype.spawn=()=>{"
+    f"throw Object.assign(Error('no program may run while fetching'),{{code:'{_REFUSAL}'}})}}"
+)
+_QUIET = {
+    "npm_config_audit": "false",
+    "npm_config_fund": "false",
+    "npm_config_update_notifier": "false",
+    "npm_config_logs_max": "0",
+}
+_QUICK_TO_GIVE_UP = {"npm_config_fetch_retries": "1", "npm_config_fetch_retry_mintimeout": "500"}
+# These override whatever the user's .npmrc says.
+_INSTALL_FLAGS = (
+    "--ignore-scripts",
+    "--no-global",
+    "--no-dry-run",
+    "--no-engine-strict",
+    "--bin-links",
+    "--include=optional",
+    "--install-strategy=hoisted",
+    "--loglevel=error",
+)
+_NO_NETWORK = re.compile(
+    r"\b(?:ENOTFOUND|EAI_AGAIN|ECONN[A-Z]+|ETIMEDOUT|E[A-Z]+UNREACH|E50[234]|FETCH_ERROR)\b"
+)
+
+
+async def resolve(workshop: Workshop, package: str, wanted: str) -> str:
+    """The exact version that a tag or a partial version stands for now."""
+    spec = f"{package}@{wanted}"
+    workshop.say(f"Asking the registry for {spec}")
+    result = await workshop.run(
+        f"Looking up {spec}",
+        ["npm", "view", "--json", "--loglevel=error", "--", spec, "version"],
+        env=_fetching_env(workshop),
+        registry=workshop.npm_config,
+    )
+    if result.exit_code:
+        raise explain(result, spec)
+    versions = EXACT_VERSION.findall(result.stdout)
+    if not versions:
+        raise _no_such_version(spec)
+    return str(max(versions, key=lambda version: [*map(int, re.findall(r"\d+", version)[:3])]))
+
+
+def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str]) -> None:
+    """An extra requirement holds for the whole tree, as it does in Python."""
+    if extra:
+        manifest = {
+            **manifest,
+            "dependencies": {**string_table(manifest, "dependencies"), **extra},
+            "devDependencies": _without(table(manifest, "devDependencies"), extra),
+            "overrides": {**table(manifest, "overrides"), **extra},
+        }
+    remove(folder / "package.json")  # It could be a link.
+    (folder / "package.json").write_text(json.dumps(manifest, indent=2))
+
+
+async def install(workshop: Workshop, draft: Draft, what: str, *, dev: bool = False) -> None:
+    """Install what the package.json in the draft asks for, honouring a lock file beside it."""
+    argv = ["npm", "install", "--prefix=.", *_INSTALL_FLAGS, "--no-save"]
+    argv.append("--include=dev" if dev else "--omit=dev")
+    result = await fetch(workshop, draft, what, argv)
+    if result.exit_code and "ERESOLVE" in result.log:
+        result = await fetch(workshop, draft, what, [*argv, "--legacy-peer-deps"])
+    if result.exit_code:
+        raise explain(result, what)
+    # It lists download addresses, which may hold the user's credentials.
+    if modules := inside(draft.files, "node_modules"):
+        remove(modules / ".package-lock.json")
+
+
+async def fetch(
+    workshop: Workshop, draft: Draft, what: str, argv: Sequence[str], tool: Stage | None = None
+) -> StepResult:
+    """Run a package manager in the draft, with network. `tool` holds it unless it is npm."""
+    workshop.say(f"Installing {what}")
+    workshop.fetched = True
+    files, folder = workshop.mount(draft.files, APP, writable=True)
+    scratch, downloads = workshop.mount(draft.scratch, "/srv/work", writable=True)
+    mounts = [files, scratch]
+    if tool:
+        mounts.append(workshop.mount(tool.files, "/srv/tool")[0])
+    env = _fetching_env(workshop) | {
+        "npm_config_cache": f"{downloads}/cache",
+        "XDG_DATA_HOME": f"{downloads}/data",
+        "XDG_CACHE_HOME": f"{downloads}/cache",
+    }
+    return await workshop.run(
+        f"Installing {what}", argv, mounts, cwd=folder, env=env, registry=workshop.npm_config
+    )
+
+
+async def tool_stage(workshop: Workshop, package: str, version: str) -> Stage:
+    """A helper from the registry, such as tsx, staged like any other package."""
+
+    async def fill(draft: Draft) -> Contents:
+        write_manifest(draft.files, {"dependencies": {package: version}}, {})
+        await install(workshop, draft, package)
+        return Contents()
+
+    return await workshop.find_or_make(
+        await workshop.recipe("node", f"tool {package}", version), fill
+    )
+
+
+def explain(result: StepResult, what: str) -> StagingError:
+    log = result.log
+    if _REFUSAL in log or "EALLOWGIT" in log:
+        return StagingError(
+            f"{what} depends on a git repository, and fetching that would run its code.",
+            "Install it yourself in a throw-away machine, then grade its entry file there.",
+        )
+    if version := re.search(r"No matching version found for (\S+?)\.?(?:\s|$)", log):
+        return _no_such_version(version[1])
+    if "No match found for version" in log:
+        return _no_such_version(what)
+    if "E404" in log:
+        missing = re.search(r"'(\S+)@[^@']*' (?:is not in|could not be found)", log)
+        return StagingError(
+            f"The npm registry has no package {missing[1] if missing else what}.",
+            "Check the name. A private package needs its token in your ~/.npmrc.",
+        )
+    if re.search(r"\bE40[13]\b|ENEEDAUTH", log):
+        advice = "Check the name, and the token in your ~/.npmrc."
+        return StagingError(f"The npm registry refused access to {what}.", advice, log)
+    if re.search(r"code \w*(?:CERT|SIGNATURE)", log):
+        advice = "Name your certificate authority's file in NODE_EXTRA_CA_CERTS."
+        return StagingError("The npm registry's certificate is not trusted.", advice, log)
+    if _NO_NETWORK.search(log):
+        advice = "Check the network, HTTPS_PROXY and the registry in your ~/.npmrc."
+        return UnreachableError("The npm registry cannot be reached.", advice, log)
+    return StagingError(f"{what} could not be installed.", "The log above says why.", log)
+
+
+def _no_such_version(spec: str) -> StagingError:
+    package = spec.rpartition("@")[0] or spec
+    return StagingError(
+        f"The npm registry has no version that matches {spec}.",
+        f"`npm view {package} versions` lists those that exist.",
+    )
+
+
+def _fetching_env(workshop: Workshop) -> dict[str, str]:
+    chosen = {name.lower() for name in workshop.npm_config.env}
+    defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
+    return {**_QUIET, **defaults, "NODE_OPTIONS": _START_NO_PROGRAMS}
+
+
+def _without(ranges: JsonObject, names: Mapping[str, str]) -> JsonObject:
+    return {name: value for name, value in ranges.items() if name not in names}

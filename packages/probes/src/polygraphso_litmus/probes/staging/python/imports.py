@@ -1,0 +1,94 @@
+"""What a Python entry file imports, found by reading it and the modules beside it."""
+
+import ast
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
+
+_MOST_FILES = 300
+# Reading lines is many times faster than parsing, and works for any version of the syntax.
+_IMPORT = re.compile(
+    r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b[ \t(]*([\w, \t]*)"
+    r"|import[ \t]+([\w., \t]+)(?=[;#\r\n]|\Z))"
+)
+
+
+class Imports(Struct):
+    files: list[str] = []  # The entry file and the local modules that it leads to.
+    foreign: set[str] = set()  # Modules that are neither local nor standard.
+    dynamic: bool = False  # There may be more.
+
+
+def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
+    """`search` lists the folders, within `root`, that absolute imports are looked up in."""
+    found = Imports([entry])
+    for file in found.files:
+        source = text_inside(root, file) or ""
+        found.dynamic |= bool(re.search(r"import_module|__import__|runpy|sys\.executable", source))
+        for module, names in _imported(source):
+            name = module.lstrip(".")
+            if (top := module.partition(".")[0]) in sys.stdlib_module_names:
+                continue
+            here = str(PurePosixPath(file).parent) + "/.." * (len(module) - len(name) - 1)
+            local = list(_module_files(root, search if top else [here], name, names))
+            found.files += [one for one in dict.fromkeys(local) if one not in found.files]
+            if top and not local:
+                found.foreign.add(module)
+        if len(found.files) > _MOST_FILES:
+            found.dynamic = True
+            break
+    return found
+
+
+def unconditional_imports(source: str) -> set[str]:
+    """The top-level names without which the file cannot start."""
+    names = set()
+    for statement in _statements(source):
+        if isinstance(statement, ast.Import):
+            names |= {alias.name.partition(".")[0] for alias in statement.names}
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            names.add(statement.module.partition(".")[0])
+    return names
+
+
+def server_object(source: str) -> str | None:
+    """The server that a file defines for `mcp run` to start, where it does not start it itself."""
+    if "__main__" in source or re.search(r"\.run\w*\(\s*(?:\)|transport|['\"])", source):
+        return None
+    match = re.search(r"(?m)^(\w+)(?: *:[^=\n]*)? *= *(?:FastMCP|MCPServer)\(", source)
+    return match[1] if match else None
+
+
+def _imported(source: str) -> Iterator[tuple[str, list[str]]]:
+    for origin, names, modules in _IMPORT.findall(source):
+        listed = [item.split() for item in (names or modules).split(",") if item.strip()]
+        if origin:
+            yield origin, [words[0] for words in listed]
+        else:
+            yield from ((words[0], []) for words in listed if words[1:2] in ([], ["as"]))
+
+
+def _module_files(
+    root: Path, search: Sequence[str], module: str, names: list[str]
+) -> Iterator[str]:
+    parts = [part for part in module.split(".") if part]
+    paths = [parts[:length] for length in range(1, len(parts) + 1)]
+    for folder in search:
+        for path in (*paths, *([*parts, name] for name in names)):
+            stem = "/".join([folder, *path])
+            candidates = (f"{stem}.py", f"{stem}/__init__.py")
+            yield from filter(None, (file_inside(root, one) for one in candidates))
+
+
+def _statements(source: str) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []

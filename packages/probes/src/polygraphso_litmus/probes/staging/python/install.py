@@ -1,0 +1,173 @@
+"""Installing requirements: wheels with network, and whatever has none built without."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.python import uv
+from polygraphso_litmus.probes.staging.python.declared import read_toml
+from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
+from polygraphso_litmus.probes.staging.python.installed import combined, normalised
+from polygraphso_litmus.probes.staging.registry_config import without_credentials
+from polygraphso_litmus.probes.staging.targets import is_index_requirement
+from polygraphso_litmus.probes.staging.untrusted import (
+    file_inside,
+    json_inside,
+    names_inside,
+    strings,
+    table,
+)
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_MOST_BUILDS = 12
+_BUILD, _TOOLS = "/srv/build", "/srv/tools"
+_LEGACY_BACKEND = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
+_UNPACK = "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])"
+
+
+class Installer:
+    """A folder that a build could write to is never given to a step with network."""
+
+    def __init__(self, workshop: Workshop, scratch: Path) -> None:
+        self._workshop = workshop
+        self._scratch = scratch
+        self._wheels = scratch / "wheels"
+        self._from_source: list[str] = []
+
+    async def install(
+        self, folder: Path, what: str, requirements: Sequence[str], pins: Sequence[str] = ()
+    ) -> None:
+        """Make `folder` an environment that meets the requirements."""
+        add_boot(folder)
+        while requirements:
+            self._workshop.fetched = True
+            try:
+                await uv.install_wheels(
+                    self._workshop,
+                    self._scratch,
+                    folder / "site",
+                    what,
+                    requirements,
+                    pins,
+                    self._wheels,
+                )
+                return
+            except uv.NoWheelError as error:
+                await self._build_release(error, [*requirements, *pins])
+
+    async def build(self, what: str, work: Path, project: str, env: dict[str, str]) -> str:
+        """Build the project at `work/project`, and return its wheel's path for a requirement."""
+        self._workshop.require_sandbox(f"{what} has to be built from source")
+        system = table(read_toml(work, f"{project}/pyproject.toml"), "build-system")
+        system = _LEGACY_BACKEND | system
+        backend = [str(system["build-backend"]), *strings(system.get("backend-path"))]
+        needed = strings(system["requires"])
+        tools = await self._build_tools(what, needed)
+        output = await self._hook(what, "requires", work, project, tools, backend, env)
+        if more := strings(json_inside(output, "requires.json").get("requires")):
+            tools = await self._build_tools(what, needed + more)
+        output = await self._hook(what, "wheel", work, project, tools, backend, env)
+        for name in names_inside(output, "."):
+            if re.fullmatch(r"\w[\w.+!-]*\.whl", name) and (file := file_inside(output, name)):
+                self._wheels.mkdir(exist_ok=True)
+                shutil.copyfile(output / file, self._wheels / name)
+                return f"{uv.WHEELS}/{name}"
+        raise StagingError(f"The build of {what} made no wheel.", "Tell its author.")
+
+    async def _build_release(self, error: uv.NoWheelError, known: Sequence[str]) -> None:
+        name = normalised(error.package)
+        # What its dependants ask of it is only known from uv's report.
+        asked = re.findall(rf"depends? on ({re.escape(name)}[<>=!~][\w.,<>=!~*+]*\w)", error.detail)
+        wanted = combined(name, [*known, *asked[:1]])
+        if wanted in self._from_source or len(self._from_source) >= _MOST_BUILDS:
+            raise error
+        self._from_source.append(wanted)
+        release = await uv.newest_release(self._workshop, self._scratch, wanted)
+        if release.archive_url is None:
+            raise error
+        what = f"{name} {release.version}"
+        self._workshop.require_sandbox(f"{what} has no wheel")
+        work = await self._download(what, release.archive_url, release.archive_sha256)
+        unpacked = names_inside(work, "source")
+        await self.build(
+            what, work, f"source/{unpacked[0]}" if len(unpacked) == 1 else "source", {}
+        )
+
+    async def _download(self, what: str, url: str, sha256: str) -> Path:
+        workshop, work = self._workshop, self._new_folder()
+        workshop.say(f"Downloading the source of {what}")
+        archive = "source.zip" if url.partition("?")[0].endswith(".zip") else "source.tar.gz"
+        mounts = [Mount(work, _BUILD, writable=True)]
+        result = await workshop.run(
+            f"Downloading {what}",
+            ["python3", "-I", "-c", _source("download.py"), archive, sha256],
+            mounts,
+            cwd=_BUILD,
+            env={"ARCHIVE_URL": url},
+            registry=workshop.uv_config,
+        )
+        _require_success(result, f"The source of {what} could not be downloaded.")
+        argv = ["python3", "-I", "-c", _UNPACK, archive, "source"]
+        result = await workshop.run(f"Unpacking {what}", argv, mounts, cwd=_BUILD)
+        _require_success(result, f"The source of {what} could not be unpacked.")
+        return work
+
+    async def _build_tools(self, what: str, requirements: Sequence[str]) -> Path:
+        folder = self._new_folder()
+        await self.install(folder, f"the tools that build {what}", from_index(requirements))
+        return folder
+
+    async def _hook(
+        self,
+        what: str,
+        hook: str,
+        work: Path,
+        project: str,
+        tools: Path,
+        backend: Sequence[str],
+        env: dict[str, str],
+    ) -> Path:
+        self._workshop.say(f"Building {what}, with no network")
+        output = self._new_folder()
+        result = await self._workshop.run(
+            f"Building {what}",
+            ["python3", "-c", _source("build_hook.py"), hook, "/srv/output", *backend],
+            [
+                Mount(work, _BUILD, writable=True),
+                Mount(output, "/srv/output", writable=True),
+                Mount(tools, _TOOLS),
+            ],
+            cwd=f"{_BUILD}/{project}",
+            env={**variables(self._workshop, _TOOLS), "PYTHONSAFEPATH": "1", **env},
+        )
+        _require_success(result, f"The build of {what} failed.")
+        return output
+
+    def _new_folder(self) -> Path:
+        folder = self._scratch / os.urandom(4).hex()
+        folder.mkdir()
+        return folder
+
+
+def from_index(requirements: Sequence[str]) -> Sequence[str]:
+    """A project's own requirements, once it is certain that none is an option, a file or a URL."""
+    for text in requirements:
+        if not is_index_requirement(text):
+            raise StagingError(
+                f"The requirement {without_credentials(text)!r} is not a package from an index.",
+                "Publish it, or install it in a .venv beside a local entry file and grade that.",
+            )
+    return requirements
+
+
+def _source(name: str) -> str:
+    return (SCRIPTS / name).read_text(encoding="utf-8")
+
+
+def _require_success(result: StepResult, message: str) -> None:
+    if result.exit_code:
+        raise StagingError(message, "The log above says why. Builds have no network.", result.log)

@@ -1,0 +1,108 @@
+"""What a folder of installed distributions holds. It is only read, never imported."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.launch import Start, best_first
+from polygraphso_litmus.probes.staging.untrusted import file_inside, names_inside, text_inside
+from polygraphso_litmus.probes.staging.workshop import version_numbers
+
+EGRESS_GROUP = "polygraph.egress"
+_FUNCTION = re.compile(r"\s*(\w+(?:\.\w+)*)\s*:\s*(\w+(?:\.\w+)*)\s*(?:\[.*)?")
+
+
+class Distribution(Struct, frozen=True):
+    site: Path
+    folder: str  # Its .dist-info.
+    name: str  # Normalised.
+    version: str
+
+    def read(self, file: str) -> str:
+        return text_inside(self.site, f"{self.folder}/{file}") or ""
+
+    def entry_points(self, group: str) -> dict[str, str]:
+        found, section = {}, ""
+        for line in map(str.strip, self.read("entry_points.txt").splitlines()):
+            name, equals, value = line.partition("=")
+            if line.startswith("[") and not equals:
+                section = line.strip("[] ")
+            elif section == group and equals and not line.startswith(("#", ";")):
+                found[name.strip()] = value.strip()
+        return found
+
+    def scripts(self) -> dict[str, Start]:
+        return function_starts(self.entry_points("console_scripts").items())
+
+    def starts(self) -> list[Start]:
+        """Its console scripts, else other programs it installs, else a package's __main__."""
+        files = [line.rpartition(",")[0].rpartition(",")[0] for line in self.read("RECORD").split()]
+        programs = {
+            match[1]: _program_start(self.site, match[0])
+            for file in files
+            if (match := re.search(r"(?:^|(?<=\.\./))bin/([^/]+)$", file))
+            and file_inside(self.site, match[0])
+        }
+        modules = {
+            match[1]: Start("module", match[1])
+            for file in files
+            if (match := re.fullmatch(r"(\w+)/__main__\.py", file))
+        }
+        return best_first(self.scripts() or programs or modules, self.name)
+
+
+def normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_in(requirement: str) -> str:
+    return normalised(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+
+
+def combined(name: str, requirements: Iterable[str]) -> str:
+    """One requirement with every bound that `requirements` put on `name`."""
+    texts = [text.partition(";")[0] for text in requirements if name_in(text) == name]
+    bounds = (bound for text in texts for bound in re.findall(r"[<>=!~]+\s*[\w.!+*]+", text))
+    return name + ",".join(bounds)
+
+
+def distributions(site: Path) -> dict[str, Distribution]:
+    found = {}
+    for folder in names_inside(site, "."):
+        if match := re.fullmatch(r"([\w.]+)-([\w.!+]+)\.dist-info", folder, re.ASCII):
+            name = normalised(match[1])
+            found[name] = Distribution(site, folder, name, match[2])
+    return found
+
+
+def dependencies_in(site: Path) -> list[Dependency]:
+    return sorted(Dependency("PyPI", one.name, one.version) for one in distributions(site).values())
+
+
+def function_starts(scripts: Iterable[tuple[str, str]]) -> dict[str, Start]:
+    matches = ((name, _FUNCTION.fullmatch(value[:500])) for name, value in scripts)
+    return {name: Start("function", f"{match[1]}:{match[2]}") for name, match in matches if match}
+
+
+def sdk_hints(site: Path, requirements: Iterable[str]) -> list[str]:
+    """Servers written for version 1 of the SDK often set no upper bound, and break on 2."""
+    sdk = distributions(site).get("mcp")
+    if sdk is None or version_numbers(sdk.version) < [2]:
+        return []
+    bounds = [text for text in requirements if name_in(text) == "mcp"]
+    if not bounds or any(re.search(r"[=>]\s*(?:[2-9]|\d\d)", text) for text in bounds):
+        return []
+    return [f"It got version {sdk.version} of the MCP SDK. If it predates 2, add --with 'mcp<2'."]
+
+
+def requirements_of(distribution: Distribution) -> list[str]:
+    return re.findall(r"(?m)^Requires-Dist: *([^;\r\n]*)", distribution.read("METADATA"))
+
+
+def _program_start(site: Path, file: str) -> Start:
+    with (site / file).open("rb") as opened:
+        head = opened.read(200)
+    return Start("script" if head.startswith(b"#!") and b"python" in head else "program", file)

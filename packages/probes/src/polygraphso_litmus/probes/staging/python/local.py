@@ -1,0 +1,190 @@
+"""Staging a Python server from the user's own disk."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
+from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.python import environment, installed, source
+from polygraphso_litmus.probes.staging.python.declared import (
+    Declared,
+    declared_by_project,
+    declared_by_script,
+)
+from polygraphso_litmus.probes.staging.python.imports import (
+    Imports,
+    imports_of,
+    unconditional_imports,
+)
+from polygraphso_litmus.probes.staging.targets import python_requirements
+from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
+from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
+
+_VENV_NAMES = (".venv", "venv", ".env", "env")
+_SDK_1_ONLY = re.compile(r"mcp\.server\.fastmcp|@\w+\.list_tools\(")
+_DISTRIBUTION_OF = {
+    "PIL": "pillow",
+    "bs4": "beautifulsoup4",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "git": "gitpython",
+    "jwt": "pyjwt",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+}
+
+
+async def stage_python(workshop: Workshop, project: Project) -> Staged:
+    root = project.root
+    starts = [] if project.entry else source.script_starts(root, project.folder, project.script)
+    entry = project.entry or (
+        None if starts or project.script else source.main_file(root, project.folder)
+    )
+    if entry:
+        starts = [source.file_start(root, entry)]
+    if not starts:
+        raise UsageError(
+            f"{root / project.folder} has no {project.script or 'console script or main file'}.",
+            "Give the server's entry file instead of the folder.",
+        )
+    text = (text_inside(root, entry) or "") if entry else ""
+    declared = declared_by_script(text) or declared_by_project(root, project.folder)
+    folders = source.import_roots(root, [project.folder, *declared.folders], entry)
+    imports = (
+        imports_of(root, entry, [str(PurePosixPath(entry).parent), *folders]) if entry else None
+    )
+
+    stage, venv = await _environment(workshop, project, declared, imports, starts[0], folders)
+    if stage and imports and not venv:
+        _require_imports(stage, text, imports)
+    sites = [*folders, *filter(None, [venv])]
+    view = project.view(workshop, imports.files if imports else [], keep=venv)
+    mounts, env = list(view.mounts), {}
+    if stage:
+        mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
+        mounts.append(mount)
+        env = environment.variables(workshop, there, [f"{view.path}/{site}" for site in sites])
+    contents = stage.contents if stage else Contents()
+    identity = source.project_identity(root, project.folder)
+    return Staged(
+        server_ref="",
+        resolved_version=None,
+        commands=[environment.python_command(start, view.path, env) for start in starts],
+        mounts=mounts,
+        package_names=identity[:1] if identity else (),
+        declared_egress=source.declared_egress(root, project.folder),
+        dependencies=installed.dependencies_in(root / venv) if venv else contents.dependencies,
+        hints=[*contents.hints, *view.hints],
+    )
+
+
+async def _environment(
+    workshop: Workshop,
+    project: Project,
+    declared: Declared,
+    imports: Imports | None,
+    start: Start,
+    folders: Sequence[str],
+) -> tuple[Stage | None, str | None]:
+    """The staged packages, and the site-packages of the project's own venv if that is used."""
+    extra = python_requirements(workshop.options.requirements)
+    identity = source.project_identity(project.root, project.folder)
+    if imports and not (imports.foreign or imports.dynamic or extra):
+        # Python alone finds what lies beside a script.
+        if start.kind == "script" and len(folders) == 1 and not identity:
+            return None, None
+        return await _packages(workshop, Declared(), [], identity), None
+
+    wanted = declared.requirements or _implied_sdk(project.root, imports)
+    site = _venv_site(project)
+    present = installed.distributions(project.root / site) if site else {}
+    if present and all(installed.name_in(text) in present or ";" in text for text in wanted):
+        if site and not extra and await _runs_here(workshop, site):
+            return await _packages(workshop, Declared(), [], identity), site
+        if not declared.requirements:  # The venv is the only record of what it needs.
+            published = [one for one in present.values() if not one.read("direct_url.json")]
+            wanted = [f"{one.name}=={one.version}" for one in published]
+    elif wanted and not declared.requirements and not _replaced(wanted[0], extra):
+        workshop.notice(f"It declares no dependencies, so it is given {', '.join(wanted)}.")
+    return await _packages(workshop, Declared(wanted, declared.pins), extra, identity), None
+
+
+async def _packages(
+    workshop: Workshop, declared: Declared, extra: list[str], identity: tuple[str, str] | None
+) -> Stage:
+    requirements = sorted(text for text in declared.requirements if not _replaced(text, extra))
+    pins = sorted(text for text in declared.pins if not _replaced(text, extra))
+
+    async def fill(draft: Draft) -> Contents:
+        from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+
+        wanted = [*from_index(requirements), *extra]
+        installer = Installer(workshop, draft.scratch)
+        await installer.install(draft.files, "its dependencies", wanted, from_index(pins))
+        if wanted:
+            await environment.compile_bytecode(workshop, draft.files)
+        site = draft.files / "site"
+        dependencies = installed.dependencies_in(site)
+        if identity:
+            source.record_as_installed(site, *identity)
+        return Contents(dependencies=dependencies, hints=installed.sdk_hints(site, wanted))
+
+    inputs = (requirements, extra, pins, identity)
+    recipe = await workshop.recipe("python", "local Python dependencies", *inputs)
+    return await workshop.find_or_make(recipe, fill)
+
+
+def _replaced(requirement: str, extra: Sequence[str]) -> bool:
+    """--with wins over the project's own bounds on the same package, but keeps its extras."""
+    names = map(installed.name_in, extra)
+    return "[" not in requirement and installed.name_in(requirement) in names
+
+
+def _implied_sdk(root: Path, imports: Imports | None) -> list[str]:
+    """Only the SDKs are guessed: any other import's name could be a stranger's package."""
+    modules = {module.partition(".")[0] for module in imports.foreign} if imports else set()
+    if "fastmcp" in modules:
+        return ["fastmcp"]
+    if imports is None or "mcp" not in modules:
+        return []
+    is_old = any(_SDK_1_ONLY.search(text_inside(root, file) or "") for file in imports.files)
+    return ["mcp<2" if is_old else "mcp"]
+
+
+def _require_imports(stage: Stage, text: str, imports: Imports) -> None:
+    site = stage.files / "site"
+    names = names_inside(site, ".")
+    missing = {module.partition(".")[0] for module in imports.foreign}
+    missing -= {name.partition(".")[0] for name in names}
+    if not missing or "sys.path" in text or any(name.endswith(".pth") for name in names):
+        return
+    if certain := sorted(missing & unconditional_imports(text)):
+        flags = " ".join(f"--with {_DISTRIBUTION_OF.get(name, name)}" for name in certain)
+        raise StagingError(
+            f"{imports.files[0]} imports {', '.join(certain)}, which nothing declares.",
+            f"Add {flags} (or the package's name, if that differs), or a requirements.txt.",
+        )
+
+
+def _venv_site(project: Project) -> str | None:
+    for folder in () if project.is_shared else dict.fromkeys((project.folder, ".")):
+        for name in _VENV_NAMES:
+            for venv in folders_matching(project.root, f"{folder}/{name}", "pyvenv.cfg"):
+                versions = names_inside(project.root, f"{venv}/lib")
+                newest = max((one for one in versions if one.startswith("python3")), default=None)
+                return (
+                    f"{venv}/lib/{newest}/site-packages" if newest else f"{venv}/Lib/site-packages"
+                )
+    return None
+
+
+async def _runs_here(workshop: Workshop, site: str) -> bool:
+    """Compiled modules only fit the Python version and the system that they were made for."""
+    major, minor = version_numbers(await workshop.backend.runtime_id("python"))[:2]
+    same_system = workshop.backend.kind != "docker" or sys.platform == "linux"
+    return same_system and f"/python{major}.{minor}/" in site

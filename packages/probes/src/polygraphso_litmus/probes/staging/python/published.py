@@ -1,0 +1,97 @@
+"""Staging a package from a Python package index."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
+from polygraphso_litmus.probes.staging.python import environment, installed
+from polygraphso_litmus.probes.staging.targets import is_index_requirement, python_requirements
+from polygraphso_litmus.probes.staging.untrusted import file_inside
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+
+async def stage_pypi(workshop: Workshop, ref: ServerRef) -> Staged:
+    name = installed.normalised(ref.name)
+    extra = python_requirements(workshop.options.requirements)
+    pin = None if ref.version == "latest" else ref.version
+    if not is_index_requirement(f"{name}=={pin}" if pin else name):
+        raise UsageError(
+            f"{ref} does not name a Python package and version.", f"Write it like {ref.key}@1.2.0."
+        )
+    recipe = await workshop.recipe("python", f"pypi/{name}", extra)
+
+    async def attempt() -> Stage:
+        version = pin or await _latest_version(workshop, installed.combined(name, extra))
+        return await workshop.find_or_make(
+            replace(recipe, version=version),
+            lambda draft: _install(workshop, draft, name, version, extra),
+        )
+
+    stage = await workshop.or_newest_cached(recipe, pin, attempt)
+    mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
+    env = environment.variables(workshop, there)
+    commands = [
+        environment.python_command(start, f"{there}/site", env)
+        for start in _starts(stage, name, workshop.options.entry)
+    ]
+    launch = Staged(server_ref="", resolved_version=None, commands=commands, mounts=[mount])
+    return workshop.describe(launch, stage, ref)
+
+
+async def _latest_version(workshop: Workshop, wanted: str) -> str:
+    from polygraphso_litmus.probes.staging.python.uv import newest_release
+
+    workshop.say(f"Asking the index for the latest {wanted}")
+    with tempfile.TemporaryDirectory() as scratch:
+        return (await newest_release(workshop, Path(scratch), wanted, any_python=True)).version
+
+
+async def _install(
+    workshop: Workshop, draft: Draft, name: str, version: str, extra: list[str]
+) -> Contents:
+    from polygraphso_litmus.probes.staging.python.install import Installer
+
+    requirements = [f"{name}=={version}", *extra]
+    await Installer(workshop, draft.scratch).install(draft.files, f"{name} {version}", requirements)
+    await environment.compile_bytecode(workshop, draft.files)
+    site = draft.files / "site"
+    package = installed.distributions(site).get(name)
+    if package is None:
+        raise StagingError(f"{name} {version} has no readable metadata.", "Tell its author.")
+    return Contents(
+        version=package.version,
+        starts=package.starts(),
+        egress=list(package.entry_points(installed.EGRESS_GROUP)),
+        dependencies=installed.dependencies_in(site),
+        hints=installed.sdk_hints(site, installed.requirements_of(package)),
+    )
+
+
+def _starts(stage: Stage, name: str, entry: str | None) -> list[Start]:
+    what = f"{name} {stage.contents.version}"
+    if entry is None:
+        if stage.contents.starts:
+            return list(stage.contents.starts)
+        raise StagingError(
+            f"{what} has no console script to start.",
+            "If it is an MCP server, name its file, as in --entry package/server.py.",
+        )
+    file = file_inside(stage.files / "site", entry)
+    if file is None:
+        package = installed.distributions(stage.files / "site").get(name)
+        if package and (script := package.scripts().get(entry)):
+            return [script]
+        raise UsageError(
+            f"{what} has no file or console script {entry}.",
+            "Give --entry as it is installed, such as --entry package/server.py.",
+        )
+    # As a module, its relative imports work.
+    module = re.fullmatch(r"(\w+(?:/\w+)*)\.py", file)
+    return [Start("module", module[1].replace("/", ".")) if module else Start("script", file)]

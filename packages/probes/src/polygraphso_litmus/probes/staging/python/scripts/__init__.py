@@ -1,0 +1,1 @@
+"""Programs that run beside a stage, on its interpreter. Standard library only."""

@@ -1,0 +1,140 @@
+"""Running uv with network. It installs wheels only, and never starts a staged interpreter."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.python.installed import name_in
+from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
+from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
+
+WHEELS = "/srv/wheels"
+_WORK = "/srv/work"
+_FUTURE_PYTHON = "3.99"
+_ENV = {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
+
+
+class Release(Struct, frozen=True):
+    version: str
+    archive_url: str | None  # Of its source, if that is published.
+    archive_sha256: str
+
+
+class NoWheelError(StagingError):
+    """A requirement can only be met by building `package` from source."""
+
+    def __init__(self, package: str, log: str) -> None:
+        super().__init__(f"{package} has no wheel for this Python.", "Pin another version.", log)
+        self.package = package
+
+
+async def newest_release(
+    workshop: Workshop, scratch: Path, requirement: str, *, any_python: bool = False
+) -> Release:
+    """`any_python` keeps uv from quietly settling for an old release that this Python can run."""
+    import tomllib
+
+    flags = ["--universal", "--python-version", _FUTURE_PYTHON] if any_python else []
+    # Told that the package has no dependencies, uv has no reason to build it to find out.
+    settings = f"[[dependency-metadata]]\nname = {json.dumps(name_in(requirement))}\n"
+    result = await _run(
+        workshop,
+        scratch,
+        f"Looking up {requirement}",
+        ["compile", "wanted.in", "--no-deps", "--format", "pylock.toml", *flags],
+        {"wanted.in": requirement, "uv.toml": settings},
+    )
+    if result.exit_code:
+        raise _explain(result, requirement)
+    package = tomllib.loads(result.stdout)["packages"][0]
+    archive = table(package, "sdist")
+    on_disk = f"file://{archive['path']}" if "path" in archive else None
+    sha256 = string_table(archive, "hashes").get("sha256", "")
+    return Release(package["version"], archive.get("url", on_disk), sha256)
+
+
+async def install_wheels(
+    workshop: Workshop,
+    scratch: Path,
+    site: Path,
+    what: str,
+    requirements: Sequence[str],
+    pins: Sequence[str],
+    built: Path,
+) -> None:
+    """`built` holds wheels that were built offline."""
+    workshop.say(f"Installing {what}")
+    site.mkdir(parents=True, exist_ok=True)
+    target, there = workshop.mount(site, "/srv/site", writable=True)
+    arguments = ["install", "-r", "wanted.in", "-c", "pins.in", "--no-build", "--target", there]
+    mounts = [target]
+    if built.is_dir():
+        arguments += ["--find-links", WHEELS]
+        mounts.append(Mount(built, WHEELS))
+    files = {"wanted.in": "\n".join(requirements), "pins.in": "\n".join(pins), "uv.toml": ""}
+    arguments += ["--link-mode=copy", "--no-sources"]
+    result = await _run(workshop, scratch, f"Installing {what}", arguments, files, mounts)
+    if result.exit_code:
+        unbuilt = re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log)
+        raise NoWheelError(unbuilt[1], result.log) if unbuilt else _explain(result, what)
+
+
+async def _run(
+    workshop: Workshop,
+    scratch: Path,
+    doing: str,
+    arguments: Sequence[str],
+    files: dict[str, str],
+    mounts: Sequence[Mount] = (),
+) -> StepResult:
+    """Each run gets a new folder that package code has never been able to write to."""
+    folder = scratch / f"uv-{os.urandom(4).hex()}"
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    work, there = workshop.mount(folder, _WORK, writable=True)
+    config = workshop.uv_config
+    argv = ["uv", "pip", *arguments, "--python=python3", "--config-file=uv.toml"]
+    argv += ["--cache-dir=cache", *(["--no-index"] if config.no_index else [])]
+    try:
+        return await workshop.run(
+            doing, argv, [work, *mounts], cwd=there, env=_ENV, registry=config
+        )
+    finally:
+        remove(folder)
+
+
+def _explain(result: StepResult, what: str) -> StagingError:
+    log = result.log
+    words = " ".join(log.split())
+    if too_old := re.search(r"Python version \(([\d.]+)\) does not satisfy Python(\S+?),? ", words):
+        return StagingError(
+            f"{what} needs Python {too_old[2]}, and this is Python {too_old[1]}.",
+            "Install litmus with such a Python, use --sandbox docker, or pin an older version.",
+        )
+    if re.search(r"\b40[13] (?:Unauthorized|Forbidden)", words):
+        advice = "Check the name, and the index's credentials in your uv or pip settings."
+        return StagingError(f"The Python package index refused access to {what}.", advice, log)
+    if missing := re.search(r"(\S+) was not found in the (?:package registry|provided)", words):
+        return StagingError(
+            f"The Python package index has no package {missing[1]}.",
+            "Check the name. A private index belongs in your uv or pip settings.",
+        )
+    if version := re.search(r"there is no version of (\S+)|only (\S+) is available and you", words):
+        return StagingError(
+            f"The Python package index has no version that matches {version[1] or what}.",
+            "Check the version, or leave it out to get the latest.",
+        )
+    if "invalid peer certificate" in words:
+        advice = "Name your certificate authority's file in SSL_CERT_FILE."
+        return StagingError("The Python package index's certificate is not trusted.", advice, log)
+    if re.search(r"error sending request|Request failed after|HTTP status server error", words):
+        advice = "Check the network, HTTPS_PROXY and the index in your uv or pip settings."
+        return UnreachableError("The Python package index cannot be reached.", advice, log)
+    return StagingError(f"{what} could not be installed.", "The log above says why.", log)

@@ -1,0 +1,81 @@
+"""Which hosts are package registries. The tools are asked, and their answer is kept."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from polygraphso_litmus.core.errors import LitmusError
+from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.probes.sandbox.interface import Step
+from polygraphso_litmus.probes.staging.cache import digest
+from polygraphso_litmus.probes.staging.registry_config import host_of
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+HOSTS_FORMAT_VERSION = 1
+_ASKING_SECONDS = 20
+
+
+class KnownHosts(Record, frozen=True):
+    format_version: int
+    hosts: Sequence[str]
+    complete: bool  # False if a tool gave no answer, so that it is asked again.
+
+
+def known_hosts(workshop: Workshop) -> KnownHosts:
+    try:
+        return msgspec.json.decode(_path(workshop).read_bytes(), type=KnownHosts)
+    except (OSError, ValueError):
+        return KnownHosts(HOSTS_FORMAT_VERSION, [], False)
+
+
+async def ask_for_hosts(workshop: Workshop) -> Sequence[str]:
+    known = known_hosts(workshop)
+    if known.complete:
+        return known.hosts
+    uv = ["uv", "pip", "compile", "--no-config", "--no-cache", "--no-build", "--python", "python3"]
+    config = workshop.uv_config
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        (Path(folder) / "nothing.in").touch()
+        (Path(folder) / "any.in").write_text("pip")  # Any package shows where the files are.
+        mount, there = workshop.mount(Path(folder), "/srv/work")
+        steps = [
+            # Without the user's settings, the tools name the public registries.
+            Step(argv=["npm", "config", "get", "registry"]),
+            Step(argv=[*uv, "--offline", "--emit-index-url", "nothing.in"], mounts=[mount]),
+            Step(
+                argv=[*uv, "--format", "pylock.toml", "any.in", *["--no-index"] * config.no_index],
+                mounts=[mount, *config.mounts],
+                env={**config.env, "UV_HTTP_RETRIES": "0"},
+                network=True,
+            ),
+        ]
+        answers = await asyncio.gather(*(_urls_from(workshop, step, there) for step in steps))
+    urls = [*config.urls, *workshop.npm_config.urls, *(url for found in answers for url in found)]
+    hosts = sorted({*known.hosts, *filter(None, map(host_of, urls))})
+    with suppress(LitmusError):
+        answer = KnownHosts(HOSTS_FORMAT_VERSION, hosts, all(answers))
+        write_atomically(_path(workshop), msgspec.json.encode(answer).decode())
+    return hosts
+
+
+async def _urls_from(workshop: Workshop, step: Step, folder: str) -> list[str]:
+    bounded = msgspec.structs.replace(
+        step, cwd=folder if step.mounts else None, timeout=_ASKING_SECONDS
+    )
+    try:
+        result = await workshop.backend.run_step(bounded)
+    except LitmusError:  # A machine need not have both tools.
+        return []
+    return re.findall(r"""https?://[^\s"']+""", result.stdout) if result.exit_code == 0 else []
+
+
+def _path(workshop: Workshop) -> Path:
+    name = digest(HOSTS_FORMAT_VERSION, workshop.npm_config.urls, workshop.uv_config.urls)
+    return workshop.settings.cache_dir / "registries" / f"{name}.json"

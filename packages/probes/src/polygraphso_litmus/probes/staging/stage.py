@@ -1,0 +1,74 @@
+"""From a target, as the user typed it, to the commands and mounts that launch it."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.interface import Backend
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
+from polygraphso_litmus.probes.staging.targets import parse_target
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+
+def check_target(target: str, options: RunOptions) -> None:
+    """Raise UsageError for a bad ref, path, --entry or --with, before any sandbox opens."""
+    parse_target(target, options)
+
+
+async def stage(
+    target: str,
+    backend: Backend,
+    options: RunOptions,
+    settings: Settings,
+    progress: OnProgress,
+    *,
+    build: bool = False,
+) -> Staged:
+    """Keep the result until the grade is over: it holds off `cache prune`.
+
+    With `build`, the install scripts that `Staged.can_build` speaks of are run, offline.
+    """
+    parsed = parse_target(target, options)
+    workshop = Workshop(backend, options, settings, progress)
+    staged = await _stage(workshop, parsed, build)
+    hosts = await ask_for_hosts(workshop) if workshop.fetched else known_hosts(workshop).hosts
+    return replace(
+        staged,
+        server_ref=target if isinstance(parsed, Path) else parsed.key,
+        registry_hosts=hosts,
+        notices=workshop.notices,
+        hints=[visible(hint, 500) for hint in staged.hints],
+        leases=workshop.stages,
+    )
+
+
+async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:
+    """For a target that made connections although its `registry_hosts` is empty.
+
+    Staging a file with no dependencies runs no tool, so on a new cache nobody has asked yet.
+    """
+    return list(await ask_for_hosts(Workshop(backend, RunOptions(), settings, ignore_progress)))
+
+
+async def _stage(workshop: Workshop, target: Path | ServerRef, build: bool) -> Staged:
+    # Only the code for this kind of target is loaded.
+    if isinstance(target, Path):
+        from polygraphso_litmus.probes.staging.local.target import stage_local
+
+        return await stage_local(workshop, target, build)
+    if target.registry == "npm":
+        from polygraphso_litmus.probes.staging.node.published import stage_npm
+
+        return await stage_npm(workshop, target, build)
+    if target.registry == "pypi":
+        from polygraphso_litmus.probes.staging.python.published import stage_pypi
+
+        return await stage_pypi(workshop, target)
+    from polygraphso_litmus.probes.staging.repository import stage_repository
+
+    return await stage_repository(workshop, target, build)

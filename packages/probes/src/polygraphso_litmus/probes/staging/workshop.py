@@ -1,0 +1,175 @@
+"""What every kind of target is staged with: the back end's steps, the cache, and progress."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.interface import Backend, Mount, Step, StepResult
+from polygraphso_litmus.probes.staging.cache import Fill, Recipe, Stage, StageCache, digest
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.registry_config import (
+    RegistryConfig,
+    npm_config,
+    uv_config,
+    without_credentials,
+)
+
+_SHORTEST_SECRET = 4  # Blanking shorter ones would garble the log.
+
+
+class UnreachableError(StagingError):
+    """The registry or git server did not answer."""
+
+
+class Workshop:
+    """Lives for one call of `stage`."""
+
+    def __init__(
+        self, backend: Backend, options: RunOptions, settings: Settings, progress: OnProgress
+    ) -> None:
+        self.backend = backend
+        self.options = options
+        self.settings = settings
+        self.cache = StageCache(settings.cache_dir)
+        self.stages: list[Stage] = []
+        self.notices: list[str] = []
+        self.fetched = False  # Whether a stage was filled from a registry.
+        self._progress = progress
+
+    @cached_property
+    def npm_config(self) -> RegistryConfig:
+        return npm_config(self.settings.environ, self.backend)
+
+    @cached_property
+    def uv_config(self) -> RegistryConfig:
+        return uv_config(self.settings.environ, self.backend)
+
+    def say(self, message: str) -> None:
+        self._progress(Progress("stage", visible(message, 300)))
+
+    def notice(self, message: str) -> None:
+        self.notices.append(visible(message, 500))
+
+    def mount(self, source: Path, at: str, *, writable: bool = False) -> tuple[Mount, str]:
+        """A mount, and the path under which a step or target finds it."""
+        mount = Mount(source, at, writable)
+        return mount, self.backend.path_of(mount)
+
+    async def recipe(self, runtime: str, subject: str, *inputs: object) -> Recipe:
+        config = self.npm_config if runtime == "node" else self.uv_config
+        return Recipe(
+            subject=subject,
+            runtime=f"{runtime} {await self.backend.runtime_id(runtime)}",
+            inputs=digest(*inputs),
+            source=digest(config.urls),
+        )
+
+    def find(self, recipe: Recipe) -> Stage | None:
+        """A stage whose install scripts had to be run is the one that is known to be needed."""
+        stage = self.cache.find(replace(recipe, built=True)) or self.cache.find(recipe)
+        if stage:
+            self.stages.append(stage)
+        return stage
+
+    async def find_or_make(self, recipe: Recipe, fill: Fill) -> Stage:
+        if stage := self.find(recipe):
+            return stage
+        waiting = f"Waiting for another run that is staging {recipe.subject}"
+        self.stages.append(await self.cache.find_or_make(recipe, fill, lambda: self.say(waiting)))
+        return self.stages[-1]
+
+    async def or_newest_cached(
+        self, recipe: Recipe, pin: str | None, attempt: Callable[[], Awaitable[Stage]]
+    ) -> Stage:
+        """Without network, what was staged before is better than nothing, if the user is told."""
+        try:
+            return await attempt()
+        except UnreachableError as error:
+            earlier = [
+                (label.recipe.source == recipe.source, _age_order(label.recipe, used), label.recipe)
+                for _, label, used in self.cache.entries()
+                if label
+                and replace(label.recipe, version="", source=recipe.source, built=False) == recipe
+                and pin in (None, label.recipe.version)
+            ]
+            stage = self.find(max(earlier, key=lambda found: found[:2])[2]) if earlier else None
+            if stage is None:
+                raise
+            used_version = f"{recipe.subject}@{stage.contents.version}"
+            caveat = "may come from another registry" if pin else "may not be the latest"
+            self.notice(f"{error.message} Using the cached {used_version}, which {caveat}.")
+            return stage
+
+    async def run(
+        self,
+        doing: str,
+        argv: Sequence[str],
+        mounts: Sequence[Mount] = (),
+        *,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        registry: RegistryConfig | None = None,
+    ) -> StepResult:
+        """One step. Only with `registry` has it network, and then it must run no package code."""
+        access = registry or RegistryConfig((), {}, (), ())
+        timeout = self.options.install_timeout
+        result = await self.backend.run_step(
+            Step(
+                argv=argv,
+                mounts=[*mounts, *access.mounts],
+                cwd=cwd,
+                env={**access.env, **(env or {})},
+                network=registry is not None,
+                timeout=timeout,
+            )
+        )
+        log = without_credentials(result.log)
+        for secret in access.secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                log = log.replace(secret, "***")
+        if result.exit_code is None:
+            raise StagingError(
+                f"{doing} took more than {timeout:g} s.",
+                "Allow more time with --install-timeout SECONDS.",
+                log,
+            )
+        return replace(result, log=log)
+
+    def describe(self, launch: Staged, stage: Stage, ref: ServerRef) -> Staged:
+        """Add what is known about a published package or a repository to the way it starts."""
+        return replace(
+            launch,
+            resolved_version=stage.contents.version,
+            package_names=ref.package.lstrip("@").split("/"),
+            declared_egress=stage.contents.egress,
+            dependencies=stage.contents.dependencies,
+            can_build=bool(stage.contents.unbuilt) and self.backend.kind != "host",
+            hints=stage.contents.hints,
+        )
+
+    def require_sandbox(self, why: str) -> None:
+        """On the host a build would run the package's code with network."""
+        if self.backend.kind == "host":
+            raise StagingError(
+                f"{why}, and builds only run in a sandbox.",
+                "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
+            )
+
+
+def version_numbers(version: str) -> list[int]:
+    """Enough of an order to compare releases: `v20.1.0-rc` gives [20, 1, 0]."""
+    match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", version)
+    return [int(number) for number in match[1].split(".")] if match else []
+
+
+def _age_order(recipe: Recipe, used: float) -> tuple[list[int], float]:
+    is_commit = recipe.subject.startswith("github/")
+    return [] if is_commit else version_numbers(recipe.version), used
