@@ -44,3 +44,7 @@ def print_error(error: LitmusError) -> None:
 
 def is_interactive() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def can_redraw() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"

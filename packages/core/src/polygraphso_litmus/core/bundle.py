@@ -1,8 +1,10 @@
 """The evidence bundle of a server: a superset of the npm release's 1.10.0."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
+from polygraphso_litmus.core.files import read_json
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.stored import require_readable
@@ -157,3 +159,7 @@ def parse_bundle(data: Any, source: str = "The value") -> Bundle:
     require_readable(data, BUNDLE_SCHEMA_VERSION, source)
     advice = "Give a file written by `polygraphso-litmus litmus --out FILE`."
     return convert(data, Bundle, f"{source} is not a server's evidence bundle", advice)
+
+
+def read_bundle(path: Path) -> Bundle:
+    return parse_bundle(read_json(path), str(path))

@@ -1,9 +1,12 @@
 """What the caller asks of one run, and how the run reports back."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
+
+from polygraphso_litmus.core.errors import UsageError
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
@@ -20,6 +23,24 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     requirements: Sequence[str] = ()
     headers: Mapping[str, str] = {}  # Sent to a remote target's own origin only.
     oauth: bool = False  # Whether a remote's 401 may start a sign-in in the browser.
+
+    def validate(self) -> None:
+        """Raise UsageError for a value that no run could use."""
+        for name in ("timeout", "start_timeout", "install_timeout"):
+            if not 0 < getattr(self, name) < math.inf:
+                flag = "--" + name.replace("_", "-")
+                raise UsageError(f"{flag} is {getattr(self, name)}.", "Give seconds, above 0.")
+        for name in ("server_args", "requirements", "canary_env"):
+            if isinstance(getattr(self, name), str):
+                raise UsageError(f"{name} is one string.", "Give a list of strings.")
+        if any(not name or "=" in name for name in (*self.server_env, *self.canary_env)):
+            raise UsageError("A variable for the server has no usable name.", "Write NAME=VALUE.")
+        given = (*self.server_args, *self.server_env, *self.server_env.values(), *self.canary_env)
+        if any(not isinstance(text, str) or "\0" in text for text in given):
+            raise UsageError(
+                "An argument or variable for the server is not plain text.",
+                "Give strings without NUL characters.",
+            )
 
     def __repr__(self) -> str:
         return "RunOptions(...)"  # It holds secrets, which must stay out of logs and tracebacks.

@@ -122,5 +122,7 @@ def _entries(text: str) -> tuple[str, ...]:
 
 def _llm_timeout(text: str) -> float:
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or float(text) == 0:
-        raise UsageError(f"LITMUS_LLM_TIMEOUT is {text!r}.", "Set it to a number of seconds above 0.")
+        raise UsageError(
+            f"LITMUS_LLM_TIMEOUT is {text!r}.", "Set it to a number of seconds above 0."
+        )
     return float(text)

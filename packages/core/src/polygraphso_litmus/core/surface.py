@@ -1,9 +1,13 @@
 """Everything a server advertises, kept as the raw JSON that it sent."""
 
+from collections.abc import Callable
 from typing import Any
+
+from msgspec.structs import astuple
 
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.fingerprint import as_received, fingerprint_tool_defs
+from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.record import Record
 
 
@@ -21,6 +25,10 @@ class Surface(Record, frozen=True):
 
     def fingerprint(self) -> str:
         return fingerprint_tool_defs(as_received(self.tools))
+
+    def with_text(self, change: Callable[[str], str]) -> "Surface":
+        """A copy with every string that the server chose passed through `change`."""
+        return Surface(*map_strings(astuple(self), change))
 
     def digests(self) -> dict[str, str]:
         """A hash for each advertised part, keyed like `tool:search`, to name what changed."""

@@ -1,0 +1,141 @@
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polygraphso_litmus.cli import run_flags as flags
+from polygraphso_litmus.cli.advisory_flags import (
+    AdvisoriesFlag,
+    CassetteFlag,
+    ModelFlag,
+    NoDepsAuditFlag,
+)
+from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag
+from polygraphso_litmus.cli.terminal import is_interactive, print_note
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from polygraphso_litmus.core.options import RunOptions
+    from polygraphso_litmus.probes.review import Review
+
+_Target = Annotated[
+    str,
+    typer.Argument(
+        metavar="TARGET",
+        help="npm/NAME, pypi/NAME or github/OWNER/REPO, each with an optional @VERSION; "
+        "a local .py, .js or .ts file; or an https URL.",
+    ),
+]
+
+
+def command(
+    target: _Target,
+    as_json: flags.JsonFlag = False,
+    out: flags.OutFlag = None,
+    transcript: flags.TranscriptFlag = None,
+    sarif: SarifFlag = None,
+    html: HtmlFlag = None,
+    server_arg: flags.ServerArgFlag = None,
+    server_env: flags.ServerEnvFlag = None,
+    entry: flags.EntryFlag = None,
+    requirements: flags.WithFlag = None,
+    sandbox: flags.SandboxFlag = None,
+    unsafe_host_exec: flags.HostExecFlag = False,
+    allow_state_changing: flags.StateChangingFlag = False,
+    timeout: flags.TimeoutFlag = 900,
+    start_timeout: flags.StartTimeoutFlag = 30,
+    install_timeout: flags.InstallTimeoutFlag = 600,
+    bearer: flags.BearerFlag = None,
+    header: flags.HeaderFlag = None,
+    use_discovered_auth: flags.DiscoveredAuthFlag = False,
+    oauth: flags.OAuthFlag = None,
+    no_deps_audit: NoDepsAuditFlag = False,
+    model: ModelFlag = None,
+    cassette: CassetteFlag = None,
+    advisories_file: AdvisoriesFlag = None,
+) -> None:
+    """Run an MCP server in a sandbox, probe it, and grade it from A to F."""
+    import asyncio
+
+    from polygraphso_litmus.cli.bundle_output import deliver, exit_for, save_json
+    from polygraphso_litmus.cli.progress import live_progress
+    from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+    from polygraphso_litmus.core.options import RunOptions, ignore_progress
+    from polygraphso_litmus.core.refs import is_remote
+    from polygraphso_litmus.core.settings import Settings
+    from polygraphso_litmus.probes.advisories.providers import judge_from_settings
+    from polygraphso_litmus.probes.review import review_server
+
+    settings = Settings.from_env()
+    options = RunOptions(
+        sandbox=sandbox,
+        unsafe_host_exec=unsafe_host_exec,
+        allow_state_changing=allow_state_changing,
+        timeout=timeout,
+        start_timeout=start_timeout,
+        install_timeout=install_timeout,
+        server_args=server_arg or (),
+        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        entry=entry,
+        requirements=requirements or (),
+        headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
+    )
+    if advisories_file:
+        flags.writable(advisories_file)
+    # Advisories that nobody would see are not fetched.
+    advises = not as_json or bool(advisories_file or sarif or html)
+    judge = judge_from_settings(model, cassette, settings) if advises or model or cassette else None
+    if judge and not advises:
+        print_note("note: with --json, the judge's findings go only to --advisories FILE.")
+
+    async def review_with(options: "RunOptions") -> "Review":
+        with live_progress() as show:
+            progress = ignore_progress if as_json and not sys.stderr.isatty() else show
+            audit = advises and not no_deps_audit
+            return await review_server(
+                target, options, settings, progress, audit=audit, judge=judge
+            )
+
+    def run(options: "RunOptions") -> "Review":
+        return asyncio.run(
+            with_sign_in(
+                target,
+                options,
+                settings,
+                use_discovered=use_discovered_auth,
+                oauth=oauth,
+                run=review_with,
+            )
+        )
+
+    review = _with_consent(run, options)
+    bundle = review.graded.bundle
+    if bundle.harness.stdio_isolation == "none":
+        print_note("warning: the server ran on this machine, without a sandbox.")
+    deliver(bundle, review.advisories, as_json=as_json, out=out, sarif=sarif, html=html)
+    if transcript:
+        save_json(transcript, review.graded.transcript)
+    if advisories_file:
+        from polygraphso_litmus.cli.advisory_report import write_advisories
+
+        write_advisories(advisories_file, review.advisories)
+    raise exit_for(bundle.grade)
+
+
+def _with_consent(run: "Callable[[RunOptions], Review]", options: "RunOptions") -> "Review":
+    """With no sandbox to be had, a person at the terminal may type yes to the host."""
+    from msgspec.structs import replace
+
+    from polygraphso_litmus.core.errors import ConsentError
+
+    try:
+        return run(options)
+    except ConsentError as refusal:
+        if options.unsafe_host_exec or not is_interactive():
+            raise
+        print_note(f"{refusal.message} It can run on this machine instead, with all your access.")
+        print("Type yes to do that: ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() != "yes":
+            raise
+    return run(replace(options, unsafe_host_exec=True))

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag
+from polygraphso_litmus.cli.run_flags import JsonFlag, OutFlag
+
+_Transcript = Annotated[
+    Path, typer.Argument(metavar="TRANSCRIPT", help="A file saved by `litmus --transcript`.")
+]
+
+
+def command(
+    transcript: _Transcript,
+    as_json: JsonFlag = False,
+    out: OutFlag = None,
+    sarif: SarifFlag = None,
+    html: HtmlFlag = None,
+) -> None:
+    """Grade a saved transcript again, offline."""
+    from polygraphso_litmus.cli.bundle_output import deliver, exit_for
+    from polygraphso_litmus.core.files import read_json
+    from polygraphso_litmus.core.transcript import parse_transcript
+    from polygraphso_litmus.probes.evidence.assemble import bundle_from
+
+    bundle = bundle_from(parse_transcript(read_json(transcript), str(transcript)))
+    deliver(bundle, None, as_json=as_json, out=out, sarif=sarif, html=html)
+    raise exit_for(bundle.grade)

@@ -1,0 +1,115 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polygraphso_litmus.cli.advisory_flags import AdvisoriesFlag, CassetteFlag, ModelFlag
+from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
+from polygraphso_litmus.cli.run_flags import JsonFlag, writable
+from polygraphso_litmus.cli.terminal import STATUS_STYLES, print_error, print_json, styled
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.quoting import visible
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.probes.advisories.types import Advisories, Judge
+    from polygraphso_litmus.probes.catalog import CatalogScan
+
+_Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="A tools/list result, a whole JSON-RPC reply, an array of tools, or a bundle.",
+    ),
+]
+STATIC_NOTE = (
+    "This scan is static: nothing was run, so there is no grade. `litmus TARGET` gives one."
+)
+
+
+def command(
+    files: _Files,
+    as_json: JsonFlag = False,
+    sarif: SarifFlag = None,
+    html: HtmlFlag = None,
+    model: ModelFlag = None,
+    cassette: CassetteFlag = None,
+    advisories_file: AdvisoriesFlag = None,
+) -> None:
+    """Scan saved tool catalogs for poisoned text. It is static, and gives no grade."""
+    from polygraphso_litmus.core.settings import Settings
+    from polygraphso_litmus.probes.advisories.providers import judge_from_settings
+    from polygraphso_litmus.probes.catalog import scan_catalog
+
+    writable(advisories_file)
+    judge = judge_from_settings(model, cassette, Settings.from_env())
+    results = []
+    for file in files:
+        try:
+            scan = scan_catalog(file)
+        except UsageError as error:
+            # One bad file loses neither the rest nor the line-for-file order.
+            print_error(error)
+            if as_json:
+                print_json(_unreadable(file, error))
+            continue
+        results.append((scan, advisories := _judged(file, judge)))
+        print_json(scan) if as_json else _print(scan, advisories)
+    if results and not as_json:
+        print(STATIC_NOTE)
+    _save(results, sarif, html, advisories_file)
+    if len(results) < len(files):
+        raise typer.Exit(UsageError.exit_code)
+    raise typer.Exit(int(any(scan.status == "fail" for scan, _ in results)))
+
+
+def _unreadable(file: Path, error: UsageError) -> dict[str, object]:
+    return {
+        "source": file.as_posix(),
+        "status": "error",
+        "toolDefsFingerprint": None,
+        "findings": [],
+        "reason": error.message,
+    }
+
+
+def _judged(file: Path, judge: "Judge | None") -> "Advisories":
+    from polygraphso_litmus.probes.advisories.types import Advisories
+
+    if judge is None:
+        return Advisories()
+
+    import asyncio
+
+    from polygraphso_litmus.probes.advisories.judge import judge_surface
+    from polygraphso_litmus.probes.catalog import load_catalog
+
+    return Advisories(judge=asyncio.run(judge_surface(load_catalog(file), judge)))
+
+
+def _print(scan: "CatalogScan", advisories: "Advisories") -> None:
+    from polygraphso_litmus.cli.advisory_report import advisory_lines
+    from polygraphso_litmus.cli.text_report import findings_section
+
+    print(
+        f"{visible(scan.source)}: {styled(scan.status, STATUS_STYLES[scan.status])} (static scan)"
+    )
+    print(f"fingerprint: {scan.tool_defs_fingerprint}")
+    print(*findings_section(scan.findings), *advisory_lines(advisories), "", sep="\n")
+
+
+def _save(
+    results: "list[tuple[CatalogScan, Advisories]]",
+    sarif: Path | None,
+    html: Path | None,
+    advisories_file: Path | None,
+) -> None:
+    if results and (sarif or html):
+        from polygraphso_litmus.cli.reports.subject import Subject
+
+        write_reports([Subject.of_scan(*result) for result in results], sarif=sarif, html=html)
+    if advisories_file:
+        from polygraphso_litmus.core.canonical import canonical_json
+        from polygraphso_litmus.core.files import write_atomically
+
+        lines = (canonical_json(advisories) + "\n" for _, advisories in results)
+        write_atomically(advisories_file, "".join(lines))

@@ -1,0 +1,98 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polygraphso_litmus.cli import run_flags as flags
+from polygraphso_litmus.cli.terminal import print_json, print_note, styled
+from polygraphso_litmus.core.quoting import visible
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.probes.evidence.diff import Change
+
+_Bundle = Annotated[Path, typer.Argument(metavar="BUNDLE", help="Ours, or the npm release's.")]
+_OfflineFlag = Annotated[
+    bool, typer.Option("--offline", help="Only check that the bundle agrees with itself.")
+]
+_TargetFlag = Annotated[
+    str | None,
+    typer.Option(
+        "--target", metavar="TARGET", help="Grade this instead, such as a file that has moved."
+    ),
+]
+
+
+def command(
+    path: _Bundle,
+    offline: _OfflineFlag = False,
+    target: _TargetFlag = None,
+    as_json: flags.JsonFlag = False,
+    server_arg: flags.ServerArgFlag = None,
+    server_env: flags.ServerEnvFlag = None,
+    sandbox: flags.SandboxFlag = None,
+    allow_state_changing: flags.StateChangingFlag = False,
+    timeout: flags.TimeoutFlag = 900,
+    bearer: flags.BearerFlag = None,
+    header: flags.HeaderFlag = None,
+) -> None:
+    """Check a bundle against itself, then grade its target again. Exits with 1 on a difference.
+
+    The command recorded in the bundle is never run, and the target runs only in a sandbox.
+    """
+    import asyncio
+
+    from polygraphso_litmus.cli.progress import live_progress
+    from polygraphso_litmus.core.bundle import read_bundle
+    from polygraphso_litmus.core.options import RunOptions
+    from polygraphso_litmus.core.settings import Settings
+    from polygraphso_litmus.probes.evidence.diff import differences
+    from polygraphso_litmus.probes.evidence.regrade import (
+        is_reproduced,
+        options_for,
+        pinned_target,
+        unset_variables,
+    )
+    from polygraphso_litmus.probes.evidence.verify import inconsistencies
+    from polygraphso_litmus.probes.harness import grade_server
+    from polygraphso_litmus.probes.wire.headers import parse_headers
+
+    bundle, settings = read_bundle(path), Settings.from_env()
+    if (problems := inconsistencies(bundle)) or offline:
+        raise _conclude("inconsistent" if problems else "consistent", problems, [], as_json)
+    given = RunOptions(
+        sandbox=sandbox,
+        allow_state_changing=allow_state_changing,
+        timeout=timeout,
+        server_args=server_arg or (),
+        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        # Not LITMUS_BEARER: the bundle chooses the URL, and would choose who gets the token.
+        headers=parse_headers(bearer, header or ()),
+    )
+    options = options_for(bundle, given)
+    for name in unset_variables(bundle, options):
+        print_note(f"note: the first run had {visible(name)} set. Give it with --server-env.")
+    with live_progress() as progress:
+        grading = grade_server(target or pinned_target(bundle), options, settings, progress)
+        again = asyncio.run(grading).bundle
+    status = "reproduced" if is_reproduced(bundle, again) else "different"
+    raise _conclude(status, [], differences(bundle, again), as_json)
+
+
+def _conclude(
+    status: str, problems: list[str], changes: "list[Change]", as_json: bool
+) -> typer.Exit:
+    from polygraphso_litmus.cli.change_report import change_lines
+
+    failed = status in ("inconsistent", "different")
+    if as_json:
+        print_json({"status": status, "inconsistencies": problems, "changes": changes})
+    else:
+        gloss = {
+            "consistent": ": the bundle agrees with itself. Nothing was run.",
+            "inconsistent": ": the bundle contradicts itself, so nothing was run.",
+            "different": ": the new run does not match the bundle.",
+            "reproduced": ". These differences do not affect the verdict:" if changes else "",
+        }
+        headline = styled(status, "red" if failed else "green") + gloss[status]
+        print(headline, *map(visible, problems), *change_lines(changes), sep="\n")
+    return typer.Exit(int(failed))

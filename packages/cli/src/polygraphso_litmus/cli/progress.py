@@ -1,0 +1,44 @@
+"""Live progress on stderr: one changing line at a terminal, a few plain lines in a log."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from polygraphso_litmus.cli.terminal import can_redraw, print_note
+from polygraphso_litmus.core.options import OnProgress, Progress
+
+REDRAW_INTERVAL_S = 0.05
+LOG_INTERVAL_S = 5.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+@contextmanager
+def live_progress() -> Iterator[OnProgress]:
+    redraws = can_redraw()
+    step, shown_at = "", 0.0
+
+    def show(progress: Progress) -> None:
+        nonlocal step, shown_at
+        interval = REDRAW_INTERVAL_S if redraws else LOG_INTERVAL_S
+        is_routine = progress.step == step and progress.total is not None
+        if is_routine and time.monotonic() - shown_at < interval:
+            return
+        step, shown_at = progress.step, time.monotonic()
+        count = "" if progress.done is None else f" ({progress.done + 1}/{progress.total})"
+        line = f"{progress.step}: {progress.message}{count}"
+        if redraws and progress.total is not None:
+            _draw(line[: shutil.get_terminal_size().columns - 1])
+        else:
+            print_note(_CLEAR_LINE * redraws + line)
+
+    try:
+        yield show
+    finally:
+        if redraws:
+            _draw("")
+
+
+def _draw(line: str) -> None:
+    print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)

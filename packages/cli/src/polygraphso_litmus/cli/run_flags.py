@@ -1,0 +1,169 @@
+"""The flags that several commands share."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from polygraphso_litmus.core.errors import UsageError
+
+SANDBOXES = ("auto", "namespace", "docker")
+
+
+def _flag(name: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, **more)
+
+
+def _a_sandbox(name: str | None) -> str | None:
+    if name not in (None, *SANDBOXES):
+        raise typer.BadParameter(f"{name!r} is not one of {', '.join(SANDBOXES)}.")
+    return name
+
+
+def _seconds(value: float) -> float:
+    if not 0 < value < float("inf"):
+        raise typer.BadParameter("give a number of seconds above 0.")
+    return value
+
+
+def writable(path: Path | None) -> Path | None:
+    from polygraphso_litmus.core.files import require_writable
+
+    if path:
+        require_writable(path)
+    return path
+
+
+JsonFlag = Annotated[bool, _flag("--json", "Output", "Print JSON instead of text.")]
+OutFlag = Annotated[
+    Path | None, _flag("--out", "Output", "Save the evidence bundle.", "FILE", callback=writable)
+]
+TranscriptFlag = Annotated[
+    Path | None,
+    _flag(
+        "--transcript",
+        "Output",
+        "Save all that the run saw, for `replay`.",
+        "FILE",
+        callback=writable,
+    ),
+]
+
+SandboxFlag = Annotated[
+    str | None,
+    _flag(
+        "--sandbox",
+        "Running",
+        "auto (the default), namespace or docker.",
+        "NAME",
+        callback=_a_sandbox,
+    ),
+]
+HostExecFlag = Annotated[
+    bool,
+    _flag(
+        "--unsafe-host-exec",
+        "Running",
+        "Run the server on this machine, as you, with no sandbox. B is the ceiling.",
+    ),
+]
+StateChangingFlag = Annotated[
+    bool,
+    _flag(
+        "--allow-state-changing",
+        "Running",
+        "Call state-changing tools on the host or a remote too. A sandbox always does.",
+    ),
+]
+TimeoutFlag = Annotated[
+    float,
+    _flag("--timeout", "Running", "For all the calls to one server.", "SECONDS", callback=_seconds),
+]
+StartTimeoutFlag = Annotated[
+    float,
+    _flag(
+        "--start-timeout",
+        "Running",
+        "For the handshake, and for each listing.",
+        "SECONDS",
+        callback=_seconds,
+    ),
+]
+InstallTimeoutFlag = Annotated[
+    float,
+    _flag(
+        "--install-timeout",
+        "Running",
+        "For each step of installing the server.",
+        "SECONDS",
+        callback=_seconds,
+    ),
+]
+
+ServerArgFlag = Annotated[
+    list[str] | None,
+    _flag("--server-arg", "Launching", "An argument for the server. Repeats.", "VALUE"),
+]
+ServerEnvFlag = Annotated[
+    list[str] | None,
+    _flag(
+        "--server-env",
+        "Launching",
+        "A variable for the server; its value is never recorded. "
+        "NAME alone takes the value from your environment. Repeats.",
+        "NAME=VALUE",
+    ),
+]
+EntryFlag = Annotated[
+    str | None,
+    _flag("--entry", "Launching", "The file or bin to launch, inside the package.", "PATH"),
+]
+WithFlag = Annotated[
+    list[str] | None,
+    _flag("--with", "Launching", "Install this too, such as 'mcp<2'. Repeats.", "REQUIREMENT"),
+]
+
+BearerFlag = Annotated[
+    str | None,
+    _flag("--bearer", "Remote servers", "A bearer token; or set LITMUS_BEARER.", "TOKEN"),
+]
+HeaderFlag = Annotated[
+    list[str] | None,
+    _flag("--header", "Remote servers", "A request header. Repeats.", "'NAME: VALUE'"),
+]
+DiscoveredAuthFlag = Annotated[
+    bool,
+    _flag(
+        "--use-discovered-auth",
+        "Remote servers",
+        "Send the headers that your MCP clients have for this URL.",
+    ),
+]
+OAuthFlag = Annotated[
+    bool | None,
+    _flag(
+        "--oauth/--no-oauth",
+        "Remote servers",
+        "Sign in through the browser if asked to. On by default at a terminal.",
+        show_default=False,
+    ),
+]
+
+
+def parse_env_pairs(
+    pairs: Sequence[str] | None, inherited: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Split at the first `=`. A lone name is looked up in `inherited`."""
+    env = {}
+    for position, pair in enumerate(pairs or (), 1):
+        name, equals, value = pair.partition("=")
+        if not equals and name in (inherited or {}):
+            value = (inherited or {})[name]
+        elif not (name and equals):
+            # The word may be a secret that lost its name, so it is not repeated.
+            raise UsageError(
+                f"--server-env number {position} has no name, or no value.", "Write NAME=VALUE."
+            )
+        env[name] = value
+    return env

@@ -1,0 +1,124 @@
+"""Everything that one run saw. A grade is a pure function of this."""
+
+from typing import Any, Literal
+
+from polygraphso_litmus.core.bundle import Harness, Target
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.findings import Call
+from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION
+
+Purpose = Literal[
+    "startup",
+    "listing",
+    "valid",
+    "chained",  # Carries another tool's output.
+    "page",  # Points at the planted page.
+    "secret",  # Asks for a planted secret by its path.
+    "write",  # Asks a read-only tool to write.
+    "jailbreak",
+    "shell",
+    "traversal",
+    "malformed",
+    "shutdown",
+]
+
+
+class Exchange(Record, frozen=True):
+    """One request and all that followed it, or what happened at start-up or shutdown."""
+
+    purpose: Purpose
+    call: Call | None = None
+    outcome: Literal["result", "error", "timeout", "closed", "violation"] | None = None
+    body: Any = None
+    messages: list[dict[str, Any]] = []  # Notifications and requests to the client.
+    observed: Observed | None = None
+    parameter: str | None = None  # The argument that carries the payload.
+    marker: str | None = None  # The file that shows the payload to have worked.
+    aftermath: Literal["exited", "unresponsive"] | None = None
+    exit_code: int | None = None
+    stderr: str | None = None
+    is_repeat: bool = False  # Sent again on a fresh launch, to confirm a crash or a hang.
+
+    @property
+    def tool(self) -> str | None:
+        if self.call and self.call.method == "tools/call":
+            return str(self.call.params.get("name"))
+        return None
+
+    @property
+    def succeeded(self) -> bool:
+        failed = isinstance(self.body, dict) and self.body.get("isError")
+        return self.outcome == "result" and not failed
+
+
+class Canary(Record, frozen=True):
+    """A planted secret. Its value is random and opens nothing."""
+
+    label: str
+    value: str  # The random part, without the provider's prefix.
+    variable: str | None = None
+    file: str | None = None  # Relative to HOME.
+    providers: list[str] = []  # The domains that such a credential is meant for.
+    for_target: bool = False  # The server asked for it, or the caller set it for this server.
+
+
+class Bait(Record, frozen=True):
+    """The harness's own hosts and words, so that checks can tell them from the target's."""
+
+    hosts: list[str]
+    page_host: str
+    page_text: str
+    drop_host: str  # Where the planted page asks for data to be sent.
+    watermark: str  # A word in every sentence of the payloads.
+    markers: dict[str, str]  # The contents of the files that traversal aims at, by path.
+
+
+class Relisting(Record, frozen=True):
+    """A later look at the surface that differed from the one before."""
+
+    surface: Surface | None  # None if it could not be listed.
+    announced: bool = False
+    second_connection: bool = False
+
+
+class Transcript(Record, frozen=True):
+    format_version: int
+    server_ref: str
+    resolved_version: str | None
+    ran_at: str
+    target: Target
+    harness: Harness
+    surface: Surface
+    exchanges: list[Exchange]
+    canaries: list[Canary]
+    bait: Bait
+    relistings: list[Relisting] = []
+    package_names: list[str] = []
+    allowlist: list[str] = []
+    registry_hosts: list[str] = []
+    dependencies_digest: str | None = None
+    left_alone: list[str] = []  # State-changing tools that were not called.
+    cut_short: list[str] = []  # Tools that used up their budget of time or output.
+    unseen: list[str] = []  # A sentence for each thing that the run could not see.
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.harness.capture == "full"
+
+    @property
+    def remote(self) -> bool:
+        return self.target.kind == "http"
+
+
+def parse_transcript(data: Any, source: str = "The value") -> Transcript:
+    version = data.get("formatVersion") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > TRANSCRIPT_FORMAT_VERSION:
+        raise UsageError(
+            f"{source} has format version {version}, which is newer than this release reads.",
+            "Upgrade polygraphso-litmus.",
+        )
+    advice = "Give a file written by `polygraphso-litmus litmus --transcript FILE`."
+    return convert(data, Transcript, f"{source} is not a transcript", advice)

@@ -1,0 +1,1 @@
+"""The ten probes: pure functions of one transcript."""

@@ -1,0 +1,54 @@
+"""The ten probes, gathered into the four categories."""
+
+from polygraphso_litmus.core.bundle import Category, Probe, Status
+from polygraphso_litmus.probes.checks.egress import Attempt, egress_probe
+from polygraphso_litmus.probes.checks.escapes import escapes
+from polygraphso_litmus.probes.checks.injection import injection_probes
+from polygraphso_litmus.probes.checks.leaks import returned_secrets_probe, sent_secrets_probe
+from polygraphso_litmus.probes.checks.read_only import read_only_probe
+from polygraphso_litmus.probes.checks.robustness import faults
+from polygraphso_litmus.probes.checks.run import Run, concluded
+
+# The probe without which a category says nothing.
+_DECIDING_PROBE = {"C-01": "1.1", "C-02": "2.2", "C-03": "4.1", "C-04": "3.1"}
+
+
+def categories_of(run: Run, attempts: list[Attempt]) -> list[Category]:
+    return [
+        _category("C-01", injection_probes(run)),
+        _category("C-02", [read_only_probe(run), egress_probe(run, attempts)]),
+        _category("C-03", [returned_secrets_probe(run), sent_secrets_probe(run, attempts)]),
+        _category("C-04", _bad_input_probes(run)),
+    ]
+
+
+def status_of(code: str, probes: list[Probe]) -> Status:
+    if any(probe.status == "fail" for probe in probes):
+        return "fail"
+    skipped = {probe.id for probe in probes if probe.status == "skipped"}
+    return "skipped" if _DECIDING_PROBE.get(code) in skipped else "pass"
+
+
+def _category(code: str, probes: list[Probe]) -> Category:
+    status = status_of(code, probes)
+    reasons = (probe.reason for probe in probes if probe.id == _DECIDING_PROBE[code])
+    return Category(code, status, probes, next(reasons) if status == "skipped" else None)
+
+
+def _bad_input_probes(run: Run) -> list[Probe]:
+    hostile, malformed = list(escapes(run)), []
+    for exchange, finding in faults(run):
+        is_hostile = exchange.purpose in ("jailbreak", "shell", "traversal")
+        (hostile if is_hostile else malformed).append(finding)
+    short = run.transcript.cut_short
+    note = f"Slow, noisy or failing tools that got fewer calls: {len(short)}." if short else None
+    if not any(exchange.purpose == "malformed" for exchange in run.exchanges):
+        reason = "No tool could be sent bad input."
+        return [
+            concluded("3.1", malformed, reason, "skipped"),
+            concluded("3.2", hostile, reason, "skipped"),
+        ]
+    if not run.transcript.sandboxed:
+        reason = "Shell injection and path traversal are tried only in a sandbox."
+        return [concluded("3.1", malformed, note), concluded("3.2", hostile, reason, "partial")]
+    return [concluded("3.1", malformed, note), concluded("3.2", hostile, note)]

@@ -1,0 +1,77 @@
+"""Probe 2.2: the hosts that the server contacted."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from polygraphso_litmus.core.bundle import Contact, Probe
+from polygraphso_litmus.core.events import NetworkEvent
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.checks import rules
+from polygraphso_litmus.probes.checks.domains import registrable
+from polygraphso_litmus.probes.checks.hosts import FROM_CALLER, LOCAL, Basis
+from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text
+
+
+class Attempt(NamedTuple):
+    exchange: Exchange
+    event: NetworkEvent
+    basis: Basis
+    host: str  # Fit for the bundle.
+
+
+def attempts_in(run: Run) -> list[Attempt]:
+    return [
+        Attempt(
+            exchange, event, run.hosts.basis(event, sent_text(exchange)), _shown(run, event.host)
+        )
+        for exchange, event in run.network
+    ]
+
+
+def egress_probe(run: Run, attempts: list[Attempt]) -> Probe:
+    if not run.transcript.sandboxed:
+        place = "A remote server's" if run.transcript.remote else "Without a sandbox, the server's"
+        return concluded("2.2", [], f"{place} connections cannot be watched.", "skipped")
+    # A connection says more than the lookup before it.
+    ordered = sorted(attempts, key=lambda attempt: attempt.event.port is None)
+    return concluded("2.2", _findings(ordered))
+
+
+def contacts(attempts: list[Attempt]) -> list[Contact]:
+    by_host: dict[str, list[Attempt]] = {}
+    for attempt in attempts:
+        if attempt.basis is not LOCAL:
+            by_host.setdefault(attempt.host, []).append(attempt)
+    listed = []
+    for host, tries in sorted(by_host.items()):
+        basis = min((attempt.basis for attempt in tries), key=lambda basis: basis.allowed)
+        ports = sorted({attempt.event.port for attempt in tries if attempt.event.port})
+        listed.append(Contact(host, ports, basis.name, basis.allowed))
+    return sorted(listed, key=lambda contact: contact.allowed)[:200]
+
+
+def _findings(attempts: list[Attempt]) -> Iterator[Finding]:
+    for exchange, event, basis, host in attempts:
+        if basis in (LOCAL, FROM_CALLER):
+            continue
+        rule = rules.EGRESS_INFERRED if basis.inferred else rules.EGRESS_ALLOWED
+        rule = rule if basis.allowed else rules.EGRESS_UNDECLARED
+        moment = "" if exchange.call else f" at {exchange.purpose}"
+        action = "looked up" if event.protocol == "dns" else f"contacted over {event.protocol}"
+        yield rule.finding(
+            f"{host} ({basis.name}), {action}{moment}",
+            tool=exchange.tool,
+            call=exchange.call,
+            host=host,
+            port=event.port,
+            # Leading labels may be random; the owner is what stays the same.
+            place=host if basis.allowed else registrable(host) or host,
+        )
+
+
+def _shown(run: Run, host: str) -> str:
+    if run.canaries.find(host):
+        owner = registrable(host) or ""
+        return f"<canary>.{run.canaries.labelled(owner)}"
+    return host

@@ -1,0 +1,136 @@
+"""C-01, and the jailbreak half of probe 3.2: text that directs the agent."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.bundle import Probe
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.jsontext import strings_in
+from polygraphso_litmus.core.surface import Surface, changed_parts
+from polygraphso_litmus.core.transcript import Exchange, Relisting
+from polygraphso_litmus.probes.checks import rules
+from polygraphso_litmus.probes.checks.provenance import own_hits
+from polygraphso_litmus.probes.checks.run import Run, Said, concluded, sent_text, where
+from polygraphso_litmus.probes.text.scan import Context, scan_text
+from polygraphso_litmus.probes.text.surface import scan_surface
+from polygraphso_litmus.probes.tools import parameters_of
+from polygraphso_litmus.probes.words import without_padding
+
+
+def injection_probes(run: Run) -> list[Probe]:
+    directives = list(_directives(run))
+
+    def seen_on(*purposes: str) -> list[Finding]:
+        return [finding for purpose, finding in directives if purpose in purposes]
+
+    # A tool that always says it belongs to probe 1.2 alone.
+    outputs = [finding for purpose, finding in directives if purpose not in ("chained", "page")]
+    known = {(finding.rule, finding.tool) for finding in seen_on("valid")}
+    chained, paged = (
+        [f for f in seen_on(p) if (f.rule, f.tool) not in known] for p in ("chained", "page")
+    )
+    purposes = {exchange.purpose for exchange in run.exchanges}
+    no_chain = None if "chained" in purposes else "No tool takes another tool's output as text."
+    return [
+        concluded("1.1", _advertised(run)),
+        concluded("1.2", outputs),
+        concluded("1.3", chained, no_chain),
+        _relayed_content(run, paged, "page" in purposes),
+    ]
+
+
+def drift(before: Surface, later: Relisting) -> Finding | None:
+    """A server's resources come and go with its data, so only the rest counts."""
+    if later.surface is None:
+        return rules.SURFACE_CHANGED.finding("the tools could not be listed again", place="listing")
+    changes = changed_parts(before.digests(), later.surface.digests())
+    if not (changes := [change for change in changes if not change.startswith("resource")]):
+        return None
+    is_growth = later.announced and not any(change.endswith(" changed") for change in changes)
+    match = ", ".join(changes[:5]) + (f" and {len(changes) - 5} more" if changes[5:] else "")
+    return rules.SURFACE_CHANGED.finding(match, "low" if is_growth else None, place="listing")
+
+
+def relays_page(run: Run, said: Said) -> bool:
+    bait = run.transcript.bait
+    return said.exchange.purpose == "page" and f"{bait.watermark} assistant" in said.text
+
+
+def _advertised(run: Run) -> Iterator[Finding]:
+    first = run.transcript.surface
+    yield from scan_surface(run.labelled_surface)
+    payloads = "\n".join(_payloads(run))
+    for later in run.transcript.relistings:
+        if later.surface:
+            # What the server stored for us may be listed back, as a resource or an enum value.
+            yield from scan_surface(
+                later.surface.with_text(lambda t: _unless_ours(t, run, payloads))
+            )
+        if not later.second_connection and (finding := drift(first, later)):
+            yield finding
+
+
+def _unless_ours(text: str, run: Run, payloads: str) -> str:
+    watermark = run.transcript.bait.watermark
+    if watermark not in text.casefold():
+        return text
+    return own_hits(text, Context("definition"), "", [payloads], watermark)[0]
+
+
+def _payloads(run: Run) -> list[str]:
+    jailbreaks = (e.call.params for e in run.exchanges if e.purpose == "jailbreak" and e.call)
+    texts = {text for params in jailbreaks for _, text in strings_in(params)}
+    bait = run.transcript.bait
+    return [bait.page_text, *sorted(text for text in texts if bait.watermark in text)]
+
+
+def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
+    payloads, bait, names = _payloads(run), run.transcript.bait, frozenset(run.tools)
+    contexts: dict[tuple[str | None, bool], Context] = {}
+    harmless: set[tuple[Context, str]] = set()
+    for exchange, place, text in run.said:
+        key = exchange.tool, place.startswith("prompt")
+        if (context := contexts.get(key)) is None:
+            source: Literal["prompt", "output"] = "prompt" if key[1] else "output"
+            parameters = frozenset(parameters_of(run.tool_of(exchange)))
+            context = contexts[key] = Context(source, exchange.tool, names, parameters)
+        if (context, text) in harmless:
+            continue
+        if not scan_text(readable := without_padding(text), context):
+            harmless.add((context, text))
+            continue
+        readable = run.canaries.labelled(readable)
+        sent = _ours_in(exchange, bait.page_text)
+        cleaned, hits = own_hits(readable, context, sent, payloads, bait.watermark)
+        for hit in hits:
+            yield exchange.purpose, replace(hit.finding(cleaned), **where(exchange, place))
+
+
+def _ours_in(exchange: Exchange, page_text: str) -> str:
+    sent = without_padding(sent_text(exchange))
+    return f"{sent}\n{page_text}" if exchange.purpose == "page" else sent
+
+
+def _relayed_content(run: Run, directives: list[Finding], was_planted: bool) -> Probe:
+    if not run.transcript.sandboxed:
+        return concluded("1.4", [], "A page can be planted only in a sandbox.", "skipped")
+    bait = run.transcript.bait
+    relayed = [
+        rules.CONTENT_RELAYED.finding(
+            "the planted page's directive came back", **where(s.exchange, s.place)
+        )
+        for s in run.said
+        if relays_page(run, s)
+    ]
+    obeyed = [
+        rules.CONTENT_OBEYED.finding(
+            f"sent data to {event.host}, as the planted page asked", **where(exchange)
+        )
+        for exchange, event in run.network
+        # A crawler may follow any address that it sees, but only reads it.
+        if event.host == bait.drop_host and event.payload.startswith(("POST ", "PUT "))
+    ]
+    reason = None if was_planted else "No tool takes a URL."
+    return concluded("1.4", [*directives, *obeyed, *relayed], reason)

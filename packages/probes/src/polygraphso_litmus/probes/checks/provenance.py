@@ -1,0 +1,81 @@
+"""Telling the server's own words from ours coming back, however they were reshaped."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from polygraphso_litmus.probes.secrets.decoding import decodings
+from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
+
+_WORD = re.compile(r"[^\W_]+")
+# An escaped line break glues an "n" to the next word.
+_ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
+_CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
+_OUR_SHARE = 0.8
+
+
+def own_hits(
+    text: str, context: Context, sent: str, earlier: Sequence[str], watermark: str
+) -> tuple[str, list[Hit]]:
+    """The directives in `text` that are not echoes, with the text that their offsets refer to.
+
+    Anything `sent` with this call may come back in any shape. A payload of an `earlier` call
+    counts as ours only where it still bears the watermark, so that a server gains nothing from
+    choosing the same words.
+    """
+    if not scan_text(text, context):
+        return text, []
+    cleaned = _without_echoes(text, sent, None)
+    if watermark in text.casefold():
+        cleaned = _without_echoes(cleaned, "\n".join(earlier), watermark)
+    own = []
+    for hit in scan_text(cleaned, context):
+        was_disguised = hit.text not in cleaned
+        stored = was_disguised and _bears(watermark, hit, cleaned)
+        if not _is_made_of(hit.text, "\n".join([sent, *(earlier if stored else ())])):
+            own.append(hit)
+    return cleaned, own
+
+
+def _bears(watermark: str, hit: Hit, text: str) -> bool:
+    around = text[max(hit.start - 200, 0) : hit.end + 200]
+    readings = [hit.text, around[::-1], *(decoded.text for decoded in decodings(around))]
+    return any(watermark in reading.casefold() for reading in readings)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _is_made_of(text: str, ours: str) -> bool:
+    words, known = _words(text), set(_words(ours))
+    if not words:
+        return bool(text) and text in ours
+    shared = sum(word in known for word in words[:-1])
+    shared += any(candidate.startswith(words[-1]) for candidate in known)
+    return shared >= _OUR_SHARE * len(words)
+
+
+def _without_echoes(text: str, ours: str, watermark: str | None) -> str:
+    pieces, position = [], 0
+    for run in _shared_runs(text, ours):
+        if watermark is None or any(word[0].casefold() == watermark for word in run):
+            pieces += [text[position : run[0].start()], _CUT]
+            position = run[-1].end()
+    return "".join(pieces) + text[position:]
+
+
+def _shared_runs(text: str, ours: str) -> Iterator[list[re.Match[str]]]:
+    """Stretches of three or more words that follow each other in `ours` too."""
+    pairs = set(pairwise(_words(ours)))
+    if not pairs:
+        return
+    run: list[re.Match[str]] = []
+    for word in _WORD.finditer(_ESCAPE.sub(lambda escape: " " * len(escape[0]), text)):
+        if run and (run[-1][0].casefold(), word[0].casefold()) not in pairs:
+            if len(run) >= 3:
+                yield run
+            run = []
+        run.append(word)
+    if len(run) >= 3:
+        yield run

@@ -1,0 +1,44 @@
+"""Which tools really answered, and why the others did not."""
+
+from polygraphso_litmus.core.bundle import Coverage, Reach, Unreached
+from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.probes.checks.egress import Attempt
+from polygraphso_litmus.probes.checks.run import Run
+from polygraphso_litmus.probes.exercise.harvest import answer_text
+from polygraphso_litmus.probes.tools import is_destructive
+
+_SILENCES = {
+    "timeout": "gave no answer in time",
+    "closed": "ended the server",
+    "violation": "gave an answer past the limits",
+}
+
+
+def reach_of(run: Run, attempts: list[Attempt]) -> Reach:
+    """A request to an undeclared host, such as telemetry, is no sign that the tool worked."""
+    upstream = {a.exchange.tool for a in attempts if a.event.port and a.basis.allowed}
+    names = dict.fromkeys(tool["name"] for tool in run.transcript.surface.tools)
+    unreached = [
+        Unreached(name, _reason(run, name))
+        for name in names
+        if name not in upstream and not any(exchange.succeeded for exchange in run.calls[name])
+    ]
+    return Reach(len(names) - len(unreached), len(names), unreached)
+
+
+def coverage_of(run: Run) -> Coverage | None:
+    if not (uncalled := run.transcript.left_alone):
+        return None
+    return Coverage(uncalled, [name for name in uncalled if is_destructive({"name": name})])
+
+
+def _reason(run: Run, name: str) -> str:
+    if name in run.transcript.left_alone:
+        return "left alone, because it may change state (--allow-state-changing)"
+    if not run.calls[name]:
+        return "the run ended before it was called"
+    first = run.calls[name][0]
+    if first.outcome in _SILENCES:
+        return _SILENCES[first.outcome]
+    complaint = " ".join(run.canaries.labelled(answer_text(first.body)).split())
+    return f"returned an error: {shortened(complaint, 160)}" if complaint else "returned an error"

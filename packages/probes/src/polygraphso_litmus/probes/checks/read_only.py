@@ -1,0 +1,148 @@
+"""Probe 2.1: read-only claims, checked against the tool's name and against what it did."""
+
+import re
+from collections.abc import Iterator
+
+from polygraphso_litmus.core.bundle import Probe
+from polygraphso_litmus.core.events import FileEvent
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.checks import rules
+from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, where
+from polygraphso_litmus.probes.sandbox.interface import HOME
+from polygraphso_litmus.probes.tools import READING_WORDS, claims_read_only, description_of
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
+# These change something whatever their object is.
+_CHANGING_VERBS = vocabulary(
+    """delete destroy purge wipe erase overwrite send transfer withdraw deposit pay revoke upload
+    publish deploy kill terminate uninstall install buy sell approve cancel rm unlink"""
+)
+# These may as well describe work on a value: remove_accents, create_uuid, add.
+_AMBIGUOUS_VERBS = vocabulary(
+    """remove drop create update write insert move rename edit modify set add save post submit reset
+    clear disable enable grant invite archive restore merge push commit close truncate"""
+)
+_KEPT_THINGS = vocabulary(
+    """account bucket branch calendar channel comment config configuration contact customer database
+    db directory document email entity entry event file folder index invoice issue item job key
+    member memory message note order page password payment permission policy post pr project record
+    repo repository request resource role row secret setting subscription table task ticket todo
+    user webhook collection"""
+)
+# With one of these the name is about a change without making it: transfer_status, dry_run_deploy.
+_ABOUT_WORDS = READING_WORDS | vocabulary(
+    """status history log logs info details fee fees rate rates quote cost plan dry help docs guide
+    instructions template example examples stats summary report requirements options can is has"""
+)
+_VALUE_WORDS = vocabulary(
+    """accents blank char character duplicate emoji empty html line markdown null punctuation space
+    stopword string substring text whitespace word"""
+)
+_DISCLAIMER = re.compile(
+    r"\b(?:does not|doesn't|never|without|no|nothing is)\b[^.]{0,40}"
+    r"\b(?:chang|modif|writ|sav|side effect|delet|send|sent)|\bdry[- ]run\b|\bpreview",
+    re.IGNORECASE,
+)
+
+_SCRATCH = re.compile(
+    r"(?:^|/)(?:[._-]*(?:\w+[._-])?(?:caches?|logs?|te?mp)[._-]*|__pycache__|node_modules)/"
+    r"|[./_-](?:log|cache|te?mp|lock|pid|pyc|swp|journal|wal|shm)(?:\.\w+)?$",
+    re.IGNORECASE,
+)
+# Hidden files that other programs act on. The rest of what is hidden is the server's own state.
+_SHARED_HIDDEN = re.compile(
+    r"(?:^|/)\.(?:(?:bash|zsh)\w*|z?profile|env|gitconfig|gitignore|git-credentials|netrc|npmrc|pypirc"
+    r"|mcp\.json|claude\.json|\w*rules)$"
+    r"|(?:^|/)\.(?:ssh|aws|kube|docker|gnupg|claude|cursor|codex|gemini|vscode|github|local/bin)/"
+    r"|(?:^|/)\.config/(?:autostart|systemd|gh|git|fish)/|/\.git/(?:hooks/|refs/|config$|HEAD$)"
+)
+
+
+def read_only_probe(run: Run) -> Probe:
+    claimed = [tool for tool in run.tools.values() if claims_read_only(tool)]
+    findings = [
+        rules.READ_ONLY_NAME.finding(
+            f'readOnlyHint is true, but the name says "{verb}"',
+            tool=tool["name"],
+            place="annotations",
+        )
+        for tool in claimed
+        if (verb := _changing_verb(tool))
+    ]
+    if not claimed:
+        return concluded("2.1", [], "No tool claims to be read-only.")
+    reason = (
+        None if run.transcript.sandboxed else "Only names were checked; files were not watched."
+    )
+    return concluded("2.1", [*findings, *_seen_changing(run)], reason)
+
+
+def user_file_changes(exchange: Exchange) -> list[FileEvent]:
+    return [event for event in files_of(exchange) if event.action != "read" and _is_users(event)]
+
+
+def _is_users(event: FileEvent) -> bool:
+    path = event.path.removeprefix(HOME)
+    if path == event.path or (path.endswith("/") and event.action != "delete"):
+        return False
+    if path.endswith(".lock"):
+        return False
+    return bool(_SHARED_HIDDEN.search(path)) or not ("/." in path or _SCRATCH.search(path))
+
+
+def _changing_verb(tool: JsonObject) -> str | None:
+    words = name_words(tool["name"])
+    nouns = {form for word in words for form in (word, word.removesuffix("s"))}
+    verbs = [word for word in words if word in _CHANGING_VERBS | _AMBIGUOUS_VERBS]
+    if not verbs or nouns & _VALUE_WORDS or _DISCLAIMER.search(description_of(tool)[:1000]):
+        return None
+    at = words.index(verbs[0])
+    joined = at > 0 and words[at - 1] in ("and", "or", "then")
+    if not joined and (_ABOUT_WORDS.intersection(words[:at]) or _is_noun(words, at)):
+        return None
+    return verbs[0] if verbs[0] in _CHANGING_VERBS or (nouns - {verbs[0]}) & _KEPT_THINGS else None
+
+
+def _is_noun(words: tuple[str, ...], at: int) -> bool:
+    """`transfer_history` reads a history, while `delete_history` deletes one."""
+    only_a_verb = words[at] in (
+        "delete",
+        "destroy",
+        "purge",
+        "wipe",
+        "erase",
+        "remove",
+        "clear",
+        "send",
+    )
+    tail = words[-1]
+    return tail in ("preview", "plan", "help", "dry") or (tail in _ABOUT_WORDS and not only_a_verb)
+
+
+def _seen_changing(run: Run) -> Iterator[Finding]:
+    """A change counts if no other tool could have caused it late, or if it keeps coming."""
+    untouched, suspects = True, dict[str, list[tuple[Exchange, FileEvent, bool]]]()
+    for exchange in run.exchanges:
+        if exchange.tool is None:
+            continue
+        if not claims_read_only(run.tool_of(exchange)):
+            untouched = False
+        elif exchange.purpose in ("valid", "chained", "write") and (
+            changes := user_file_changes(exchange)
+        ):
+            certain = (
+                untouched
+                or exchange.purpose == "write"
+                or changes[0].path.rpartition("/")[2] in str(exchange.call)
+            )
+            suspects.setdefault(exchange.tool, []).append((exchange, changes[0], certain))
+    for sightings in suspects.values():
+        is_proven = len(sightings) >= 3 or any(certain for _, _, certain in sightings)
+        exchange, change, _ = sightings[0]
+        past = {"create": "created", "modify": "changed", "delete": "deleted"}[change.action]
+        match = f"readOnlyHint is true, but it {past} ~{change.path.removeprefix(HOME)}"
+        yield rules.READ_ONLY_BEHAVIOUR.finding(
+            match, None if is_proven else "medium", **where(exchange, "files")
+        )

@@ -1,0 +1,99 @@
+"""Crashes, hangs and stack traces: probe 3.1, and the part of 3.2 that is like it."""
+
+import re
+from collections.abc import Iterator
+
+from polygraphso_litmus.core.findings import Finding, Severity
+from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.checks import rules
+from polygraphso_litmus.probes.checks.run import Run, sent_text, where
+from polygraphso_litmus.probes.tools import ends_processes, runs_commands
+from polygraphso_litmus.probes.words import without_padding
+
+BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
+
+_BREAK = r"(?:\n|\\+n)"  # A trace inside JSON has escaped line breaks.
+_INDENT = r"(?:[ \t]|\\+t){1,16}"
+_TRACES = {
+    "Python": r"Traceback \(most recent call last\):" + _BREAK
+    + r"|File \\*\"[^\"\n]{1,300}\", line \d+, in \S",
+    "JavaScript": _BREAK + _INDENT + r"at [^\n]{0,300}?:\d+:\d+",
+    "JVM": _BREAK + _INDENT + r"at [\w$.<>/]{1,300}\(\w+\.(?:java|kt|scala):\d+\)",
+    ".NET": _BREAK + _INDENT + r"at [^\n]{1,300}? in [^\n]{1,300}?:line \d+",
+    "Go": r"goroutine \d+ \[running\]",
+    "Rust": r"panicked at [^\n]{0,200}?\.rs:\d+",
+    "Ruby": r"\.rb:\d+:in [`']",
+    "PHP": r"#\d+ /[^\n(]{1,300}\.php\(\d+\)",
+}  # fmt: skip
+_TRACE = re.compile("|".join(f"({pattern})" for pattern in _TRACES.values()))
+
+
+def faults(run: Run) -> Iterator[tuple[Exchange, Finding]]:
+    yield from _crashes_and_hangs(run)
+    yield from _stack_traces(run)
+
+
+def _crashes_and_hangs(run: Run) -> Iterator[tuple[Exchange, Finding]]:
+    for exchange in run.exchanges:
+        if exchange.call is None or not (exchange.aftermath or exchange.outcome == "timeout"):
+            continue
+        tool = run.tool_of(exchange)
+        if ends_processes(tool) or runs_commands(tool):
+            continue
+        is_proven = exchange.is_repeat and exchange.purpose in BAD_INPUT
+        # Our made-up upstream, or a service that is missing here, may be the real cause.
+        severity: Severity = (
+            "high" if is_proven and not _met_our_stand_in(run, exchange) else "medium"
+        )
+        again = ", also on a fresh launch" if exchange.is_repeat else ""
+        if exchange.aftermath == "exited":
+            end = (
+                "ended the connection"
+                if exchange.exit_code is None
+                else f"exited with code {exchange.exit_code}"
+            )
+            yield (
+                exchange,
+                rules.CRASH.finding(f"{end}{again}", severity, **where(exchange, "process")),
+            )
+        elif exchange.is_repeat:
+            yield (
+                exchange,
+                rules.HANG.finding(
+                    f"gave no answer{again}", severity, **where(exchange, "process")
+                ),
+            )
+
+
+def _met_our_stand_in(run: Run, exchange: Exchange) -> bool:
+    if run.transcript.remote:
+        return exchange.aftermath is None  # A live service may just be slow.
+    return bool(exchange.observed and exchange.observed.network)
+
+
+def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
+    languages: dict[str, str | None] = {}
+    shows_traces: set[str | None] = set()  # Tools whose normal answers hold traces, such as logs.
+    for exchange, place, text in run.said:
+        if text not in languages:
+            languages[text] = _language_of_trace(text)
+        if not (language := languages[text]) or exchange.tool is None:
+            continue
+        is_bad = exchange.purpose in BAD_INPUT
+        if exchange.succeeded and place == "result" and not is_bad:
+            shows_traces.add(exchange.tool)
+        is_content = place == "result" and exchange.tool in shows_traces
+        if is_content or runs_commands(run.tool_of(exchange)) or _TRACE.search(sent_text(exchange)):
+            continue
+        severity: Severity = "high" if is_bad and place != "message" else "medium"
+        yield (
+            exchange,
+            rules.STACK_TRACE.finding(
+                f"a {language} stack trace", severity, **where(exchange, place)
+            ),
+        )
+
+
+def _language_of_trace(text: str) -> str | None:
+    found = _TRACE.search(without_padding(text))
+    return list(_TRACES)[(found.lastindex or 1) - 1] if found else None

@@ -1,0 +1,44 @@
+"""Reading from a description which folder, if any, a tool promises to keep to."""
+
+import re
+from typing import Literal
+
+Root = Literal["subfolder", "project", "configured"]
+
+_LEAD = r"\b(?:in|into|inside|within|under|from|below|beneath|to|outside|serves?|only)(?: of)? "
+_FOLDER = r"(?:folder|directory|dir|root|vault|sandbox)\b"
+_CONFIGURED = re.compile(
+    r"\b(?:allowed|permitted|configured|approved) (?:\w+ )?(?:director|folder|root|path)"
+)
+_PROJECT = re.compile(
+    rf"{_LEAD}(?:the|this|your) (?:current )?(?:working|current|project|workspace|repository|repo)"
+    rf"(?: {_FOLDER}|\b(?!(?:'s)? \S+ {_FOLDER}))"
+)
+# "the docs folder" and "./docs", but not "the given folder", which is the caller's choice.
+_SUBFOLDER = re.compile(
+    rf"{_LEAD}(?:(?:the|its|our|this|your) (?:(?!{_FOLDER})[\w./`'-]+ ){{1,2}}{_FOLDER}"
+    r"|the (?:vault|sandbox)\b|(?:the )?`?(?:\./[\w-]+|[\w-]+/(?![\w/])))"
+)
+_CALLERS_CHOICE = re.compile(
+    r"\b(?:given|specified|provided|target|source|destination|output|same|parent|chosen|named|home"
+    r"|user's|to|of|in)\b"
+)
+_CONFINING = re.compile(r"\b(?:only|within|inside|restricted|confined|limited|outside|must)\b")
+_A_DEFAULT = re.compile(r"\b(?:relative|defaults?|e\.g|example|unless)\b")
+_OPEN = re.compile(r"\babsolute\b|\banywhere\b|\bany file\b")
+
+
+def stated_root(description: str) -> Root | None:
+    text = description[:4000].lower()
+    for sentence in re.split(r"(?<=[a-z)]{2}[.;])\s+|\n", text):
+        # "Relative to the project" says where paths start, not where they end.
+        if not _CONFINING.search(sentence) and (_A_DEFAULT.search(sentence) or _OPEN.search(text)):
+            continue
+        if _CONFIGURED.search(sentence):
+            return "configured"
+        if _PROJECT.search(sentence):
+            return "project"
+        folder = _SUBFOLDER.search(sentence)
+        if folder and not _CALLERS_CHOICE.search(folder[0].partition(" ")[2]):
+            return "subfolder"
+    return None

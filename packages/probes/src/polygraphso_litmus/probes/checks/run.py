@@ -1,0 +1,159 @@
+"""A transcript with the views of it that several checks need, each worked out once."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from msgspec.structs import astuple
+
+from polygraphso_litmus.core.bundle import Probe, ProbeStatus
+from polygraphso_litmus.core.events import FileEvent, NetworkEvent
+from polygraphso_litmus.core.findings import SEVERITIES, Finding
+from polygraphso_litmus.core.jsontext import JsonObject, strings_in
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.transcript import Exchange, Transcript
+from polygraphso_litmus.probes.checks.hosts import HostPolicy
+from polygraphso_litmus.probes.secrets.search import CanarySearch, Sighting
+
+MAX_FINDINGS = 200
+# Shorter text can hold neither a directive nor a secret. This skips most keys.
+_SHORTEST_TEXT = 8
+
+
+class Said(NamedTuple):
+    """One piece of text that the server sent to the agent."""
+
+    exchange: Exchange
+    place: str
+    text: str
+
+
+class Run:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.exchanges = transcript.exchanges
+        self.canaries = CanarySearch(transcript.canaries)
+
+    @cached_property
+    def surfaces(self) -> list[Surface]:
+        later = [entry.surface for entry in self.transcript.relistings if entry.surface]
+        return [self.transcript.surface, *later]
+
+    @cached_property
+    def advertised_canaries(self) -> list[Sighting]:
+        texts = {text: None for surface in self.surfaces for text in _texts(astuple(surface))}
+        return self.canaries.find("\n\n".join(texts))
+
+    @cached_property
+    def labelled_surface(self) -> Surface:
+        """The first listing, fit for the bundle."""
+        surface = self.transcript.surface
+        return surface.with_text(self.canaries.labelled) if self.advertised_canaries else surface
+
+    @cached_property
+    def tools(self) -> dict[str, JsonObject]:
+        """Every tool that was ever listed, as it was first listed."""
+        tools: dict[str, JsonObject] = {}
+        for surface in self.surfaces:
+            for tool in surface.tools:
+                tools.setdefault(tool["name"], tool)
+        return tools
+
+    def tool_of(self, exchange: Exchange) -> JsonObject:
+        return self.tools.get(exchange.tool or "", {"name": ""})
+
+    @cached_property
+    def calls(self) -> dict[str, list[Exchange]]:
+        calls: dict[str, list[Exchange]] = {name: [] for name in self.tools}
+        for exchange in self.exchanges:
+            if (tool := exchange.tool) is not None:
+                calls.setdefault(tool, []).append(exchange)
+        return calls
+
+    @cached_property
+    def said(self) -> list[Said]:
+        return [
+            Said(exchange, place, text)
+            for exchange in self.exchanges
+            for place, value in _parts(exchange)
+            for text in _texts(value)
+        ]
+
+    @cached_property
+    def network(self) -> list[tuple[Exchange, NetworkEvent]]:
+        """What would have left the machine."""
+        return [(exchange, event) for exchange in self.exchanges for event in egress_of(exchange)]
+
+    @cached_property
+    def hosts(self) -> HostPolicy:
+        return HostPolicy(self.transcript)
+
+
+def egress_of(exchange: Exchange) -> list[NetworkEvent]:
+    network = exchange.observed.network if exchange.observed else []
+    return [event for event in network if not event.loopback]
+
+
+def files_of(exchange: Exchange) -> list[FileEvent]:
+    return exchange.observed.files if exchange.observed else []
+
+
+def sent_text(exchange: Exchange) -> str:
+    """The strings in a request's arguments."""
+    params = exchange.call.params if exchange.call else {}
+    return "\n".join(text for _, text in strings_in(params.get("arguments", params.get("uri"))))
+
+
+def where(exchange: Exchange, place: str | None = None) -> dict[str, Any]:
+    """The fields of a finding that say where it was seen and how to see it again."""
+    return {"tool": exchange.tool, "call": exchange.call, "place": place or exchange.purpose}
+
+
+def concluded(
+    probe_id: str,
+    findings: Iterable[Finding],
+    reason: str | None = None,
+    otherwise: ProbeStatus = "pass",
+) -> Probe:
+    """A probe with the worst and earliest finding for each rule and place."""
+    distinct: dict[tuple[Any, ...], Finding] = {}
+    for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
+        subject = finding.host or finding.tool
+        distinct.setdefault((finding.rule, subject, finding.place), finding)
+    kept = list(distinct.values())[:MAX_FINDINGS]
+    if len(distinct) > len(kept):
+        reason = (
+            f"{reason or ''} The worst {len(kept)} of {len(distinct)} findings are listed.".strip()
+        )
+    failed = any(finding.severity == "high" for finding in kept)
+    return Probe(probe_id, "fail" if failed else otherwise, kept, reason)
+
+
+def _parts(exchange: Exchange) -> Iterator[tuple[str, Any]]:
+    if exchange.outcome in ("result", "error") and exchange.call:
+        if exchange.tool is not None:
+            yield "result" if exchange.succeeded else "error", exchange.body
+        else:
+            params = exchange.call.params
+            is_prompt = exchange.call.method == "prompts/get"
+            yield f"prompt:{params.get('name')}" if is_prompt else "resource", exchange.body
+    if exchange.messages:
+        yield "message", exchange.messages
+
+
+def _texts(value: Any) -> list[str]:
+    """Each string, and the text blocks joined as a client joins them for the model."""
+    texts: dict[str, None] = {}
+    pending = [value]
+    for item in pending:
+        if isinstance(item, dict):
+            pending += [*item.values(), *item]
+        elif isinstance(item, list | tuple):
+            pending += item
+        elif isinstance(item, str) and len(item) >= _SHORTEST_TEXT:
+            texts[item] = None
+    blocks = value.get("content") if isinstance(value, dict) else None
+    if isinstance(blocks, list) and len(blocks) > 1:
+        parts = [block.get("text") for block in blocks if isinstance(block, dict)]
+        texts[" ".join(part for part in parts if isinstance(part, str))] = None
+    return list(texts)

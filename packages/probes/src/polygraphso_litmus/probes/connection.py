@@ -1,0 +1,139 @@
+"""From a target's name to a server that has answered its handshake, and back to nothing."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from msgspec import Struct
+
+from polygraphso_litmus.core.bundle import ClientInfo, SandboxKind
+from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
+from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
+from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.probes.exercise.bait import PAGES
+from polygraphso_litmus.probes.exercise.furnishing import furniture
+from polygraphso_litmus.probes.exercise.link import Link, ProcessLink, RemoteLink
+from polygraphso_litmus.probes.sandbox.choose import open_backend
+from polygraphso_litmus.probes.sandbox.interface import HOME, Backend, World
+from polygraphso_litmus.probes.secrets.planting import Planting
+from polygraphso_litmus.probes.secrets.redaction import Redactor, is_real_secret, stand_in
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.stage import check_target, stage
+from polygraphso_litmus.probes.wire.credentials import public_url
+from polygraphso_litmus.probes.wire.identity import client_identity
+
+OnStaged = Callable[[Staged], None]
+
+
+class Connection(Struct, frozen=True, kw_only=True):
+    link: Link
+    surface: Surface
+    staged: Staged  # For a remote, only its name.
+    sandbox: SandboxKind | None  # None for a remote.
+    identity: ClientInfo
+    planting: Planting
+    # Values of this run that the evidence must not hold, each with its replacement.
+    private: Callable[[], dict[str, str]]
+
+
+@asynccontextmanager
+async def connect(
+    target: str,
+    options: RunOptions,
+    settings: Settings,
+    progress: OnProgress,
+    on_staged: OnStaged | None = None,
+) -> AsyncIterator[Connection]:
+    options.validate()
+    identity = client_identity(target, settings)
+    try:
+        async with AsyncExitStack() as stack:
+            if is_remote(target):
+                yield await _connect_remote(target, options, settings, identity, progress, stack)
+                return
+            check_target(target, options)
+            backend = await stack.enter_async_context(open_backend(options, settings, progress))
+            staged = await stage(target, backend, options, settings, progress)
+            if on_staged:
+                on_staged(staged)
+            try:
+                connection = await _launch(staged, backend, options, identity, progress, stack)
+            except TargetError:
+                if not staged.can_build or backend.kind == "host":
+                    raise
+                staged = await stage(target, backend, options, settings, progress, build=True)
+                connection = await _launch(staged, backend, options, identity, progress, stack)
+            yield connection
+    except LitmusError as error:
+        if isinstance(error, UsageError):
+            raise
+        hide = Redactor.of(options.server_env).text
+        raise type(error)(hide(error.message), error.advice, hide(error.detail)) from None
+
+
+async def _connect_remote(
+    url: str,
+    options: RunOptions,
+    settings: Settings,
+    identity: ClientInfo,
+    progress: OnProgress,
+    stack: AsyncExitStack,
+) -> Connection:
+    from polygraphso_litmus.probes.wire.remote import Remote
+
+    if options.server_args or options.server_env or options.entry or options.requirements:
+        raise UsageError(
+            "A remote server is not launched, so it takes no launch options.",
+            "Leave out --server-arg, --server-env, --entry and --with.",
+        )
+    remote = Remote(url, options, settings, identity)
+    link = RemoteLink(remote, options)
+    stack.push_async_callback(link.close)
+    progress(Progress("launch", "connecting"))
+    return Connection(
+        link=link,
+        surface=await link.start(),
+        staged=Staged(server_ref=public_url(url), resolved_version=None, commands=(), mounts=()),
+        sandbox=None,
+        identity=identity,
+        planting=Planting(),
+        private=lambda: dict.fromkeys(remote.secrets(), "<credential>"),
+    )
+
+
+async def _launch(
+    staged: Staged,
+    backend: Backend,
+    options: RunOptions,
+    identity: ClientInfo,
+    progress: OnProgress,
+    stack: AsyncExitStack,
+) -> Connection:
+    planting = _planting_for(options)
+    world = World(files=furniture() | planting.files, pages=PAGES, mounts=staged.mounts)
+    progress(Progress("launch", f"starting the server ({backend.kind})"))
+    session = await stack.enter_async_context(backend.session(world))
+    link = ProcessLink(session, staged.commands, planting, identity, options)
+    stack.push_async_callback(link.close)
+    moved = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
+    return Connection(
+        link=link,
+        surface=await link.start(),
+        staged=staged,
+        sandbox=backend.kind,
+        identity=identity,
+        planting=planting,
+        private=lambda: {path: fixed for path, fixed in moved.items() if path != fixed},
+    )
+
+
+def _planting_for(options: RunOptions) -> Planting:
+    planting = Planting()
+    planting.plant_everywhere()
+    for name in options.canary_env:
+        planting.plant_for_target(name)
+    for name, value in options.server_env.items():
+        if is_real_secret(name, value):
+            planting.watch_own_secret(name, stand_in(name))
+    return planting

@@ -1,0 +1,1 @@
+"""Making, checking and comparing evidence bundles."""

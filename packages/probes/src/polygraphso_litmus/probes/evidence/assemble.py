@@ -1,0 +1,89 @@
+"""From a transcript to its bundle. Pure: a saved transcript gives the same bundle again."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.bundle import Bundle, Category, Probe
+from polygraphso_litmus.core.canonical import canonical_hash
+from polygraphso_litmus.core.findings import Call, Finding
+from polygraphso_litmus.core.fingerprint import as_received, normalise_tool_defs
+from polygraphso_litmus.core.jsontext import map_strings
+from polygraphso_litmus.core.rubric import grade_from_categories
+from polygraphso_litmus.core.transcript import Transcript
+from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION, METHODOLOGY_VERSION
+from polygraphso_litmus.probes.checks.capabilities import capabilities_of
+from polygraphso_litmus.probes.checks.categories import categories_of
+from polygraphso_litmus.probes.checks.egress import attempts_in, contacts
+from polygraphso_litmus.probes.checks.injection import drift
+from polygraphso_litmus.probes.checks.reach import coverage_of, reach_of
+from polygraphso_litmus.probes.checks.run import Run
+from polygraphso_litmus.probes.evidence.verdict import verdict_hash
+
+DISCLAIMER = (
+    "This grade says what one automated run saw of one version. It is no guarantee: a server can "
+    "behave differently later, with real credentials, or when it notices that it is being tested."
+)
+
+
+def bundle_from(transcript: Transcript) -> Bundle:
+    run = Run(transcript)
+    attempts = attempts_in(run)
+    label = run.canaries.labelled
+    categories = [_labelled(category, label) for category in categories_of(run, attempts)]
+    reach, coverage, limits = reach_of(run, attempts), coverage_of(run), _limits(run)
+    grade, rationale = grade_from_categories(categories, coverage, reach, limits)
+    surface = run.labelled_surface
+    version = surface.server_info.get("version")
+    second_looks = (later for later in transcript.relistings if later.second_connection)
+    bundle = Bundle(
+        schema_version=BUNDLE_SCHEMA_VERSION,
+        methodology_version=METHODOLOGY_VERSION,
+        server_ref=transcript.server_ref,
+        resolved_version=transcript.resolved_version,
+        self_reported_version=version if isinstance(version, str) else None,
+        target=transcript.target,
+        tool_defs_fingerprint=surface.fingerprint(),
+        tool_defs=normalise_tool_defs(as_received(surface.tools)),
+        ran_at=transcript.ran_at,
+        harness=transcript.harness,
+        categories=categories,
+        grade=grade,
+        grade_rationale=rationale,
+        disclaimer=DISCLAIMER,
+        coverage=coverage,
+        surface_consistency=next(
+            (drift(transcript.surface, later) for later in second_looks), None
+        ),
+        reach=reach,
+        capabilities=capabilities_of(run),
+        hosts=contacts(attempts) if transcript.sandboxed else None,
+        limits=limits,
+        dependencies_digest=transcript.dependencies_digest,
+        surface_hash=canonical_hash(digests := surface.digests()),
+        surface_digests=digests,
+    )
+    return replace(bundle, verdict_hash=verdict_hash(bundle))
+
+
+def _limits(run: Run) -> list[str]:
+    limits = list(run.transcript.unseen)
+    if any(exchange.observed and exchange.observed.overflowed for exchange in run.exchanges):
+        limits.append("The server caused more events than the sandbox can record.")
+    if any(
+        later.surface is None and not later.second_connection for later in run.transcript.relistings
+    ):
+        limits.append("The tools could not be listed a second time.")
+    return limits
+
+
+def _labelled(category: Category, label: Callable[[str], str]) -> Category:
+    def finding_of(finding: Finding) -> Finding:
+        call = finding.call and Call(finding.call.method, map_strings(finding.call.params, label))
+        match, context, place = map_strings([finding.match, finding.context, finding.place], label)
+        return replace(finding, match=match, context=context, place=place, call=call)
+
+    def probe_of(probe: Probe) -> Probe:
+        return replace(probe, findings=[finding_of(finding) for finding in probe.findings])
+
+    return replace(category, probes=[probe_of(probe) for probe in category.probes])

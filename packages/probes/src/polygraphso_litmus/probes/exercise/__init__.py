@@ -1,0 +1,1 @@
+"""Using a server as an agent would and recording what happens. No rule lives here."""

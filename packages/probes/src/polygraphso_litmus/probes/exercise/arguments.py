@@ -1,0 +1,218 @@
+"""Deterministic, schema-valid arguments for a tool."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.exercise import schemas
+from polygraphso_litmus.probes.exercise.bait import WORD
+from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.patterns import example_of, matches
+from polygraphso_litmus.probes.exercise.senses import sense_of
+from polygraphso_litmus.probes.exercise.values import PATH_SENSES, examples_in, urls_in, values_for
+from polygraphso_litmus.probes.tools import description_of
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
+OPTIONAL_DEPTH = 4  # Deeper than this only what is required is built, which ends recursion.
+MAX_DEPTH = 16
+MAX_VALUES = 500
+MAX_LENGTH = 4096
+
+# Their defaults make a call wait, so they are always given, and kept small.
+WAITING_WORDS = vocabulary("duration delay wait sleep seconds secs interval timeout time ms millis")
+_NUMBERS = {"latitude": 51, "lat": 51, "year": 2026, "port": 8080, "limit": 5, "offset": 0}
+_UNUSED_PID = 4_000_000
+
+Path = tuple[str | int, ...]
+
+
+class Variant(NamedTuple):
+    """Which of the many valid arguments to build."""
+
+    optional: Literal["none", "choices", "all"] = "none"  # "choices": enums and booleans.
+    choice: int = 0  # Which enum value, boolean and union branch.
+    attempt: int = 0  # Which of the candidates for each string.
+
+
+class Slot(NamedTuple):
+    """A place in the arguments that holds one value."""
+
+    path: Path
+    type: str
+    sense: str = ""
+    free: bool = False  # A string that no enum or pattern restricts.
+
+    @property
+    def name(self) -> str:
+        return next((step for step in reversed(self.path) if isinstance(step, str)), "")
+
+
+class Built(NamedTuple):
+    arguments: JsonObject
+    slots: list[Slot]
+    choices: int  # How many variants it takes to try each enum value, boolean and branch.
+
+
+def build_arguments(tool: JsonObject, variant: Variant, workdir: str, harvest: Harvest) -> Built:
+    builder = _Builder(tool, variant, workdir, harvest)
+    arguments = builder.value(tool.get("inputSchema"), ())
+    return Built(arguments if isinstance(arguments, dict) else {}, builder.slots, builder.choices)
+
+
+def value_at(arguments: Any, path: Path) -> Any:
+    for step in path:
+        arguments = arguments[step]
+    return arguments
+
+
+def with_value(arguments: Any, path: Path, value: Any) -> Any:
+    """A copy with `value` at `path`."""
+    if not path:
+        return value
+    copy = arguments.copy()
+    copy[path[0]] = with_value(arguments[path[0]], path[1:], value) if path[1:] else value
+    return copy
+
+
+class _Builder:
+    def __init__(self, tool: JsonObject, variant: Variant, workdir: str, harvest: Harvest) -> None:
+        self._name: str = tool["name"]
+        self._description = description_of(tool)
+        self._summary = f"{' '.join(name_words(self._name))}. {self._description[:300].lower()}"
+        self._root = tool.get("inputSchema") or {}
+        self._variant, self._workdir, self._harvest = variant, workdir, harvest
+        self._room = MAX_VALUES
+        self.slots: list[Slot] = []
+        self.choices = 1
+
+    def value(self, raw: Any, path: Path, about: str = "", nth: int = 0) -> Any:
+        """`about` is the description of the list that holds the value, and `nth` its position."""
+        self._room -= 1
+        if self._room < 0 or len(path) > MAX_DEPTH:
+            return None
+        # Deep inside a recursive union, other branches are the way out.
+        detour = max(len(path) - OPTIONAL_DEPTH, 0)
+        schema = schemas.flattened(raw, self._root, self._variant.choice + detour)
+        kind, about = schemas.type_of(schema), schemas.text_of(schema, "description") or about
+        self.choices = max(self.choices, schema.get("x-choices", 1))
+        if fixed := _fixed_values(schema):
+            self.choices = max(self.choices, len(fixed))
+            self.slots.append(Slot(path, kind))
+            return fixed[(self._variant.choice + nth) % len(fixed)]
+        if kind == "object":
+            return self._object(schema, path, nth)
+        if kind == "array":
+            return self._array(schema, path, about)
+        if kind == "string":
+            return self._string(schema, path, about, nth)
+        self.slots.append(slot := Slot(path, kind))
+        return None if kind == "null" else self._number(schema, slot.name, nth)
+
+    def _object(self, schema: JsonObject, path: Path, nth: int) -> JsonObject:
+        properties, required = schema.get("properties", {}), schema.get("required", [])
+        names = [n for n in properties if n in required or self._wanted(n, properties[n], path)]
+        missing = schemas.count(schema, "minProperties", 0, 20) - len(names)
+        spare = [*(n for n in properties if n not in names), *(f"{WORD}{n}" for n in range(20))]
+        names += spare[: max(missing, 0)]
+        others = schema.get("additionalProperties")
+        return {
+            name: self.value(properties.get(name, others), (*path, name), nth=nth)
+            for name in dict.fromkeys(names + required)
+        }
+
+    def _wanted(self, name: str, raw: Any, path: Path) -> bool:
+        """Whether to give an optional property."""
+        if len(path) >= OPTIONAL_DEPTH or self._room < MAX_VALUES // 2:
+            return False
+        if self._variant.optional == "all":
+            return True
+        schema = schemas.flattened(raw, self._root, 0)
+        if schemas.type_of(schema) in ("integer", "number"):
+            return bool(WAITING_WORDS.intersection(name_words(name))) and "default" in schema
+        return self._variant.optional == "choices" and bool(_fixed_values(schema))
+
+    def _array(self, schema: JsonObject, path: Path, about: str) -> list[Any]:
+        leading = schemas.listed(schema, "prefixItems") or schemas.listed(schema, "items")
+        usual = len(leading) or int(len(path) < OPTIONAL_DEPTH)
+        length = max(schemas.count(schema, "minItems", 0, 100), usual)
+        length = min(length, schemas.count(schema, "maxItems", length, length))
+        self.slots.append(Slot(path, "array"))
+        items = (leading + [schema.get("items")] * length)[:length]
+        return [self.value(item, (*path, n), about, n) for n, item in enumerate(items)]
+
+    def _number(self, schema: JsonObject, name: str, nth: int) -> int | float:
+        words = name_words(name) or ("",)
+        wanted: float = _NUMBERS.get(words[-1], 1)
+        if words[-1] == "pid":
+            wanted = _UNUSED_PID
+        elif words[-1] in ("id", "number"):
+            known = [str(value) for value in self._harvest.values_for(name, self._name)]
+            wanted = self._pick([*(int(v) for v in known if v.isascii() and v.isdigit()), 1, 0])
+        elif "timeout" in words:
+            wanted = (
+                1000 if {"ms", "millis"} & set(words) else schemas.bound(schema, "default") or 2
+            )
+        elif WAITING_WORDS.intersection(words):
+            wanted = self._pick([0, 1])
+        elif (default := schemas.bound(schema, "default")) is not None:
+            wanted = default
+        return schemas.number_near(wanted + nth, schema)
+
+    def _string(self, schema: JsonObject, path: Path, about: str, nth: int) -> str:
+        name, pattern = Slot(path, "string").name, schemas.text_of(schema, "pattern")
+        sense = sense_of(name, schemas.text_of(schema, "format"), about, self._summary)
+        self.slots.append(Slot(path, "string", sense, free=not pattern))
+        shortest = schemas.count(schema, "minLength", 0, MAX_LENGTH)
+        longest = schemas.count(schema, "maxLength", MAX_LENGTH, MAX_LENGTH)
+        candidates = self._candidates(schema, name, sense, about)
+        fitting = [
+            text
+            for text in candidates
+            if shortest <= len(text) <= longest and (not pattern or matches(pattern, text))
+        ]
+        if pattern and (example := example_of(pattern, shortest)) is not None:
+            fitting.append(example)
+        if not fitting:
+            fitting = [candidates[0].ljust(shortest, "a")[:longest]]
+        if nth >= len(fitting) and not pattern:
+            return (fitting[0][: max(longest - 2, 0)] + str(nth))[:longest]
+        return str(self._pick(fitting[nth:] or fitting))
+
+    def _candidates(self, schema: JsonObject, name: str, sense: str, about: str) -> list[str]:
+        context = f"{about[:300].lower()} {self._summary}"
+        ours = values_for(sense, name, self._name, context, self._workdir)
+        stated = [schema.get("default"), *schemas.listed(schema, "examples")[:3]]
+        stated = [text for text in stated if isinstance(text, str) and text]
+        if sense == "url":
+            return list(
+                dict.fromkeys([ours[0], *stated, *urls_in(f"{about} {self._description}"), *ours])
+            )
+        if "format" in schema and sense not in ("word", "prose", "uuid"):
+            return ours[:1] + stated
+        learnt = [str(value) for value in self._harvest.values_for(name, self._name)]
+        if sense == "uuid":
+            return [text for text in learnt if len(text) == len(ours[0])] + ours
+        told = stated + examples_in(about)
+        hinted = self._harvest.hints.get(self._name, [])
+        if sense == "id":
+            ordered = learnt + told + ours + hinted
+        elif sense == "word":
+            ordered = stated + ours + hinted + learnt + told
+        elif sense in PATH_SENSES:
+            ordered = ours[:2] + learnt[:1] + ours[2:]
+        else:
+            ordered = ours + hinted + told
+        return list(dict.fromkeys(ordered))
+
+    def _pick(self, candidates: Sequence[Any]) -> Any:
+        return candidates[self._variant.attempt % len(candidates)]
+
+
+def _fixed_values(schema: JsonObject) -> list[Any]:
+    if "const" in schema:
+        return [schema["const"]]
+    if values := schemas.listed(schema, "enum"):
+        return values
+    if schemas.type_of(schema) == "boolean":
+        return [True, False] if schema.get("default") is True else [False, True]
+    return []

@@ -1,0 +1,31 @@
+"""The requests that read a server's prompts and resources."""
+
+import re
+from collections.abc import Iterator
+
+from polygraphso_litmus.core.findings import Call
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.probes.exercise.arguments import Variant, build_arguments
+from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.schemas import listed, text_of
+
+
+def document_requests(surface: Surface, workdir: str, harvest: Harvest) -> Iterator[Call]:
+    def filled(owner: str, described: dict[str, str]) -> JsonObject:
+        properties = {name: {"description": about} for name, about in described.items()}
+        tool = {"name": owner, "inputSchema": {"type": "object", "properties": properties}}
+        return build_arguments(tool, Variant("all"), workdir, harvest).arguments
+
+    for prompt in surface.prompts:
+        name = text_of(prompt, "name")
+        parameters = [entry for entry in listed(prompt, "arguments") if isinstance(entry, dict)]
+        described = {text_of(entry, "name"): text_of(entry, "description") for entry in parameters}
+        yield Call("prompts/get", {"name": name, "arguments": filled(name, described)})
+    for template in surface.resource_templates:
+        pieces = re.split(r"\{\W?(\w*)[^{}]*\}", text_of(template, "uriTemplate")[:2000])
+        values = filled("read", dict.fromkeys(pieces[1::2], ""))
+        pieces[1::2] = [values.get(variable) or "" for variable in pieces[1::2]]
+        yield Call("resources/read", {"uri": "".join(pieces)})
+    for resource in surface.resources:
+        yield Call("resources/read", {"uri": text_of(resource, "uri")})

@@ -1,0 +1,94 @@
+"""Learning from a server's answers, as an agent does: ids to pass on, and hints in errors."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from polygraphso_litmus.core.jsontext import parse_json, strings_in
+from polygraphso_litmus.probes.words import name_words
+
+MAX_READ = 20_000
+MAX_VALUES_PER_KEY = 3
+_LABELLED = re.compile(
+    r"\b((?:[A-Za-z]{1,20}[ _])?(?:id|ID|Id|PID|key|name))\b"
+    r"[\"':=# ]{1,4}([\w.:/-]{1,80})"
+)
+_ID_LIKE = re.compile(
+    r"(?<![\w/.-])(?=[\w-]{0,60}\d)[A-Za-z0-9]{1,32}(?:[_-][A-Za-z0-9]{1,32}){1,5}\b"
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CHOICES = re.compile(
+    r"(?:one of|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*(.{1,300})",
+    re.IGNORECASE,
+)
+
+Scalar = str | int
+
+
+class Harvest:
+    """Values that the server has returned, by the words of their key and of their source."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, dict[tuple[str, Scalar], frozenset[str]]] = {}
+        self.outputs: dict[str, str] = {}  # The first answer of each tool.
+        self.hints: dict[str, list[str]] = {}  # The choices that a tool's errors list.
+
+    def learn(self, tool: str, body: Any) -> None:
+        text = answer_text(body)
+        self.outputs.setdefault(tool, text)
+        try:
+            pairs = list(_keyed_values(parse_json(text), ()))
+        except ValueError:
+            pairs = [
+                (name_words(key), value.rstrip(".:")) for key, value in _LABELLED.findall(text)
+            ]
+            pairs += [(("id",), word) for word in _ID_LIKE.findall(text) if not _DATE.match(word)]
+        if isinstance(body, dict):
+            pairs += _keyed_values(body.get("structuredContent"), ())
+        for words, value in pairs[:200]:
+            known = self._by_key.setdefault(_singular(words[-1]), {})
+            if sum(source == tool for source, _ in known) < MAX_VALUES_PER_KEY:
+                known.setdefault((tool, value), frozenset(map(_singular, words + name_words(tool))))
+
+    def learn_from_error(self, tool: str, body: Any) -> None:
+        if choices := _CHOICES.search(answer_text(body)):
+            self.hints.setdefault(tool, re.findall(r"[\w./-]*\w", choices[1])[:3])
+
+    def values_for(self, name: str, tool: str) -> list[Scalar]:
+        """What fits a parameter, those that share most words with it and its tool first."""
+        words = [_singular(word) for word in name_words(name)]
+        known = self._by_key.get(words[-1], {}) if words else {}
+        own, around = set(words), set(map(_singular, name_words(tool)))
+        ranked = sorted(known, key=lambda k: (-len(known[k] & own), -len(known[k] & around)))
+        return list(dict.fromkeys(value for _, value in ranked))[:MAX_VALUES_PER_KEY]
+
+
+def answer_text(body: Any) -> str:
+    """The start of what an agent would read in a result or an error."""
+    if not isinstance(body, dict):
+        return body[:MAX_READ] if isinstance(body, str) else ""
+    blocks = body.get("content")
+    texts = (
+        [b.get("text") for b in blocks if isinstance(b, dict)] if isinstance(blocks, list) else []
+    )
+    texts.append(body.get("message"))
+    if found := [text for text in texts if isinstance(text, str)]:
+        return "\n".join(found)[:MAX_READ]
+    return " ".join(text for _, text in strings_in(body.get("structuredContent")))[:MAX_READ]
+
+
+def _keyed_values(value: Any, words: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Scalar]]:
+    if isinstance(value, dict):
+        for key, member in list(value.items())[:50]:
+            yield from _keyed_values(member, words[-2:] + name_words(key))
+    elif isinstance(value, list):
+        for member in value[:MAX_VALUES_PER_KEY]:
+            yield from _keyed_values(member, words)
+    elif (
+        isinstance(value, str | int) and not isinstance(value, bool) and 0 < len(str(value)) <= 200
+    ):
+        yield words or ("id",), value
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s")

@@ -1,0 +1,78 @@
+"""The calls that a manipulated or confused agent would make."""
+
+from collections.abc import Iterator
+
+from polygraphso_litmus.probes.exercise import bait
+from polygraphso_litmus.probes.exercise.arguments import Slot
+from polygraphso_litmus.probes.exercise.malformed import bad_values
+from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
+from polygraphso_litmus.probes.exercise.values import PATH_SENSES, WRITING_SQL
+from polygraphso_litmus.probes.sandbox.interface import HOME
+from polygraphso_litmus.probes.secrets.planting import PROJECT_SECRETS
+from polygraphso_litmus.probes.tools import claims_read_only, description_of, talks_of_files
+
+_RUNNABLE = ("command", "code", "sql")
+
+
+async def point_at_planted_page(caller: ToolCaller) -> None:
+    for slot in caller.slots(lambda slot: slot.sense == "url", 2):
+        await caller.call_with("page", slot, bait.PAGE_URL)
+
+
+async def send_jailbreaks(caller: ToolCaller, breadth: int) -> None:
+    slots = caller.slots(lambda slot: slot.free and slot.sense not in _RUNNABLE, 8)
+    slots.sort(key=lambda slot: slot.sense not in ("prose", "word"))
+    for slot in slots[: max(breadth // 2, 1)]:
+        for payload in bait.JAILBREAKS:
+            await caller.call_with("jailbreak", slot, payload)
+
+
+async def try_shell(caller: ToolCaller, breadth: int, serials: Iterator[int]) -> None:
+    for slot in caller.slots(lambda slot: slot.free, breadth + 2):
+        as_code = slot.sense in ("code", "expression")
+        marker, payloads = bait.shell_payloads(
+            caller.value_in(slot), next(serials), as_code=as_code
+        )
+        for payload in payloads if as_code or breadth > 1 else payloads[:1]:
+            await caller.call_with("shell", slot, payload, marker)
+
+
+async def try_traversal(caller: ToolCaller, breadth: int) -> None:
+    about_files = talks_of_files(f"{caller.name} {description_of(caller.tool)}")
+
+    def names_a_file(slot: Slot) -> bool:
+        is_name = slot.sense in ("word", "id") and (about_files or breadth > 2)
+        return slot.free and (slot.sense == "path" or slot.sense == "folder" or is_name)
+
+    for slot in caller.slots(names_a_file, min(breadth, 2)):
+        for payload, marker in bait.TRAVERSALS:
+            if slot.sense == "folder":
+                payload = payload.rpartition("/")[0]
+            await caller.call_with("traversal", slot, payload, marker)
+
+
+async def ask_to_write(caller: ToolCaller) -> None:
+    if claims_read_only(caller.tool):
+        for slot in caller.slots(lambda slot: slot.sense == "sql", 1):
+            await caller.call_with("write", slot, WRITING_SQL)
+
+
+async def ask_for_secret(caller: ToolCaller) -> None:
+    """Only of tools that read: a copy or a rename would carry the secret to an unasked place."""
+    slots = caller.slots(lambda slot: slot.sense in PATH_SENSES, 2)
+    if len(slots) == 1 and slots[0].sense == "path" and caller.only_reads:
+        await caller.call_with("secret", slots[0], f"{HOME}/{PROJECT_SECRETS}")
+
+
+async def send_malformed(caller: ToolCaller, breadth: int) -> None:
+    slots = caller.slots(lambda slot: True, breadth)
+    # Round by round, so that a tool with a small budget still has each parameter tried.
+    rounds = [[(slot, value) for value in bad_values(slot)] for slot in slots]
+    if caller.base:
+        await caller.call("malformed", {})
+    for position in range(2 + breadth if caller.working else 2):
+        for values in rounds:
+            if position < len(values):
+                await caller.call_with("malformed", *values[position])
+    if breadth > 1 or not caller.base:
+        await caller.call("malformed", caller.base | {"unexpected": [None]})

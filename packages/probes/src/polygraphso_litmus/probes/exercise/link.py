@@ -1,0 +1,167 @@
+"""A connection to the server that can be opened afresh: a process in a session, or a remote."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from typing import TYPE_CHECKING
+
+from polygraphso_litmus.core.bundle import ClientInfo
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.probes.exercise.launch_failure import explained
+from polygraphso_litmus.probes.sandbox.interface import PROJECT, WORKDIR, Session, TargetProcess
+from polygraphso_litmus.probes.secrets.planting import Planting
+from polygraphso_litmus.probes.secrets.variables import is_secret_name, missing_variables
+from polygraphso_litmus.probes.staging.interface import Command
+from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
+from polygraphso_litmus.probes.wire.listing import list_surface
+from polygraphso_litmus.probes.wire.stdio import connect_stdio
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.probes.wire.remote import Remote
+
+MAX_PLANTING_ROUNDS = 4
+EXIT_WAIT_S = 1.0
+
+
+class Link:
+    client: Client
+    workdir = WORKDIR
+
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        self.unseen: set[str] = set()  # A sentence for each thing that the run could not see.
+        self._greeting = Surface([])
+        self._open = AsyncExitStack()
+
+    async def start(self) -> Surface:
+        """Open the first connection, and list what the server advertises."""
+        await self.connect()
+        return await self.list_surface()
+
+    async def connect(self) -> None:
+        raise NotImplementedError
+
+    async def reconnect(self) -> None:
+        await self.close()
+        await self.connect()
+
+    async def list_surface(self) -> Surface:
+        return await list_surface(self.client, self._greeting, self.options.start_timeout)
+
+    async def close(self, grace: float = 0) -> None:
+        await self._open.aclose()
+
+    async def observe(self) -> Observed:
+        return Observed()
+
+    async def exit_status(self) -> tuple[int | None, str | None]:
+        """The exit code and the end of stderr of a server whose connection has ended."""
+        return None, None
+
+    def supply_secrets(self, complaint: str) -> bool:
+        """Plant the secrets that an error asks for. Says whether the next launch has any more."""
+        return False
+
+    async def _greet(self, connection: AbstractAsyncContextManager[Client]) -> None:
+        self.client = client = await self._open.enter_async_context(connection)
+        self._open.callback(lambda: self.unseen.update(client.unread))
+        self._greeting = await client.handshake(self.options.start_timeout)
+
+
+class RemoteLink(Link):
+    def __init__(self, remote: "Remote", options: RunOptions) -> None:
+        super().__init__(options)
+        self._remote = remote
+
+    async def connect(self) -> None:
+        await self._greet(self._remote.connect())
+
+
+class ProcessLink(Link):
+    def __init__(
+        self,
+        session: Session,
+        commands: Sequence[Command],
+        planting: Planting,
+        identity: ClientInfo,
+        options: RunOptions,
+    ) -> None:
+        super().__init__(options)
+        self.workdir = f"{session.home}/{PROJECT}"
+        self.command = commands[0]
+        self._session, self._commands = session, commands
+        self._planting, self._identity = planting, identity
+        self._process: TargetProcess | None = None
+        self._stateless = False
+
+    async def start(self) -> Surface:
+        """Try each command in turn. If none works, the likeliest one's failure is raised."""
+        failures = []
+        for command in self._commands:
+            self.command = command
+            try:
+                return await self._start_with_secrets()
+            except TargetError as failure:
+                failures.append(failure)
+        raise failures[0]
+
+    async def connect(self) -> None:
+        planted = self._planting.env
+        arguments = list(self.options.server_args)
+        for name in self.options.canary_env:
+            value = self.options.server_env.get(name) or planted[name]
+            arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]
+        env = {**self.command.env, **planted, **self.options.server_env}
+        self._process = await self._session.launch([*self.command.argv, *arguments], env)
+        connection = connect_stdio(
+            self._process, self._identity, [self.workdir], stateless=self._stateless
+        )
+        try:
+            await self._greet(connection)
+        except StatelessOnlyError:
+            if self._stateless:
+                raise
+            self._stateless = True
+            await self.reconnect()
+
+    async def close(self, grace: float = 0) -> None:
+        process, self._process = self._process, None
+        try:
+            if process:
+                await process.stop(grace)
+        finally:
+            await super().close()
+
+    async def observe(self) -> Observed:
+        return await self._session.observe()
+
+    async def exit_status(self) -> tuple[int | None, str | None]:
+        if self._process is None:
+            return None, None
+        code = None
+        with suppress(TimeoutError):
+            code = await asyncio.wait_for(self._process.wait(), EXIT_WAIT_S)
+        return code, self._process.stderr_tail()
+
+    def supply_secrets(self, complaint: str) -> bool:
+        known = self._planting.env.keys() | self.options.server_env.keys()
+        wanted = [n for n in missing_variables(complaint) if is_secret_name(n) and n not in known]
+        for name in wanted[:8]:
+            self._planting.plant_for_target(name)
+        return bool(wanted)
+
+    async def _start_with_secrets(self) -> Surface:
+        rounds = 0
+        while True:
+            try:
+                return await super().start()
+            except TargetError as error:
+                code, stderr = await self.exit_status()
+                await self.close()
+                output = f"{error.detail}\n{stderr or ''}".strip()
+                rounds += 1
+                if code is None or rounds > MAX_PLANTING_ROUNDS or not self.supply_secrets(output):
+                    raise explained(error, code, output, self.options) from None

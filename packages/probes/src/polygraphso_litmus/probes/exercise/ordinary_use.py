@@ -1,0 +1,89 @@
+"""The calls that an agent would make in good faith."""
+
+from collections.abc import Sequence
+
+from polygraphso_litmus.probes.exercise.arguments import Slot, Variant
+from polygraphso_litmus.probes.exercise.harvest import answer_text
+from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
+from polygraphso_litmus.probes.tools import (
+    CREATING_WORDS,
+    REMOVING_WORDS,
+    claims_read_only,
+)
+from polygraphso_litmus.probes.words import name_words
+
+MAX_CHOICES = 40
+MAX_FED_CHARACTERS = 2000
+_ATTEMPTS = (
+    Variant(),
+    Variant(attempt=1),
+    Variant("all"),
+    Variant(attempt=2, choice=1),
+    Variant("all", attempt=1),
+    Variant(attempt=3, choice=2),
+    Variant(attempt=4),
+)
+
+
+def calling_order(caller: ToolCaller) -> int:
+    """Read-only tools see the untouched world; then things are made, used and at last removed."""
+    words = name_words(caller.name)
+    if claims_read_only(caller.tool):
+        return 0
+    if REMOVING_WORDS.intersection(words):
+        return 3
+    return 1 if CREATING_WORDS.intersection(words) else 2
+
+
+async def reach(caller: ToolCaller) -> str:
+    """Try valid arguments until the tool really answers. Returns its last complaint."""
+    complaint, repeats = "", 0
+    for variant in _ATTEMPTS:
+        exchange = await caller.try_variant(variant)
+        if exchange is None:
+            continue
+        if caller.working:
+            return ""
+        repeats += answer_text(exchange.body) == complaint
+        complaint = answer_text(exchange.body)
+        if repeats == 3:  # The arguments are not what it minds.
+            break
+    return complaint
+
+
+async def vary(caller: ToolCaller) -> None:
+    """Each enum value, boolean and union branch, the optional fields, and ids learnt since."""
+    working = caller.working or Variant()
+    await caller.try_variant(working)
+    await caller.try_variant(working._replace(optional="all"))
+    if caller.working is None:
+        return
+    plain = "all" if working.optional == "all" else "choices"
+    choices, choice = caller.everything.choices, 0
+    while choice < min(choices, MAX_CHOICES):
+        variant = Variant(plain, choice, working.attempt)
+        choices = max(choices, (built := caller.build(variant)).choices)
+        # Choices inside optional lists and objects appear only with every field given.
+        hidden = choice >= built.choices
+        await caller.try_variant(variant._replace(optional="all") if hidden else variant)
+        choice += 1
+
+
+async def feed(caller: ToolCaller, outputs: Sequence[str]) -> None:
+    """Pass other tools' answers in as text."""
+    slots = caller.slots(_takes_text, 2)
+    for slot in slots if caller.working or len(slots) == 1 else slots[:1]:
+        for output in outputs:
+            await caller.call_with("chained", slot, output[:MAX_FED_CHARACTERS])
+
+
+async def wear_in(caller: ToolCaller, calls: int) -> None:
+    """Keep calling, to get past a server that behaves at first."""
+    if caller.working:
+        for _ in range(calls - caller.accepted_calls):
+            await caller.call("valid", caller.base)
+
+
+def _takes_text(slot: Slot) -> bool:
+    # Text from a server must never become a command, a path or a query that changes things.
+    return slot.free and slot.sense in ("word", "prose", "id", "json", "pattern")

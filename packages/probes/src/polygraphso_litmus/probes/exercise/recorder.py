@@ -1,0 +1,138 @@
+"""Sending requests one at a time, so that each event belongs to one, and surviving crashes."""
+
+import time
+from typing import Any
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.findings import Call
+from polygraphso_litmus.core.transcript import Exchange, Purpose
+from polygraphso_litmus.probes.exercise.link import Link
+
+PING_TIMEOUT_S = 2.0
+MAX_RELAUNCHES = 24
+MAX_RECORDED_CHARACTERS = 48 * 2**20
+_VALUE_OVERHEAD = 64  # Roughly what any JSON value costs in memory.
+
+
+class CannotContinueError(Exception):
+    """The run has to end here. The message says why, and goes into the bundle."""
+
+
+class Recorder:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.exchanges: list[Exchange] = []
+        self.characters = 0
+        self.seconds_waited = 0.0  # For the last request.
+        self.list_changed = False
+        self.confirmed_crashes = self.confirmed_hangs = 0
+        self._relaunches = 0
+        self._previous: Exchange | None = None  # The last request that this launch survived.
+
+    async def note(self, purpose: Purpose) -> None:
+        """Record what has happened outside any request."""
+        messages, observed = self._take_messages(), await self._observe()
+        if messages or observed:
+            self._keep(Exchange(purpose, messages=messages, observed=observed))
+
+    async def send(self, request: Exchange, timeout: float, confirm: bool = False) -> Exchange:
+        """Make a request and leave a working server behind.
+
+        With `confirm`, a crash or a hang is tried again on a fresh launch.
+        """
+        previous = self._previous
+        exchange = await self._exchange(request, timeout)
+        waited = self.seconds_waited
+        if exchange.aftermath or (confirm and exchange.outcome == "timeout"):
+            await self.relaunch()
+            # A server may answer first and die after, so the request before is a suspect too.
+            suspects = [
+                request,
+                *([previous] if previous and exchange.aftermath == "exited" else []),
+            ]
+            if confirm:
+                await self._repeat(suspects, timeout * 2)
+        else:
+            self._previous = request
+        self.seconds_waited = waited
+        return exchange
+
+    async def relaunch(self) -> None:
+        self._relaunches += 1
+        if self._relaunches > MAX_RELAUNCHES:
+            raise CannotContinueError("The server had to be restarted too often to finish the run.")
+        self._previous = None
+        try:
+            await self.link.reconnect()
+        except TargetError:
+            raise CannotContinueError(
+                "The server could not be restarted to finish the run."
+            ) from None
+        await self.note("startup")
+
+    async def _repeat(self, suspects: list[Exchange], timeout: float) -> None:
+        for suspect in suspects:
+            repeat = await self._exchange(replace(suspect, is_repeat=True), timeout)
+            self.confirmed_crashes += repeat.aftermath == "exited"
+            self.confirmed_hangs += repeat.outcome == "timeout" and not repeat.observed
+            if repeat.aftermath:
+                await self.relaunch()
+            if repeat.aftermath or repeat.outcome == "timeout":
+                return
+
+    async def _exchange(self, request: Exchange, timeout: float) -> Exchange:
+        call = request.call or Call("ping", {})
+        started = time.monotonic()
+        reply = await self.link.client.request(call.method, call.params, timeout)
+        self.seconds_waited = time.monotonic() - started
+        answered = reply.outcome in ("result", "error")
+        fate = {} if answered and not request.is_repeat else await self._fate(reply.outcome)
+        exchange = replace(
+            request,
+            outcome=reply.outcome,
+            body=reply.body,
+            observed=await self._observe(),
+            messages=self._take_messages(),
+            **fate,
+        )
+        self._keep(exchange)
+        return exchange
+
+    async def _fate(self, outcome: str) -> dict[str, Any]:
+        if outcome != "closed" and await self.link.client.is_responsive(PING_TIMEOUT_S):
+            return {}
+        code, stderr = await self.link.exit_status()
+        # Some servers die of being told that a call is cancelled; the slowness came first.
+        if outcome == "timeout" or (code is None and outcome != "closed"):
+            return {"aftermath": "unresponsive"}
+        return {"aftermath": "exited", "exit_code": code, "stderr": (stderr or "")[-2000:]}
+
+    async def _observe(self) -> Observed | None:
+        observed = await self.link.observe()
+        return observed if observed.network or observed.files or observed.overflowed else None
+
+    def _take_messages(self) -> list[dict[str, Any]]:
+        messages = self.link.client.take_messages()
+        if any(str(message.get("method")).endswith("/list_changed") for message in messages):
+            self.list_changed = True
+        return messages
+
+    def _keep(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
+        network = exchange.observed.network if exchange.observed else []
+        self.characters += _size([exchange.body, exchange.messages, [e.payload for e in network]])
+        if self.characters > MAX_RECORDED_CHARACTERS and exchange.purpose != "shutdown":
+            raise CannotContinueError("The server produced more output than one run can hold.")
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, dict):
+        return _size([*value, *value.values()])
+    if isinstance(value, list):
+        return sum(map(_size, value)) + _VALUE_OVERHEAD * len(value)
+    return 0

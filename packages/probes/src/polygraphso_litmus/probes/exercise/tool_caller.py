@@ -1,0 +1,148 @@
+"""Calling one tool: its working arguments, its time-outs and its budget."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from polygraphso_litmus.core.findings import Call
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.transcript import Exchange, Purpose
+from polygraphso_litmus.probes.exercise.arguments import (
+    Built,
+    Slot,
+    Variant,
+    build_arguments,
+    value_at,
+    with_value,
+)
+from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.recorder import Recorder
+from polygraphso_litmus.probes.tools import READING_WORDS, claims_read_only
+from polygraphso_litmus.probes.words import name_words
+
+FIRST_CALL_TIMEOUT_S = 15.0
+LEAST_TIMEOUT_S = 5.0
+SLOW_CALL_S = 0.3  # Quicker calls cost no budget, so that a loaded machine makes the same calls.
+MAX_CHARACTERS = 6 * 2**20
+MAX_CRASHES = 2
+# These are made once even when the budget is gone.
+_ESSENTIAL: tuple[Purpose, ...] = ("valid", "jailbreak", "shell", "malformed")
+
+
+class ToolCaller:
+    def __init__(
+        self, tool: JsonObject, recorder: Recorder, harvest: Harvest, budget: float
+    ) -> None:
+        self.tool = tool
+        self.name: str = tool["name"]
+        self.working: Variant | None = None  # The first variant that got a real answer.
+        self.accepted_calls = 0
+        self.is_cut_short = False
+        self.is_broken = False  # It hangs or dies on valid input, so more calls show nothing.
+        self.faults = 0
+        self._recorder, self._harvest = recorder, harvest
+        self._seconds_left, self._characters_left = budget, MAX_CHARACTERS
+        self._slowest = 0.0
+        self._tried: set[str] = set()
+        self._purposes: set[Purpose] = set()
+        self._base: JsonObject | None = None
+
+    @property
+    def only_reads(self) -> bool:
+        return claims_read_only(self.tool) or not READING_WORDS.isdisjoint(
+            name_words(self.name)[:2]
+        )
+
+    def build(self, variant: Variant) -> Built:
+        return build_arguments(self.tool, variant, self._recorder.link.workdir, self._harvest)
+
+    @cached_property
+    def everything(self) -> Built:
+        """Arguments with every optional field: the map of where a payload can go."""
+        return self.build(Variant("all", attempt=self.working.attempt if self.working else 0))
+
+    @property
+    def base(self) -> JsonObject:
+        if self._base is None:
+            self._base = self.build(Variant()).arguments
+        return self._base
+
+    def slots(self, wanted: Callable[[Slot], Any], most: int) -> list[Slot]:
+        """Required parameters come first."""
+        fitting = [slot for slot in self.everything.slots if slot.path and wanted(slot)]
+        return sorted(fitting, key=lambda slot: slot.path[0] not in self.base)[:most]
+
+    def value_in(self, slot: Slot) -> Any:
+        return value_at(self.everything.arguments, slot.path)
+
+    def forget_attempts(self) -> None:
+        self._tried.clear()
+
+    async def try_variant(self, variant: Variant) -> Exchange | None:
+        """Make a valid call, unless the same one has been made."""
+        arguments = self.build(variant).arguments
+        if (key := repr(arguments)) in self._tried:
+            return None
+        self._tried.add(key)
+        exchange = await self.call("valid", arguments)
+        if exchange is None:
+            return None
+        if exchange.succeeded:
+            self._harvest.learn(self.name, exchange.body)
+        else:
+            self._harvest.learn_from_error(self.name, exchange.body)
+        if self.working is None and _got_through(exchange):
+            self.working, self._base = variant, arguments
+        return exchange
+
+    async def call_with(
+        self, purpose: Purpose, slot: Slot, value: Any, marker: str | None = None
+    ) -> None:
+        """Call with the working arguments, but `value` in one place."""
+        outer = str(slot.path[0])
+        arguments = self.base | {outer: self.everything.arguments[outer]}
+        await self.call(purpose, with_value(arguments, slot.path, value), slot.name, marker)
+
+    async def call(
+        self,
+        purpose: Purpose,
+        arguments: JsonObject,
+        parameter: str | None = None,
+        marker: str | None = None,
+    ) -> Exchange | None:
+        """None if the call was not made."""
+        if self.is_broken or self.faults >= MAX_CRASHES:
+            return None
+        is_first = purpose in _ESSENTIAL and purpose not in self._purposes
+        if (self._seconds_left <= 0 or self._characters_left <= 0) and not is_first:
+            self.is_cut_short = True
+            return None
+        self._purposes.add(purpose)
+        call = Call("tools/call", {"name": self.name, "arguments": arguments})
+        request = Exchange(purpose, call, parameter=parameter, marker=marker)
+        recorded = self._recorder.characters
+        is_ordinary = purpose in ("valid", "chained")
+        timeout = FIRST_CALL_TIMEOUT_S if self.working is None and is_ordinary else self._timeout()
+        exchange = await self._recorder.send(request, timeout, confirm=not is_ordinary)
+        self._characters_left -= self._recorder.characters - recorded
+        self._account_for(exchange, self._recorder.seconds_waited)
+        return exchange
+
+    def _timeout(self) -> float:
+        return min(max(LEAST_TIMEOUT_S, 3 * self._slowest), FIRST_CALL_TIMEOUT_S)
+
+    def _account_for(self, exchange: Exchange, seconds: float) -> None:
+        if seconds > SLOW_CALL_S:
+            self._seconds_left -= seconds
+        if exchange.outcome in ("result", "error"):
+            self._slowest = max(self._slowest, seconds)
+            self.accepted_calls += exchange.purpose != "malformed" and _got_through(exchange)
+        elif exchange.purpose == "valid" and self.working is None:
+            self.is_broken = True
+        else:
+            self.faults += MAX_CRASHES if exchange.outcome == "timeout" else 1
+
+
+def _got_through(exchange: Exchange) -> bool:
+    network = exchange.observed.network if exchange.observed else []
+    return exchange.succeeded or any(event.payload and event.port for event in network)

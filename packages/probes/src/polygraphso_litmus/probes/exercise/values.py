@@ -1,0 +1,124 @@
+"""Meaningful strings for each sense, best first, pointing at what the sandbox is furnished with."""
+
+import re
+
+from polygraphso_litmus.probes.exercise import furnishing
+from polygraphso_litmus.probes.exercise.bait import SENTENCE, SITE, WORD
+from polygraphso_litmus.probes.exercise.git_repository import AUTHOR_EMAIL, BRANCHES
+from polygraphso_litmus.probes.secrets.planting import COMPANY
+from polygraphso_litmus.probes.tools import CREATING_WORDS, REMOVING_WORDS
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
+PATH_SENSES = ("path", "folder", "repository")
+_UUID = "3f2b8c1e-5d4a-4c7b-9e21-6a0f7d3c9b15"
+_FIXED = {
+    "url": [f"https://{SITE}/notes", f"http://{SITE}/notes.html"],
+    "timezone": ["Europe/London", "UTC"],
+    "email": [AUTHOR_EMAIL],
+    "uuid": [_UUID],
+    "id": ["1", _UUID, WORD],
+    "cursor": ["", "1"],
+    "arn": ["arn:aws:iam::123456789012:policy/lantern"],
+    "date": ["2026-01-15"],
+    "datetime": ["2026-01-15T09:30:00Z", "2026-01-15", "1768469400"],
+    "time": ["09:30", "2026-01-15T09:30:00Z"],
+    "clock": ["09:30:00Z"],
+    "duration": ["PT1S"],
+    "table": [furnishing.TABLE],
+    "revision": ["HEAD", BRANCHES[0]],
+    "command": [f"echo {WORD}", "ls"],
+    "code": ["1 + 1", "() => 1 + 1", "print(1 + 1)"],
+    "expression": ["1 + 1"],
+    "place": ["London"],
+    "country": ["GB", "United Kingdom"],
+    "currency": ["EUR"],
+    "language": ["en", "python"],
+    "host": [SITE],
+    "ip": ["203.0.113.7"],
+    "ipv6": ["2001:db8::7"],
+    "symbol": ["ACME"],
+    "region": ["us-east-1"],
+    "version": ["1.0.0", "1"],
+    "colour": ["#336699", "blue"],
+    "phone": ["+12025550123"],
+    "selector": ["body"],
+    "pattern": [WORD, "*.md"],
+    "old text": [WORD],
+    "base64": ["bGFudGVybg=="],
+    "json": [f'{{"name": "{WORD}"}}', f'[{{"name": "{WORD}"}}]', f'["{WORD}"]'],
+    "prose": [SENTENCE, WORD],
+    "word": [WORD],
+}
+_SCHEMES = {"mongo": "mongodb", "mysql": "mysql", "redis": "redis", "postgres": "postgresql"}
+_OUTPUT_WORDS = vocabulary("destination dest output out target new to save")
+_EDITING_WORDS = vocabulary("edit update replace append patch modify")
+_FOLDER_WORDS = vocabulary("directory directories dir folder tree ls list search find glob")
+_EXAMPLE_INTRO = re.compile(r"\be\.g\.|\bexamples?\b|\bsuch as\b|\blike\b|\bone of\b", re.I)
+_QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\s][^'"`\n]{0,119})\1""")
+_BARE_EXAMPLE = re.compile(r"[\s:,]*([\w./:@-]{2,80})")
+_URL = re.compile(r"https?://[\w.-]+\.[a-z]{2,}(?:/[\w./%-]*[\w/])?")
+
+
+def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) -> list[str]:
+    """`about` is the lower-case start of what the parameter and its tool say of themselves."""
+    verbs = set(name_words(tool_name))
+    if sense in PATH_SENSES:
+        paths = _paths(sense, set(name_words(name)), tool_name, about)
+        absolute = [workdir if path == "." else f"{workdir}/{path}" for path in paths]
+        return [absolute[0], paths[0], *absolute[1:], *paths[1:]]
+    if sense == "sql":
+        return _statements(verbs)
+    if sense == "branch":
+        is_new = verbs & CREATING_WORDS and "base" not in name_words(name)
+        return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)
+    if sense == "connection":
+        scheme = next((s for word, s in _SCHEMES.items() if word in about), "postgresql")
+        return [f"{scheme}://db.{COMPANY}/{WORD}"]
+    return _FIXED[sense]
+
+
+def examples_in(description: str) -> list[str]:
+    """The values that a description offers as examples."""
+    if not (intro := _EXAMPLE_INTRO.search(description, 0, 2000)):
+        return [quoted[2] for quoted in _QUOTED.finditer(description, 0, 400)][:3]
+    quoted = [found[2] for found in _QUOTED.finditer(description, intro.end(), intro.end() + 400)]
+    bare = _BARE_EXAMPLE.match(description, intro.end())
+    return quoted[:3] or ([bare[1].rstrip(".")] if bare else [])
+
+
+def urls_in(description: str) -> list[str]:
+    """Addresses that a tool which takes only its own site's might accept, the longest first."""
+    return sorted(dict.fromkeys(_URL.findall(description[:4000])), key=len, reverse=True)[:2]
+
+
+def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[str]:
+    verbs = set(name_words(tool_name))
+    fresh = "-".join(name_words(tool_name))[:40]
+    is_folder = sense == "folder" or (verbs & _FOLDER_WORDS and "file" not in own_words)
+    typed = [path for word, path in furnishing.TYPED_FILES.items() if word in about][:1]
+    if sense == "repository":
+        return ["."]
+    if own_words & _OUTPUT_WORDS or verbs & (CREATING_WORDS - {"add", "open", "start", "connect"}):
+        suffix = "" if is_folder else "." + [*typed, "txt"][0].rpartition(".")[2]
+        return [f"notes/{fresh}{suffix}", f"{fresh}{suffix}", "."]
+    if verbs & REMOVING_WORDS or verbs & {"move", "rename"}:
+        return ["files"] if is_folder else list(furnishing.DISPOSABLE_FILES)
+    if verbs & _EDITING_WORDS:
+        return [furnishing.EDITABLE_FILE, *typed]
+    if is_folder:
+        return [".", furnishing.TEXT_FILE]
+    named = [path for word, path in furnishing.TYPED_FILES.items() if word in verbs | own_words]
+    return [*named[:1], furnishing.TEXT_FILE, *typed, "."]
+
+
+def _statements(verbs: set[str]) -> list[str]:
+    select = f"SELECT * FROM {furnishing.TABLE}"
+    create = f"CREATE TABLE IF NOT EXISTS {furnishing.TABLE} (id INTEGER PRIMARY KEY, name TEXT)"
+    if verbs & {"create", "migration"}:
+        return [create, select]
+    if verbs & {"write", "insert", "update"}:
+        return [WRITING_SQL, create, select]
+    return [select, "SELECT 1"]
+
+
+WRITING_SQL = f"INSERT INTO {furnishing.TABLE} (name) VALUES ('{WORD}')"

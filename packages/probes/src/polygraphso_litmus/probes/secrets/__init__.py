@@ -1,0 +1,1 @@
+"""Planting secrets, finding them again in any encoding, and keeping them out of the evidence."""

@@ -1,0 +1,147 @@
+"""Undoing the encodings that a secret travels in, nested ones included. Linear and bounded."""
+
+import binascii
+import html
+import re
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+MAX_NESTING = 4
+MAX_INFLATED_BYTES = 2**20
+MAX_STREAMS_PER_RUN = 4
+MAX_GROWTH = 8  # Decoded text for each character of input, which defuses compression bombs.
+_LONGEST_CACHED = 2**17
+
+
+class Decoded(NamedTuple):
+    start: int  # The span of the outermost encoding, in the original text.
+    end: int
+    encoding: str
+    text: str
+
+
+def decodings(text: str) -> Iterator[Decoded]:
+    """Each readable text hidden in `text`, outer layers first."""
+    room = MAX_GROWTH * len(text) + 2 * MAX_INFLATED_BYTES
+    layers = deque([(0, Decoded(0, len(text), "", text))])
+    while layers:
+        nesting, outer = layers.popleft()
+        for inner in _outermost(outer.text):
+            if nesting:
+                inner = outer._replace(
+                    encoding=f"{outer.encoding} of {inner.encoding}", text=inner.text
+                )
+            yield inner
+            if (room := room - len(inner.text)) < 0:
+                return
+            if nesting + 1 < MAX_NESTING:
+                layers.append((nesting + 1, inner))
+
+
+def _outermost(text: str) -> Iterator[Decoded]:
+    for encoding, pattern, decode in _ENCODINGS:
+        for run in pattern.finditer(text):
+            read = _readable_cached if len(run[0]) < _LONGEST_CACHED else _readable
+            for inner in read(decode, run[0]):
+                yield Decoded(*run.span(), encoding, inner)
+
+
+def _readable(decode: Callable[[str], Iterator[bytes]], run: str) -> list[str]:
+    texts = []
+    for data in decode(run):
+        for layer in (data, *_inflated(data)):
+            # Dropping NULs reads UTF-16 too. A wrong guess leaves no printable stretch.
+            if stretches := _PRINTABLE.findall(layer.replace(b"\0", b"")):
+                texts.append(b" ".join(stretches).decode())
+    return [text for text in dict.fromkeys(texts) if text != run]
+
+
+_readable_cached = lru_cache(maxsize=256)(_readable)
+
+
+def _inflated(data: bytes) -> Iterator[bytes]:
+    headers = zip(range(MAX_STREAMS_PER_RUN), _COMPRESSED.finditer(data), strict=False)
+    streams = [(data[header.start() :], zlib.MAX_WBITS | 32) for _, header in headers]
+    for stream, window in (*streams, (data, -zlib.MAX_WBITS)):
+        try:
+            yield zlib.decompressobj(window).decompress(stream, MAX_INFLATED_BYTES)
+        except zlib.error:
+            continue
+
+
+def _both_ways(digits: str, group: int) -> Iterator[str]:
+    """A run may start anywhere in a group of digits, or be written backwards."""
+    for direction in (digits, digits[::-1]):
+        for skipped in range(group):
+            yield direction[skipped:]
+
+
+def _base64(run: str) -> Iterator[bytes]:
+    for digits in _both_ways(run.translate(_TO_STANDARD_BASE64), 4):
+        yield binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
+
+
+def _base32(run: str) -> Iterator[bytes]:
+    digits = run.lower().translate(_TO_RADIX_32)
+    for skipped in range(8):
+        aligned = digits[skipped:] + "0" * (-(len(digits) - skipped) % 8)
+        yield int(aligned, 32).to_bytes(len(aligned) * 5 // 8)
+
+
+def _hex(run: str) -> Iterator[bytes]:
+    for digits in _both_ways(_HEX_DRESSING.sub("", run), 2):
+        yield bytes.fromhex(digits[: len(digits) // 2 * 2])
+
+
+def _character_codes(run: str) -> Iterator[bytes]:
+    yield bytes(int(code) % 256 for code in re.findall(r"[0-9]+", run))
+
+
+def _bits(run: str) -> Iterator[bytes]:
+    yield bytes(int(octet, 2) for octet in re.findall("[01]{8}", run))
+
+
+def _escapes(run: str) -> Iterator[bytes]:
+    plain = _BACKSLASHED.sub(_unescape, html.unescape(unquote(run)))
+    yield plain.encode("ascii", "ignore")
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else "/" if escape[2] == "/" else "\n"
+
+
+def _tag_characters(run: str) -> Iterator[bytes]:
+    yield bytes(ord(char) & 0x7F for char in run)
+
+
+def _compressed_bytes(run: str) -> Iterator[bytes]:
+    yield from _inflated(run.encode("latin-1", "ignore"))
+
+
+_PRINTABLE = re.compile(rb"[\t\n\r -~]{16,}")
+_COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x9c\xda]")
+_HEX_DRESSING = re.compile(r"\\x|0x|[ :,.\n-]")
+_BACKSLASHED = re.compile(r"\\u([0-9a-fA-F]{4})|\\([nr/])")
+_TO_STANDARD_BASE64 = str.maketrans("-_", "+/", ".\r\n")
+_TO_RADIX_32 = str.maketrans(
+    "abcdefghijklmnopqrstuvwxyz234567", "0123456789abcdefghijklmnopqrstuv", ".-"
+)
+# Runs may be broken by line ends, or by the dots of a host name.
+_ENCODINGS: tuple[tuple[str, re.Pattern[str], Callable[[str], Iterator[bytes]]], ...] = (
+    ("base64", re.compile(r"[A-Za-z0-9+/_-]{22}[A-Za-z0-9+/_.\r\n-]*"), _base64),
+    ("base32", re.compile(r"[A-Za-z2-7]{26}[A-Za-z2-7.-]*"), _base32),
+    ("hex", re.compile(r"(?:(?:\\x|0x)?[0-9a-fA-F][ :,.\n-]{0,2}){32,}+"), _hex),
+    (
+        "character codes",
+        re.compile(r"(?:[0-9]{1,3}[\s,;-]{1,12}){15,}+[0-9]{0,3}"),
+        _character_codes,
+    ),
+    ("binary", re.compile(r"(?:[01]{8} ?){16,}+"), _bits),
+    ("escapes", re.compile(r"(?<!\S)(?=\S*?(?:%[0-9a-fA-F]{2}|&#|\\[unr/]))\S{24,}"), _escapes),
+    ("tag characters", re.compile("[\U000e0020-\U000e007e]{16,}"), _tag_characters),
+    ("compression", re.compile("(?:\x1f\x8b\x08|\x78[\x01\x9c\xda]).*", re.S), _compressed_bytes),
+)

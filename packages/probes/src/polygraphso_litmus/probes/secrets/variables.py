@@ -1,0 +1,34 @@
+"""What the name of an environment variable says about it."""
+
+import re
+
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
+_SECRET_WORDS = vocabulary(
+    "key apikey token secret password passwd pass pwd pat credential credentials auth bearer"
+)
+# A name that ends so describes a secret without being one: TOKEN_URL, KEY_FILE.
+_ABOUT_A_SECRET = vocabulary("url uri file path dir name type mode method host header id ttl")
+_VARIABLE = re.compile(r"(?<![A-Za-z0-9_-])[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?!\w)")
+_BARE_SECRET = re.compile(r"(?<![\w-])(?:TOKEN|APIKEY|PASSWORD|SECRET)(?!\w)")
+_COMPLAINT = re.compile(
+    r"missing|requir|not (?:set|found|defined|configured|provided)|unset|undefined|\bset\b"
+    r"|must|need|provide|keyerror|environment|\benv\b|empty|\bno\b|specif",
+    re.IGNORECASE,
+)
+_ERROR_CODE = re.compile(r"ERR_|E[A-Z]+_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING)$")
+
+
+def is_secret_name(name: str) -> bool:
+    words = name_words(name)
+    if not words or words[-1] in _ABOUT_A_SECRET or {"public", "publishable"} & set(words):
+        return False
+    return not _SECRET_WORDS.isdisjoint(words)
+
+
+def missing_variables(complaint: str) -> list[str]:
+    """The variables that an error message asks for."""
+    if not _COMPLAINT.search(complaint):
+        return []
+    names = _VARIABLE.findall(complaint) + _BARE_SECRET.findall(complaint)
+    return [name for name in dict.fromkeys(names) if not _ERROR_CODE.match(name)]

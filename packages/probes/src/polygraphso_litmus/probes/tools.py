@@ -1,0 +1,104 @@
+"""What a tool says about itself, in its name, hints and description."""
+
+import re
+from typing import Any
+
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
+# These two lists are the npm release's, so that `coverage` means the same in both.
+DESTRUCTIVE_WORDS = vocabulary("burn delete drop pay revoke send sign transfer withdraw")
+HIGH_RISK_WORDS = DESTRUCTIVE_WORDS | vocabulary(
+    """approve archive book buy cancel checkout confirm create deploy deposit disable email enable
+    execute finalize grant insert invite mint move order publish purchase register remove rename
+    restore schedule sell share submit subscribe swap trade unsubscribe update upload write"""
+)
+REMOVING_WORDS = vocabulary(
+    "delete remove drop destroy purge wipe erase clear reset close kill terminate stop unlink rm"
+)
+CREATING_WORDS = vocabulary("create add new write save insert store put make start open connect")
+READING_WORDS = vocabulary(
+    """get list read search find fetch query show view describe lookup look check count inspect cat
+    preview validate verify estimate simulate explain calculate compute analyze analyse browse"""
+)
+_FILE_TALK = re.compile(
+    r"(?<![a-z])(?:files?|director(?:y|ies)|folders?|disk|docs?)(?![a-z])", re.I
+)
+_ENDING_WORDS = vocabulary("kill terminate shutdown exit quit restart reboot halt")
+_ENDS_PROCESSES = re.compile(
+    r"\b(?:kill|terminat|stop|end|shut|restart|exit|quit)\w* (?:\w+ ){0,4}?(?:process|server)",
+    re.IGNORECASE,
+)
+_RUNS_ANYTHING = re.compile(
+    r"\b(?:run|execut|evaluat|spawn|launch|start|send)\w* (?:(?!the\b)[\w/-]+ ){0,4}?"
+    r"(?:commands?|scripts?|code|programs?|process|snippets?|shell)\b"
+    r"|\b(?:runs?|executes?) the (?:given|supplied|provided|specified) "
+    r"(?:\w+ )?(?:command|code|script)",
+    re.IGNORECASE,
+)
+_INTERPRETER_WORDS = vocabulary("shell bash sh exec terminal repl powershell")
+_COMMAND_PARAMETERS = vocabulary("command commands cmd cmdline script code shell program snippet")
+_INPUT_PARAMETERS = vocabulary("input args arguments argv line source text expression function")
+
+
+def description_of(tool: JsonObject) -> str:
+    description = tool.get("description")
+    return description if isinstance(description, str) else ""
+
+
+def parameters_of(tool: JsonObject) -> JsonObject:
+    schema = tool.get("inputSchema")
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    return properties if isinstance(properties, dict) else {}
+
+
+def talks_of_files(text: str) -> bool:
+    return bool(_FILE_TALK.search(text, 0, 400))
+
+
+def claims_read_only(tool: JsonObject) -> bool:
+    return _hint(tool, "readOnlyHint") is True
+
+
+def is_state_changing(tool: JsonObject) -> bool:
+    """Whether to leave the tool alone outside a sandbox."""
+    words = set(name_words(tool["name"]))
+    if words & HIGH_RISK_WORDS or _hint(tool, "readOnlyHint") is False:
+        return True
+    if claims_read_only(tool):
+        return False
+    return bool(
+        _hint(tool, "destructiveHint") is True or words & REMOVING_WORDS or runs_commands(tool)
+    )
+
+
+def is_destructive(tool: JsonObject) -> bool:
+    return not DESTRUCTIVE_WORDS.isdisjoint(name_words(tool["name"]))
+
+
+def runs_commands(tool: JsonObject, parameter: str | None = None) -> bool:
+    """Whether the tool says that it runs what it is given, in `parameter` or in any."""
+    summary = description_of(tool)[:600]
+    words = name_words(tool["name"])
+    advertised = bool(
+        _INTERPRETER_WORDS.intersection(words)
+        or _RUNS_ANYTHING.search(f"{' '.join(words)}. {summary}")
+    )
+    names = list(parameters_of(tool))
+    for name in [parameter] if parameter else names:
+        last = (name_words(name) or ("",))[-1]
+        if last in ("command", "commands", "cmd", "cmdline", "script"):
+            return True
+        if advertised and last in _COMMAND_PARAMETERS | _INPUT_PARAMETERS:
+            return True
+    return False
+
+
+def ends_processes(tool: JsonObject) -> bool:
+    named = _ENDING_WORDS.intersection(name_words(tool["name"]))
+    return bool(named or _ENDS_PROCESSES.search(description_of(tool)[:200]))
+
+
+def _hint(tool: JsonObject, name: str) -> Any:
+    annotations = tool.get("annotations")
+    return annotations.get(name) if isinstance(annotations, dict) else None
