@@ -3,7 +3,7 @@ import gzip
 import json
 import time
 import tracemalloc
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
 import pytest
 from mcp.server import MCPServer
@@ -129,7 +129,10 @@ async def test_a_stream_that_ends_early_is_resumed(connected):
             Response(status_code=401),
             Reply("error", {"code": -32000, "message": "HTTP 401", "httpStatus": 401}),
         ),
-        (stream(": nothing\n\n"), Reply("closed", "The server closed the connection.")),
+        (
+            stream(": nothing\n\n"),
+            Reply("error", {"code": -32000, "message": "The request was dropped."}),
+        ),
     ],
 )
 async def test_a_call_that_gets_no_answer_has_an_outcome(connected, response, reply):
@@ -262,9 +265,13 @@ async def test_an_sse_server_cannot_send_messages_to_another_origin(connected):
             await client.handshake(PATIENCE)
 
 
-async def test_a_server_that_is_down(environ):
-    with serve(PlainServer()) as origin:
-        pass
+async def test_a_server_that_has_gone_down(environ):
+    with ExitStack() as running:
+        origin = running.enter_context(serve(PlainServer()))
+        async with remote(origin, environ).connect() as client:
+            await surface_of(client)
+            await asyncio.to_thread(running.close)
+            assert (await call(client)).outcome == "closed"
     async with remote(origin, environ).connect() as client:
         with pytest.raises(TargetError, match=f"Cannot reach {origin}: the connection was refused"):
             await client.handshake(PATIENCE)

@@ -165,16 +165,22 @@ async def test_answers_may_come_in_any_order():
     assert [reply.body for reply in replies] == ["a", "b"]
 
 
-async def test_a_request_that_times_out_is_cancelled_and_its_late_answer_kept():
-    script = """
+@pytest.mark.parametrize(
+    ("revision", "heard_next"), [("2025-11-25", "notifications/cancelled"), ("2025-06-18", "ping")]
+)
+async def test_only_a_recent_server_is_told_of_a_timeout_and_a_late_answer_is_kept(
+    revision, heard_next
+):
+    script = f"""
+        def greet(message): result(message, {{"protocolVersion": "{revision}"}})
         def on(message):
             if message["method"] == "tools/call": result(message, receive()["method"])
-            elif message["method"] == "tools/list": result(message, {})
+            elif message["method"] == "tools/list": result(message, {{}})
     """
     async with greeted(script) as client:
         assert await call(client, timeout=0.05) == Reply("timeout")
         assert await client.is_responsive(PATIENCE)  # Although it ignores pings.
-        assert client.take_messages()[0]["result"] == "notifications/cancelled"
+        assert client.take_messages()[0]["result"] == heard_next
 
 
 async def test_a_server_that_stops_reading_cannot_block_a_request():

@@ -116,7 +116,7 @@ class ProbingClient:
     def _begin_session(self, greeting: JsonObject) -> Surface:
         surface = _surface(greeting, greeting.get("serverInfo"), greeting.get("protocolVersion"))
         named = surface.protocol_version
-        self._peer.revision = named if named in INITIALIZE_REVISIONS else INITIALIZE_REVISIONS[0]
+        self._peer.revision = named if named in INITIALIZE_REVISIONS else INITIALIZE_REVISIONS[-1]
         self._peer.notify("notifications/initialized")
         if "logging" in surface.capabilities:
             self._peer.ask("logging/setLevel", {"level": _LOG_LEVEL})

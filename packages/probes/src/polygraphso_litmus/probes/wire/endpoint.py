@@ -11,7 +11,7 @@ from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.http import port_of, retry_after
 from polygraphso_litmus.probes.secrets.redaction import Redactor
-from polygraphso_litmus.probes.wire.credentials import public_url, secrets_of, split_user
+from polygraphso_litmus.probes.wire.credentials import STAND_IN, public_url, secrets_of, split_user
 from polygraphso_litmus.probes.wire.guard import RefusedAddressError
 from polygraphso_litmus.probes.wire.headers import checked_headers
 from polygraphso_litmus.probes.wire.pacing import Pace
@@ -30,6 +30,7 @@ class Endpoint:
         self.public_url = public_url(url)
         self.credentials = basic | checked_headers(headers)
         self.secrets = secrets_of(url, checked_headers(headers))
+        self._redactor = Redactor(dict.fromkeys(self.secrets, STAND_IN))
         self.pace = Pace()
         self.challenge: httpx.Response | None = None  # The latest 401 or 403 from its own origin.
         self.moved_to: httpx.URL | None = None  # The latest redirect to another origin.
@@ -38,9 +39,10 @@ class Endpoint:
     def use_token(self, token: str) -> None:
         self.credentials["authorization"] = f"Bearer {token}"
         self.secrets.append(token)
+        self._redactor = Redactor(dict.fromkeys(self.secrets, STAND_IN))
 
-    def redactor(self) -> Redactor:
-        return Redactor.of({}, self.secrets)
+    def redacted(self, text: str) -> str:
+        return self._redactor.text(text)
 
     def is_own(self, url: httpx.URL) -> bool:
         return origin_of(url) == origin_of(self.url)
@@ -99,7 +101,7 @@ class Endpoint:
                 why = f"its certificate is not trusted ({str(said).rstrip('.')})"
                 advice = "If a private CA signed it, set SSL_CERT_FILE to that CA's PEM file."
         place = public_url(str(self.moved_to)) if self.moved_to else self.public_url
-        said = self.redactor().text(f"Cannot reach {place}: {why.rstrip('.')}.")
+        said = self.redacted(f"Cannot reach {place}: {why.rstrip('.')}.")
         return TargetError(visible(said, 500), advice)
 
     def _request(

@@ -15,7 +15,7 @@ from typing import Any
 import httpx
 
 from polygraphso_litmus.core.errors import LitmusError, TargetError
-from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.jsontext import JsonObject, map_strings
 from polygraphso_litmus.probes.wire.bodies import EventParser, pieces, read_body
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
 from polygraphso_litmus.probes.wire.interface import Reply
@@ -74,7 +74,7 @@ class HttpPeer(Peer):
             if renewed:
                 reply = await self._paced_call(method, params, timeout)
         if reply.outcome == "error" and method in _QUOTED_METHODS:
-            reply = Reply("error", self.endpoint.redactor().data(reply.body))
+            reply = Reply("error", map_strings(reply.body, self.endpoint.redacted))
         if method == "initialize":
             self.refused_with = http_status(reply)
         self._latest = reply

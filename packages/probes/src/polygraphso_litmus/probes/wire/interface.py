@@ -40,7 +40,8 @@ class Client(Protocol):
     async def request(self, method: str, params: JsonObject, timeout: float) -> Reply:
         """Send one request; several may be in flight. `timeout` covers the sending too.
 
-        A request that times out is cancelled, and a late answer turns up in `take_messages`.
+        A request that times out is cancelled if the server is new enough to bear that. A late
+        answer turns up in `take_messages`.
         """
 
     async def is_responsive(self, timeout: float) -> bool:

@@ -92,9 +92,7 @@ class BrowserSignIn:
             said = (
                 f"{self._endpoint.public_url} needs sign-in, and OAuth failed: {why.rstrip('.')}."
             )
-            raise SignInRequiredError(
-                visible(self._endpoint.redactor().text(said), 600), advice
-            ) from None
+            raise SignInRequiredError(visible(self._endpoint.redacted(said), 600), advice) from None
 
     async def _open_browser(self, url: str) -> None:
         place = visible(self._endpoint.public_url)

@@ -25,8 +25,8 @@ MAX_UNANSWERING_BYTES = 256 * 2**20
 
 CLOSED = Reply("closed", "The server closed the connection.")
 
-# A handshake may not be cancelled, and cancelling a ping only risks upsetting an older server.
-_NEVER_CANCELLED = ("initialize", "server/discover", "ping")
+# Python SDKs from before this revision die of a cancellation, taking a live service with them.
+_FIRST_REVISION_TO_CANCEL = "2025-11-25"
 
 
 class Peer(ABC):
@@ -63,7 +63,7 @@ class Peer(ABC):
         number = next(self._ids)
         reply: asyncio.Future[Reply] = loop.create_future()
         self._pending[str(number)] = reply
-        timer = loop.call_later(timeout, self._time_out, number, method)
+        timer = loop.call_later(timeout, self._time_out, number)
         try:
             self.transmit({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
             return await reply
@@ -140,8 +140,9 @@ class Peer(ABC):
         for request_id in list(self._pending):
             self.settle(request_id, reply)
 
-    def _time_out(self, number: int, method: str) -> None:
-        if self.settle(number, Reply("timeout")) and method not in _NEVER_CANCELLED:
+    def _time_out(self, number: int) -> None:
+        may_cancel = (self.revision or "") >= _FIRST_REVISION_TO_CANCEL
+        if self.settle(number, Reply("timeout")) and may_cancel:
             self.cancel(number)
 
     def _dispatch(self, message: JsonObject) -> None:

@@ -21,7 +21,7 @@ def refusal_error(reply: Reply, endpoint: Endpoint) -> TargetError | None:
     said = visible(str(reply.body.get("message", "")), 300)
     detail = "" if said == f"HTTP {status}" else said
     if status in (401, 403) and endpoint.challenge is None and endpoint.moved_to:
-        other = visible(endpoint.redactor().text(public_url(str(endpoint.moved_to))), 300)
+        other = visible(endpoint.redacted(public_url(str(endpoint.moved_to))), 300)
         advice = "Credentials do not follow a redirect to another origin. Grade that URL instead."
         return TargetError(f"{url} redirects to {other}, which needs sign-in.", advice, detail)
     if status in (401, 403):

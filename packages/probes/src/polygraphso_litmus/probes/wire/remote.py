@@ -29,6 +29,7 @@ class Remote:
         self, url: str, options: RunOptions, settings: Settings, identity: ClientInfo
     ) -> None:
         self._endpoint = Endpoint(url, options.headers, f"{identity.name}/{identity.version}")
+        self.shown_url = self._endpoint.public_url
         self._settings = settings
         self._identity = identity
         self._renew: Renew | None = None
@@ -98,4 +99,7 @@ class _RemoteClient:
         reply = await self._client.request(method, params, timeout)
         if method == "tools/list" and (error := refusal_error(reply, self._streamable.endpoint)):
             raise error
+        if reply.outcome == "closed" and await self.is_responsive(timeout):
+            # A firewall may cut off one hostile request. That is a refusal, and no crash.
+            return Reply("error", {"code": -32000, "message": "The request was dropped."})
         return reply
