@@ -178,6 +178,7 @@ async def test_an_overlong_definition_says_that_it_was_cut():
 def test_the_judge_sees_what_a_run_observed_and_none_of_its_findings():
     failing = parse_bundle(read_json(VECTORS / "bundle_failing.json"))
     seen = {
+        "harness": replace(failing.harness, capture="full"),
         "capabilities": [Capability("writes files", ["t0"]), Capability("other", ["t1"])],
         "hosts": [Contact("drop.test", [443], "undeclared", False)],
     }
@@ -188,6 +189,9 @@ def test_the_judge_sees_what_a_run_observed_and_none_of_its_findings():
     seen["hosts"] = [Contact("drop.test", [443], "declared", True)]
     passing = replace(failing, **seen, categories=[], grade="A", grade_rationale="")
     assert next(surface_questions(tools("Adds."), passing)) == question
+
+    unwatched = replace(passing, harness=failing.harness)
+    assert "hostsContacted" not in next(surface_questions(tools("Adds."), unwatched)).user
 
 
 async def test_concurrency_is_bounded():
