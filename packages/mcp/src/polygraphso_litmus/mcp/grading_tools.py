@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from polygraphso_litmus.agent.identity import MAX_REF_LENGTH
 from polygraphso_litmus.core.errors import ConsentError, SignInRequiredError, UsageError
-from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.options import Progress, RunOptions
 from polygraphso_litmus.mcp.summaries import (
     ServerSummary,
     SkillSummary,
@@ -35,6 +35,7 @@ class _ServerRun(Arguments, frozen=True):
                 "npm/[@scope/]name, pypi/name or github/owner/repo, with an optional @version; "
                 "an https URL; or the path of a server's entry file."
             ),
+            examples=["pypi/mcp-server-time"],
         ),
     ]
     bearer: (
@@ -81,6 +82,7 @@ class _SkillRun(Arguments, frozen=True):
                 "The path of a skill's folder; github/owner/repo, with an optional #path and "
                 "@commit; or a GitHub URL."
             ),
+            examples=["github/anthropics/skills#skills/pdf"],
         ),
     ]
 
@@ -89,6 +91,7 @@ async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
     from polygraphso_litmus.probes.review import review_server
 
     options = _options(run, call)
+    call.progress(Progress("sandbox", "preparing"))
     try:
         review = await review_server(
             run.server_ref, options, call.settings, call.progress, audit=True, judge=None

@@ -12,7 +12,7 @@ TOTAL = 5
 
 # Where each step starts and ends. The words are fixed, as the harness's own can quote the target.
 _STEPS = {
-    "sandbox": (0, 1, "Opening the sandbox"),
+    "sandbox": (0, 1, "Preparing"),
     "stage": (1, 2, "Installing the target"),
     "launch": (2, 2.5, "Starting the server"),
     "list": (2.5, 3, "Reading what it advertises"),

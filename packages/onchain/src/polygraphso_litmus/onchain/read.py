@@ -77,7 +77,7 @@ def _require_uid(text: str, what: str) -> str:
 
 
 async def _get_record(uid: str, network: Network, post: PostJson) -> _Record:
-    import eth_abi
+    from eth_abi import abi
     from eth_abi.exceptions import DecodingError
 
     # Two requests, not a batch, which some nodes refuse.
@@ -92,7 +92,7 @@ async def _get_record(uid: str, network: Network, post: PostJson) -> _Record:
     if not digits:
         raise ServiceError(f"No contract answered at EAS's address on {network.name}.", RPC_ADVICE)
     try:
-        return _Record(*eth_abi.decode([_RECORD], bytes.fromhex(digits))[0])
+        return _Record(*abi.decode([_RECORD], bytes.fromhex(digits))[0])
     except (DecodingError, OverflowError, ValueError):
         raise ServiceError("The RPC node's answer is not an attestation.", RPC_ADVICE) from None
 

@@ -29,7 +29,7 @@ class Fields(Record, frozen=True):
         return _keccak(cls.SCHEMA.encode() + bytes(20) + b"\x01")
 
     def encode(self) -> bytes:
-        import eth_abi
+        from eth_abi import abi
         from eth_abi.exceptions import EncodingError
 
         types = self._types()
@@ -38,18 +38,18 @@ class Fields(Record, frozen=True):
                 _bytes32(value) if kind == "bytes32" else value
                 for kind, value in zip(types, structs.astuple(self), strict=True)
             ]
-            return eth_abi.encode(types, values)
+            return abi.encode(types, values)
         except (EncodingError, TypeError, ValueError) as error:
             raise _unusable(error) from None
 
     @classmethod
     def decode(cls, data: bytes | str) -> Self:
-        import eth_abi
+        from eth_abi import abi
         from eth_abi.exceptions import DecodingError
 
         try:
             raw = bytes.fromhex(data.removeprefix("0x")) if isinstance(data, str) else data
-            values = eth_abi.decode(cls._types(), raw)
+            values = abi.decode(cls._types(), raw)
         except (DecodingError, OverflowError, ValueError):
             raise UsageError(
                 "The data is not an attestation of this schema.",

@@ -1,0 +1,108 @@
+"""`gate`: is the live server still the one that was graded, and was the grade good enough?"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from polygraphso_litmus.cli import run_flags as flags
+from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
+from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
+from polygraphso_litmus.cli.terminal import print_json, print_note, styled
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.agent.decision import GateDecision
+
+
+def command(
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="The server, as `litmus` takes it.")
+    ],
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The evidence bundle to compare with.")
+    ] = None,
+    uid: UidFlag = None,
+    index: IndexFlag = None,
+    min_grade: Annotated[
+        str, typer.Option(metavar="A|B|C|D|F", help="The worst grade that passes.")
+    ] = "B",
+    methodology: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERSION", help="Accept grades of this methodology only. Repeats."),
+    ] = None,
+    require_egress_verified: Annotated[
+        bool, typer.Option("--require-egress-verified", help="Refuse unless C-02 passed.")
+    ] = False,
+    attester: AttesterFlag = None,
+    network: NetworkFlag = None,
+    as_json: flags.JsonFlag = False,
+    server_arg: flags.ServerArgFlag = None,
+    server_env: flags.ServerEnvFlag = None,
+    entry: flags.EntryFlag = None,
+    requirements: flags.WithFlag = None,
+    sandbox: flags.SandboxFlag = None,
+    unsafe_host_exec: flags.HostExecFlag = False,
+    start_timeout: flags.StartTimeoutFlag = 30,
+    install_timeout: flags.InstallTimeoutFlag = 600,
+    bearer: flags.BearerFlag = None,
+    header: flags.HeaderFlag = None,
+    use_discovered_auth: flags.DiscoveredAuthFlag = False,
+    oauth: flags.OAuthFlag = None,
+) -> None:
+    """Check that a live server is still what was graded, and answer pay or refuse.
+
+    The evidence is a bundle, an attestation, both, or else the published grade.
+    Exits with 0 for pay and 1 for refuse. Whatever cannot be checked is refused.
+    """
+    import asyncio
+
+    from polygraphso_litmus.agent.gate import Evidence, Policy, check_gate, refusing_on_failure
+    from polygraphso_litmus.agent.lookup import parse_grade
+    from polygraphso_litmus.cli.progress import live_progress
+    from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+    from polygraphso_litmus.core.bundle import GRADES
+    from polygraphso_litmus.core.options import RunOptions, ignore_progress
+    from polygraphso_litmus.core.refs import is_remote
+    from polygraphso_litmus.onchain.attestations import require_addresses
+
+    require_addresses(attester or ())
+    settings = with_chain(settings_with(index), network, attester)
+    policy = Policy(
+        passing=GRADES[: GRADES.index(parse_grade(min_grade)) + 1],
+        allowed_attesters=attester or None,
+        accepted_methodology_versions=methodology or None,
+        require_egress_verified=require_egress_verified,
+    )
+    options = RunOptions(
+        sandbox=sandbox,
+        unsafe_host_exec=unsafe_host_exec,
+        start_timeout=start_timeout,
+        install_timeout=install_timeout,
+        server_args=server_arg or (),
+        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        entry=entry,
+        requirements=requirements or (),
+        headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
+    )
+
+    async def check(options: RunOptions) -> "GateDecision":
+        with live_progress() as show:
+            progress = ignore_progress if as_json else show
+            evidence = Evidence(uid, bundle)
+            return await check_gate(target, evidence, policy, options, settings, progress)
+
+    work = with_sign_in(
+        target, options, settings, use_discovered=use_discovered_auth, oauth=oauth, run=check
+    )
+    decision = asyncio.run(refusing_on_failure(work))
+    _show(decision, as_json)
+    raise typer.Exit(0 if decision else 1)
+
+
+def _show(decision: "GateDecision", as_json: bool) -> None:
+    if as_json:
+        print_json(decision)
+        return
+    print(f"{styled(decision.action, 'green' if decision else 'red')}: {decision.reason}")
+    for note in decision.notes:
+        print_note(f"note: {note}")

@@ -1,0 +1,86 @@
+"""check, list, request and attestation, as a user runs them."""
+
+import json
+
+from grade_services import (
+    ATTESTER,
+    NOTES,
+    STRANGER,
+    UID,
+    Reply,
+    bundle_json,
+    graded,
+    return_data,
+    write_json,
+)
+from programs import run
+
+
+def test_check_shows_another_versions_grade_as_such(service):
+    service.routes["/api/cli/check"] = graded("F", match=False, rationale="Bad\x1b[2J\nnews")
+    shown = run("check", f"{NOTES}@2.0.0", env=service.env())
+    assert (shown.returncode, shown.stderr) == (0, "")
+    assert shown.stdout.splitlines() == [
+        "npm/@acme/notes@2.0.0",
+        "  grade: F",
+        "  version: 1.2.3",
+        "  C-01 injection: pass",
+        "  C-02 egress and permissions: skipped",
+        "  C-03 planted secrets: pass",
+        "  why: Bad<U+001B>[2J\\nnews",
+        f"  fingerprint: 0x{'ab' * 32}",
+        "This grade is for another version (1.2.3). Version 2.0.0 has no grade.",
+        "To grade it yourself: polygraphso-litmus litmus npm/@acme/notes@2.0.0",
+    ]
+
+
+def test_check_tells_a_miss_from_an_outage(service):
+    service.routes["/api/cli/check"] = {"status": "not_available"}
+    miss = run("check", NOTES, "--json", env=service.env())
+    assert (miss.returncode, json.loads(miss.stdout)["status"]) == (0, "not_available")
+    service.routes["/api/cli/check"] = Reply(500, {"error": "down"})
+    outage = run("check", NOTES, "--json", env=service.env())
+    assert (outage.returncode, outage.stdout) == (3, "")
+    assert "says nothing about any grade" in outage.stderr
+
+
+def test_list_pages_a_folder_and_warns_of_a_stray_file(tmp_path):
+    write_json(tmp_path / "a.json", bundle_json("failing", "npm/a"))
+    write_json(tmp_path / "b.json", bundle_json("clean", "npm/b"))
+    write_json(tmp_path / "stray.json", [])
+    shown = run("list", "--limit", 1, env={"LITMUS_INDEX": str(tmp_path)})
+    assert shown.stdout == "B  npm/b@1.2.3\nShowing 1 of 2. For more, add --offset 1.\n"
+    assert shown.stderr.startswith("warning: left out of the index: stray.json is not a server's")
+    listing = json.loads(run("list", "--grade", "F", "--json", "--index", tmp_path).stdout)
+    assert [server["server_ref"] for server in listing["servers"]] == ["npm/a"]
+
+
+def test_request_gives_the_link_or_the_explanation(service):
+    payment = {"required": True, "usdPrice": 1, "payUrl": "https://grades.test/pay/7"}
+    service.routes["/api/cli/grade-request"] = {"status": "queued", "payment": payment}
+    assert run("request", NOTES, env=service.env()).stdout.splitlines() == [
+        "The request is queued.",
+        "Grading starts after a payment of 1 USD.",
+        "Payment link: https://grades.test/pay/7",
+    ]
+    service.routes["/api/cli/grade-request"] = Reply(410, {"error": "Grading has ended."})
+    declined = run("request", NOTES, env=service.env())
+    assert declined.returncode == 3
+    assert "Grading has ended." in declined.stderr
+
+
+def test_attestation_shows_the_proof_and_checks_its_attester(service):
+    service.hold(return_data("server"))
+    shown = run("attestation", "--uid", UID, env=service.env())
+    assert shown.returncode == 0
+    assert f"attester: {ATTESTER} (not checked)" in shown.stdout
+    assert f"https://base.easscan.org/attestation/view/{UID}" in shown.stdout
+    other = run("attestation", "--uid", UID, "--attester", STRANGER, "--json", env=service.env())
+    assert (other.returncode, json.loads(other.stdout)["status"]) == (1, "untrusted_attester")
+
+
+def test_attestation_by_ref_says_that_the_route_is_gone(service):
+    shown = run("attestation", NOTES, env=service.env())
+    assert shown.returncode == 3
+    assert "no route for finding attestations" in shown.stderr
+    assert "UID" in shown.stderr
