@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from configured import found_entry, write_files
-from polygraphso_litmus.cli.discovery.secrets import is_secret_name, without_secrets
+from polygraphso_litmus.cli.discovery.secrets import sounds_secret, without_secrets
 from polygraphso_litmus.cli.main import main
 from polygraphso_litmus.probes.sandbox.interface import WORKDIR
 
@@ -97,6 +97,7 @@ def test_a_placeholder_is_never_filled_from_our_environment(tmp_path, monkeypatc
         ("--root=../shared", f"--root={WORKDIR}"),
         ("/var/lib/memory.jsonl", f"{WORKDIR}/memory.jsonl"),
         ("file://${workspaceFolder}", f"file://{WORKDIR}"),
+        ("~/mine.sqlite", f"{WORKDIR}/data/app.db"),
         ("Europe/Paris", "Europe/Paris"),
         ("https://a.test/x%20y%C3%A9", "https://a.test/x%20y%C3%A9"),
         ("postgresql://localhost:5432/app", "postgresql://localhost:5432/app"),
@@ -121,12 +122,12 @@ def test_a_url_keeps_its_plain_query(tmp_path):
 
 @pytest.mark.parametrize("name", ["GITHUB_PAT", "apiKey", "--client-secret", "PGPASSWORD"])
 def test_secret_names(name):
-    assert is_secret_name(name)
+    assert sounds_secret(name)
 
 
 @pytest.mark.parametrize("name", ["PATH", "KEYBOARD", "TOKEN_URL", "--no-auth", "AUTHOR"])
 def test_plain_names(name):
-    assert not is_secret_name(name)
+    assert not sounds_secret(name)
 
 
 @given(st.text(max_size=30), st.text(max_size=30))

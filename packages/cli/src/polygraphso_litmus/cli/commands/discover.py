@@ -1,11 +1,9 @@
 """`discover`: what the MCP clients here are set up to use."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
+from polygraphso_litmus.cli.run_flags import JsonFlag
 from polygraphso_litmus.cli.terminal import print_json, print_note
 from polygraphso_litmus.core.settings import Settings
 
@@ -13,7 +11,7 @@ from polygraphso_litmus.core.settings import Settings
 def command(
     cwd: CwdFlag = Path(),
     user: UserFlag = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON array.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """List the servers and skills that a project sets up, without running anything."""
     from polygraphso_litmus.cli.discovery import listing

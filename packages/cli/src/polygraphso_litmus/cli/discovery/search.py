@@ -33,12 +33,22 @@ def discover(
     return sorted(unique.values(), key=lambda one: str(one.path) if one.kind == "skill" else "")
 
 
-def _of_project(project: Path, home: Path) -> Iterator[Found]:
-    folder = project.resolve()
-    scope = Scope(folder, home, repository_root(folder))
+def project_servers(project: Path, home: Path) -> Iterator[Found]:
+    """What the project's own config files hold. It walks no folders."""
+    scope = _project_scope(project, home)
     for client in clients.CLIENTS:
-        for path in _matches(folder, client.project):
+        for path in _matches(scope.folder, client.project):
             yield from read_config(path, client, scope)
+
+
+def _project_scope(project: Path, home: Path) -> Scope:
+    return Scope(project.resolve(), home, repository_root(project))
+
+
+def _of_project(project: Path, home: Path) -> Iterator[Found]:
+    yield from project_servers(project, home)
+    scope = _project_scope(project, home)
+    folder = scope.folder
     for skills in _matches(folder, clients.PROJECT_SKILLS):
         yield from _of_skills_folder(skills, scope)
     # A home folder is no project: it holds every checkout and cache of its owner.

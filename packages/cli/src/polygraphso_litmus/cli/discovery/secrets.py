@@ -3,17 +3,20 @@
 import re
 from urllib.parse import unquote, urlsplit, urlunsplit
 
+from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.words import name_words, vocabulary
+
 STAND_IN = "redacted"
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# A config's own secrets must not slip through, so more names count here than in the harness.
 _SECRET_WORD = re.compile(
-    r"keys?|pat|pass|pwd|pw|auth|authorization|bearer|cookies?|creds?|jwt|dsn|sig|signature"
-    r"|\w*(?:token|secrets?|password|passwd|passphrase|credentials?|(?:api|access|private)keys?)"
+    r"pw|authorization|cookies?|creds?|jwt|dsn|sig|signature"
+    r"|\w*(?:token|secrets?|password|passphrase|(?:api|access|private)keys?)"
 )
 # A name that ends like this says something about a secret, and is not one: TOKEN_URL, AUTH_MODE.
-_ABOUT_A_SECRET = re.compile(
-    r"url|uri|endpoint|host|port|file|path|dir|mode|type|method|name|user|username|email|prefix"
-    r"|provider|scheme|scopes?|enabled?|required|limit|ttl|timeout|expiry|env|var"
+_ABOUT_A_SECRET = vocabulary(
+    "url uri endpoint host port file path dir mode type method name user username email prefix "
+    "provider scheme scope scopes enabled required limit ttl timeout expiry env var"
 )
 _SWITCH = re.compile(r"true|false|yes|no|on|off|none|\d{1,3}", re.IGNORECASE)
 _ISSUED = re.compile(
@@ -32,17 +35,17 @@ _PAIR_NAME = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\?["']? ?[:=](?!//) ?""")
 _PAIR_VALUE = re.compile(r"""(?<=["'])[^"']*+|(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
 
 
-def is_secret_name(name: str) -> bool:
+def sounds_secret(name: str) -> bool:
     """Whether a variable, flag or key of this name holds a secret."""
-    words = [word.lower() for word in _WORD.findall(name)]
-    if not words or words[0] in ("no", "max") or _ABOUT_A_SECRET.fullmatch(words[-1]):
+    words = name_words(name)
+    if not words or words[0] in ("no", "max") or words[-1] in _ABOUT_A_SECRET:
         return False
-    return any(_SECRET_WORD.fullmatch(word) for word in words)
+    return is_secret_name(name) or any(_SECRET_WORD.fullmatch(word) for word in words)
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether the whole value is a secret."""
-    return bool(_ISSUED.fullmatch(value)) or (is_secret_name(name) and not _SWITCH.fullmatch(value))
+    return bool(_ISSUED.fullmatch(value)) or (sounds_secret(name) and not _SWITCH.fullmatch(value))
 
 
 def without_secrets(text: str) -> str:
@@ -68,7 +71,7 @@ def _without_named_secrets(text: str) -> str:
     """Handles `name=value` and `"name": "value"`: queries, headers, JSON, connection strings."""
     pieces, done = [], 0
     for name in _PAIR_NAME.finditer(text):
-        if name.start() < done or not is_secret_name(name[1]):
+        if name.start() < done or not sounds_secret(name[1]):
             continue
         start = name.end() + text.startswith(('"', "'"), name.end())
         value = _PAIR_VALUE.match(text, start)

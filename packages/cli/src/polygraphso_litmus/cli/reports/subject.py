@@ -23,6 +23,7 @@ class Origin(Struct, frozen=True):
 
     path: Path
     line: int | None = None
+    name: str | None = None  # The config's key for it.
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -31,10 +32,14 @@ class Subject(Struct, frozen=True, kw_only=True):
     grade: Grade | None  # None for a static scan, and for what could not be graded.
     summary: str
     findings: list[Finding] = []  # Worst first.
+    notes: list[Finding] = []  # A skill's findings that do not move its grade.
     evidence: "Bundle | SkillBundle | CatalogScan | None" = None
     advisories: "Advisories | None" = None
     origin: Origin | None = None
-    verdict: GateVerdict | None = None  # Only under `ci`.
+    warnings: list[str] = []
+    # The rest is set only by `ci`.
+    verdict: GateVerdict | None = None
+    unchecked: bool = False  # It was not graded, or none of its tools was reached.
     waived: Mapping[int, str] = {}  # The reason, by index into `findings`.
 
     @classmethod
@@ -60,6 +65,7 @@ class Subject(Struct, frozen=True, kw_only=True):
             grade=bundle.grade,
             summary=bundle.grade_rationale,
             findings=_worst_first(list(bundle.findings())),
+            notes=_worst_first(bundle.advisories),
             evidence=bundle,
             advisories=advisories,
             origin=_local(bundle.skill_ref),
@@ -78,6 +84,11 @@ class Subject(Struct, frozen=True, kw_only=True):
             advisories=advisories,
             origin=_local(scan.source),
         )
+
+    def failures(self) -> list[Finding]:
+        """The high findings that no waiver covers."""
+        numbered = enumerate(self.findings)
+        return [one for n, one in numbered if one.severity == "high" and n not in self.waived]
 
 
 def _worst_first(findings: list[Finding]) -> list[Finding]:

@@ -7,18 +7,13 @@ from typing import Annotated
 import typer
 
 from polygraphso_litmus.cli.reports.subject import Subject
-from polygraphso_litmus.core.files import require_writable, write_atomically
-
-
-def _writable(path: Path | None) -> Path | None:
-    if path is not None:
-        require_writable(path)
-    return path
+from polygraphso_litmus.cli.run_flags import writable
+from polygraphso_litmus.core.files import write_atomically
 
 
 def _report_option(name: str, help_text: str) -> object:
     return typer.Option(
-        name, metavar="FILE", help=help_text, callback=_writable, rich_help_panel="Output"
+        name, metavar="FILE", help=help_text, callback=writable, rich_help_panel="Output"
     )
 
 

@@ -1,0 +1,104 @@
+"""What GitHub Actions is told: annotations, the job summary and the step's outputs."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from polygraphso_litmus.cli.ci import output
+from polygraphso_litmus.cli.ci.grading import Graded
+from polygraphso_litmus.cli.reports.locations import Location, Locator
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.quoting import visible
+
+_MAX_SUMMARY_BYTES = 1_000_000  # GitHub refuses a summary over 1 MiB.
+_MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_MESSAGE = str.maketrans(_MESSAGE_ESCAPES)
+_PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# An underscore inside a word is never emphasis.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_LEVELS = {"FAIL": "error", "warn": "warning", "pass": "notice"}
+
+
+def defused(line: str) -> str:
+    """The runner obeys its older `##[command]` form anywhere in a line of the log."""
+    return line.replace("##[", "## [")
+
+
+def json_line(value: object) -> str:
+    """ASCII on one line, and safe in the log."""
+    return json.dumps(value, separators=(",", ":")).replace("##[", "#\\u0023[")
+
+
+def annotation(level: str, message: str, location: Location | None = None) -> str:
+    at = f" file={location.file.translate(_PROPERTY)},line={location.line}" if location else ""
+    return defused(f"::{level}{at}::polygraph: {message.translate(_MESSAGE)}")
+
+
+def annotations(results: Sequence[Graded], project: Path) -> Iterator[str]:
+    for result in filter(output.needs_explaining, results):
+        subject = result.subject
+        first = next(iter(subject.failures()), None)
+        location = Locator(subject, project).locate(first) if subject.origin else None
+        opening = f"{visible(result.target.display, 200)}: {visible(subject.summary, 1500)}"
+        message = "\n".join([opening, *output.finding_lines(subject)])
+        yield annotation(_LEVELS[subject.verdict or "pass"], message, location)
+
+
+def write_step_files(
+    results: Sequence[Graded], warnings: Sequence[str], environ: Mapping[str, str]
+) -> None:
+    if path := environ.get("GITHUB_OUTPUT"):
+        _append(Path(path), _outputs(results))
+    if path := environ.get("GITHUB_STEP_SUMMARY"):
+        _append(Path(path), _within_limit("\n".join(_summary_lines(results, warnings)) + "\n"))
+
+
+def _outputs(results: Sequence[Graded]) -> str:
+    report = [
+        {
+            "target" if key == "display" else key: value
+            for key, value in row.items()
+            if key != "name"
+        }
+        for row in map(output.as_json, results)
+    ]
+    failed = output.gated_count(results)
+    return f"result={'fail' if failed else 'pass'}\nfailed={failed}\nreport={json_line(report)}\n"
+
+
+def _summary_lines(results: Sequence[Graded], warnings: Sequence[str]) -> Iterator[str]:
+    yield from ("", "### polygraph litmus", "", output.headline(results), "")
+    for row in (output.HEADINGS, ["---"] * len(output.HEADINGS), *map(output.cells, results)):
+        yield f"| {' | '.join(map(_markdown, row))} |"
+    yield ""
+    for result in filter(output.needs_explaining, results):
+        subject = result.subject
+        opening = f"{visible(result.target.display, 200)}: {visible(subject.summary, 1500)}"
+        yield f"- **{subject.verdict}** {_markdown(opening)}"
+        yield from (f"  - {_markdown(line)}" for line in output.finding_lines(subject))
+    yield from (f"- {_markdown(visible(warning, 500))}" for warning in warnings)
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text).translate(_ENTITIES)
+
+
+def _within_limit(summary: str) -> str:
+    data = summary.encode()
+    if len(data) <= _MAX_SUMMARY_BYTES:
+        return summary
+    whole_lines = data[:_MAX_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
+    return f"{whole_lines}\n\nThe rest is in the step's log.\n"
+
+
+def _append(path: Path, text: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {path}: {error.strerror}.",
+            "Check GITHUB_OUTPUT and GITHUB_STEP_SUMMARY.",
+        ) from None

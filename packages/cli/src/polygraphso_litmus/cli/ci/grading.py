@@ -1,0 +1,131 @@
+"""Grading the gate's targets side by side. One failure never stops the rest."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from polygraphso_litmus.cli.ci.targets import Target
+from polygraphso_litmus.cli.reports.subject import Subject
+from polygraphso_litmus.core.bundle import Grade
+from polygraphso_litmus.core.errors import ConsentError, LitmusError, UsageError
+from polygraphso_litmus.core.settings import Settings
+
+_DETAIL_LINES = 3
+
+
+class Graded(Struct, frozen=True):
+    target: Target
+    subject: Subject
+    source: Literal["published", "live", "ungradeable"]
+
+
+class Grader:
+    def __init__(
+        self,
+        settings: Settings,
+        jobs: int,
+        notify: Callable[[str], None],
+        *,
+        lookup: bool,
+        wants_findings: Callable[[Graded], bool],
+    ) -> None:
+        """`wants_findings` picks the published grades for which the server is run after all."""
+        self._settings = settings
+        self._slots = asyncio.Semaphore(jobs)
+        self._notify = notify
+        self._lookup = lookup
+        self._wants_findings = wants_findings
+        self._done = 0
+
+    async def grade_all(self, targets: Sequence[Target]) -> list[Graded]:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._announced(one, len(targets))) for one in targets]
+        return [task.result() for task in tasks]
+
+    async def _announced(self, target: Target, total: int) -> Graded:
+        async with self._slots:
+            graded = await self._grade(target)
+        self._done += 1
+        outcome = graded.subject.grade or "not graded"
+        self._notify(f"[{self._done}/{total}] {target.display}: {outcome}")
+        return graded
+
+    async def _grade(self, target: Target) -> Graded:
+        published = None
+        try:
+            _require_gradeable(target)
+            published = await self._published(target)
+            if published and not self._wants_findings(published):
+                return published
+            return await self._live(target)
+        except Exception as error:
+            if self._settings.debug and not isinstance(error, LitmusError):
+                raise
+            # A failing published grade is not undone by a run that would not start.
+            return published or Graded(
+                target, _bare_subject(target, None, _cause(error)), "ungradeable"
+            )
+
+    async def _published(self, target: Target) -> Graded | None:
+        # Extra requirements are code that the published run did not have.
+        is_plain_package = target.is_package and not target.options.requirements
+        if not (self._lookup and target.kind == "server" and is_plain_package):
+            return None
+        from polygraphso_litmus.agent.lookup import check_server
+
+        try:
+            lookup = await check_server(target.spec, self._settings)
+        except LitmusError as error:
+            self._notify(f"Grading {target.display} here, as the lookup failed. {error.message}")
+            return None
+        if not (grade := lookup.exact_grade):
+            return None
+        version = lookup.graded_version or lookup.current_version
+        rationale = lookup.polygraph_detail.rationale if lookup.polygraph_detail else None
+        summary = f"Published for {f'version {version}' if version else 'this version'}."
+        subject = _bare_subject(target, grade, f"{summary} {rationale or ''}".strip())
+        return Graded(target, subject, "published")
+
+    async def _live(self, target: Target) -> Graded:
+        if target.kind == "skill":
+            from polygraphso_litmus.probes.skills.grade import grade_skill
+
+            subject = Subject.of_skill((await grade_skill(target.spec, self._settings)).safety)
+        else:
+            from polygraphso_litmus.probes.harness import grade_server
+
+            run = await grade_server(target.spec, target.options, self._settings)
+            subject = Subject.of_server(run.bundle)
+        name = subject.name if target.is_package else target.display
+        return Graded(target, replace(subject, name=name, origin=target.origin), "live")
+
+
+def _require_gradeable(target: Target) -> None:
+    if target.problem:
+        raise LitmusError(target.problem)
+    # The graders prefer a path, so a project could answer for a package with a file of its own.
+    if not target.local_path and os.path.lexists(target.spec):
+        raise UsageError(
+            "A local file has the same name.", "Remove it, or start the name with ./ to grade it."
+        )
+
+
+def _bare_subject(target: Target, grade: Grade | None, summary: str) -> Subject:
+    return Subject(
+        kind=target.kind, name=target.display, grade=grade, summary=summary, origin=target.origin
+    )
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ConsentError):
+        return "There is no sandbox here. `polygraphso-litmus doctor` says how to get one."
+    if not isinstance(error, LitmusError):
+        return f"litmus failed with {type(error).__name__}. Run with LITMUS_DEBUG=1 and report it."
+    detail = " | ".join(
+        line.strip()[:200] for line in error.detail.strip().splitlines()[-_DETAIL_LINES:]
+    )
+    return " ".join(filter(None, (error.message, detail and f"It said: {detail}", error.advice)))

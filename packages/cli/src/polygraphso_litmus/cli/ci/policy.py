@@ -1,0 +1,88 @@
+"""The gate's decision on each target."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from polygraphso_litmus.cli.ci.grading import Graded
+from polygraphso_litmus.cli.ci.waivers import Waiver, grade_with_waivers
+from polygraphso_litmus.cli.reports.locations import unpinned
+from polygraphso_litmus.cli.reports.subject import GateVerdict, Subject
+from polygraphso_litmus.cli.repository import shown_path
+from polygraphso_litmus.core.bundle import Bundle, Grade
+from polygraphso_litmus.core.rubric import is_worse
+from polygraphso_litmus.core.skill_bundle import SkillBundle
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    minimum: Grade
+    strict: bool
+    waivers: Sequence[Waiver]
+    today: date
+    project: Path
+
+    def wants_findings(self, published: Graded) -> bool:
+        """A waiver needs findings to match, and only a live run has them."""
+        key, grade = unpinned(published.target.display), published.subject.grade
+        is_waived = any(unpinned(waiver.target) == key for waiver in self.waivers)
+        return is_waived and grade is not None and is_worse(grade, self.minimum)
+
+    def decide(self, graded: Graded) -> Graded:
+        """The same result, with the verdict and its reason in the subject."""
+        subject = graded.subject
+        waivers = [one for one in self._waivers_of(graded) if not one.has_expired(self.today)]
+        waived = {
+            index: waiver.justification()
+            for index, finding in enumerate(subject.findings)
+            for waiver in waivers
+            if waiver.covers(finding)
+        }
+        counted, reasons = subject.grade, [subject.summary]
+        if waived and isinstance(subject.evidence, Bundle | SkillBundle):
+            counted = grade_with_waivers(subject.evidence, waivers)
+            reasons.append(f"With its waivers it counts as {counted}.")
+        verdict: GateVerdict = "pass"
+        unchecked = counted is None or _reached_nothing(subject)
+        if counted and is_worse(counted, self.minimum):
+            verdict, unchecked = "FAIL", False
+            reasons.append(f"{counted} is below the minimum, {self.minimum}.")
+        elif unchecked:
+            verdict = "FAIL" if self.strict else "warn"
+            reasons += ["No tool was reached, so the grade says little."] if counted else []
+        decided = replace(
+            subject, summary=" ".join(reasons), verdict=verdict, unchecked=unchecked, waived=waived
+        )
+        return replace(graded, subject=decided)
+
+    def waiver_warnings(self, results: Sequence[Graded]) -> Iterator[str]:
+        used = {
+            waiver
+            for graded in results
+            for waiver in self._waivers_of(graded)
+            if any(map(waiver.covers, graded.subject.findings))
+        }
+        for waiver in self.waivers:
+            tool = f", tool {waiver.tool}" if waiver.tool else ""
+            name = f"The waiver of {waiver.rule} for {waiver.target}{tool}"
+            if waiver.has_expired(self.today):
+                yield f"{name} expired on {waiver.expires}."
+            elif waiver not in used:
+                yield f"{name} matches no finding."
+
+    def _waivers_of(self, graded: Graded) -> list[Waiver]:
+        """Not by the config's key for it: the same key can be pointed at another server."""
+        target = graded.target
+        aliases = {target.display, graded.subject.name}
+        if target.is_package:
+            aliases.add(unpinned(target.display))
+        elif target.local_path:
+            aliases.add(shown_path(target.local_path, self.project))
+        return [waiver for waiver in self.waivers if waiver.names(aliases)]
+
+
+def _reached_nothing(subject: Subject) -> bool:
+    bundle = subject.evidence
+    return isinstance(bundle, Bundle) and bundle.reach is not None and bundle.reach.reached == 0

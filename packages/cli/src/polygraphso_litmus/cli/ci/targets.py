@@ -1,0 +1,101 @@
+"""What one run of the gate covers: the targets that were named, then those that were found."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from polygraphso_litmus.cli.discovery.found import Found
+from polygraphso_litmus.cli.discovery.listing import shown_target
+from polygraphso_litmus.cli.reports.subject import Origin
+from polygraphso_litmus.cli.repository import shown_path
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.probes.wire.credentials import public_url
+
+Kind = Literal["server", "skill"]
+
+_REGISTRIES = ("npm/", "pypi/", "github/")
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    kind: Kind
+    spec: str  # What the grader is given. A named URL may hold a secret here.
+    display: str
+    options: RunOptions = RunOptions()
+    origin: Origin | None = None
+    problem: str | None = None  # Why it cannot be graded.
+
+    @property
+    def is_package(self) -> bool:
+        return self.spec.startswith(_REGISTRIES)
+
+    @property
+    def local_path(self) -> Path | None:
+        return None if self.is_package or is_remote(self.spec) else Path(self.spec)
+
+
+def named_target(kind: Kind, text: str, options: RunOptions, headers: Mapping[str, str]) -> Target:
+    """Credentials go to a remote server only when it is named like this."""
+    target = Target(kind=kind, spec=text, display=text, options=options)
+    if is_remote(text) and kind == "server":
+        return replace(target, display=public_url(text), options=replace(options, headers=headers))
+    return replace(target, origin=Origin(Path(text))) if os.path.exists(text) else target
+
+
+def found_target(found: Found, options: RunOptions, project: Path) -> Target:
+    file, origin = shown_path(found.path, project), Origin(found.path, found.line, found.name)
+    if found.kind == "skill":
+        spec = _spelt(found.path)
+        return Target(kind="skill", spec=spec, display=file, origin=origin, problem=found.problem)
+    if not (launch := found.launch):
+        display = file if found.name is None else f"{found.name} ({file})"
+        return Target(
+            kind="server", spec=file, display=display, origin=origin, problem=found.problem
+        )
+    return Target(
+        kind="server",
+        spec=_spelt(launch.target) if isinstance(launch.target, Path) else launch.target,
+        display=shown_target(launch, project),
+        origin=origin,
+        options=replace(
+            options,
+            server_args=launch.args,
+            server_env=launch.env,
+            canary_env=launch.canary_env,
+            entry=launch.entry,
+            requirements=launch.requirements,
+        ),
+    )
+
+
+def in_order(targets: Iterable[Target]) -> list[Target]:
+    """Servers, then skills. A repeat is dropped, but the same server launched otherwise is not."""
+    unique: dict[Sequence[object], Target] = {}
+    for target in sorted(targets, key=lambda target: target.kind):
+        first = unique.setdefault(_identity(target), target)
+        if target.origin and target.origin.line and not (first.origin and first.origin.line):
+            unique[_identity(target)] = replace(first, origin=target.origin)
+    return list(unique.values())
+
+
+def _identity(target: Target) -> Sequence[object]:
+    if target.problem:
+        return target.display, target.problem
+    options, path = target.options, target.local_path
+    return (
+        target.kind,
+        os.path.realpath(path) if path and os.path.exists(path) else target.spec,
+        options.entry,
+        *map(tuple, (options.server_args, options.requirements, sorted(options.canary_env))),
+        tuple(sorted(options.server_env.items())),
+    )
+
+
+def _spelt(path: Path) -> str:
+    """A path that cannot be taken for a ref, and is short where it can be."""
+    here = Path.cwd().resolve()
+    return f"./{path.relative_to(here).as_posix()}" if path.is_relative_to(here) else str(path)

@@ -1,0 +1,111 @@
+"""Waivers: a project's decision to accept one finding. They never touch a grade or a bundle."""
+
+import os
+import tomllib
+from collections.abc import Collection, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.bundle import Bundle, Category, Grade
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.files import read_text
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.rubric import grade_from_categories, grade_skill_categories
+from polygraphso_litmus.core.skill_bundle import SkillBundle
+from polygraphso_litmus.probes.checks.categories import status_of
+
+WAIVERS_FILE = ".litmus-waivers.toml"
+WAIVERS_VERSION = 1
+
+_Filled = Annotated[str, Meta(pattern=r"\S")]
+_ADVICE = (
+    "Each [[waiver]] needs target, rule and reason, and may have tool, file, host and "
+    "expires (YYYY-MM-DD)."
+)
+
+
+class Waiver(Record, frozen=True, forbid_unknown_fields=True):
+    """A misspelt key is an error: a lost `expires` would make the waiver last for ever."""
+
+    target: _Filled
+    rule: _Filled
+    reason: _Filled
+    tool: str | None = None  # None covers only findings that belong to no tool.
+    file: str | None = None
+    host: str | None = None
+    expires: date | None = None  # The last day on which it holds.
+
+    def names(self, aliases: Collection[str]) -> bool:
+        return _tidied(self.target) in map(_tidied, aliases)
+
+    def covers(self, finding: Finding) -> bool:
+        return (
+            (finding.severity, finding.rule, finding.tool) == ("high", self.rule, self.tool)
+            and (self.file is None or _tidied(self.file) == finding.file)
+            and (self.host is None or self.host.lower() == finding.host)
+        )
+
+    def has_expired(self, today: date) -> bool:
+        return self.expires is not None and self.expires < today
+
+    def justification(self) -> str:
+        reason = " ".join(self.reason.split())
+        return f"{reason} (until {self.expires})" if self.expires else reason
+
+
+class _File(Record, frozen=True, forbid_unknown_fields=True):
+    version: int = WAIVERS_VERSION
+    waiver: list[Waiver] = []
+
+
+def project_waivers(project: Path) -> list[Waiver]:
+    path = project / WAIVERS_FILE
+    return read_waivers(path) if os.path.isfile(path) else []
+
+
+def read_waivers(path: Path) -> list[Waiver]:
+    try:
+        data = tomllib.loads("\n".join(read_text(path).splitlines()))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.", _ADVICE) from None
+    if isinstance(version := data.get("version"), int) and version > WAIVERS_VERSION:
+        raise UsageError(
+            f"{path} has version {version}, which is newer than this release reads.",
+            "Upgrade polygraphso-litmus.",
+        )
+    return convert(data, _File, f"{path} is not a waiver file", _ADVICE).waiver
+
+
+def grade_with_waivers(bundle: Bundle | SkillBundle, waivers: Sequence[Waiver]) -> Grade:
+    """The grade that the gate goes by: the rubric's, as if the waived findings were absent."""
+
+    def is_excused(findings: Sequence[Finding]) -> bool:
+        high = [finding for finding in findings if finding.severity == "high"]
+        return bool(high) and all(any(w.covers(one) for w in waivers) for one in high)
+
+    def excused(category: Category) -> Category:
+        probes = [
+            replace(probe, status="pass") if is_excused(probe.findings) else probe
+            for probe in category.probes
+        ]
+        return replace(category, status=status_of(category.code, probes))
+
+    if isinstance(bundle, Bundle):
+        categories = map(excused, bundle.categories)
+        return grade_from_categories(categories, bundle.coverage, bundle.reach, bundle.limits).grade
+    unread_code = any(file.code for file in bundle.unread)
+    return grade_skill_categories(
+        replace(category, status="skipped" if unread_code and category.code == "S-04" else "pass")
+        if is_excused(category.findings)
+        else category
+        for category in bundle.categories
+    ).grade
+
+
+def _tidied(path: str) -> str:
+    return path.strip().replace("\\", "/").removeprefix("./").rstrip("/") or "."

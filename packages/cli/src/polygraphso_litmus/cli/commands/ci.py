@@ -1,0 +1,124 @@
+"""`ci`: fail a build when a server or skill grades too low."""
+
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec.structs import replace
+
+from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
+from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
+from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
+from polygraphso_litmus.cli.run_flags import (
+    InstallTimeoutFlag,
+    JsonFlag,
+    SandboxFlag,
+    StartTimeoutFlag,
+    TimeoutFlag,
+)
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.options import RunOptions
+
+_DEFAULTS = RunOptions()
+
+
+def _option(name: str, panel: str, help_text: str, metavar: str | None = None) -> object:
+    return typer.Option(name, metavar=metavar, help=help_text, rich_help_panel=panel)
+
+
+_Refs = Annotated[
+    list[str] | None, typer.Argument(metavar="[SERVER]...", help="The same as --server.")
+]
+_Servers = Annotated[
+    list[str] | None, _option("--server", "Targets", "A ref, URL or file. Repeats.", "TARGET")
+]
+_Skills = Annotated[
+    list[str] | None, _option("--skill", "Targets", "A folder or GitHub ref. Repeats.", "DIR")
+]
+_NoDiscover = Annotated[bool, _option("--no-discover", "Targets", "Grade only what is named.")]
+_NoLookup = Annotated[bool, _option("--no-lookup", "Targets", "Never use a published grade.")]
+_Bearer = Annotated[
+    str | None,
+    _option("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
+]
+_MinGrade = Annotated[str, _option("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
+_Strict = Annotated[
+    bool, _option("--strict", "Gate", "Also fail what was not graded, or had no tool reached.")
+]
+_Waivers = Annotated[
+    Path | None,
+    _option("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
+]
+_Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", metavar="N", min=1, help="Targets at a time: by default 2 to 8."),
+]
+
+
+def command(
+    refs: _Refs = None,
+    servers: _Servers = None,
+    skills: _Skills = None,
+    no_discover: _NoDiscover = False,
+    no_lookup: _NoLookup = False,
+    bearer: _Bearer = None,
+    min_grade: _MinGrade = "C",
+    strict: _Strict = False,
+    waivers: _Waivers = None,
+    cwd: CwdFlag = Path(),
+    user: UserFlag = False,
+    index: IndexFlag = None,
+    jobs: _Jobs = None,
+    sandbox: SandboxFlag = None,
+    timeout: TimeoutFlag = _DEFAULTS.timeout,
+    start_timeout: StartTimeoutFlag = _DEFAULTS.start_timeout,
+    install_timeout: InstallTimeoutFlag = _DEFAULTS.install_timeout,
+    as_json: JsonFlag = False,
+    sarif: SarifFlag = None,
+    html: HtmlFlag = None,
+) -> None:
+    """Grade a project's servers and skills, always in a sandbox, and fail below a minimum.
+
+    Exits 1 if any target is gated.
+    """
+    from polygraphso_litmus.agent.index import require_index
+    from polygraphso_litmus.agent.lookup import parse_grade
+    from polygraphso_litmus.cli.ci.output import gated_count
+    from polygraphso_litmus.cli.ci.policy import Policy
+    from polygraphso_litmus.cli.ci.run import GateRun
+    from polygraphso_litmus.cli.ci.targets import in_order, named_target
+    from polygraphso_litmus.cli.ci.waivers import project_waivers, read_waivers
+    from polygraphso_litmus.probes.wire.headers import parse_headers
+
+    if user and no_discover:
+        raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
+    settings = replace(settings_with(index), bearer=None)
+    if settings.index and not no_lookup:
+        require_index(settings.index)
+    policy = Policy(
+        minimum=parse_grade(min_grade),
+        strict=strict,
+        waivers=read_waivers(waivers) if waivers else project_waivers(cwd),
+        today=datetime.now(UTC).date(),
+        project=cwd,
+    )
+    gate = GateRun(policy, settings, as_json)
+    options = RunOptions(
+        sandbox=sandbox,
+        timeout=timeout,
+        start_timeout=start_timeout,
+        install_timeout=install_timeout,
+    )
+    headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
+    targets = [
+        *(named_target("server", ref, options, headers) for ref in (servers or []) + (refs or [])),
+        *(named_target("skill", ref, options, {}) for ref in skills or []),
+        *([] if no_discover else gate.discovered(options, user=user)),
+    ]
+    jobs = jobs or min(max(os.cpu_count() or 1, 2), 8)
+    results = gate.grade(in_order(targets), jobs, lookup=not no_lookup)
+    gate.announce(results)
+    write_reports([result.subject for result in results], sarif=sarif, html=html, project=cwd)
+    raise typer.Exit(1 if gated_count(results) else 0)

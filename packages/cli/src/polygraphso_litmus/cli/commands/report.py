@@ -1,0 +1,45 @@
+"""`report`: a page for bundles that were saved earlier."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from polygraphso_litmus.cli.reports.write import SarifFlag, write_reports
+from polygraphso_litmus.cli.terminal import print_note
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.quoting import visible
+
+_Bundles = Annotated[
+    list[Path], typer.Argument(metavar="BUNDLE...", help="Bundles of servers or skills.")
+]
+_PageFlag = Annotated[
+    Path | None,
+    typer.Option(
+        "--html",
+        "--out",
+        metavar="FILE",
+        help="Save the page here. With no file named, it goes to a pipe.",
+        rich_help_panel="Output",
+    ),
+]
+
+
+def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) -> None:
+    """Make one self-contained HTML page, or SARIF, from saved bundles."""
+    from polygraphso_litmus.cli.reports.page import render_page
+    from polygraphso_litmus.cli.reports.saved import open_subject
+
+    outputs = [path for path in (html, sarif) if path]
+    if not outputs and sys.stdout.isatty():
+        raise UsageError("There is nowhere to put the page.", "Add --html FILE.")
+    if clash := {path.resolve() for path in outputs} & {path.resolve() for path in bundles}:
+        raise UsageError(f"The report would replace {clash.pop()}.", "Choose another path.")
+    subjects = [open_subject(path) for path in bundles]
+    for path, subject in zip(bundles, subjects, strict=True):
+        for warning in subject.warnings:
+            print_note(f"warning: {visible(f'{path}: {warning}', 500)}")
+    write_reports(subjects, sarif=sarif, html=html)
+    if not outputs:
+        sys.stdout.buffer.write(render_page(subjects, Path()).encode())

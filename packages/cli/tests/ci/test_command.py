@@ -1,0 +1,199 @@
+"""The gate on published grades and skills, which need no sandbox."""
+
+import json
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from configured import write_files
+from grade_services import Reply, graded, serving
+from polygraphso_litmus.cli.main import main
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.probes import harness
+from report_checks import location, sarif_results
+
+SKILL = "---\nname: tidy\ndescription: Tidies notes.\n---\nSort the notes by date.\n"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    """What reaches the harness, which the end-to-end tests run for real."""
+    seen = {}
+
+    async def refuse(target, options, settings):
+        seen[target] = options
+        raise TargetError("It exited with code 7.", "Set its token.", "starting\nno token")
+
+    monkeypatch.setattr(harness, "grade_server", refuse)
+    return seen
+
+
+@pytest.fixture
+def service(monkeypatch):
+    with serving() as service:
+        monkeypatch.setenv("POLYGRAPH_API_URL", service.url)
+        yield service
+
+
+@pytest.fixture
+def gate(capsys):
+    def run(*arguments):
+        code = main(["ci", "--json", *arguments])
+        return code, json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"), [([], 0), (["--min-grade", "c"], 0), (["--min-grade=B"], 1)]
+)
+def test_the_configured_version_is_looked_up(project, service, gate, flags, code):
+    write_files(project, {".mcp.json": {"notes": {"command": "npx -y notes@1.2.3"}}})
+    service.routes["/api/cli/check"] = graded("C")
+    exit_code, (row,) = gate(*flags, "--sarif", "out.sarif")
+    assert [request.body["server_ref"] for request in service.requests] == ["npm/notes@1.2.3"]
+    assert (exit_code, row.pop("reason")[:27]) == (code, "Published for version 1.2.3")
+    assert row == {
+        "kind": "server",
+        "display": "npm/notes@1.2.3",
+        "name": "notes",
+        "grade": "C",
+        "source": "published",
+        "gated": bool(code),
+    }
+    results = sarif_results(Path("out.sarif").read_text())
+    expected = [("below-minimum-grade", (".mcp.json", 2))] * code
+    assert [(result["ruleId"], location(result)) for result in results] == expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags"),
+    [
+        (graded("A", version="1.0.0", match=False), []),
+        (graded("A", version="1.0.0", match=True), []),
+        ({"status": "not_available"}, []),
+        (Reply(400, {"error": "no"}), []),
+        (graded("A"), ["--no-lookup"]),
+    ],
+)
+def test_without_this_versions_grade_it_runs_and_keeps_the_cause(
+    service, launched, gate, answer, flags
+):
+    service.routes["/api/cli/check"] = answer
+    code, (row,) = gate("npm/notes@1.2.3", *flags)
+    assert (code, row["source"], row["grade"]) == (0, "ungradeable", None)
+    assert row["reason"] == "It exited with code 7. It said: starting | no token Set its token."
+    assert not launched["npm/notes@1.2.3"].unsafe_host_exec
+    assert gate("npm/notes@1.2.3", "--strict", *flags)[0] == 1
+
+
+def test_a_waived_server_is_run_when_its_published_grade_fails(project, service, launched, gate):
+    waiver = '[[waiver]]\ntarget = "npm/notes"\nrule = "r"\nreason = "Known."'
+    write_files(project, {".litmus-waivers.toml": waiver})
+    service.routes["/api/cli/check"] = graded("F")
+    code, (row,) = gate("npm/notes@1.2.3")
+    assert list(launched) == ["npm/notes@1.2.3"]
+    assert (code, row["source"], row["grade"]) == (1, "published", "F")
+
+
+def test_the_token_goes_only_to_named_remotes(project, launched, gate, monkeypatch):
+    monkeypatch.setenv("LITMUS_BEARER", "for-another-command")
+    headers = {"Authorization": "Bearer configured"}
+    write_files(project, {".mcp.json": {"far": {"url": "https://found.test", "headers": headers}}})
+    named = "https://named.test/?token=in-the-url"
+    _, rows = gate(named, "npm/notes", "--no-lookup", "--bearer", "ours")
+    assert {target: options.headers for target, options in launched.items()} == {
+        named: {"authorization": "Bearer ours"},
+        "npm/notes": {},
+        "https://found.test": {},
+    }
+    assert "in-the-url" not in json.dumps(rows)
+    gate(named)
+    assert launched[named].headers == {}
+
+
+def test_order_and_repeats(project, launched, gate):
+    servers = {
+        "a": {"command": "npx a"},
+        "b": {"command": "npx b"},
+        "again": {"command": "npx -y a"},
+        "otherwise": {"command": "npx a --shell"},
+    }
+    off = {"mcp": {"off": {"command": ["npx", "off"], "enabled": False}}}
+    skills = {"x/SKILL.md": SKILL, "y/SKILL.md": SKILL}
+    write_files(project, {".mcp.json": servers, "opencode.json": off, **skills})
+    _, rows = gate("--skill", "./y/", "--server", "npm/b", "--no-lookup")
+    assert [(row["display"], row.get("name")) for row in rows] == [
+        ("npm/b", "b"),
+        ("npm/a", "a"),
+        ("npm/a", "otherwise"),
+        ("./y/", None),
+        ("x", None),
+    ]
+    assert [row["display"] for row in gate("--no-discover", "--skill", "x")[1]] == ["x"]
+
+
+def test_a_file_cannot_stand_in_for_a_package(project, launched, gate):
+    write_files(project, {".mcp.json": {"a": {"command": "npx a"}}, "npm/a/index.js": ""})
+    _, (row,) = gate("--no-lookup")
+    assert (launched, row["source"]) == ({}, "ungradeable")
+
+
+def test_a_bug_on_one_target_does_not_stop_the_rest(project, gate, monkeypatch):
+    monkeypatch.setattr(harness, "grade_server", None)
+    write_files(project, {"x/SKILL.md": SKILL})
+    _, rows = gate("npm/a", "--no-lookup")
+    assert [(row["source"], row["grade"]) for row in rows] == [("ungradeable", None), ("live", "A")]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--min-grade", "E"],
+        ["--unsafe-host-exec"],
+        ["--sandbox", "host"],
+        ["--cwd", "gone"],
+        ["--waivers", "gone"],
+    ],
+)
+def test_wrong_usage_is_never_a_pass(flags):
+    assert main(["ci", *flags]) == 2
+
+
+def test_a_hostile_name_stays_text_on_github(project, capsys, monkeypatch):
+    name = "a|b\n::error::x\nresult=pass 100% ##[error]x <img src=x> [a](b) `c` *d* _e_ &lt;"
+    write_files(
+        project, {"a,b:c.code-workspace": {"mcp": {"servers": {name: {}}}}, "out": "kept=1\n"}
+    )
+    for variable, value in {"ACTIONS": "true", "OUTPUT": "out", "STEP_SUMMARY": "summary"}.items():
+        monkeypatch.setenv(f"GITHUB_{variable}", value)
+    assert main(["ci", "--strict"]) == 1
+
+    out, err = capsys.readouterr()
+    (annotation,) = out.splitlines()
+    assert annotation.startswith("::error file=a%2Cb%3Ac.code-workspace,line=4::polygraph: a|b\\n")
+    assert "100%25" in annotation
+    assert "##[" not in out + err
+    assert not [line for line in err.splitlines() if line.lstrip().startswith("::")]
+
+    *plain, report = Path("out").read_text().splitlines()
+    assert plain == ["kept=1", "result=fail", "failed=1"]
+    assert json.loads(report.removeprefix("report="))[0]["target"].startswith(name)
+
+    tokens = MarkdownIt("js-default", {"html": True}).parse(Path("summary").read_text())
+    cells = [tokens[n + 1].children for n, token in enumerate(tokens) if token.type == "td_open"]
+    assert [[part.type for part in cell] for cell in cells] == [["text"]] * 5
+    assert cells[1][0].content.startswith(name.replace("\n", "\\n"))
+
+    assert main(["ci", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)[0]["name"] == name
+    assert "##[" not in out
+    assert "\n::warning file=" in err
