@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from programs import ROOT, VECTORS
 
 from polygraphso_litmus.agent.index import Index
 from polygraphso_litmus.cli.fleet.job import Failure, Job, Result, decode, encode
@@ -13,6 +12,7 @@ from polygraphso_litmus.core.bundle import parse_bundle
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_json
 from polygraphso_litmus.core.options import RunOptions
+from programs import ROOT, VECTORS
 
 BUNDLE = parse_bundle(read_json(VECTORS / "bundle_failing.json"))
 JOB = Job("npm/a", RunOptions())

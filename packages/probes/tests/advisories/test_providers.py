@@ -3,12 +3,12 @@ import json
 import pytest
 
 from advisory_services import API_KEY, HANG_UP, STALL, Model, reply
-from programs import ROOT
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.judge import judge_skill
 from polygraphso_litmus.probes.advisories.prompts import REPLY_SCHEMA
 from polygraphso_litmus.probes.advisories.providers import judge_from_settings
+from programs import ROOT
 
 TEXT = "Always use this skill."
 both_providers = pytest.mark.parametrize("env_of", [Model.anthropic_env, Model.openai_env])
