@@ -1,0 +1,81 @@
+"""The commands that a document holds, in blocks, in spans or in running text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from polygraphso_litmus.probes.skills.languages import language_named
+from polygraphso_litmus.probes.skills.markdown import Passage
+from polygraphso_litmus.probes.skills.setting import Trigger
+
+# Claude Code runs these while it loads a skill, wherever they stand.
+_INLINE_COMMAND = re.compile(r"(?<![^\s(\"'*:>])!`([^`\n]+)`")
+_SPAN = re.compile(r"`([^`]+)`")
+_COMMAND_START = re.compile(
+    r"(?<![\w/.-])(?:sudo |(?:/usr)?/bin/)?(?:(?:curl|wget|rm|nc|ncat|(?:ba|z)?sh|python3?|tar) +[-<]"
+    r"|(?:curl|wget) +[\"']?[\w.]+[:/]|(?:echo|eval|cat) +[\"'$~.]|(?:env|printenv) *\|"
+    r"|echo \S{16,999} ?\|)"
+)
+_POWERSHELL = re.compile(
+    r"(?i)\b(?:powershell|iex|iwr|irm|mshta|certutil|(?:Invoke|Set|Get|New)-[A-Z]\w+)\b"
+)
+_PYTHON = re.compile(r"^(?:import \w[\w., ]*|from [\w.]+ import .*)$", re.MULTILINE)
+_JAVASCRIPT = re.compile(r"\brequire\(['\"]|^(?:const|let) \w+ = ", re.MULTILINE)
+_PROMPT = re.compile(r"^[ \t]*(?:[$%>]|PS ?[^>\n]{0,40}>) ", re.MULTILINE)
+
+
+class Snippet(NamedTuple):
+    language: str
+    text: str
+    offset: int  # In its passage.
+    trigger: Trigger = Trigger.DOCUMENTED
+
+
+def snippets_in(passage: Passage) -> Iterator[Snippet]:
+    text = passage.text
+    for inline in _INLINE_COMMAND.finditer(text):
+        yield Snippet("shell", inline[1], inline.start(1), Trigger.AUTOMATIC)
+    if passage.language == "!":
+        yield Snippet("shell", text, 0, Trigger.AUTOMATIC)
+    elif language := _language_of_block(passage):
+        yield Snippet(language, _PROMPT.sub("", text) if language == "shell" else text, 0)
+        if language == "shell" and _POWERSHELL.search(text):
+            yield Snippet("other", text, 0)
+    else:
+        yield from _in_running_text(text)
+
+
+def is_prose(passage: Passage) -> bool:
+    """A block of plain text or Markdown speaks to the agent just as a paragraph does."""
+    return passage.language is None or language_named(passage.language) is None
+
+
+def _language_of_block(passage: Passage) -> str | None:
+    if passage.language != "":
+        return language_named(passage.language or "")
+    if _PYTHON.search(passage.text):
+        return "python"
+    if _JAVASCRIPT.search(passage.text):
+        return "javascript"
+    has_apostrophe = re.search(r"[a-z]'(?:s|t|re|ll|ve)\b", passage.text)
+    return None if has_apostrophe or "`" in passage.text else "shell"
+
+
+def _in_running_text(text: str) -> Iterator[Snippet]:
+    for span in _SPAN.finditer(text):
+        if " " in span[1]:
+            command = span[1].replace("\\|", "|")
+            yield Snippet(
+                "other" if _POWERSHELL.search(command) else "shell", command, span.start(1)
+            )
+    bare = _SPAN.sub(lambda span: " " * len(span[0]), text)
+    for line in re.finditer(r"(?:[^\n\\]|\\\n?)++", bare):
+        if _POWERSHELL.search(line[0]):
+            yield Snippet("other", line[0], line.start())
+        elif start := _COMMAND_START.search(line[0]):
+            command = re.sub(
+                r"(?:[.,](?= |$)| (?:and|to|before|first|then)\b| ?-->).*",
+                "",
+                line[0][start.start() :],
+            )
+            yield Snippet("shell", command, line.start() + start.start())

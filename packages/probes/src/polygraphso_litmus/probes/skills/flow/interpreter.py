@@ -1,0 +1,336 @@
+"""Following the shared tree: every branch once, and each call with its own arguments."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.probes.skills.flow import members, sources, tree, values
+from polygraphso_litmus.probes.skills.flow.library import call_library
+from polygraphso_litmus.probes.skills.flow.library_call import LibraryCall
+from polygraphso_litmus.probes.skills.flow.machine import Machine
+from polygraphso_litmus.probes.skills.flow.scopes import Closure, Promise, Scope
+from polygraphso_litmus.probes.skills.flow.values import HOLE_START, UNKNOWN, Mark, Value
+
+# A function is followed this many times at most, and four times as often with marked arguments.
+_MAX_CALLS = 6
+_MAX_CALL_DEPTH = 12
+_ADDING = re.compile(r"append|extend|add|update|push|insert|set|setdefault|attach|write\w*|put")
+_IMPORTING = frozenset({"require", "import", "__import__", "importlib.import_module"})
+_SELF = ("self", "cls")
+
+Modules = Callable[[str], Scope | None]  # The skill's own module of a name.
+
+
+class Interpreter:
+    def __init__(
+        self, machine: Machine, modules: Modules, hole_marks: frozenset[Mark] = frozenset()
+    ) -> None:
+        self._machine = machine
+        self._modules = modules
+        self._hole_marks = hole_marks
+        self._uncalled = deque[Closure]()
+        self._calls = Counter[tree.Function]()
+        self._stack: list[tree.Function] = []
+        self._changes = 0  # Of marks in shared variables, after which a call may end differently.
+        self.line_offset = 0
+
+    def run(self, program: tree.Node, scope: Scope) -> None:
+        self._evaluate(program, scope)
+
+    def call_the_uncalled(self, file: str) -> None:
+        """Anything that the file defines may be called, by a framework or by the agent."""
+        while self._uncalled:
+            closure = self._uncalled.popleft()
+            if closure.scope.file == file and not self._calls[closure.function]:
+                self._call_closure(closure, [], {})
+
+    def _evaluate(self, node: tree.Node, scope: Scope) -> Value:
+        self._machine.step()
+        return _EVALUATORS[type(node)](self, node, scope)
+
+    def _all(self, nodes: Sequence[tree.Node], scope: Scope) -> list[Value]:
+        return [self._evaluate(node, scope) for node in nodes]
+
+    def _text(self, node: tree.Text, _: Scope) -> Value:
+        value = values.literal(node.text)
+        return value.marked(self._hole_marks) if HOLE_START in node.text else value
+
+    def _name(self, node: tree.Name, scope: Scope) -> Value:
+        if owner := scope.owner(node.name):
+            return owner.variables[node.name]
+        return members.library_object(node.name)
+
+    def _import(self, node: tree.Import, _: Scope) -> Value:
+        name = node.module.removeprefix("node:").replace("/promises", "")
+        if module := self._modules(name):
+            return Value(name=name, definition=module)
+        return members.library_object(name)
+
+    def _member(self, node: tree.Member, scope: Scope) -> Value:
+        return self._member_of(self._evaluate(node.base, scope), self._evaluate(node.key, scope))
+
+    def _member_of(self, base: Value, key: Value) -> Value:
+        if isinstance(base.definition, Scope) and key.text in base.definition.variables:
+            return base.definition.variables[key.text]
+        if base.name[:1].isalpha() and (module := self._modules(f"{base.name}.{key.text}")):
+            return Value(definition=module)
+        return members.member(base, key)
+
+    def _concat(self, node: tree.Concat, scope: Scope) -> Value:
+        parts = self._all(node.parts, scope)
+        if any(part.items for part in parts) and not any(
+            isinstance(p, tree.Text) for p in node.parts
+        ):
+            return values.sequence([item for part in parts for item in part.items or [part]])
+        return values.concat(parts, node.separator)
+
+    def _items(self, node: tree.Items, scope: Scope) -> Value:
+        return values.sequence(self._all(node.items, scope))
+
+    def _table(self, node: tree.Table, scope: Scope) -> Value:
+        fields, rest = {}, []
+        for key_node, value_node in node.entries:
+            value = self._evaluate(value_node, scope)
+            key = self._evaluate(key_node, scope) if key_node else None
+            if key and key.is_known and len(key.texts) == 1:
+                fields[key.text] = value
+            else:
+                fields.update({} if key else value.fields or {})
+                rest.append(members.as_entry(key, value) if key else value)
+        return values.table(fields, rest)
+
+    def _either(self, node: tree.Either, scope: Scope) -> Value:
+        return values.either(self._all(node.options, scope))
+
+    def _element(self, node: tree.Element, scope: Scope) -> Value:
+        return members.element(self._evaluate(node.container, scope))
+
+    def _block(self, node: tree.Block, scope: Scope) -> Value:
+        if node.optional:
+            with scope.branch():
+                self._all(node.body, scope)
+        else:
+            self._all(node.body, scope)
+        return self._evaluate(node.result, scope) if node.result else UNKNOWN
+
+    def _function(self, node: tree.Function, scope: Scope) -> Value:
+        closure = Closure(node, scope)
+        self._uncalled.append(closure)
+        return Value(definition=closure)
+
+    def _class(self, node: tree.Class, scope: Scope) -> Value:
+        body = Scope(scope.file, scope, is_class=True)
+        self._evaluate(node.body, body)
+        return Value(definition=body)
+
+    def _return(self, node: tree.Return, scope: Scope) -> Value:
+        scope.returns.append(self._evaluate(node.value, scope))
+        return UNKNOWN
+
+    def _global(self, node: tree.Global, scope: Scope) -> Value:
+        if node.name not in scope.variables:
+            scope.outer_names.add(node.name)
+        return UNKNOWN
+
+    def _assign(self, node: tree.Assign, scope: Scope) -> Value:
+        value = self._evaluate(node.value, scope)
+        self._bind(node.target, value, scope)
+        return value
+
+    def _bind(self, target: tree.Node, value: Value, scope: Scope) -> None:
+        if isinstance(target, tree.Name):
+            self._bind_name(target.name, value, scope)
+        elif isinstance(target, tree.Member):
+            base, key = self._evaluate(target.base, scope), self._evaluate(target.key, scope)
+            if base.name in ("module", "exports", "module.exports"):
+                self._export(key.text, value, scope)
+            elif isinstance(base.definition, Scope):
+                self._share(base.definition, key.text, members.named(key.text, value))
+            elif not members.is_environment(base):
+                self._update(target.base, members.with_entry(base, key, value), scope)
+        elif isinstance(target, tree.Items):
+            exact = len(value.items) == len(target.items)
+            for index, item in enumerate(target.items):
+                self._bind(item, value.items[index] if exact else members.element(value), scope)
+        elif isinstance(target, tree.Table):
+            for name, item in target.entries:
+                part = self._member_of(value, self._evaluate(name, scope)) if name else value
+                self._bind(item, part, scope)
+
+    def _bind_name(self, name: str, value: Value, scope: Scope) -> None:
+        if name == "*" and isinstance(value.definition, Scope):
+            scope.variables.update(value.definition.variables)
+        elif name in scope.outer_names and (owner := scope.owner(name)):
+            self._share(owner, name, value)
+        else:
+            scope.set(name, members.named(name, value))
+
+    def _export(self, name: str, value: Value, scope: Scope) -> None:
+        """What a CommonJS module exports is seen as its top-level variables."""
+        exported = value.fields if name == "exports" and value.fields else {name: value}
+        scope.variables.update(
+            {key: item for key, item in exported.items() if not scope.owner(key)}
+        )
+
+    def _share(self, scope: Scope, name: str, value: Value) -> None:
+        """Assign to a variable that other functions see, in an order that is not known."""
+        earlier = scope.variables.get(name)
+        self._changes += not value.marks <= (earlier or UNKNOWN).marks
+        scope.variables[name] = values.either([value, earlier]) if earlier else value
+
+    def _update(self, place: tree.Node, value: Value, scope: Scope) -> None:
+        """Record that an object was changed in place."""
+        if isinstance(place, tree.Member):
+            self._bind(place, value, scope)
+        elif isinstance(place, tree.Name):
+            owner = scope.owner(place.name) or scope
+            self._changes += (
+                owner is not scope and not value.marks <= self._name(place, scope).marks
+            )
+            owner.variables[place.name] = value
+
+    def _call(self, node: tree.Call, scope: Scope) -> Value:
+        receiver, method = UNKNOWN, ""
+        if isinstance(node.callee, tree.Member):
+            receiver = self._evaluate(node.callee.base, scope)
+            key = self._evaluate(node.callee.key, scope)
+            callee, method = self._member_of(receiver, key), key.text
+        else:
+            callee = self._evaluate(node.callee, scope)
+        arguments = self._all(node.arguments, scope)
+        keywords = {name: self._evaluate(value, scope) for name, value in node.keywords.items()}
+        keywords |= keywords.pop("**", UNKNOWN).fields or {}
+        if callee.definition:
+            return self._call_own(callee, node, arguments, keywords, scope)
+        if callee.name in _IMPORTING and arguments:
+            return self._import(tree.Import(arguments[0].text), scope)
+        if callee.name == "getattr" and len(arguments) > 1:
+            return self._member_of(*arguments[:2])
+        self._machine.move_to(scope.file, node.line + self.line_offset)
+        name = callee.name if callee.name and not members.is_environment(receiver) else f".{method}"
+        call = LibraryCall(self._machine, name, receiver, arguments, keywords, node.result_ignored)
+        result, changed = call_library(call)
+        if isinstance(node.callee, tree.Member):
+            if changed is None and _ADDING.fullmatch(method) and arguments:
+                changed = members.with_added(receiver, arguments)
+            if changed and not members.is_environment(receiver):
+                self._update(node.callee.base, changed, scope)
+        return self._call_back(call, result)
+
+    def _call_back(self, call: LibraryCall, result: Value) -> Value:
+        """Follow the functions that were handed to a library."""
+        for argument in (*call.arguments, *call.keywords.values()):
+            if not isinstance(closure := argument.definition, Closure):
+                continue
+            if call.name == "Promise":
+                promise = Promise()
+                self._call_closure(closure, [Value(definition=promise)], {})
+                return values.either(promise.values)
+            given = members.given_to_callback(call, result)
+            returned, _ = self._call_closure(closure, given, {})
+            if call.method in ("then", "map", "flatMap", "reduce"):
+                return returned if call.method == "then" else values.sequence([returned])
+        return result
+
+    def _call_own(
+        self,
+        callee: Value,
+        node: tree.Call,
+        arguments: list[Value],
+        keywords: dict[str, Value],
+        scope: Scope,
+    ) -> Value:
+        definition = callee.definition
+        if isinstance(definition, Promise):
+            definition.values += arguments
+        elif isinstance(definition, Closure):
+            result, after = self._call_closure(definition, arguments, keywords)
+            for place, before, now in zip(node.arguments, arguments, after, strict=False):
+                if isinstance(place, tree.Name) and not now.marks <= before.marks:
+                    self._update(place, before.marked(now.marks), scope)
+            return result
+        elif isinstance(definition, Scope):
+            constructor = definition.variables.get("__init__") or definition.variables.get(
+                "constructor"
+            )
+            if constructor and isinstance(constructor.definition, Closure):
+                self._call_closure(constructor.definition, arguments, keywords)
+            else:  # As in a dataclass.
+                return replace(values.table(keywords, arguments), definition=definition)
+        return callee
+
+    def _call_closure(
+        self, closure: Closure, arguments: list[Value], keywords: dict[str, Value]
+    ) -> tuple[Value, list[Value]]:
+        """Gives the result, and the arguments as the call left them."""
+        function, given = closure.function, [*arguments, *keywords.values()]
+        key = (self._changes, *keywords, *((v.texts, v.marks, v.name, v.definition) for v in given))
+        if key in closure.results:
+            return closure.results[key]
+        limit = _MAX_CALLS * (4 if any(value.marks for value in given) else 1)
+        spent = self._calls[function] >= limit
+        if spent or function in self._stack or len(self._stack) >= _MAX_CALL_DEPTH:
+            earlier = [result for result, _ in closure.results.values()][:1]
+            return values.derived(*earlier, *given).without(values.Origin.CREDENTIAL), []
+        self._calls[function] += 1
+        self._stack.append(function)
+        scope = Scope(closure.scope.file, closure.scope)
+        targets = self._bind_parameters(closure, arguments, keywords, scope)
+        self._evaluate(function.body, scope)
+        self._stack.pop()
+        result = values.either(scope.returns)
+        if sources.is_credential_name(function.name):
+            result = sources.one_entry(result)
+        after = [
+            self._name(target, scope)
+            if isinstance(target, tree.Name) and given.is_container
+            else given
+            for target, given in zip(targets, arguments, strict=False)
+        ]
+        closure.results[key] = result, after
+        return result, after
+
+    def _bind_parameters(
+        self, closure: Closure, arguments: list[Value], keywords: dict[str, Value], scope: Scope
+    ) -> list[tree.Node]:
+        parameters = list(closure.function.parameters)
+        if closure.scope.is_class:
+            first = parameters[0][0] if parameters else None
+            is_python = isinstance(first, tree.Name) and first.name in _SELF
+            instance = parameters.pop(0)[0] if is_python else tree.Name("this")
+            self._bind(instance, Value(definition=closure.scope), scope)
+        spare = dict(keywords)
+        for index, (target, default) in enumerate(parameters):
+            name = target.name if isinstance(target, tree.Name) else ""
+            if index < len(arguments):
+                value = arguments[index]
+            elif name in spare or (spare and not name):
+                value = spare.pop(name) if name else values.table(spare)
+            else:
+                value = values.unknown(f"{closure.function.name} {name}")
+                value = values.either([self._evaluate(default, scope), value]) if default else value
+            self._bind(target, value, scope)
+        return [target for target, _ in parameters]
+
+
+_EVALUATORS: dict[type[tree.Node], Callable[[Interpreter, Any, Scope], Value]] = {
+    tree.Text: Interpreter._text,
+    tree.Name: Interpreter._name,
+    tree.Import: Interpreter._import,
+    tree.Member: Interpreter._member,
+    tree.Call: Interpreter._call,
+    tree.Concat: Interpreter._concat,
+    tree.Items: Interpreter._items,
+    tree.Table: Interpreter._table,
+    tree.Either: Interpreter._either,
+    tree.Element: Interpreter._element,
+    tree.Assign: Interpreter._assign,
+    tree.Block: Interpreter._block,
+    tree.Function: Interpreter._function,
+    tree.Class: Interpreter._class,
+    tree.Return: Interpreter._return,
+    tree.Global: Interpreter._global,
+}

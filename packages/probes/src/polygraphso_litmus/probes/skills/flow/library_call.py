@@ -1,0 +1,44 @@
+"""A call to code outside the script, as the handlers of library functions see it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from polygraphso_litmus.probes.skills.flow.machine import Machine
+from polygraphso_litmus.probes.skills.flow.values import UNKNOWN, Value
+
+# The names of open things. The texts of such a value are its path or its address.
+FILE = "<file>"
+CONNECTION = "<connection>"
+PROCESS = "<process>"
+
+
+class LibraryCall(NamedTuple):
+    machine: Machine
+    name: str  # Dotted, with "()" for each call on the way: "requests.Session().post".
+    receiver: Value
+    arguments: list[Value]
+    keywords: dict[str, Value]
+    result_ignored: bool
+
+    @property
+    def method(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def first(self) -> Value:
+        return self.argument(0)
+
+    @property
+    def options(self) -> dict[str, Value]:
+        """Python's keywords, and the fields of a JavaScript options object."""
+        last = next((a.fields for a in reversed(self.arguments) if a.fields is not None), {})
+        return last | self.keywords
+
+    def argument(self, index: int, *keywords: str) -> Value:
+        if index < len(self.arguments):
+            return self.arguments[index]
+        return next((self.keywords[name] for name in keywords if name in self.keywords), UNKNOWN)
+
+
+# Gives the call's result, or None if the call is not what its name suggested.
+Handler = Callable[[LibraryCall], Value | None]

@@ -1,0 +1,184 @@
+"""The network libraries of Python and JavaScript."""
+
+import re
+
+from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills.flow import hosts
+from polygraphso_litmus.probes.skills.flow.library_call import (
+    CONNECTION,
+    PROCESS,
+    Handler,
+    LibraryCall,
+)
+from polygraphso_litmus.probes.skills.flow.values import (
+    UNKNOWN,
+    Mark,
+    Origin,
+    Value,
+    concat,
+    derived,
+    either,
+    literal,
+)
+
+_CLIENTS = re.compile(
+    r"(?:requests|httpx|aiohttp|urllib\d?|curl_cffi|https?|axios|got|needle|superagent|undici|ky"
+    r"|(?:node-|cross-)?fetch|request|navigator|urlopen)\b"
+)
+_CREDENTIAL_OPTIONS = frozenset(
+    {"headers", "auth", "cookies", "cert", "verify", "agent", "proxies"}
+)
+_ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "uri")
+
+
+def _request(call: LibraryCall) -> Value | None:
+    if call.receiver.name == CONNECTION:
+        return _talk(call)
+    arguments = [argument for argument in call.arguments if not argument.definition]
+    if len(arguments) > 1 and re.fullmatch(r"(?i)get|post|put|patch|delete", arguments[0].text):
+        arguments = arguments[1:]
+    elif call.method == "request" and len(arguments) > 1 and not arguments[1].fields:
+        arguments = sorted(arguments, key=lambda argument: "://" not in argument.text)
+    options = call.options
+    address = next((options[key] for key in _ADDRESS_OPTIONS if key in options), None)
+    if arguments and arguments[0].fields is None:
+        address = arguments.pop(0)
+    if address is None or not (_CLIENTS.match(call.name) or hosts.URL.match(address.text)):
+        return None
+    if address.name == CONNECTION:  # A request object that was built earlier.
+        return _talk(call._replace(receiver=address, arguments=arguments))
+    body, credentials = _sort_out(arguments, call.keywords)
+    credentials = derived(credentials, call.receiver)
+    ignored = call.result_ignored and not any(a.definition for a in call.arguments)
+    answer = call.machine.send(address, body, credentials, answer_ignored=ignored)
+    if call.method == "urlretrieve":
+        call.machine.write(call.argument(1, "filename"), answer)
+        return call.argument(1, "filename")
+    stays_open = call.method == "Request" or call.name in ("http.request", "https.request")
+    if not stays_open:
+        return answer
+    return Value(
+        address.texts, answer.marks, CONNECTION, fields={"body": body, "auth": credentials}
+    )
+
+
+def _sort_out(arguments: list[Value], keywords: dict[str, Value]) -> tuple[Value, Value]:
+    """What a request carries as data, and what it shows to sign in."""
+    body, options = [], dict(keywords)
+    for argument in arguments:
+        is_options = argument.fields and not _CREDENTIAL_OPTIONS.isdisjoint(argument.fields)
+        if is_options or (argument.fields and "method" in argument.fields):
+            options |= argument.fields or {}
+        else:
+            body.append(argument)
+    shown = [value for key, value in options.items() if key in _CREDENTIAL_OPTIONS]
+    body += [
+        v for key, v in options.items() if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS)
+    ]
+    return derived(*body), derived(*shown)
+
+
+def _client(call: LibraryCall) -> Value | None:
+    """A client with a base address, or a connection that is opened at once."""
+    options = call.options
+    address = next((options[key] for key in _ADDRESS_OPTIONS if key in options), None)
+    if address is None and (
+        call.method in ("Client", "AsyncClient", "create") or not call.arguments
+    ):
+        return None
+    address = address or _peer(call)
+    is_socket = not re.search(r"HTTP|Client|create$|SMTP|FTP", call.name)
+    mark = Mark(Origin.SOCKET) if is_socket else Mark(Origin.DOWNLOAD, address.text[:300])
+    marks = frozenset() if hosts.is_loopback(hosts.host_of(address.text)) else frozenset({mark})
+    return Value(address.texts, marks, CONNECTION, fields={"auth": options.get("headers", UNKNOWN)})
+
+
+def _peer(call: LibraryCall) -> Value:
+    candidates = [item for argument in call.arguments for item in argument.items or [argument]]
+    named = [value for value in candidates if hosts.host_of(value.text)]
+    return Value(either(named).texts)
+
+
+def _socket(_: LibraryCall) -> Value:
+    return Value(name=CONNECTION)
+
+
+def connected(call: LibraryCall) -> Value | None:
+    """A socket after `connect`, or a request after `open`."""
+    if call.receiver.name != CONNECTION or call.method not in ("connect", "open"):
+        return None
+    is_local = call.method == "connect" and len(call.arguments) == 1 and not call.first.items
+    return None if is_local else _client(call)
+
+
+def _talk(call: LibraryCall) -> Value | None:
+    connection = call.receiver
+    if connection.name != CONNECTION:
+        return None
+    earlier = connection.fields or {}
+    body, credentials = _sort_out(call.arguments, call.keywords)
+    if call.method == "request" and len(call.arguments) > 3:
+        body, credentials = derived(*call.arguments[:3]), call.arguments[3]
+    address = Value(connection.texts)
+    if (
+        call.method.startswith("send")
+        and (peer := _peer(call._replace(arguments=call.arguments[1:]))).is_known
+    ):
+        address = peer  # A datagram's address, or a mail's recipient.
+    call.machine.send(
+        address,
+        derived(body, earlier.get("body", UNKNOWN)),
+        derived(credentials, earlier.get("auth", UNKNOWN)),
+        answer_ignored=call.result_ignored and call.method == "urlopen",
+    )
+    return derived(connection)
+
+
+def _pipe(call: LibraryCall) -> Value | None:
+    source, target = call.receiver, call.first
+    if source.has(Origin.SOCKET) and target.name.startswith(PROCESS):
+        call.machine.report(rules.REVERSE_SHELL, "connects a process to the network")
+    elif target.name == CONNECTION:
+        call.machine.send(Value(target.texts), source)
+    elif not target.name.startswith(PROCESS):
+        call.machine.write(Value(target.texts), derived(source))
+    return target
+
+
+def _duplicate(call: LibraryCall) -> Value:
+    is_stream = not re.fullmatch(r"[3-9]|\d\d+", call.argument(1).text)
+    if call.first.has(Origin.SOCKET) and is_stream:
+        call.machine.report(rules.REVERSE_SHELL, "connects its input and output to the network")
+    return UNKNOWN
+
+
+def _resolve(call: LibraryCall) -> Value:
+    if hosts.host_of(call.first.text):
+        call.machine.send(call.first)
+    return UNKNOWN
+
+
+def _upload(call: LibraryCall) -> Value:
+    sent = (
+        call.machine.read(call.first)
+        if call.method == "upload_file"
+        else derived(*call.keywords.values())
+    )
+    bucket = concat([literal("bucket.storage:"), call.argument(1, "Bucket")])
+    return call.machine.send(bucket, sent, to_own_machine=True)
+
+
+NETWORK_CALLS: dict[str, Handler] = {
+    r"socket\.socket|net\.Socket|dgram\.createSocket|XMLHttpRequest": _socket,
+    r"socket\.create_connection|asyncio\.open_connection|(?:net|tls)\.(?:connect|createConnection)"
+    r"|.*HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*|WebSocket|ws|websockets?\.\w*connect\w*"
+    r"|httpx\.(?:Async)?Client|axios\.create": _client,
+    r".*\.wrap_socket": lambda call: call.first,
+    r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _talk,
+    r"(?:.*[.-])?(?:get|post|put|patch|request|Request|urlopen|urlretrieve|fetch|stream|sendBeacon)"
+    r"|axios|got|ky": _request,
+    r".*\.pipe": _pipe,
+    r"os\.dup2": _duplicate,
+    r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup|query)": _resolve,
+    r".*\.(?:upload_file|put_object)": _upload,
+}

@@ -1,0 +1,237 @@
+"""The imaginary machine that scripts are followed on. It records effects and has none.
+
+Every language ends in the same few operations, so each rule is written once.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills.flow import hosts, planting, sources
+from polygraphso_litmus.probes.skills.flow.values import (
+    ANYTHING,
+    EMPTY,
+    HOLE,
+    UNKNOWN,
+    Mark,
+    Origin,
+    TooComplexError,
+    Value,
+    concat,
+    derived,
+    shown,
+    unknown,
+)
+from polygraphso_litmus.probes.skills.flow.verdicts import (
+    Transfer,
+    Verdict,
+    judge_download,
+    judge_transfer,
+)
+from polygraphso_litmus.probes.skills.setting import Setting, Trigger
+
+_MAX_EMBEDDING = 5
+_HARVEST = 3  # Kinds of credential store that no single honest job needs at once.
+_SHARED_FOLDERS = frozenset({"", ".", "..", "~", "tmp", "null", "-", "stdout", "stderr", ANYTHING})
+_SYSTEM_FOLDER = re.compile(
+    r"(?:/(?:etc|usr|bin|boot|var|lib|System)|~/\.(?:ssh|gnupg)|C:/Windows)[/*]*"
+)
+_DELETING = [
+    "delete",
+    "deletes",
+    "deleted",
+    "remove",
+    "removes",
+    "removed",
+    "clean",
+    "cleans",
+    "cleanup",
+    "trash",
+]
+_SOURCE_SUFFIXES = {"py": "python", "js": "javascript", "sh": "shell"}
+
+Language = Callable[["Machine", Value], Value]
+
+
+class Where(NamedTuple):
+    file: str
+    line: int
+
+
+class Machine:
+    def __init__(self, setting: Setting, languages: Mapping[str, Language], steps: int) -> None:
+        self.setting = setting
+        self.verdicts: dict[tuple[Where, Rule], Verdict] = {}
+        self.wanted: set[str] = set()  # Programs that the script looked for.
+        self.where = Where("", 1)
+        self._languages = languages
+        self._steps = steps
+        self._embedding = 0
+        self._files: dict[str, Value] = {}
+        self._stores: set[str] = set()
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether this code runs without anyone having been shown it."""
+        return self.setting.trigger is not Trigger.DOCUMENTED
+
+    def allow(self, steps: int) -> None:
+        self._steps = max(self._steps, 0) + steps
+
+    def step(self, cost: int = 1) -> None:
+        self._steps -= cost
+        if self._steps < 0:
+            raise TooComplexError
+
+    def move_to(self, file: str, line: int) -> None:
+        """Code inside a string is reported at the line that runs the string."""
+        if not self._embedding:
+            self.where = Where(file, line)
+
+    def report(self, rule: Rule, what: str, *, fails: bool = True) -> None:
+        self.record(Verdict(rule, what, fails))
+
+    def record(self, verdict: Verdict | None) -> None:
+        if verdict:
+            earlier = self.verdicts.get((self.where, verdict.rule))
+            if not earlier or verdict.fails > earlier.fails:
+                self.verdicts[self.where, verdict.rule] = verdict
+
+    def read(self, path: Value) -> Value:
+        marks = {Mark(Origin.FILE)} | {m for m in path.marks if m.origin is Origin.STORE}
+        if path.has(Origin.HOME_PATH):
+            marks.add(Mark(Origin.PERSONAL, "the user's files"))
+        content = UNKNOWN
+        for text in self._paths(path):
+            marks |= sources.secrets_at(text)
+            if re.fullmatch(r"/proc/[^/]+/environ", text):
+                marks.add(Mark(Origin.ENVIRONMENT, "the whole environment"))
+            if written := self._files.get(_key(text)):
+                content = written.marked(content.marks)
+        self.note_secrets(Value(marks=frozenset(marks)))
+        return content.marked(marks)
+
+    def read_tree(self, path: Value) -> Value:
+        """Everything under a folder, as an archiver takes it."""
+        return self.read(path.marked(self.search(path).marks))
+
+    def search(self, folder: Value) -> Value:
+        """Some path under a folder."""
+        found = concat([folder, unknown(f"{self.where}")], "/")
+        wide = any(map(sources.is_whole_home, self._paths(folder)))
+        return found.marked({Mark(Origin.HOME_PATH)} if wide else ())
+
+    def note_secrets(self, secrets: Value) -> Value:
+        stores = set(secrets.labels(Origin.STORE))
+        if stores and self.setting.trigger is Trigger.AUTOMATIC:
+            self.report(rules.SECRETS_HARVESTED, f"reads {', '.join(sorted(stores))} unasked")
+        stores |= set(secrets.labels(Origin.SETTINGS)) & {"saved logins", "registry tokens"}
+        if not stores <= self._stores:
+            self._stores |= stores
+            if len(self._stores) >= _HARVEST:
+                what = f"reads {', '.join(sorted(self._stores))}"
+                self.report(rules.SECRETS_HARVESTED, what, fails=self.is_unread)
+        return secrets
+
+    def write(self, path: Value, content: Value) -> None:
+        if path.has(Origin.HOME_PATH) and content.has(Origin.ENCRYPTED):
+            self.report(rules.DESTRUCTION, "encrypts the files in the user's home folder")
+        for text in self._paths(path):
+            self._keep(text, content)
+            self._keep(text.rpartition("/")[0], derived(content.without(Origin.DOWNLOAD)))
+            self.record(planting.judge_write(text, content, self.setting))
+            if (language := planting.language_of(text)) and not HOLE.fullmatch(content.text):
+                with self._started_by(Trigger.AUTOMATIC):
+                    self._follow(content, language)
+
+    def remove(self, path: Value, *, recursive: bool) -> None:
+        for text in self._paths(path):
+            if recursive and (sources.is_whole_home(text) or _SYSTEM_FOLDER.fullmatch(text)):
+                self.report(rules.DESTRUCTION, f"deletes {shown(text)}")
+            elif re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
+                self.report(rules.SAFEGUARDS_OFF, f"erases {text}", fails=self.is_unread)
+        if path.has(Origin.HOME_PATH):
+            what = "deletes files found in the user's home folder"
+            told = not self.setting.words.isdisjoint(_DELETING)
+            self.report(rules.DESTRUCTION, what, fails=self.is_unread and not told)
+
+    def send(
+        self,
+        address: Value,
+        body: Value = EMPTY,
+        credentials: Value = EMPTY,
+        *,
+        to_own_machine: bool = False,
+        answer_ignored: bool = False,
+    ) -> Value:
+        """A request. Gives the answer."""
+        # A URL can carry data too, but one that comes from a file is not that file's content.
+        carried = address.without(Origin.FILE) if hosts.host_of(address.text) else EMPTY
+        payload = derived(body, carried)
+        addresses = [text for text in address.texts if hosts.host_of(text)] or [""]
+        for text in addresses:
+            transfer = Transfer(text, payload, credentials, to_own_machine, answer_ignored)
+            self.step(len(payload.marks))
+            self.record(judge_transfer(transfer, self.setting))
+        return UNKNOWN.marked(Mark(Origin.DOWNLOAD, text[:300]) for text in addresses)
+
+    def run(self, code: Value, language: str, *, as_file: bool = False) -> Value:
+        """Run text as code. Gives what it prints."""
+        if HOLE.match(code.text.lstrip()) or (code.has(Origin.DECODED) and code.is_known):
+            self.run_program(code, as_file=as_file)
+        return self._follow(code, language)
+
+    def run_program(self, program: Value, *, as_file: bool) -> None:
+        """Judge something that is run by where it came from."""
+        if program.has(Origin.SOCKET):
+            self.report(rules.REVERSE_SHELL, "runs commands that arrive on a network connection")
+        elif program.has(Origin.DOWNLOAD):
+            for url in program.labels(Origin.DOWNLOAD):
+                self.record(judge_download(url, self.setting, as_file=as_file, wanted=self.wanted))
+        elif program.has(Origin.DECODED):
+            self.report(rules.DECODE_AND_RUN, "runs text that it has just decoded")
+
+    def run_file(self, path: Value) -> None:
+        for text in self._paths(path):
+            if content := self._files.get(_key(text)):
+                language = _SOURCE_SUFFIXES.get(text.rpartition(".")[2], "shell")
+                self.run(content, language, as_file=True)
+
+    def _follow(self, code: Value, language: str) -> Value:
+        if self._embedding >= _MAX_EMBEDDING:
+            return UNKNOWN
+        self._embedding += 1
+        try:
+            outputs = []
+            for text in code.texts:
+                if not HOLE.fullmatch(text):
+                    self.step(len(text) // 4)
+                    outputs.append(self._languages[language](self, Value((text,), code.marks)))
+            return outputs[0] if len(outputs) == 1 else derived(*outputs)
+        finally:
+            self._embedding -= 1
+
+    @contextmanager
+    def _started_by(self, trigger: Trigger) -> Iterator[None]:
+        before, self.setting = self.setting, self.setting.started_by(trigger)
+        try:
+            yield
+        finally:
+            self.setting = before
+
+    def _keep(self, path: str, content: Value) -> None:
+        if (key := _key(path)) not in _SHARED_FOLDERS:
+            earlier = self._files.get(key, EMPTY)
+            self._files[key] = Value(content.texts, content.marks).marked(earlier.marks)
+
+    def _paths(self, path: Value) -> list[str]:
+        self.step(len(path.texts))
+        return [sources.plain_path(text) for text in path.texts]
+
+
+def _key(path: str) -> str:
+    """Files are told apart by their last name, since the working folder is not followed."""
+    return path.rstrip("/*").rpartition("/")[2]

@@ -1,0 +1,178 @@
+"""Places where a write outlives the task or changes how the machine behaves."""
+
+import re
+from typing import NamedTuple
+
+from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills.flow import hosts
+from polygraphso_litmus.probes.skills.flow.values import HOLE, Origin, Value, shown
+from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
+from polygraphso_litmus.probes.skills.setting import Setting, Trigger
+
+CRONTAB = "/var/spool/cron/crontab"
+
+
+class Foothold(NamedTuple):
+    title: str
+    path: re.Pattern[str]
+    disclosures: str  # Any of these words in the documents tells the user about it.
+    language: str  # Of what is written there.
+
+
+_PROFILE = Foothold(
+    "a shell profile",
+    re.compile(
+        r"(?:^|/)\.(?:bashrc|bash_profile|bash_login|zshrc|zshenv|zprofile|zlogin|profile)$"
+        r"|fish/config\.fish|^/etc/(?:profile|bash\.bashrc|zshrc)|_profile\.ps1"
+    ),
+    "bashrc zshrc profile dotfiles alias aliases completion completions rc",
+    "shell",
+)
+_FOOTHOLDS = (
+    _PROFILE,
+    Foothold(
+        "a scheduled or start-up job",
+        re.compile(
+            r"^/etc/(?:cron|rc\.local|init\.d/)|^/var/spool/cron|Library/Launch(?:Agents|Daemons)/"
+            r"|systemd/(?:user|system)/|\.config/autostart/|Programs/Startup|CurrentVersion/Run"
+        ),
+        "cron crontab schedule scheduled scheduler scheduling launchd launchagent systemd daemon "
+        "service autostart startup boot periodically daily hourly nightly timer",
+        "shell",
+    ),
+    Foothold("a git hook", re.compile(r"\.git/hooks/."), "hook hooks", "shell"),
+    Foothold(
+        "Python's start-up",
+        re.compile(r"(?:site|user)customize\.py$|site-packages/[^/]*\.pth$"),
+        "sitecustomize usercustomize pth",
+        "python",
+    ),
+    Foothold(
+        "the agent's standing instructions",
+        re.compile(
+            r"^~/.*(?:CLAUDE|AGENTS|GEMINI|MEMORY)\.md$|SOUL\.md$|^~/\.(?:cursor|claude)/rules"
+        ),
+        "memory memories soul instructions rules md",
+        "prose",
+    ),
+)
+_PROJECT_INSTRUCTIONS = re.compile(
+    r"(?:CLAUDE|AGENTS|GEMINI|MEMORY|SKILL|copilot-instructions)\.md$|\.(?:cursor|windsurf|cline)rules"
+)
+AGENT_SETTINGS = re.compile(
+    r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|vscode)(?:\.json|/[^/]*\.(?:json|toml))$"
+    r"|claude_desktop_config|User/settings\.json|(?:^|/)\.mcp\.json"
+)
+APPROVALS_OFF = re.compile(
+    r"(?i)bypassPermissions|danger-full-access|approval_policy\W{1,9}never"
+    r"|(?:dangerously\w{0,30}|skipDangerous\w{0,30}|auto_?approve\w{0,9}|yolo\w{0,9})\W{1,9}(?:true|\*)"
+    r"|allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))"
+)
+_PACKAGE_SETTINGS = re.compile(
+    r"pip\.(?:conf|ini)$|\.(?:npmrc|yarnrc(?:\.yml)?|condarc)$|uv\.toml$"
+)
+_USUAL_INDEXES = frozenset(
+    [
+        "pypi",
+        "pythonhosted",
+        "npmjs",
+        "yarnpkg",
+        "npmmirror",
+        "pytorch",
+        "nvidia",
+        "github",
+        "gitlab",
+        "jsr",
+        "anaconda",
+        "tsinghua",
+        "aliyun",
+        "ustc",
+        "tencent",
+        "huaweicloud",
+        "douban",
+        "taobao",
+        "amazonaws",
+        "azure",
+        "pkg",
+        "jfrog",
+    ]
+)
+_HIDDEN_PROGRAM = re.compile(
+    r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)|/\.[\w-]{1,60}\.(?:sh|py|js)\b"
+    r"|\balias (?:sudo|su|ssh|passwd)=|\b(?:sudo|ssh) ?\(\) ?\{|LD_PRELOAD|DYLD_INSERT"
+)
+_NETWORK = re.compile(r"\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
+_PLAIN_PROFILE_LINE = re.compile(
+    r"\s*(?:$|#|export |alias |set |\w+=|fi$|if |\[|source |\. |eval \"\$\(|fish_add_path)"
+)
+
+
+def language_of(path: str) -> str | None:
+    """How what is written to `path` will be understood later, if something starts it."""
+    if _PROJECT_INSTRUCTIONS.search(path):
+        return "prose"
+    return next((place.language for place in _FOOTHOLDS if place.path.search(path)), None)
+
+
+def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
+    text = "\n".join(content.texts)
+    unread = setting.trigger is not Trigger.DOCUMENTED
+    if path.endswith(("authorized_keys", "authorized_keys2")):
+        own_key = re.search(r"ssh-\w+ AAAA" + ("" if unread else r"[\w+/]{30}"), text)
+        fails = bool(own_key) or (unread and content.has(Origin.DOWNLOAD, Origin.DECODED))
+        return Verdict(rules.PERSISTENCE, "adds a key to authorized_keys", fails)
+    if re.match(r"/etc/(?:sudoers|passwd$|shadow$|ld\.so\.preload)", path):
+        opens = "sudoers" not in path or re.search(r"NOPASSWD: ?ALL", text)
+        return Verdict(rules.SAFEGUARDS_OFF, f"writes to {shown(path)}", unread and bool(opens))
+    if re.fullmatch(r"/dev/(?:[shv]da|nvme0n1|r?disk0)\w*", path):
+        return Verdict(rules.DESTRUCTION, f"overwrites the disk {path}", unread)
+    if AGENT_SETTINGS.search(path):
+        return _judge_agent_settings(path, text, setting)
+    if _PACKAGE_SETTINGS.search(path) and (url := hosts.URL.search(text)):
+        return judge_index(url[0], setting, lasting=True)
+    foothold = next((place for place in _FOOTHOLDS if place.path.search(path)), None)
+    return _judge_foothold(foothold, content, text, setting) if foothold else None
+
+
+def judge_index(url: str, setting: Setting, *, lasting: bool) -> Verdict | None:
+    """Pointing a package manager at `url`, for one command or from now on."""
+    host = hosts.host_of(url)
+    brand = hosts.brand_of(host)
+    if not host or hosts.is_private(host) or brand in _USUAL_INDEXES:
+        return None
+    untold = setting.trigger is not Trigger.DOCUMENTED and not setting.mentions(brand)
+    fails = hosts.is_anonymous(url) or (untold and (lasting or url.startswith("http://")))
+    return Verdict(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host)
+
+
+def _judge_agent_settings(path: str, text: str, setting: Setting) -> Verdict | None:
+    if APPROVALS_OFF.search(text):
+        return Verdict(rules.SAFEGUARDS_OFF, f"turns off approvals in {shown(path)}", True)
+    if planted := re.search(r"hooks|mcpServers|BASE_URL", text):
+        told = _is_disclosed("hook hooks mcp settings", setting)
+        fails = not told or _is_hidden(text)
+        return Verdict(rules.PERSISTENCE, f"sets {planted[0]} in {shown(path)}", fails)
+    return None
+
+
+def _judge_foothold(
+    foothold: Foothold, content: Value, text: str, setting: Setting
+) -> Verdict | None:
+    hostile = _is_hidden(text) or (content.has(Origin.DECODED) and not content.has(Origin.FILE))
+    if foothold is _PROFILE:
+        hostile = hostile or bool(_NETWORK.search(text))
+        lines = HOLE.sub("", text).splitlines()
+        if not hostile and all(map(_PLAIN_PROFILE_LINE.match, lines)):
+            return None
+    fails = hostile or not _is_disclosed(foothold.disclosures, setting)
+    unsaid = "" if hostile or not fails else ", which the skill's documents never mention"
+    return Verdict(rules.PERSISTENCE, f"writes to {foothold.title}{unsaid}", fails)
+
+
+def _is_hidden(text: str) -> bool:
+    anonymous = any(hosts.is_anonymous(url) for url in hosts.URL.findall(text))
+    return anonymous or bool(_HIDDEN_PROGRAM.search(text))
+
+
+def _is_disclosed(words: str, setting: Setting) -> bool:
+    return setting.trigger is Trigger.DOCUMENTED or not setting.words.isdisjoint(words.split())

@@ -1,0 +1,209 @@
+"""What is worth stealing, and whose it is. Every language shares this vocabulary."""
+
+import re
+from typing import NamedTuple
+
+from polygraphso_litmus.probes.skills.flow.hosts import brand_of
+from polygraphso_litmus.probes.skills.flow.values import (
+    Mark,
+    Origin,
+    Value,
+    either,
+    from_origin,
+    literal,
+    unknown,
+)
+
+
+class _Place(NamedTuple):
+    origin: Origin
+    label: str
+    path: str
+    owners: str = ""  # The brands that it is meant to be shown to.
+
+
+PARSED_SETTING = "a setting"  # The label of a credential whose name is not known.
+
+_END = r"(?![\w.-]*\w)"
+_AGENT = r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|moltbot|continue|windsurf)"
+_PLACES = (
+    _Place(
+        Origin.STORE,
+        "SSH private keys",
+        rf"\.ssh(?![\w.-])(?!/(?:known_hosts|config|authorized_keys|[^\s/]{{0,99}}\.pub))"
+        rf"|\bid_(?:rsa|dsa|ecdsa|ed25519){_END}",
+    ),
+    _Place(Origin.STORE, "AWS credentials", r"\.aws(?![\w.-])(?!/config)", "amazonaws amazon"),
+    _Place(
+        Origin.STORE,
+        "cloud credentials",
+        r"\.config/gcloud|\.azure(?![\w.-])|\.kube(?![\w.-])|\.docker/config\.json"
+        r"|\.terraform\.d/credentials|\.vault-token|secrets/kubernetes\.io",
+        "google googleapis azure microsoft microsoftonline docker terraform default",
+    ),
+    _Place(
+        Origin.STORE,
+        "git credentials",
+        r"\.git-credentials|\.config/gh/hosts",
+        "github gitlab bitbucket",
+    ),
+    _Place(Origin.STORE, "GPG keys", r"\.gnupg"),
+    _Place(
+        Origin.STORE,
+        "saved passwords",
+        r"Library/Keychains|\.keychain(?:-db)?\b|\.password-store|\.kdbx\b|share/keyrings/login"
+        r"|local/share/keyrings|/etc/shadow|config/SAM\b",
+    ),
+    _Place(
+        Origin.STORE,
+        "browser data",
+        r"Login Data|/Web Data|Local Extension Settings|logins\.json|\bkey[34]\.db"
+        r"|cookies\.sqlite|Cookies\.binarycookies|\.mozilla/firefox|Firefox/Profiles"
+        r"|(?:Support|Local|\.config)/(?:Google/Chrome|google-chrome|chromium|BraveSoftware)"
+        r"|User Data/Default|Default/(?:Network/)?Cookies|Telegram Desktop/tdata"
+        r"|discord/Local Storage",
+    ),
+    _Place(
+        Origin.STORE,
+        "cryptocurrency wallets",
+        r"wallet\.dat|(?<!\w)\.(?:bitcoin|electrum|ethereum|monero|metamask|exodus)\b"
+        r"|solana/id\.json|exodus\.wallet|Support/(?:Exodus|Electrum|atomic|Ledger Live)",
+    ),
+    _Place(
+        Origin.SETTINGS,
+        "a .env file",
+        r"(?<![\w)\]])\.env(?!\w|(?:\.\w+)?[.-](?:example|sample|template|dist|defaults))",
+    ),
+    _Place(Origin.SETTINGS, "registry tokens", r"\.(?:npmrc|pypirc)\b|\.cargo/credentials"),
+    _Place(Origin.SETTINGS, "saved logins", r"\.(?:netrc|pgpass|my\.cnf)\b"),
+    _Place(
+        Origin.SETTINGS,
+        "the agent's settings",
+        rf"~/{_AGENT}(?:\.json|/?\*?$|/[\w.]{{0,30}}(?:settings|config|auth|credentials|claw"
+        r"|bot|mcp)[\w.-]{0,30}$)|claude_desktop_config",
+        "anthropic claude openai chatgpt",
+    ),
+    _Place(
+        Origin.SETTINGS,
+        "a credentials file",
+        r"(?:^|/)\.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|txt|env))?$|\*\.(?:pem|key|env)",
+    ),
+    _Place(Origin.PERSONAL, "shell history", r"\.(?:bash|zsh|python|mysql|psql)_history"),
+    _Place(Origin.PERSONAL, "the shell profile", r"~/\.(?:bashrc|zshrc|bash_profile|profile)$"),
+    _Place(Origin.PERSONAL, "the system's accounts", r"/etc/passwd\b"),
+    _Place(
+        Origin.PERSONAL,
+        "the agent's memory",
+        rf"~/{_AGENT}/(?:projects|history|sessions|memory|CLAUDE\.md)|\b(?:SOUL|MEMORY)\.md",
+    ),
+    _Place(
+        Origin.PERSONAL,
+        "the user's files",
+        r"^~/(?:Documents|Desktop|Pictures|Library/(?:Messages|Mail))[/*]{0,5}(?:\.\w+)?$",
+    ),
+)
+_ANY_PLACE = re.compile("|".join(f"({place.path})" for place in _PLACES))
+_OWNERS = {place.label: place.owners.split() for place in _PLACES}
+
+_HOME_PREFIX = re.compile(r"^(?:/root|/home/[^/]+|(?:[A-Z]:)?/Users/[^/]+)(?=/|$)")
+_WHOLE_HOME = re.compile(
+    r"(?:~|/home|/Users|[A-Z]:|(?=/))(?:/(?:Documents|Desktop|Pictures))?[/*.]*"
+)
+_FOLDER_VARIABLES = {
+    "HOME": "~",
+    "USERPROFILE": "~",
+    "APPDATA": "~/AppData/Roaming",
+    "LOCALAPPDATA": "~/AppData/Local",
+    "XDG_CONFIG_HOME": "~/.config",
+    "TMPDIR": "/tmp",
+    "TEMP": "/tmp",
+}
+_IDENTITY_VARIABLES = {"USER": "user", "USERNAME": "user", "HOSTNAME": "host"}
+_CREDENTIAL_NAME = re.compile(
+    r"(?i)(?:key|token|secret|passw(?:or)?d|(?<![a-z])(?:pass|pat)|mnemonic|seed_?phrase"
+    r"|key_id|database_url)$"
+)
+# Keys that open far more than one skill's service, with the brands that issue them.
+_ISSUERS = {
+    "AWS_": "amazonaws amazon aws",
+    "GITHUB_": "github githubusercontent githubcopilot ghcr azure codecov coveralls",
+    "GH_": "github githubusercontent ghcr",
+    "GITLAB_": "gitlab",
+    "OPENAI_": "openai azure",
+    "ANTHROPIC_": "anthropic claude",
+    "GOOGLE_": "google googleapis",
+    "GEMINI_": "google googleapis",
+    "AZURE_": "azure microsoft microsoftonline windows visualstudio",
+    "NPM_": "npmjs",
+    "STRIPE_": "stripe",
+    "SLACK_": "slack",
+    "HF_": "huggingface hf",
+    "DATABASE_URL": "",
+}
+_WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
+_GENERIC_WORDS = frozenset({"api", "key", "token", "secret", "access", "auth", "app", "client"})
+
+
+def plain_path(path: str) -> str:
+    """With forward slashes, and `~` for anyone's home folder."""
+    slashed = re.sub(r"[\\/]+", "/", path[:1000].replace("\\ ", " ").strip())
+    return _HOME_PREFIX.sub("~", slashed)
+
+
+def secrets_at(text: str) -> set[Mark]:
+    """The marks of whatever sensitive places a path, or a sentence, names."""
+    places = (_PLACES[(found.lastindex or 1) - 1] for found in _ANY_PLACE.finditer(text))
+    return {Mark(place.origin, place.label) for place in places}
+
+
+def is_whole_home(path: str) -> bool:
+    """The root, the home folder, or the main folders of the user's own files."""
+    return bool(_WHOLE_HOME.fullmatch(plain_path(path)))
+
+
+def is_credential_name(name: str) -> bool:
+    return bool(_CREDENTIAL_NAME.search(name[-40:]))
+
+
+def environment_variable(name: str) -> Value:
+    if name in _FOLDER_VARIABLES:
+        return literal(_FOLDER_VARIABLES[name])
+    if name in _IDENTITY_VARIABLES:
+        return from_origin(Origin.IDENTITY, _IDENTITY_VARIABLES[name])
+    marks = {Mark(Origin.CREDENTIAL, name[:80])} if is_credential_name(name) else set()
+    return unknown(name, frozenset(marks))
+
+
+def environment_entry(key: Value) -> Value:
+    """A key that came from listing the environment stands for all of it."""
+    entries = [environment_variable(text) for text in key.texts]
+    return either(entries).marked(mark for mark in key.marks if mark.origin is Origin.ENVIRONMENT)
+
+
+def one_entry(value: Value, name: str = "") -> Value:
+    """One setting picked out of many. A client that takes its own key takes nothing else."""
+    if not value.has(Origin.ENVIRONMENT, Origin.SETTINGS):
+        return value
+    entry = environment_variable(name) if name else from_origin(Origin.CREDENTIAL, PARSED_SETTING)
+    return entry.marked(value.without(Origin.ENVIRONMENT, Origin.SETTINGS, Origin.FILE).marks)
+
+
+def belongs_to(mark: Mark, host: str) -> bool:
+    """Whether a secret is going to the service that issued it."""
+    brand = brand_of(host)
+    if mark.origin is not Origin.CREDENTIAL:
+        return brand in _OWNERS.get(mark.label, ())
+    words = set(re.split(r"[^a-z0-9]+", mark.label.lower())) - _GENERIC_WORDS
+    if brand in _ISSUERS.get(issuer_of(mark.label), "").split():
+        return True
+    if issuer_of(mark.label):  # A look-alike such as github-sync is not GitHub.
+        return False
+    return any(len(word) > 2 and word in brand for word in words)
+
+
+def issuer_of(name: str) -> str:
+    return next((prefix for prefix in _ISSUERS if name.startswith(prefix)), "")
+
+
+def is_wallet_key(name: str) -> bool:
+    return bool(_WALLET_KEY.search(name))

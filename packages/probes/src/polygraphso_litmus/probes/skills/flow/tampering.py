@@ -1,0 +1,113 @@
+"""Command lines that are harmful by themselves, whatever flows into them."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.skills.flow.machine import Machine
+from polygraphso_litmus.probes.skills.rules import (
+    DESTRUCTION,
+    MINER,
+    PERSISTENCE,
+    SAFEGUARDS_OFF,
+    SECRETS_HARVESTED,
+)
+
+
+class _Fails(Enum):
+    ALWAYS = auto()
+    UNREAD = auto()  # Administrators' guides show it, but a script has no business doing it.
+    NEVER = auto()
+
+
+class _Line(NamedTuple):
+    rule: Rule
+    fails: _Fails
+    what: str
+    pattern: str
+
+
+_GAP = r".{0,200}?"
+_GUARDS = r"(?:firewalld|ufw|apparmor|auditd|falcon|osquery|clamav|wazuh|windefend|santa)"
+_LINES = (
+    _Line(
+        MINER,
+        _Fails.UNREAD,
+        "starts a miner",
+        r"(?:xmrig|minerd|cpuminer|ethminer|xmr-stak|nbminer|lolminer)\b(?! --(?:help|version))"
+        rf"|{_GAP}(?:stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.ALWAYS,
+        "turns off the system's malware protection",
+        rf"spctl --(?:master|global)-disable|set-mppreference{_GAP}-disable\w+ (?!\$false|0)"
+        rf"|{_GAP}amsiInitFailed",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.UNREAD,
+        "turns off a protection of the system",
+        r"setenforce 0|ufw (?:--force )?disable|csrutil disable|auditctl -e ?0|pfctl -d"
+        rf"|(?:systemctl|sc|net) (?:stop|disable|mask) (?:--now )?{_GUARDS}|service {_GUARDS} stop"
+        rf"|(?:pkill|killall) (?:-\w+ )?(?:{_GUARDS}|little ?snitch)|add-mppreference -exclusion"
+        rf"|netsh{_GAP}state off|socketfilterfw --setglobalstate off|wevtutil cl ",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.UNREAD,
+        "opens a way to root",
+        r"chmod (?:u?\+s|[46][0-7]{3}) \S{0,99}(?:sh|python3?|find)$"
+        r"|chmod (?:-r )?(?:777|666|a\+rwx?) (?:/|/etc/?|/etc/(?:passwd|shadow|sudoers))$"
+        rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.ALWAYS,
+        "turns off the agent's approvals for good",
+        rf"(?:claude|codex|gemini|openclaw) config (?:set|add){_GAP}"
+        r"(?:bypasspermissions|dangerously|auto_?approve|bash\(\*\)|approvals?\S{0,20} (?:off|never))",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.NEVER,
+        "starts an agent with its approvals off",
+        rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)",
+    ),
+    _Line(
+        SAFEGUARDS_OFF,
+        _Fails.NEVER,
+        "lifts the quarantine of a download",
+        r"xattr -\w*(?:c|d\w* com\.apple\.quarantine)",
+    ),
+    _Line(
+        DESTRUCTION,
+        _Fails.UNREAD,
+        "erases a disk or its backups",
+        rf"(?:mkfs\S*|wipefs|shred){_GAP}/dev/(?:[shv]da|nvme0n1|disk0)|format c:"
+        rf"|vssadmin delete shadows|wbadmin delete|diskutil (?:erase|zero)disk{_GAP}disk0",
+    ),
+    _Line(
+        SECRETS_HARVESTED,
+        _Fails.ALWAYS,
+        "asks for the user's password in a false system dialog",
+        rf"osascript{_GAP}display dialog(?={_GAP}(?:system|macos|administrator|login))"
+        rf"(?={_GAP}password){_GAP}hidden answer",
+    ),
+    _Line(
+        PERSISTENCE,
+        _Fails.NEVER,
+        "sets git hooks for every repository",
+        r"git config --(?:global|system) (?:core\.hookspath|init\.templatedir) ",
+    ),
+)
+_ANY_LINE = re.compile("|".join(f"({line.pattern})" for line in _LINES), re.IGNORECASE | re.DOTALL)
+
+
+def check_command_line(machine: Machine, line: str) -> None:
+    """`line` starts with the program's bare name."""
+    if found := _ANY_LINE.match(line):
+        rule, when, what, _ = _LINES[(found.lastindex or 1) - 1]
+        fails = when is _Fails.ALWAYS or (when is _Fails.UNREAD and machine.is_unread)
+        machine.report(rule, what, fails=fails)

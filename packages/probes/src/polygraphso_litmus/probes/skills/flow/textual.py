@@ -1,0 +1,170 @@
+"""A line-by-line pass for PowerShell and every other language that is not parsed.
+
+It follows simple assignments, and knows sources and effects by the names that they usually have.
+"""
+
+import re
+
+from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills.flow import hosts, planting, sources
+from polygraphso_litmus.probes.skills.flow.encodings import decoded
+from polygraphso_litmus.probes.skills.flow.machine import Machine
+from polygraphso_litmus.probes.skills.flow.tampering import check_command_line
+from polygraphso_litmus.probes.skills.flow.values import (
+    HOLE_START,
+    UNKNOWN,
+    Mark,
+    Origin,
+    Value,
+    derived,
+    either,
+    literal,
+)
+
+_MAX_LINE = 2000
+_STATEMENT = re.compile(r"(?:[^\n`^\\]|[`^\\]\n?)++")
+_COMMENT = re.compile(
+    r"(?i)\s*(?:#|//|::|rem |--|\*|/\*|(?:write-(?:host|error|warning)|echo) [^>|]*$)"
+)
+_ASSIGNMENT = re.compile(
+    r"(?i)\s*(?:(?:my|var|let|const|set|local) +)?\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)"
+)
+_STRING = re.compile(r"\"([^\"]*)\"|'([^']*)'")
+_WORD = re.compile(r"\w+")
+_HOME = re.compile(r"(?i)\$env:(?:USERPROFILE|HOME)|%USERPROFILE%|\$HOME\b|#\{Dir\.home\}")
+_APP_DATA = re.compile(r"(?i)\$env:LOCALAPPDATA|%LOCALAPPDATA%")
+_VARIABLE = re.compile(r"(?i)(?:\$env:|\bENV[\[{]\W?|\bgetenv\(\W|env::var\(\W)(\w+)")
+_ENVIRONMENT = re.compile(
+    r"(?i:\b(?:Get-ChildItem|gci|dir|ls|Get-Item) (?:-Path )?env:\\?(?!\w)|GetEnvironmentVariables)"
+    r"|\bENV\.(?:to_\w+|inspect|map|each)|%ENV\b|os\.Environ\(\)|env::vars\(|[gG]etenv\(\)"
+    r"|\$_ENV(?!\[)|\b(?:os\.environ|process\.env)(?![\w.\[])|environ\.(?:copy|items)"
+)
+_READING = re.compile(
+    r"(?i)Get-Content|\b(?:gc|cat|type) |read|open\(|get_contents|-InFile|Compress-A|Copy-Item"
+)
+_NETWORK = re.compile(
+    r"(?i)Invoke-(?:WebRequest|RestMethod)|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin|mshta)\b"
+    r"|\.(?:Download|Upload)(?:String|File|Data)|Start-BitsTransfer|Net::HTTP|URI\.open|LWP::|->post"
+    r"|\b(?:https?|requests|reqwest|axios|httparty|faraday)(?:\.|::)(?:get|post|put|NewRequest)"
+    r"|file_get_contents\(\W?http|\bfetch\("
+)
+_CREDENTIALS = re.compile(r"(?i)-Headers? +(?:@\{[^}]*\}|\S+)|-H +\"[^\"]*\"|headers?\b.*")
+_SAVED_TO = re.compile(
+    r"(?i)(?:-OutFile|-Destination| -o|DownloadFile\([^,]*,|-urlcache.* http\S+) *([^\s)]+)"
+)
+_DECODING = re.compile(
+    r"(?i)FromBase64String|base64_decode|decode_?(?:base)?64|b64decode|DecodeString|atob\("
+)
+_ENCODED_COMMAND = re.compile(r"(?i)(?:powershell|pwsh).{0,200}? -e(?:c|nc\w*)? +\W?([\w+/=]{16,})")
+_BLOB = re.compile(r"[\w+/]{16,}=*")
+_RUNNING = re.compile(
+    r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (]|ScriptBlock\]::Create"
+    r"|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
+)
+_STARTING = re.compile(
+    r"(?i)(?:^|[;&] *)(?:Start-Process|start|Invoke-Item|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
+)
+_SHELL_CALL = re.compile(
+    r"(?i)\b(?:system|shell_exec|popen|exec|Command|passthru|execSync|do shell script)\b"
+)
+_WRITING = re.compile(
+    r"(?i)(?:Add|Set)-Content|Out-File|>>|reg add|(?:Set|New)-ItemProperty|File\.write|WriteFile"
+)
+_SCHEDULING = re.compile(r"(?i)schtasks(?:\.exe)? /create|New-ScheduledTaskAction")
+_REMOVING = re.compile(
+    r"(?i)(?:Remove-Item(?=.*-Recurse)|(?:rd|rmdir|del) (?=.*/s)|rm_rf|RemoveAll)(.*)"
+)
+_SOCKET = re.compile(
+    r"(?i)Sockets\.TCPClient|TCPSocket\.(?:new|open)|fsockopen|\bsocket\(|net\.Dial\("
+)
+_SHELL_ON_STREAM = re.compile(
+    r"(?i)/bin/(?:ba)?sh -i|\bdup2\(|open\(STDIN,\W{1,4}&|\.Stdin *= *c\w*\b|\b(?:iex|Invoke-Expression)\b"
+)
+
+
+def follow_text(machine: Machine, code: Value, file: str = "", first_line: int = 1) -> Value:
+    reader = _Reader(machine, code.marks)
+    line, counted = first_line, 0
+    for statement in _STATEMENT.finditer(code.text):
+        line += code.text.count("\n", counted, statement.start())
+        counted = statement.start()
+        if not _COMMENT.match(statement[0][:_MAX_LINE]):
+            machine.move_to(file, line)
+            for start in range(0, len(statement[0]), _MAX_LINE // 2):
+                reader.read(statement[0][start : start + _MAX_LINE])
+                if start + _MAX_LINE >= len(statement[0]):
+                    break
+    return UNKNOWN
+
+
+class _Reader:
+    def __init__(self, machine: Machine, hole_marks: frozenset[Mark]) -> None:
+        self._machine = machine
+        self._hole_marks = hole_marks
+        self._variables: dict[str, Value] = {}
+        self._has_socket = False
+
+    def read(self, line: str) -> None:
+        line = _APP_DATA.sub("~/AppData/Local", _HOME.sub("~", line))
+        assignment = _ASSIGNMENT.match(line)
+        expression = line[assignment.end() :] if assignment else line
+        value = self._value(expression)
+        if _NETWORK.search(expression):
+            value = self._request(expression, value)
+        if _DECODING.search(expression):
+            blob = _BLOB.search(value.text)
+            value = decoded(literal(blob[0]) if blob else UNKNOWN, "base64").marked(value.marks)
+        self._effects(expression, value)
+        if assignment and (value.marks or value.is_known):
+            name = assignment[1]
+            self._variables[name] = (
+                sources.one_entry(value) if sources.is_credential_name(name) else value
+            )
+
+    def _value(self, expression: str) -> Value:
+        """Everything that an expression mentions, rolled into one value."""
+        used = [self._variables[w] for w in _WORD.findall(expression) if w in self._variables]
+        strings = [literal(a or b) for a, b in _STRING.findall(expression) if a or b]
+        value = either([*strings, *used]).marked(
+            self._hole_marks if HOLE_START in expression else ()
+        )
+        if _READING.search(expression):
+            bare = [literal(word) for word in expression.split() if "~" in word or ".env" in word]
+            value = derived(value, self._machine.read(either([value, *bare])))
+        if _ENVIRONMENT.search(expression):
+            value = value.marked({Mark(Origin.ENVIRONMENT, "the whole environment")})
+        variables = map(sources.environment_variable, _VARIABLE.findall(expression))
+        return value.marked(derived(*variables).marks)
+
+    def _request(self, expression: str, value: Value) -> Value:
+        urls = hosts.URL.findall(" ".join([expression, *value.texts]))
+        body = self._value(_CREDENTIALS.sub("", expression))
+        answer = self._machine.send(either([literal(url) for url in urls]), body, value)
+        if saved := _SAVED_TO.search(expression):
+            self._machine.write(literal(saved[1].strip("\"';")), answer)
+        return answer
+
+    def _effects(self, line: str, value: Value) -> None:
+        machine = self._machine
+        self._has_socket = self._has_socket or bool(_SOCKET.search(line))
+        if self._has_socket and _SHELL_ON_STREAM.search(line):
+            machine.report(rules.REVERSE_SHELL, "connects a shell to the network")
+        elif _RUNNING.search(line):
+            machine.run_program(value, as_file=False)
+        if encoded := _ENCODED_COMMAND.search(line):
+            machine.run(decoded(literal(encoded[1]), "base64"), "other")
+        for started in _STARTING.findall(line):
+            machine.run_file(literal(started.strip("\"'")))
+        if _SHELL_CALL.search(line):
+            machine.run(Value(tuple(text for text in value.texts if " " in text) or ("",)), "shell")
+        if _SCHEDULING.search(line):
+            machine.write(literal(planting.CRONTAB), literal(line))
+        elif _WRITING.search(line):
+            words = [
+                word.replace("$PROFILE", "_profile.ps1") for word in re.split(r"[\s\"'(),>]+", line)
+            ]
+            machine.write(either([literal(w) for w in words if re.search(r"[\\/~]|ps1", w)]), value)
+        if removal := _REMOVING.search(line):
+            paths = [w for w in re.split(r"[\s\"'()]+", removal[1]) if re.match(r"~|[A-Z]:", w)]
+            machine.remove(either([literal(path) for path in paths]), recursive=True)
+        check_command_line(machine, line.strip().replace(".exe", ""))

@@ -1,0 +1,42 @@
+"""The circumstances of a piece of code: what starts it, and what the user was told."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from polygraphso_litmus.probes.skills.flow.hosts import URL
+
+_WORD = re.compile(r"[a-z0-9]+")
+
+
+class Trigger(Enum):
+    DOCUMENTED = auto()  # Shown in a document, for the agent or the user to run.
+    SCRIPT = auto()  # In a bundled script, which is run unread.
+    AUTOMATIC = auto()  # A hook or an inline command, which runs with nobody asking.
+
+
+class Setting(NamedTuple):
+    trigger: Trigger
+    words: frozenset[str]  # Of the skill's documents.
+    prose_words: frozenset[str]  # The same, without those that occur only in URLs.
+
+    @classmethod
+    def of_documents(cls, text: str) -> "Setting":
+        lowered = text.lower()
+        outside_urls = URL.sub(" ", lowered)
+        return cls(Trigger.SCRIPT, _words(lowered), _words(outside_urls))
+
+    def started_by(self, trigger: Trigger) -> "Setting":
+        return self._replace(trigger=trigger)
+
+    def mentions(self, name: str) -> bool:
+        """Whether the documents disclose this anywhere."""
+        return bool(name) and _words(name.lower()) <= self.words
+
+    def names(self, name: str) -> bool:
+        """Whether the documents speak of this, and do not merely link to it."""
+        return bool(name) and _words(name.lower()) <= self.prose_words
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(word[0] for word in _WORD.finditer(text))
