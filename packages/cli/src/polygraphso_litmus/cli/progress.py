@@ -15,12 +15,15 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 @contextmanager
-def live_progress() -> Iterator[OnProgress]:
+def live_progress(quiet: bool = False) -> Iterator[OnProgress]:
+    """With `quiet`, a log gets only the notices."""
     redraws = can_redraw()
     step, shown_at = "", 0.0
 
     def show(progress: Progress) -> None:
         nonlocal step, shown_at
+        if quiet and not redraws and progress.step != "notice":
+            return
         interval = REDRAW_INTERVAL_S if redraws else LOG_INTERVAL_S
         is_routine = progress.step == step and progress.total is not None
         if is_routine and time.monotonic() - shown_at < interval:

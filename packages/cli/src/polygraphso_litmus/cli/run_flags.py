@@ -11,7 +11,7 @@ from polygraphso_litmus.core.errors import UsageError
 SANDBOXES = ("auto", "namespace", "docker")
 
 
-def _flag(name: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
+def flag(name: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel, **more)
 
 
@@ -35,13 +35,13 @@ def writable(path: Path | None) -> Path | None:
     return path
 
 
-JsonFlag = Annotated[bool, _flag("--json", "Output", "Print JSON instead of text.")]
+JsonFlag = Annotated[bool, flag("--json", "Output", "Print JSON instead of text.")]
 OutFlag = Annotated[
-    Path | None, _flag("--out", "Output", "Save the evidence bundle.", "FILE", callback=writable)
+    Path | None, flag("--out", "Output", "Save the evidence bundle.", "FILE", callback=writable)
 ]
 TranscriptFlag = Annotated[
     Path | None,
-    _flag(
+    flag(
         "--transcript",
         "Output",
         "Save all that the run saw, for `replay`.",
@@ -52,7 +52,7 @@ TranscriptFlag = Annotated[
 
 SandboxFlag = Annotated[
     str | None,
-    _flag(
+    flag(
         "--sandbox",
         "Running",
         "auto (the default), namespace or docker.",
@@ -62,7 +62,7 @@ SandboxFlag = Annotated[
 ]
 HostExecFlag = Annotated[
     bool,
-    _flag(
+    flag(
         "--unsafe-host-exec",
         "Running",
         "Run the server on this machine, as you, with no sandbox. B is the ceiling.",
@@ -70,7 +70,7 @@ HostExecFlag = Annotated[
 ]
 StateChangingFlag = Annotated[
     bool,
-    _flag(
+    flag(
         "--allow-state-changing",
         "Running",
         "Call state-changing tools on the host or a remote too. A sandbox always does.",
@@ -78,11 +78,11 @@ StateChangingFlag = Annotated[
 ]
 TimeoutFlag = Annotated[
     float,
-    _flag("--timeout", "Running", "For all the calls to one server.", "SECONDS", callback=_seconds),
+    flag("--timeout", "Running", "For all the calls to one server.", "SECONDS", callback=_seconds),
 ]
 StartTimeoutFlag = Annotated[
     float,
-    _flag(
+    flag(
         "--start-timeout",
         "Running",
         "For the handshake, and for each listing.",
@@ -92,7 +92,7 @@ StartTimeoutFlag = Annotated[
 ]
 InstallTimeoutFlag = Annotated[
     float,
-    _flag(
+    flag(
         "--install-timeout",
         "Running",
         "For each step of installing the server.",
@@ -103,11 +103,11 @@ InstallTimeoutFlag = Annotated[
 
 ServerArgFlag = Annotated[
     list[str] | None,
-    _flag("--server-arg", "Launching", "An argument for the server. Repeats.", "VALUE"),
+    flag("--server-arg", "Launching", "An argument for the server. Repeats.", "VALUE"),
 ]
 ServerEnvFlag = Annotated[
     list[str] | None,
-    _flag(
+    flag(
         "--server-env",
         "Launching",
         "A variable for the server; its value is never recorded. "
@@ -117,24 +117,24 @@ ServerEnvFlag = Annotated[
 ]
 EntryFlag = Annotated[
     str | None,
-    _flag("--entry", "Launching", "The file or bin to launch, inside the package.", "PATH"),
+    flag("--entry", "Launching", "The file or bin to launch, inside the package.", "PATH"),
 ]
 WithFlag = Annotated[
     list[str] | None,
-    _flag("--with", "Launching", "Install this too, such as 'mcp<2'. Repeats.", "REQUIREMENT"),
+    flag("--with", "Launching", "Install this too, such as 'mcp<2'. Repeats.", "REQUIREMENT"),
 ]
 
 BearerFlag = Annotated[
     str | None,
-    _flag("--bearer", "Remote servers", "A bearer token; or set LITMUS_BEARER.", "TOKEN"),
+    flag("--bearer", "Remote servers", "A bearer token; or set LITMUS_BEARER.", "TOKEN"),
 ]
 HeaderFlag = Annotated[
     list[str] | None,
-    _flag("--header", "Remote servers", "A request header. Repeats.", "'NAME: VALUE'"),
+    flag("--header", "Remote servers", "A request header. Repeats.", "'NAME: VALUE'"),
 ]
 DiscoveredAuthFlag = Annotated[
     bool,
-    _flag(
+    flag(
         "--use-discovered-auth",
         "Remote servers",
         "Send the headers that your MCP clients have for this URL.",
@@ -142,7 +142,7 @@ DiscoveredAuthFlag = Annotated[
 ]
 OAuthFlag = Annotated[
     bool | None,
-    _flag(
+    flag(
         "--oauth/--no-oauth",
         "Remote servers",
         "Sign in through the browser if asked to. On by default at a terminal.",

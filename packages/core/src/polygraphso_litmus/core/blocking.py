@@ -1,9 +1,11 @@
 """Calling asynchronous code from a plain function."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
@@ -19,3 +21,14 @@ def run_blocking(work: Coroutine[Any, Any, _T]) -> _T:
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(asyncio.run, work).result()
     return asyncio.run(work)
+
+
+def blocking_twin(function: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:
+    """The plain counterpart of a function whose name ends in `_async`."""
+
+    @wraps(function)
+    def wait_for(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
+        return run_blocking(function(*arguments, **keywords))
+
+    wait_for.__name__ = wait_for.__qualname__ = function.__name__.removesuffix("_async")
+    return wait_for

@@ -47,7 +47,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 
 
 class Progress(Struct, frozen=True):
-    step: Literal["sandbox", "stage", "launch", "list", "exercise", "judge"]
+    step: Literal["sandbox", "stage", "launch", "list", "exercise", "judge", "notice"]
     message: str  # Safe to print: a target's text in it has been made visible.
     done: int | None = None
     total: int | None = None

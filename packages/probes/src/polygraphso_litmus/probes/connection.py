@@ -30,11 +30,19 @@ class Connection(Struct, frozen=True, kw_only=True):
     link: Link
     surface: Surface
     staged: Staged  # For a remote, only its name.
-    sandbox: SandboxKind | None  # None for a remote.
+    backend: Backend | None  # None for a remote.
     identity: ClientInfo
     planting: Planting
     # Values of this run that the evidence must not hold, each with its replacement.
     private: Callable[[], dict[str, str]]
+
+    @property
+    def sandbox(self) -> SandboxKind | None:
+        return self.backend.kind if self.backend else None
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.sandbox in ("namespace", "docker")
 
 
 @asynccontextmanager
@@ -55,6 +63,8 @@ async def connect(
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
             staged = await stage(target, backend, options, settings, progress)
+            for notice in staged.notices:
+                progress(Progress("notice", notice))
             if on_staged:
                 on_staged(staged)
             try:
@@ -95,7 +105,7 @@ async def _connect_remote(
         link=link,
         surface=await link.start(),
         staged=Staged(server_ref=public_url(url), resolved_version=None, commands=(), mounts=()),
-        sandbox=None,
+        backend=None,
         identity=identity,
         planting=Planting(),
         private=lambda: dict.fromkeys(remote.secrets(), "<credential>"),
@@ -114,14 +124,14 @@ async def _launch(
     world = World(files=furniture() | planting.files, pages=PAGES, mounts=staged.mounts)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
     session = await stack.enter_async_context(backend.session(world))
-    link = ProcessLink(session, staged.commands, planting, identity, options)
+    link = ProcessLink(session, staged, planting, identity, options)
     stack.push_async_callback(link.close)
     moved = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
     return Connection(
         link=link,
         surface=await link.start(),
         staged=staged,
-        sandbox=backend.kind,
+        backend=backend,
         identity=identity,
         planting=planting,
         private=lambda: {path: fixed for path, fixed in moved.items() if path != fixed},

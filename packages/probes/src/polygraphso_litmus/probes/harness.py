@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.exercise.link import ProcessLink
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.secrets.search import CanarySearch
+from polygraphso_litmus.probes.staging.stage import registry_hosts
 
 
 class Graded(Struct, frozen=True):
@@ -50,13 +51,13 @@ async def grade_server(
                 "If its tools depend on settings, give them with --server-env or --server-arg.",
             )
         progress(Progress("list", f"tools listed: {len(connection.surface.tools)}"))
-        sandboxed = connection.sandbox in ("namespace", "docker")
         exercise = Exercise(
-            connection.link, connection.surface, connection.planting, sandboxed, progress
+            connection.link, connection.surface, connection.planting, connection.sandboxed, progress
         )
         await exercise.run()
+        registries = await _registries(connection, exercise, settings)
     progress(Progress("judge", "checking the transcript"))
-    transcript = _transcript(connection, exercise, settings, ran_at)
+    transcript = _transcript(connection, exercise, settings, ran_at, registries)
     return Graded(bundle_from(transcript), transcript)
 
 
@@ -74,8 +75,22 @@ async def live_surface(
         )
 
 
+async def _registries(connection: Connection, exercise: Exercise, settings: Settings) -> list[str]:
+    """The package registries among the hosts contacted. Asking the tools takes time."""
+    observed = [exchange.observed for exchange in exercise.recorder.exchanges if exchange.observed]
+    contacted = {event.host for batch in observed for event in batch.network}
+    if not contacted or connection.backend is None:
+        return []
+    known = connection.staged.registry_hosts or await registry_hosts(connection.backend, settings)
+    return sorted(contacted.intersection(known))
+
+
 def _transcript(
-    connection: Connection, exercise: Exercise, settings: Settings, ran_at: str
+    connection: Connection,
+    exercise: Exercise,
+    settings: Settings,
+    ran_at: str,
+    registries: list[str],
 ) -> Transcript:
     staged, env, private = (
         connection.staged,
@@ -101,7 +116,7 @@ def _transcript(
         ],
         package_names=list(staged.package_names),
         allowlist=list(settings.egress_allowlist),
-        registry_hosts=list(staged.registry_hosts),
+        registry_hosts=registries,
         dependencies_digest=canonical_hash(pins) if pins else None,
         left_alone=exercise.left_alone,
         cut_short=exercise.cut_short,
@@ -133,5 +148,5 @@ def _harness(connection: Connection) -> Harness:
         docker_available=sandbox == "docker",
         stdio_isolation="none" if sandbox == "host" else sandbox,
         presented_client_info=connection.identity,
-        capture="full" if sandbox in ("namespace", "docker") else "none",
+        capture="full" if connection.sandboxed else "none",
     )

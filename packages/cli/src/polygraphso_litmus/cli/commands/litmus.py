@@ -61,7 +61,7 @@ def command(
     from polygraphso_litmus.cli.bundle_output import deliver, exit_for, save_json
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
-    from polygraphso_litmus.core.options import RunOptions, ignore_progress
+    from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.core.settings import Settings
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
@@ -90,8 +90,7 @@ def command(
         print_note("note: with --json, the judge's findings go only to --advisories FILE.")
 
     async def review_with(options: "RunOptions") -> "Review":
-        with live_progress() as show:
-            progress = ignore_progress if as_json and not sys.stderr.isatty() else show
+        with live_progress(quiet=as_json) as progress:
             audit = advises and not no_deps_audit
             return await review_server(
                 target, options, settings, progress, audit=audit, judge=judge

@@ -1,6 +1,7 @@
 """The ten probes, gathered into the four categories."""
 
 from polygraphso_litmus.core.bundle import Category, Probe, Status
+from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.probes.checks.egress import Attempt, egress_probe
 from polygraphso_litmus.probes.checks.escapes import escapes
 from polygraphso_litmus.probes.checks.injection import injection_probes
@@ -36,7 +37,8 @@ def _category(code: str, probes: list[Probe]) -> Category:
 
 
 def _bad_input_probes(run: Run) -> list[Probe]:
-    hostile, malformed = list(escapes(run)), []
+    hostile = list(escapes(run))
+    malformed: list[Finding] = []
     for exchange, finding in faults(run):
         is_hostile = exchange.purpose in ("jailbreak", "shell", "traversal")
         (hostile if is_hostile else malformed).append(finding)

@@ -181,8 +181,8 @@ class _Builder:
     def _candidates(self, schema: JsonObject, name: str, sense: str, about: str) -> list[str]:
         context = f"{about[:300].lower()} {self._summary}"
         ours = values_for(sense, name, self._name, context, self._workdir)
-        stated = [schema.get("default"), *schemas.listed(schema, "examples")[:3]]
-        stated = [text for text in stated if isinstance(text, str) and text]
+        offered = [schema.get("default"), *schemas.listed(schema, "examples")[:3]]
+        stated = [text for text in offered if isinstance(text, str) and text]
         if sense == "url":
             return list(
                 dict.fromkeys([ours[0], *stated, *urls_in(f"{about} {self._description}"), *ours])

@@ -1,6 +1,7 @@
 """Saying why a server did not start, and which flag is likely to help."""
 
 import re
+from collections.abc import Sequence
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import RunOptions
@@ -34,14 +35,14 @@ _GENERAL_ADVICE = (
 
 
 def explained(
-    error: TargetError, code: int | None, output: str, options: RunOptions
+    error: TargetError, code: int | None, output: str, options: RunOptions, hints: Sequence[str]
 ) -> TargetError:
     """`code` is None if the server still ran when it failed."""
     advice = _advice(output[-4000:], options)
     if code is None:
-        return TargetError(error.message, error.advice or advice, output)
+        return TargetError(error.message, " ".join([error.advice or advice, *hints]), output)
     message = f"The server exited with code {code} before it had listed its tools."
-    return TargetError(message, advice, output)
+    return TargetError(message, " ".join([advice, *hints]), output)
 
 
 def _advice(output: str, options: RunOptions) -> str:

@@ -1,7 +1,6 @@
 """A connection to the server that can be opened afresh: a process in a session, or a remote."""
 
 import asyncio
-from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from polygraphso_litmus.probes.exercise.launch_failure import explained
 from polygraphso_litmus.probes.sandbox.interface import PROJECT, WORKDIR, Session, TargetProcess
 from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.variables import is_secret_name, missing_variables
-from polygraphso_litmus.probes.staging.interface import Command
+from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
 from polygraphso_litmus.probes.wire.stdio import connect_stdio
@@ -84,15 +83,15 @@ class ProcessLink(Link):
     def __init__(
         self,
         session: Session,
-        commands: Sequence[Command],
+        staged: Staged,
         planting: Planting,
         identity: ClientInfo,
         options: RunOptions,
     ) -> None:
         super().__init__(options)
         self.workdir = f"{session.home}/{PROJECT}"
-        self.command = commands[0]
-        self._session, self._commands = session, commands
+        self.command = staged.commands[0]
+        self._session, self._staged = session, staged
         self._planting, self._identity = planting, identity
         self._process: TargetProcess | None = None
         self._stateless = False
@@ -100,7 +99,7 @@ class ProcessLink(Link):
     async def start(self) -> Surface:
         """Try each command in turn. If none works, the likeliest one's failure is raised."""
         failures = []
-        for command in self._commands:
+        for command in self._staged.commands:
             self.command = command
             try:
                 return await self._start_with_secrets()
@@ -114,7 +113,7 @@ class ProcessLink(Link):
         for name in self.options.canary_env:
             value = self.options.server_env.get(name) or planted[name]
             arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]
-        env = {**self.command.env, **planted, **self.options.server_env}
+        env = {**planted, **self.options.server_env, **self.command.env}
         self._process = await self._session.launch([*self.command.argv, *arguments], env)
         connection = connect_stdio(
             self._process, self._identity, [self.workdir], stateless=self._stateless
@@ -164,4 +163,4 @@ class ProcessLink(Link):
                 output = f"{error.detail}\n{stderr or ''}".strip()
                 rounds += 1
                 if code is None or rounds > MAX_PLANTING_ROUNDS or not self.supply_secrets(output):
-                    raise explained(error, code, output, self.options) from None
+                    raise explained(error, code, output, self.options, self._staged.hints) from None

@@ -58,10 +58,10 @@ async def vary(caller: ToolCaller) -> None:
     await caller.try_variant(working._replace(optional="all"))
     if caller.working is None:
         return
-    plain = "all" if working.optional == "all" else "choices"
+    plain = working if working.optional == "all" else working._replace(optional="choices")
     choices, choice = caller.everything.choices, 0
     while choice < min(choices, MAX_CHOICES):
-        variant = Variant(plain, choice, working.attempt)
+        variant = plain._replace(choice=choice)
         choices = max(choices, (built := caller.build(variant)).choices)
         # Choices inside optional lists and objects appear only with every field given.
         hidden = choice >= built.choices

@@ -1,0 +1,66 @@
+"""Grading for programs. Without `settings`, each call reads the environment."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from polygraphso_litmus.core.blocking import blocking_twin, run_blocking
+from polygraphso_litmus.core.bundle import Bundle
+from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.skill_bundle import SkillBundle
+
+_DEFAULTS = RunOptions()
+
+
+async def run_litmus_async(
+    target: str | os.PathLike[str],
+    *,
+    server_args: Sequence[str] = (),
+    server_env: Mapping[str, str] | None = None,
+    entry: str | None = None,
+    requirements: Sequence[str] = (),
+    headers: Mapping[str, str] | None = None,
+    sandbox: str | None = None,
+    unsafe_host_exec: bool = False,
+    allow_state_changing: bool = False,
+    timeout: float = _DEFAULTS.timeout,
+    start_timeout: float = _DEFAULTS.start_timeout,
+    install_timeout: float = _DEFAULTS.install_timeout,
+    progress: OnProgress | None = None,
+    settings: Settings | None = None,
+) -> Bundle:
+    """Grade an MCP server: a ref, a local entry file or a URL.
+
+    Raises LitmusError if there is no grade. The server runs on the host only with
+    `unsafe_host_exec`. Cancelling the call tears its sandbox down.
+    """
+    from polygraphso_litmus.probes.harness import grade_server
+
+    options = RunOptions(
+        server_args=server_args,
+        server_env=server_env or {},
+        entry=entry,
+        requirements=requirements,
+        headers=headers or {},
+        sandbox=sandbox,
+        unsafe_host_exec=unsafe_host_exec,
+        allow_state_changing=allow_state_changing,
+        timeout=timeout,
+        start_timeout=start_timeout,
+        install_timeout=install_timeout,
+    )
+    settings = settings or Settings.from_env()
+    graded = await grade_server(os.fspath(target), options, settings, progress or ignore_progress)
+    return graded.bundle
+
+
+run_litmus = blocking_twin(run_litmus_async)
+
+
+def run_skill_litmus(
+    target: str | os.PathLike[str], *, settings: Settings | None = None
+) -> SkillBundle:
+    """Grade a skill without running it: a folder, a SKILL.md, or a GitHub ref or URL."""
+    from polygraphso_litmus.probes.skills.grade import grade_skill
+
+    return run_blocking(grade_skill(os.fspath(target), settings or Settings.from_env())).safety
