@@ -19,10 +19,10 @@ _DECODER = msgspec.json.Decoder(Observed)
 _CERTIFI_PLACES = ("", "*/", "lib*/python*/*-packages/", "*/lib*/python*/*-packages/")
 
 
-def sink_program(folders: list[str], nft: str) -> str:
-    """Python code that runs the sink, given the folders that hold it and its libraries."""
-    run = f"from sink.supervisor import main; main({nft!r})"
-    return f"import sys; sys.path += {folders!r}; {run}"
+def sink_command(python: str, folders: list[str], module: str) -> list[str]:
+    """Runs a module of the sink, given the folders that hold the package and its libraries."""
+    code = f"import sys; sys.path += {folders!r}; from sink.{module} import main; main()"
+    return [python, "-I", "-S", "-X", "utf8", "-c", code]
 
 
 def certifi_bundles(mount: Mount) -> list[PurePosixPath]:

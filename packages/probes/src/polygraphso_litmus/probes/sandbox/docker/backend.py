@@ -12,8 +12,8 @@ from polygraphso_litmus.core.files import write_atomically
 from polygraphso_litmus.core.options import OnProgress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
-from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
-from polygraphso_litmus.probes.sandbox.docker.image import ensure_image
+from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread, open_engine
+from polygraphso_litmus.probes.sandbox.docker.image import ensure_image, is_unbuilt
 from polygraphso_litmus.probes.sandbox.docker.session import DockerSession, open_session
 from polygraphso_litmus.probes.sandbox.docker.workspace import open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
@@ -91,13 +91,16 @@ class DockerBackend:
 
 @asynccontextmanager
 async def open_docker(settings: Settings, progress: OnProgress) -> AsyncIterator[DockerBackend]:
-    engine = await in_thread(Engine, settings)
-    try:
+    async with open_engine(settings) as engine:
         await in_thread(engine.sweep)
         backend = DockerBackend(engine, await ensure_image(engine, settings, progress), settings)
         # A runtime that gives each container its own kernel would leave the sink blind.
         if not await in_thread(engine.is_ordinary_runtime):
             await require_watching(backend)
         yield backend
-    finally:
-        await in_thread(engine.close)
+
+
+async def needs_building(settings: Settings) -> bool:
+    """Whether opening the sandbox would first build its image."""
+    async with open_engine(settings) as engine:
+        return await in_thread(is_unbuilt, engine, settings)

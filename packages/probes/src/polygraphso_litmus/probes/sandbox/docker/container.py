@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from polygraphso_litmus.probes.sandbox.docker.engine import FAILURES, Engine, in_thread
-from polygraphso_litmus.probes.sandbox.process import Process
+from polygraphso_litmus.probes.sandbox.process import UNREAD_BYTES, Process
 
 _STDOUT = 1
 _FRAME_HEADER_BYTES = 8
@@ -113,8 +113,11 @@ class Container(Process):
 
     def _deliver(self, stream: int, chunk: bytes) -> None:
         self._room.release()
-        if chunk:
-            (self._got_stdout if stream == _STDOUT else self._got_stderr)(chunk)
+        if chunk and stream != _STDOUT:
+            self._got_stderr(chunk)
+        # Once it is killed nothing holds its output back, so what finds no room is dropped.
+        elif chunk and not (self._killed and self._unread_size >= UNREAD_BYTES):
+            self._got_stdout(chunk)
 
     def _await_exit(self) -> None:
         code = _KILLED

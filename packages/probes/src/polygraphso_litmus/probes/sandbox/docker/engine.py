@@ -4,9 +4,9 @@ import asyncio
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -75,7 +75,7 @@ class Engine:
             "Runtime": self._runtime or "",
         }
         streams = ("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr")
-        whole: Any = {
+        whole = {
             **dict.fromkeys(streams, True),
             **config,
             "Labels": {RUN_LABEL: self._run},
@@ -83,7 +83,7 @@ class Engine:
             "HostConfig": {**locked, **host},
         }
         name = f"litmus-{secrets.token_hex(8)}"
-        self.api.create_container_from_config(whole, name)
+        self.api.create_container_from_config(whole, name)  # type: ignore[no-untyped-call]  # A gap in its stubs.
         return name
 
     def remove(self, containers: Sequence[str], volumes: Sequence[str]) -> None:
@@ -101,6 +101,15 @@ class Engine:
     def _labelled(self, label: str) -> tuple[list[Any], list[Any]]:
         containers = self.api.containers(all=True, filters={"label": label})
         return containers, self.api.volumes({"label": label}).get("Volumes") or []
+
+
+@asynccontextmanager
+async def open_engine(settings: Settings) -> AsyncIterator[Engine]:
+    engine = await in_thread(Engine, settings)
+    try:
+        yield engine
+    finally:
+        await in_thread(engine.close)
 
 
 async def in_thread(work: Callable[..., _T], *arguments: Any) -> _T:

@@ -19,7 +19,7 @@ from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, explained, in_thread
-from polygraphso_litmus.probes.sandbox.sink_client import SINK_SOURCE
+from polygraphso_litmus.probes.sandbox.sink_client import SINK_SOURCE, sink_command
 
 _REPOSITORY = "polygraphso-litmus"
 _RECIPE_LABEL = "polygraphso-litmus.recipe"
@@ -30,7 +30,7 @@ async def ensure_image(engine: Engine, settings: Settings, progress: OnProgress)
     files = _recipe()
     if settings.docker_image:
         return await in_thread(_ready_image, engine, settings.docker_image, _digest(files))
-    tag = f"{_REPOSITORY}:{_digest(files, settings.docker_base_image)}"
+    tag = _tag(settings, files)
     if found := await in_thread(_find, engine, tag):
         return found[0]
     loop = asyncio.get_running_loop()
@@ -58,6 +58,19 @@ async def ensure_image(engine: Engine, settings: Settings, progress: OnProgress)
     return await in_thread(_ready_image, engine, tag, _digest(files))
 
 
+def image_command(module: str) -> list[str]:
+    """Runs a module of the sink from where the Dockerfile puts it."""
+    return sink_command("/usr/bin/python3", ["/opt/litmus"], module)
+
+
+def is_unbuilt(engine: Engine, settings: Settings) -> bool:
+    return not settings.docker_image and not _find(engine, _tag(settings, _recipe()))
+
+
+def _tag(settings: Settings, files: dict[str, bytes]) -> str:
+    return f"{_REPOSITORY}:{_digest(files, settings.docker_base_image)}"
+
+
 def _recipe() -> dict[str, bytes]:
     files = {f"sink/{path.name}": path.read_bytes() for path in sorted(SINK_SOURCE.glob("*.py"))}
     return {"Dockerfile": Path(__file__).with_name("Dockerfile").read_bytes(), **files}
@@ -70,7 +83,7 @@ def _digest(*inputs: object) -> str:
 def _find(engine: Engine, name: str) -> tuple[str, str | None] | None:
     """The image's id, and the digest of the recipe that it was built from."""
     try:
-        image = engine.api.inspect_image(name)
+        image = engine.api.inspect_image(name)  # type: ignore[no-untyped-call]  # A gap in its stubs.
     except ImageNotFound:
         return None
     return image["Id"], (image["Config"].get("Labels") or {}).get(_RECIPE_LABEL)

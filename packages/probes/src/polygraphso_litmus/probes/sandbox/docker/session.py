@@ -8,14 +8,15 @@ from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.container import Container
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
+from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
-from polygraphso_litmus.probes.sandbox.sink_client import SinkClient, sink_program
+from polygraphso_litmus.probes.sandbox.sink_client import SinkClient
 
 _SINK = {
-    "Cmd": ["python3", "-I", "-S", "-X", "utf8", "-c", sink_program(["/opt/litmus"], "nft")],
+    "Cmd": [*image_command("supervisor"), "nft"],
     "User": "0:0",
     "Hostname": HOSTNAME,
 }
@@ -25,10 +26,11 @@ _SINK_HOST = {
     "Dns": ["127.0.0.1"],
     "DnsSearch": ["."],
     "DnsOptions": ["ndots:1"],
-    "Sysctls": {"net.ipv4.ping_group_range": f"{UID} {UID}"},
     "Memory": TARGET_LIMITS.memory,
     "Init": True,
 }
+_PING = {"net.ipv4.ping_group_range": f"{UID} {UID}"}
+_IPV6 = {"net.ipv6.conf.all.disable_ipv6": "0"}
 
 
 class DockerSession:
@@ -57,7 +59,7 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         size = TARGET_LIMITS.folder
         shared = [await in_thread(workspace.scratch, at, size, UID) for at in (HOME, "/tmp")]
         trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, 0)
-        sink = await workspace.start(_SINK, {**_SINK_HOST, "Mounts": [*shared, trust]})
+        sink = await _start_sink(workspace, [*shared, trust])
         copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_sink=True))
         volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
         session = DockerSession(workspace, sink, volumes)
@@ -71,3 +73,13 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
                 error.detail,
             ) from None
         yield session
+
+
+async def _start_sink(workspace: Workspace, volumes: list[Volume]) -> Container:
+    host = {**_SINK_HOST, "Mounts": volumes}
+    try:
+        return await workspace.start(_SINK, {**host, "Sysctls": _PING | _IPV6})
+    except SandboxError as error:
+        if "disable_ipv6" not in error.detail:
+            raise
+    return await workspace.start(_SINK, {**host, "Sysctls": _PING})  # This kernel has no IPv6.

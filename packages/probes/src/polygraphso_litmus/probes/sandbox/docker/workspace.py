@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker import archives
 from polygraphso_litmus.probes.sandbox.docker.container import Container
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
+from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.sandbox.limits import Limits
@@ -77,8 +78,7 @@ class Workspace:
     ) -> Container:
         environment.require_passable(list(argv), env)
         config = {
-            # Through prlimit, a missing program is exit 127, as in the other sandbox.
-            "Cmd": ["prlimit", "--core=0", f"--fsize={limits.file}", "--", *argv],
+            "Cmd": [*image_command("confine"), str(limits.file), *argv],
             "Env": [
                 f"{name}={value}" for name, value in {**environment.SANDBOX_ENV, **env}.items()
             ],

@@ -21,7 +21,7 @@ from polygraphso_litmus.probes.sandbox.sink_client import (
     SINK_SOURCE,
     SinkClient,
     certifi_bundles,
-    sink_program,
+    sink_command,
 )
 
 _SINK_FILES = "/run/litmus/sink"
@@ -90,10 +90,9 @@ async def open_session(
     for number, folder in enumerate(_library_folders()):
         folders.append(f"{_SINK_FILES}/{number}")
         options += ["--ro-bind", str(folder), folders[-1]]
-    python = [str(runtimes.python), "-I", "-S", "-X", "utf8", "-c"]
     async with AsyncExitStack() as cleanup:
         sink = Bubblewrap()
-        argv = [*python, sink_program(folders, programs["nft"])]
+        argv = [*sink_command(str(runtimes.python), folders, "supervisor"), programs["nft"]]
         await sink.enter(outermost_bwrap(programs), options, argv)
         cleanup.push_async_callback(sink.stop)
         session = NamespaceSession(sink, world, programs, cleanup)

@@ -19,8 +19,8 @@ from polygraphso_litmus.probes.sandbox.environment import (
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount
 from polygraphso_litmus.probes.sandbox.limits import Limits
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
-from polygraphso_litmus.probes.sandbox.namespace.seccomp import system_call_filter
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
+from polygraphso_litmus.probes.sandbox.sink.seccomp import system_call_filter
 
 _TOOLS = "/run/litmus/bin"
 _PATH = f"{_TOOLS}:/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"

@@ -1,5 +1,5 @@
-"""The program that plays the whole internet for a target, and watches its files.
+"""What runs inside a sandbox: chiefly the sink, which plays the internet and watches files.
 
-It runs inside either sandbox, where litmus is not installed, so it imports only itself, the
-standard library, cryptography and h11. Every launch waits for it, so it imports little at first.
+Litmus is not installed there, so this package imports only itself, the standard library,
+cryptography and h11. Every launch waits for the sink, so it imports little at first.
 """

@@ -7,6 +7,7 @@ import struct
 from .journal import Journal
 from .names import Names, is_loopback
 from .seal import DNS_PORT, SINK_PORT
+from .seccomp import INSTRUCTION
 
 _ICMP, _IGMP, _TCP, _UDP, _ICMPV6 = 1, 2, 6, 17, 58
 _PINGS = {_ICMP: (8, 42), _ICMPV6: (128, 160)}
@@ -29,7 +30,7 @@ def open_tap(family: socket.AddressFamily) -> socket.socket:
         (_RETURN, 0, 0, 2**17),
         (_RETURN, 0, 0, 0),
     )
-    code = array.array("B", b"".join(struct.pack("HBBI", *step) for step in program))
+    code = array.array("B", b"".join(INSTRUCTION.pack(*step) for step in program))
     tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
     where = struct.pack("HP", len(program), code.buffer_info()[0])
     tap.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, where)

@@ -23,9 +23,10 @@ from .watcher import Watcher
 _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
 
 
-def main(nft: str) -> None:
+def main() -> None:
+    """The argument is the path of nft."""
     try:
-        families = seal(nft)
+        families = seal(sys.argv[1])
         world = json.loads(sys.stdin.buffer.readline())
         furnished = _prepare(world["home"], world["files"])
         with open(world["bundle"], "w") as bundle:

@@ -1,9 +1,11 @@
 """A system-call filter for the doors that namespaces leave open."""
 
 import errno
-import platform
+import os
 import socket
 import struct
+
+INSTRUCTION = struct.Struct("HBBI")  # Of classic BPF.
 
 # The audit code of each machine, its `socket` call, and the calls that are refused.
 _MACHINES = {
@@ -26,9 +28,9 @@ _X32_CALLS = 0x40000000
 
 def system_call_filter() -> bytes | None:
     """A classic BPF program, or None on a machine whose call numbers are not listed."""
-    if platform.machine() not in _MACHINES:
+    if os.uname().machine not in _MACHINES:
         return None
-    machine, socket_call, refused = _MACHINES[platform.machine()]
+    machine, socket_call, refused = _MACHINES[os.uname().machine]
     allow = (_RETURN, 0, 0, _ALLOW)
     refuse = (_RETURN, 0, 0, _FAIL_WITH | errno.ENOSYS)
     program = [(_LOAD, 0, 0, _MACHINE), (_IF_EQUAL, 1, 0, machine), refuse]
@@ -39,4 +41,4 @@ def system_call_filter() -> bytes | None:
     for family in _FAMILIES:
         program += [(_IF_EQUAL, 0, 1, family), allow]
     program.append((_RETURN, 0, 0, _FAIL_WITH | errno.EAFNOSUPPORT))
-    return b"".join(struct.pack("HBBI", *instruction) for instruction in program)
+    return b"".join(INSTRUCTION.pack(*instruction) for instruction in program)

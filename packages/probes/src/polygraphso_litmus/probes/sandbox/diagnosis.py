@@ -1,0 +1,86 @@
+"""Which sandboxes and runtimes work on this machine, found by trying them."""
+
+from contextlib import AsyncExitStack
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.core.options import OnProgress
+from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.choose import SANDBOXES, open_sandbox
+from polygraphso_litmus.probes.sandbox.interface import Backend, Step
+from polygraphso_litmus.probes.sandbox.runtimes import GET_NODE, Runtimes
+from polygraphso_litmus.probes.sandbox.trial import require_watching
+
+FORMAT_VERSION = 1
+
+_RUNTIME_ADVICE = {
+    "node": f"npm packages and JavaScript servers need it. {GET_NODE}",
+    "npm": f"npm packages need it. {GET_NODE}",
+    "python3": "Install litmus with another Python, 3.11 or later.",
+    "uv": "PyPI packages need it. It comes with litmus, so install litmus again.",
+    "git": "Some servers and builds run it. Install it with your system's package manager.",
+}
+_VERSIONS = 'for name; do echo "$name $("$name" --version 2>/dev/null | head -n 1)"; done'
+
+
+class RuntimeHealth(Record, frozen=True):
+    version: str | None
+    advice: str | None = None
+
+
+class SandboxHealth(Record, frozen=True):
+    ok: bool
+    summary: str
+    advice: str | None = None
+    detail: str | None = None
+    runtimes: dict[str, RuntimeHealth] = {}  # As found inside it.
+
+
+class Diagnosis(Record, frozen=True):
+    format_version: int
+    ok: bool
+    sandboxes: dict[str, SandboxHealth]  # In the order in which `auto` tries them.
+    advice: list[str]  # About the host itself.
+
+
+async def diagnose(settings: Settings, progress: OnProgress, *, build_image: bool) -> Diagnosis:
+    sandboxes = {name: await _health(name, settings, progress, build_image) for name in SANDBOXES}
+    has_git = Runtimes(settings.environ).which("git")
+    advice = [] if has_git else ["Install git on this machine to grade GitHub targets."]
+    return Diagnosis(FORMAT_VERSION, any(it.ok for it in sandboxes.values()), sandboxes, advice)
+
+
+async def _health(
+    name: str, settings: Settings, progress: OnProgress, build_image: bool
+) -> SandboxHealth:
+    try:
+        if name == "docker" and not build_image:
+            from polygraphso_litmus.probes.sandbox.docker.backend import needs_building
+
+            if await needs_building(settings):
+                return SandboxHealth(
+                    True,
+                    "The engine answers. No container was tried, as the image is not built yet.",
+                    "The first grade builds it, or `polygraphso-litmus doctor --build-image` does.",
+                )
+        async with AsyncExitStack() as cleanup:
+            backend = await open_sandbox(name, settings, progress, cleanup)
+            await require_watching(backend)
+            summary = "It ran a trial program and saw its connection and its file."
+            return SandboxHealth(True, summary, runtimes=await _runtimes(backend))
+    except SandboxError as error:
+        return SandboxHealth(False, error.message, error.advice, error.detail.strip() or None)
+
+
+async def _runtimes(backend: Backend) -> dict[str, RuntimeHealth]:
+    step = Step(argv=["sh", "-c", _VERSIONS, "sh", *_RUNTIME_ADVICE], timeout=60)
+    versions = {}
+    for line in (await backend.run_step(step)).stdout.splitlines():
+        name, *words = line.split()
+        versions[name] = next(
+            (it.lstrip("v") for it in words if it.lstrip("v")[:1].isdigit()), None
+        )
+    return {
+        name: RuntimeHealth(versions.get(name), None if versions.get(name) else advice)
+        for name, advice in _RUNTIME_ADVICE.items()
+    }

@@ -1,0 +1,68 @@
+"""Which back end is picked, and what is said when none can be."""
+
+import os
+
+import pytest
+
+from polygraphso_litmus.core.errors import ConsentError, SandboxError, UsageError
+from polygraphso_litmus.core.options import RunOptions, ignore_progress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.choose import open_backend
+from polygraphso_litmus.probes.sandbox.namespace.programs import setup_failure
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A machine without bubblewrap or an engine."""
+    return {"PATH": str(tmp_path), "DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
+
+
+async def chosen(environ, **options):
+    settings = Settings.from_env(environ)
+    async with open_backend(RunOptions(**options), settings, ignore_progress) as backend:
+        return backend.kind
+
+
+@pytest.mark.sandbox
+async def test_auto_prefers_namespaces_and_only_the_flag_alone_gives_the_host():
+    assert await chosen(os.environ, sandbox="auto") == "namespace"
+    assert await chosen(os.environ, sandbox="auto", unsafe_host_exec=True) == "host"
+    assert await chosen(os.environ, sandbox="namespace", unsafe_host_exec=True) == "namespace"
+
+
+@pytest.mark.docker
+async def test_auto_falls_back_to_docker(tmp_path):
+    assert await chosen(os.environ | {"PATH": str(tmp_path)}, sandbox="auto") == "docker"
+
+
+async def test_without_a_sandbox_it_refuses_and_says_why(bare):
+    with pytest.raises(ConsentError, match="--unsafe-host-exec") as refusal:
+        await chosen(bare)
+    assert "bubblewrap" in refusal.value.detail and "DOCKER_HOST" in refusal.value.detail
+
+
+@pytest.mark.parametrize("name", ["namespace", "docker"])
+async def test_a_named_sandbox_never_degrades(bare, name):
+    with pytest.raises(SandboxError):
+        await chosen(bare | {"LITMUS_STDIO_ISOLATION": name}, unsafe_host_exec=True)
+
+
+async def test_an_unknown_sandbox_is_wrong_usage(bare):
+    with pytest.raises(UsageError, match="LITMUS_STDIO_ISOLATION is 'none'"):
+        await chosen(bare | {"LITMUS_STDIO_ISOLATION": "none"})
+
+
+@pytest.mark.sandbox
+async def test_an_old_bubblewrap_is_named_as_the_cause(tmp_path):
+    old = tmp_path / "bwrap"
+    old.write_text("#!/bin/sh\necho 'bwrap: Unknown option --size' >&2; exit 1")
+    old.chmod(0o755)
+    with pytest.raises(SandboxError, match="bubblewrap is too old"):
+        await chosen(os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}, sandbox="namespace")
+
+
+def test_ubuntus_restriction_is_named_as_the_cause(tmp_path):
+    (tmp_path / "kernel").mkdir()
+    (tmp_path / "kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
+    advice = setup_failure("bwrap: loopback: Operation not permitted", tmp_path).advice
+    assert "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in advice

@@ -1,0 +1,89 @@
+"""What only the Docker sandbox has to get right."""
+
+import asyncio
+import subprocess
+import sys
+
+import docker
+import pytest
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.probes.sandbox.docker.engine import RUN_LABEL
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, World
+from sandboxes import opened
+
+pytestmark = pytest.mark.docker
+
+KILLED_RUN = """
+import os
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.docker.engine import Engine
+
+engine = Engine(Settings.from_env())
+print(engine.api.inspect_volume(engine.create_volume())["Labels"].popitem()[1], flush=True)
+os._exit(1)
+"""
+
+
+@pytest.fixture
+def api():
+    with docker.from_env().api as api:
+        yield api
+
+
+def belongings(api, run):
+    label = {"label": f"{RUN_LABEL}={run}"}
+    return len(api.containers(all=True, filters=label)), len(api.volumes(label)["Volumes"] or [])
+
+
+async def test_everything_is_labelled_locked_down_and_removed(api, tmp_path):
+    world = World(mounts=[Mount(tmp_path, "/stage")])
+    async with opened("docker") as backend:
+        async with backend.session(world) as session:
+            target = api.inspect_container((await session.launch(["cat"], {})).name)
+            run = target["Config"]["Labels"][RUN_LABEL]
+            async with opened("docker"):  # Another run's sweep leaves a live one alone.
+                assert belongings(api, run) == (3, 4)
+            sink = api.inspect_container(target["HostConfig"]["NetworkMode"].partition(":")[2])
+        assert belongings(api, run) == (0, 0)
+    assert sink["HostConfig"]["NetworkMode"] == "none"
+    assert target["HostConfig"]["ReadonlyRootfs"] and not target["HostConfig"]["CapAdd"]
+    assert {it["Type"] for it in (*target["Mounts"], *sink["Mounts"])} == {"volume"}
+
+
+async def test_cancelling_at_any_moment_leaves_nothing(api, tmp_path):
+    step = Step(argv=["sleep", "60"], mounts=[Mount(tmp_path, "/work", writable=True)])
+    async with opened("docker") as backend:
+        for delay in (0, 0.02, 0.1, 0.3, 0.8):
+            running = asyncio.create_task(backend.run_step(step))
+            await asyncio.sleep(delay)
+            running.cancel()
+            await asyncio.wait([running])
+            assert running.cancelled() and belongings(api, backend._engine._run) == (0, 0)
+
+
+async def test_the_next_start_sweeps_up_after_a_killed_run(api):
+    killed = subprocess.run([sys.executable, "-c", KILLED_RUN], capture_output=True, text=True)
+    assert killed.stdout.strip(), killed.stderr
+    async with opened("docker"):
+        assert belongings(api, killed.stdout.strip()) == (0, 0)
+
+
+async def test_a_ready_image_is_used_as_it_is():
+    async with opened("docker") as backend:
+        image = backend._image
+    async with opened("docker", LITMUS_DOCKER_IMAGE=image, LITMUS_DOCKER_BASE_IMAGE="absent") as it:
+        assert (await it.run_step(Step(argv=["true"]))).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("variable", "advice"),
+    [
+        ("LITMUS_DOCKER_IMAGE", "Pull or load it"),
+        ("LITMUS_DOCKER_RUNTIME", "Check LITMUS_DOCKER_RUNTIME"),
+    ],
+)
+async def test_a_wrong_setting_is_explained(variable, advice):
+    with pytest.raises(SandboxError, match=advice):
+        async with opened("docker", **{variable: "absent"}):
+            pass

@@ -1,0 +1,83 @@
+"""What only the namespace sandbox has to get right."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.probes.sandbox.interface import Step
+from sandboxes import opened
+
+pytestmark = pytest.mark.sandbox
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+TRIAL = """
+import asyncio, os, site, sys
+for folder in sys.argv[1:]:
+    site.addsitedir(folder)
+from polygraphso_litmus.core.options import RunOptions, ignore_progress
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.choose import open_backend
+from polygraphso_litmus.probes.sandbox.interface import Step, World
+
+async def main():
+    options = RunOptions(sandbox="namespace")
+    async with open_backend(options, Settings.from_env(), ignore_progress) as backend:
+        print(os.getuid(), (await backend.run_step(Step(argv=["id", "-u"]))).stdout.strip())
+        async with backend.session(World()) as session:
+            await (await session.launch(["curl", "-so", "reply", "https://a.test/"], {})).wait()
+            seen = await session.observe()
+            print(seen.network[-1].protocol, seen.files[0].action)
+
+asyncio.run(main())
+"""
+
+
+def test_it_works_for_an_unprivileged_user():
+    user, python = [], sys.executable
+    if os.getuid() == 0:
+        user, python = NOBODY, "/usr/bin/python{}.{}".format(*sys.version_info)
+        if subprocess.run([*user, "test", "-x", python, "-a", "-r", __file__]).returncode:
+            pytest.skip(f"the user nobody cannot use {python} and this checkout")
+    environ = {"PATH": "/usr/bin:/bin", "LITMUS_CACHE_DIR": "/nonexistent"}
+    command = [shutil.which(it) or it for it in user[:1]] + [
+        *user[1:],
+        python,
+        "-c",
+        TRIAL,
+        *sys.path,
+    ]
+    done = subprocess.run(command, env=environ, cwd="/", capture_output=True, text=True)
+    assert done.stdout == f"{os.getuid() or 65534} 1000\nhttps create\n", done.stderr
+
+
+async def test_a_runtime_in_the_users_home_brings_nothing_else(tmp_path):
+    prefix = tmp_path / ".nvm/versions/node/v20"
+    npm = prefix / "lib/node_modules/npm"
+    for folder in (prefix / "bin", prefix / "etc", npm / "bin", tmp_path / "shims"):
+        folder.mkdir(parents=True)
+    shutil.copy(Path("/bin/sh").resolve(), prefix / "bin/node")
+    shim = tmp_path / "shims/node"
+    shim.write_text(f"#!/bin/sh\necho {prefix}/bin/node")
+    (npm / "bin/npm-cli.js").write_text("#!/usr/bin/env node\necho npm runs")
+    for program in (shim, npm / "bin/npm-cli.js"):
+        program.chmod(0o755)
+    for secret in (tmp_path / ".npmrc", prefix / "etc/npmrc", npm / "npmrc"):
+        secret.write_text("_authToken=secret")
+    async with opened("namespace", PATH=f"{shim.parent}:{os.environ['PATH']}") as backend:
+        result = await backend.run_step(
+            Step(argv=["sh", "-c", f"npm; grep -rs _authToken {tmp_path}"])
+        )
+    assert result.stdout == "npm runs\n"
+
+
+async def test_a_missing_node_says_how_to_get_one(tmp_path):
+    for name in ("bwrap", "nsenter", "prlimit", "unshare"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    async with opened("namespace", PATH=str(tmp_path)) as backend:
+        with pytest.raises(SandboxError, match=r"Install Node\.js"):
+            await backend.runtime_id("node")

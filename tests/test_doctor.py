@@ -1,0 +1,38 @@
+"""The `doctor` command."""
+
+import json
+
+import pytest
+
+from programs import run
+
+
+@pytest.fixture
+def no_engine(tmp_path):
+    return {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
+
+
+@pytest.mark.sandbox
+def test_one_working_sandbox_is_enough(no_engine):
+    done = run("doctor", "--json", env=no_engine)
+    sandboxes = json.loads(done.stdout)["sandboxes"]
+    assert (done.returncode, sandboxes["namespace"]["ok"], sandboxes["docker"]["ok"]) == (
+        0,
+        True,
+        False,
+    )
+    assert sandboxes["namespace"]["runtimes"]["python3"]["version"].startswith("3.")
+    assert "DOCKER_HOST" in sandboxes["docker"]["advice"]
+
+
+@pytest.mark.docker
+def test_docker_needs_no_runtime_on_the_host(tmp_path):
+    done = run("doctor", "--build-image", env={"PATH": str(tmp_path)}, timeout=900)
+    assert done.returncode == 0, done.stdout
+    assert "docker sandbox: works" in done.stdout and "Runtimes: node " in done.stdout
+
+
+def test_with_none_it_says_how_to_get_each(no_engine, tmp_path):
+    done = run("doctor", env=no_engine | {"PATH": str(tmp_path)})
+    assert done.returncode == 3
+    assert "apt-get install bubblewrap" in done.stdout and "No sandbox works" in done.stdout
