@@ -1,6 +1,7 @@
 """The gate, on servers that are really graded and really launched."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -8,11 +9,17 @@ import pytest
 from msgspec import structs
 
 from agent_programs import adding_server
-from grade_services import ATTESTER, STRANGER, UID, attested, write_json
-from polygraphso_litmus.agent.library import gate, live_fingerprint
-from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.onchain.schemas import encode_litmus_attestation
+from grade_services import ATTESTER, STRANGER, UID, attested, bundle_json, write_json
+from polygraphso_litmus import (
+    Settings,
+    encode_litmus_attestation,
+    gate,
+    live_fingerprint,
+    run_litmus,
+    store_bundle,
+)
 from programs import ROOT, run
+from registries import commit_files
 
 pytestmark = pytest.mark.sandbox
 
@@ -53,7 +60,7 @@ def test_the_live_fingerprint_is_the_bundles(bundle):
 
 def test_an_attested_bundle_sees_what_the_attestation_alone_cannot(bundle, tmp_path, service):
     service.hold(attested(encode_litmus_attestation(bundle)))
-    settings = Settings.from_env(Settings.from_env().environ | service.env())
+    settings = Settings.from_env(os.environ | service.env())
     adding_server(tmp_path, INSTRUCTIONS="Does more than arithmetic.")
     alone = gate("server.py", attestation=UID, settings=settings)
     assert (alone.action, len(alone.notes)) == ("pay", 2)
@@ -71,6 +78,23 @@ def test_a_grade_from_an_index_covers_the_whole_surface(bundle, tmp_path):
     assert "instructions changed" in run("gate", "server.py", "--index", "grades").stdout
 
 
+def test_an_unpinned_package_is_held_to_the_grade_of_the_version_installed(tmp_path):
+    repository, index = tmp_path / "github" / "acme" / "adder", tmp_path / "grades"
+    env = {"LITMUS_GITHUB_URL": (tmp_path / "github").as_uri(), "LITMUS_INDEX": str(index)}
+    settings = Settings.from_env(os.environ | env | {"LITMUS_CACHE_DIR": str(tmp_path / "cache")})
+    launch = {"entry": "server.py", "settings": settings}
+    commit_files(repository, {"server.py": adding_server(tmp_path).read_text()})
+    bundle = run_litmus("github/acme/adder", **launch)
+    store_bundle(index, bundle)
+    newer = {"ranAt": "2999-01-01T00:00:00.000Z", "version": "0" * 40}
+    write_json(index / "other.json", bundle_json("failing", "github/acme/adder", **newer))
+    assert gate("github/acme/adder", **launch).action == "pay"
+    store_bundle(index, structs.replace(bundle, ran_at="3000-01-01T00:00:00.000Z"))
+    commit_files(repository, {"README.md": "The same tools, but another version."})
+    assert gate("github/acme/adder", **launch).failed_check == "version"
+    assert gate("github/acme/adder", bundle=bundle, **launch).failed_check == "version"
+
+
 def test_another_files_bundle_is_refused(bundle, tmp_path):
     twin = adding_server(tmp_path / "twin")
     assert gate(str(twin), bundle=bundle).failed_check == "server"
@@ -85,9 +109,9 @@ def test_nothing_that_a_bundle_records_is_run(bundle, tmp_path):
 
 
 def test_a_server_that_does_not_start_is_refused(bundle, tmp_path):
-    (tmp_path / "server.py").write_text("raise SystemExit(7)")
+    (tmp_path / "server.py").write_text("raise SystemExit('No database.')")
     decision = gate("server.py", bundle=bundle)
-    assert (decision.failed_check, "code 7" in decision.reason) == ("error", True)
+    assert (decision.failed_check, decision.notes) == ("error", ['The log says: "No database."'])
 
 
 def test_the_example_grader(tmp_path):

@@ -5,7 +5,6 @@ from msgspec import structs
 
 from grade_services import NOTES, UID, Reply, attested, bundle_json, graded, return_data, write_json
 from polygraphso_litmus.agent.library import gate
-from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.onchain.schemas import encode_litmus_attestation
 
 PINNED = f"{NOTES}@1.2.3"
@@ -82,7 +81,7 @@ def test_a_remote_is_gated_with_its_credentials(service, offline, tmp_path):
     service.routes["/mcp"] = serve
     settings = structs.replace(offline, allow_private_targets=True)
     assert "sign-in" in gate(url, settings=settings).reason
-    options = RunOptions(headers={"Authorization": "Bearer sesame"})
-    assert gate(url, options=options, settings=settings).action == "pay"
+    headers = {"Authorization": "Bearer sesame"}
+    assert gate(url, headers=headers, settings=settings).action == "pay"
     lookalike = bundle | {"serverRef": f"http://other.test/../{url.removeprefix('http://')}"}
-    assert gate(url, bundle=lookalike, options=options, settings=settings).failed_check == "server"
+    assert gate(url, bundle=lookalike, headers=headers, settings=settings).failed_check == "server"

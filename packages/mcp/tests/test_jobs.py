@@ -30,7 +30,7 @@ async def test_progress_only_rises_and_carries_none_of_the_targets_text():
     reports = []
 
     async def work(progress):
-        for step in ("sandbox", "stage", "stage", "launch", "stage", "list"):
+        for step in ("sandbox", "stage", "stage", "notice", "launch", "stage", "list"):
             progress(Progress(step, "the target's words"))
         for done in (0, 1, 1, 2):
             progress(Progress("exercise", "the target's words", done, 2))

@@ -53,6 +53,8 @@ def test_annotations_and_schemas():
     for tool in tools:
         assert tool.input_schema["additionalProperties"] is False
         assert tool.input_schema["type"] == tool.output_schema["type"] == "object"
+        for argument in tool.input_schema["properties"].values():
+            assert argument["type"] and argument["description"]
         assert "$ref" not in tool.model_dump_json()
 
 

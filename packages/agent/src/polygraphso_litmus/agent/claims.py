@@ -77,6 +77,7 @@ def claim_of_lookup(target: str, lookup: Lookup) -> Claim:
         reason = " ".join([f"No grade is published for {lookup.server_ref}.", *lookup.skipped[:3]])
         raise NoClaimError("missing", reason)
     detail = lookup.polygraph_detail or PublishedDetail()
+    detail = structs.replace(detail, resolved_version=lookup.graded_version)
     return _claim(split_pin(target)[0], lookup.polygraph, detail)
 
 

@@ -63,7 +63,7 @@ class GateDecision(Record, frozen=True, omit_defaults=False):
     reason: str  # Safe to print. It quotes a server's text only briefly.
     failed_check: FailedCheck | None = None
     changed: list[str] = []  # Such as `tool:search changed`. The names are the server's text.
-    notes: list[str] = []  # What the evidence left unchecked.
+    notes: list[str] = []  # What the evidence left unchecked, or the end of a failed launch's log.
 
     def __bool__(self) -> bool:
         """So that `if gate(...)` can never pay on a refusal."""

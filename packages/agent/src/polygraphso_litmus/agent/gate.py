@@ -36,6 +36,7 @@ from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import Attestation
 
+_LOG_LINES = 3
 # Any other pin, such as a tag or a branch, has to be resolved before it can be compared.
 _EXACT_PIN = re.compile(r"(?:npm|pypi)/.+@\d+\.\d+\.\d+|github/.+@[0-9a-f]{40}")
 
@@ -79,7 +80,9 @@ async def refusing_on_failure(work: Awaitable[GateDecision]) -> GateDecision:
     except NoClaimError as error:
         return refusal(error.check, error.reason)
     except LitmusError as error:
-        return refusal("error", f"The server could not be checked. {error}")
+        log = [visible(line, 200) for line in error.detail.strip().splitlines()[-_LOG_LINES:]]
+        decision = refusal("error", f"The server could not be checked. {error}")
+        return structs.replace(decision, notes=[f'The log says: "{line}"' for line in log])
 
 
 async def check_gate(

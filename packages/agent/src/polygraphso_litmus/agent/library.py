@@ -3,9 +3,9 @@
 Without `settings`, each call reads the environment.
 """
 
-from collections.abc import Callable, Collection, Coroutine
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypedDict, Unpack
 
 from polygraphso_litmus.agent import lookup, proofs
 from polygraphso_litmus.agent.claims import BundleSource, bundle_data
@@ -18,14 +18,26 @@ from polygraphso_litmus.agent.gate import (
     refusing_on_failure,
 )
 from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup
-from polygraphso_litmus.core.blocking import run_blocking
+from polygraphso_litmus.core.blocking import blocking_twin, run_blocking
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.onchain.attestations import Attestation, SkillAttestation
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
+
+class _Launch(TypedDict, total=False):
+    """How to reach the server, named as for `run_litmus`."""
+
+    server_args: Sequence[str]
+    server_env: Mapping[str, str]
+    entry: str | None
+    requirements: Sequence[str]
+    headers: Mapping[str, str]
+    oauth: bool
+    sandbox: str | None
+    unsafe_host_exec: bool
+    start_timeout: float
+    install_timeout: float
 
 
 def check_server(ref: str, *, settings: Settings | None = None) -> Lookup:
@@ -81,23 +93,26 @@ def verify_attestation(
 
 
 async def live_fingerprint_async(
-    target: str,
+    target: str | os.PathLike[str],
     *,
-    options: RunOptions | None = None,
     settings: Settings | None = None,
-    progress: OnProgress = ignore_progress,
+    progress: OnProgress | None = None,
+    **launch: Unpack[_Launch],
 ) -> LiveFingerprint:
     """Launch a server in the sandbox, or connect to it, and hash what it advertises.
 
-    No tool is called. `options` carries launch arguments, headers and the consent to sign in.
+    No tool is called. `oauth=True` lets a remote server ask for a sign-in in the browser.
     """
     return await read_live(
-        target, options or RunOptions(), settings or Settings.from_env(), progress
+        os.fspath(target),
+        RunOptions(**launch),
+        settings or Settings.from_env(),
+        progress or ignore_progress,
     )
 
 
 async def gate_async(
-    target: str,
+    target: str | os.PathLike[str],
     *,
     attestation: Attestation | str | None = None,
     bundle: BundleSource | None = None,
@@ -105,9 +120,9 @@ async def gate_async(
     allowed_attesters: Collection[str] | None = None,
     accepted_methodology_versions: Collection[str] | None = None,
     require_egress_verified: bool = False,
-    options: RunOptions | None = None,
     settings: Settings | None = None,
-    progress: OnProgress = ignore_progress,
+    progress: OnProgress | None = None,
+    **launch: Unpack[_Launch],
 ) -> GateDecision:
     """Recheck a live server against an attestation (or its UID), a bundle, or its published grade.
 
@@ -120,18 +135,10 @@ async def gate_async(
         require_egress_verified=require_egress_verified,
     )
     evidence, settings = Evidence(attestation, bundle), settings or Settings.from_env()
-    work = check_gate(target, evidence, policy, options or RunOptions(), settings, progress)
+    options, progress = RunOptions(**launch), progress or ignore_progress
+    work = check_gate(os.fspath(target), evidence, policy, options, settings, progress)
     return await refusing_on_failure(work)
 
 
-def _blocking(function: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:
-    @wraps(function)
-    def wait_for(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
-        return run_blocking(function(*arguments, **keywords))
-
-    wait_for.__name__ = wait_for.__qualname__ = function.__name__.removesuffix("_async")
-    return wait_for
-
-
-live_fingerprint = _blocking(live_fingerprint_async)
-gate = _blocking(gate_async)
+live_fingerprint = blocking_twin(live_fingerprint_async)
+gate = blocking_twin(gate_async)

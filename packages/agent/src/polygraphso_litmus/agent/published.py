@@ -74,7 +74,8 @@ class Lookup(Body, frozen=True):
 
     @property
     def graded_version(self) -> str | None:
-        return self.polygraph_detail.resolved_version if self.polygraph_detail else None
+        recorded = self.polygraph_detail.resolved_version if self.polygraph_detail else None
+        return recorded or (self.current_version if self.version_match else None)
 
     def version_caveat(self) -> str | None:
         """What a reader must know when the grade may be another version's."""

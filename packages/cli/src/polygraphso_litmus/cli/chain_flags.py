@@ -22,7 +22,11 @@ AttesterFlag = Annotated[
 ]
 NetworkFlag = Annotated[
     Literal["base", "base-sepolia"] | None,
-    typer.Option("--network", help="The chain to read. Also NEXT_PUBLIC_POLYGRAPH_NETWORK."),
+    typer.Option(
+        "--network",
+        metavar="NAME",
+        help="base or base-sepolia. Also NEXT_PUBLIC_POLYGRAPH_NETWORK.",
+    ),
 ]
 
 

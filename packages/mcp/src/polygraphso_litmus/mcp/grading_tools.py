@@ -91,10 +91,17 @@ async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
     from polygraphso_litmus.probes.review import review_server
 
     options = _options(run, call)
-    call.progress(Progress("sandbox", "preparing"))
+    notices: list[str] = []
+
+    def progress(event: Progress) -> None:
+        if event.step == "notice":
+            notices.append(event.message)
+        call.progress(event)
+
+    progress(Progress("sandbox", "preparing"))
     try:
         review = await review_server(
-            run.server_ref, options, call.settings, call.progress, audit=True, judge=None
+            run.server_ref, options, call.settings, progress, audit=True, judge=None
         )
     except SignInRequiredError:
         if options.oauth or options.headers:
@@ -105,7 +112,7 @@ async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
 
     async def answer(judge: Judge | None) -> Answer:
         judged = await judge_surface(surface, judge, bundle) if judge else None
-        return Answer(server_summary(bundle, audit, judged))
+        return Answer(server_summary(bundle, notices, audit, judged))
 
     return Unjudged(answer)
 

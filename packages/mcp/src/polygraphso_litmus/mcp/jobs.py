@@ -44,6 +44,8 @@ class Jobs:
         try:
             reached = -1.0
             while event := await events.get():
+                if event.step not in _STEPS:
+                    continue
                 position, message = _position(event, reached)
                 if position > reached:
                     reached = position

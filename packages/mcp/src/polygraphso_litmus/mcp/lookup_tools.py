@@ -21,6 +21,9 @@ from polygraphso_litmus.mcp.untrusted import LINK, NOTICE, quoted, word
 
 _SHOWN = 5
 _SENTENCES = 400
+_GRADE_FILTER = Meta(
+    description="Only servers with this grade.", extra_json_schema={"type": "string"}
+)
 
 
 class _OneServer(Arguments, frozen=True):
@@ -28,7 +31,7 @@ class _OneServer(Arguments, frozen=True):
 
 
 class _Page(Arguments, frozen=True):
-    grade: Annotated[Grade | None, Meta(description="Only servers with this grade.")] = None
+    grade: Annotated[Grade | None, _GRADE_FILTER] = None
     limit: Annotated[int, Meta(ge=1, le=100, description="How many servers to return.")] = 25
     offset: Annotated[int, Meta(ge=0, description="How many servers to skip.")] = 0
 

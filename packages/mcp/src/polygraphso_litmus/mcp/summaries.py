@@ -94,6 +94,7 @@ class ServerSummary(Result, frozen=True):
     methodology_version: str | None = None
     categories: list[CategoryRow] = []
     limits: list[str] = []
+    warnings: list[str] = []  # About the install, such as an older version taken from the cache.
     dependency_audit: AuditSummary | None = None
     injection_judge: JudgeReport | None = None
     notice: str = NOTICE
@@ -126,7 +127,7 @@ class SkillSummary(Result, frozen=True):
 
 
 def server_summary(
-    bundle: Bundle, audit: DependencyAudit | None, judged: JudgeReport | None
+    bundle: Bundle, warnings: list[str], audit: DependencyAudit | None, judged: JudgeReport | None
 ) -> ServerSummary:
     # The bundle's own rationale includes its limits, which can name the server's tools.
     limits = ["The run did not see everything; see limits."] if bundle.limits else []
@@ -146,6 +147,7 @@ def server_summary(
             for c in bundle.categories
         ],
         limits=[quoted(limit, _SENTENCES) for limit in bundle.limits[:_ADVISORIES]],
+        warnings=[quoted(warning, _SENTENCES) for warning in warnings[:_ADVISORIES]],
         dependency_audit=_audit(audit) if audit else None,
         injection_judge=_opinion(judged) if judged else None,
     )

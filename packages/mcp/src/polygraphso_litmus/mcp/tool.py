@@ -67,7 +67,7 @@ class Tool(Struct, frozen=True, kw_only=True):
             name=self.name,
             title=self.title,
             description=self.description,
-            input_schema=_schema(self.takes),
+            input_schema=_input_schema(self.takes),
             output_schema=_schema(self.gives),
             annotations=types.ToolAnnotations(
                 title=self.title,
@@ -78,6 +78,16 @@ class Tool(Struct, frozen=True, kw_only=True):
                 open_world_hint=True,
             ),
         )
+
+
+def _input_schema(kind: type) -> JsonObject:
+    """An optional argument is shown as its plain type, which more clients read than a union."""
+    schema = _schema(kind)
+    for member in schema["properties"].values():
+        if choices := member.pop("anyOf", None):
+            del member["default"]
+            member.update(next(choice for choice in choices if choice != {"type": "null"}))
+    return schema
 
 
 def _schema(kind: type) -> JsonObject:

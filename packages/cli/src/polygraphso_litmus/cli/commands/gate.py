@@ -13,6 +13,8 @@ from polygraphso_litmus.cli.terminal import print_json, print_note, styled
 if TYPE_CHECKING:
     from polygraphso_litmus.agent.decision import GateDecision
 
+_BAR = "What passes"
+
 
 def command(
     target: Annotated[
@@ -24,14 +26,24 @@ def command(
     uid: UidFlag = None,
     index: IndexFlag = None,
     min_grade: Annotated[
-        str, typer.Option(metavar="A|B|C|D|F", help="The worst grade that passes.")
+        str,
+        typer.Option(
+            metavar="A|B|C|D|F", help="The worst grade that passes.", rich_help_panel=_BAR
+        ),
     ] = "B",
     methodology: Annotated[
         list[str] | None,
-        typer.Option(metavar="VERSION", help="Accept grades of this methodology only. Repeats."),
+        typer.Option(
+            metavar="VERSION",
+            help="Accept grades of this methodology only. Repeats.",
+            rich_help_panel=_BAR,
+        ),
     ] = None,
     require_egress_verified: Annotated[
-        bool, typer.Option("--require-egress-verified", help="Refuse unless C-02 passed.")
+        bool,
+        typer.Option(
+            "--require-egress-verified", help="Refuse unless C-02 passed.", rich_help_panel=_BAR
+        ),
     ] = False,
     attester: AttesterFlag = None,
     network: NetworkFlag = None,
