@@ -51,6 +51,8 @@ class Recipe(Record, frozen=True, kw_only=True):
 class Contents(Record, frozen=True, kw_only=True):
     version: str | None = None
     starts: Sequence[Start] = ()
+    import_roots: Sequence[str] = ()  # Folders of a repository to put on Python's path.
+    interpreter: str | None = None  # A Python on this machine, if litmus's own is too old.
     egress: Sequence[str] = ()
     dependencies: Sequence[Dependency] = ()
     unbuilt: Sequence[str] = ()  # npm packages whose install scripts were left out.
@@ -62,6 +64,27 @@ class Label(Record, frozen=True):
     recipe: Recipe
     contents: Contents
     size: int
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """A stage as it is listed, without holding it."""
+
+    name: str
+    label: Label | None  # None if it is damaged, or from another release.
+    size: int
+    used: float
+
+    @property
+    def title(self) -> str:
+        if self.label is None:
+            return f"{self.name} (unreadable)"
+        recipe = self.label.recipe
+        title = f"{recipe.subject}@{recipe.version}" if recipe.version else recipe.subject
+        return f"{title} (scripts run)" if recipe.built else title
+
+    @property
+    def runtime(self) -> str:
+        return self.label.recipe.runtime if self.label else ""
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -103,7 +126,8 @@ class StageCache:
             stage = Stage(self._stages / recipe.name)
         except (OSError, ValueError):
             return None
-        if not stage.files.is_dir():
+        interpreter = stage.contents.interpreter
+        if not stage.files.is_dir() or (interpreter and not os.path.exists(interpreter)):
             return None
         with suppress(OSError):  # A read-only cache still serves.
             os.utime(self._stages / recipe.name)
@@ -127,8 +151,7 @@ class StageCache:
             ) from error
         return stage
 
-    def entries(self) -> Iterator[tuple[str, Label | None, float]]:
-        """Each stage's name, its label unless that is unreadable, and when it was last used."""
+    def entries(self) -> Iterator[Entry]:
         for name in names_inside(self._stages, "."):
             folder = self._stages / name
             if not _is_stage_name(name):
@@ -138,7 +161,9 @@ class StageCache:
             except (OSError, ValueError):
                 label = None
             with suppress(FileNotFoundError):
-                yield name, label, folder.stat().st_mtime
+                yield Entry(
+                    name, label, label.size if label else size_of(folder), folder.stat().st_mtime
+                )
 
     def discard(self, name: str) -> bool:
         """Remove a stage, unless a run is using it."""
@@ -165,7 +190,7 @@ class StageCache:
             label = Label(STAGE_FORMAT_VERSION, recipe, contents, size)
             (draft.files.parent / _LABEL).write_bytes(_encode(label))
             self._stages.mkdir(exist_ok=True)
-            remove(self._stages / recipe.name)  # Only a damaged one can be there.
+            remove(self._stages / recipe.name)  # Only an unusable one can be there.
             draft.files.parent.rename(self._stages / recipe.name)
             return Stage(self._stages / recipe.name)
         finally:

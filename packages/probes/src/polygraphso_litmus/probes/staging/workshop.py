@@ -15,6 +15,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Fill, Recipe, Stage, StageCache, digest
 from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.python.interpreters import mounts_for
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
     npm_config,
@@ -42,7 +43,12 @@ class Workshop:
         self.stages: list[Stage] = []
         self.notices: list[str] = []
         self.fetched = False  # Whether a stage was filled from a registry.
+        self.interpreter: str | None = None  # The Python for steps, if not the back end's own.
         self._progress = progress
+
+    @property
+    def python(self) -> str:
+        return self.interpreter or "python3"
 
     @cached_property
     def npm_config(self) -> RegistryConfig:
@@ -87,26 +93,33 @@ class Workshop:
         return self.stages[-1]
 
     async def or_newest_cached(
-        self, recipe: Recipe, pin: str | None, attempt: Callable[[], Awaitable[Stage]]
+        self, recipes: Sequence[Recipe], pin: str | None, attempt: Callable[[], Awaitable[Stage]]
     ) -> Stage:
         """Without network, what was staged before is better than nothing, if the user is told."""
         try:
             return await attempt()
         except UnreachableError as error:
-            earlier = [
-                (label.recipe.source == recipe.source, _age_order(label.recipe, used), label.recipe)
-                for _, label, used in self.cache.entries()
-                if label
-                and replace(label.recipe, version="", source=recipe.source, built=False) == recipe
-                and pin in (None, label.recipe.version)
-            ]
-            stage = self.find(max(earlier, key=lambda found: found[:2])[2]) if earlier else None
+            stage = self._newest_cached(recipes, pin)
             if stage is None:
                 raise
-            used_version = f"{recipe.subject}@{stage.contents.version}"
+            used_version = f"{stage.label.recipe.subject}@{stage.contents.version}"
             caveat = "may come from another registry" if pin else "may not be the latest"
             self.notice(f"{error.message} Using the cached {used_version}, which {caveat}.")
             return stage
+
+    def _newest_cached(self, recipes: Sequence[Recipe], pin: str | None) -> Stage | None:
+        ranked = []
+        for entry in self.cache.entries():
+            if entry.label is None:
+                continue
+            found = entry.label.recipe
+            for recipe in recipes:
+                alike = replace(found, version="", source=recipe.source, built=False) == recipe
+                if alike and pin in (None, found.version):
+                    is_commit = found.subject.startswith("github/")
+                    order = [] if is_commit else version_numbers(found.version)
+                    ranked.append(((found.source == recipe.source, order, entry.used), found))
+        return self.find(max(ranked, key=lambda one: one[0])[1]) if ranked else None
 
     async def run(
         self,
@@ -124,7 +137,7 @@ class Workshop:
         result = await self.backend.run_step(
             Step(
                 argv=argv,
-                mounts=[*mounts, *access.mounts],
+                mounts=[*mounts, *access.mounts, *mounts_for(self.interpreter)],
                 cwd=cwd,
                 env={**access.env, **(env or {})},
                 network=registry is not None,
@@ -168,8 +181,3 @@ def version_numbers(version: str) -> list[int]:
     """Enough of an order to compare releases: `v20.1.0-rc` gives [20, 1, 0]."""
     match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", version)
     return [int(number) for number in match[1].split(".")] if match else []
-
-
-def _age_order(recipe: Recipe, used: float) -> tuple[list[int], float]:
-    is_commit = recipe.subject.startswith("github/")
-    return [] if is_commit else version_numbers(recipe.version), used

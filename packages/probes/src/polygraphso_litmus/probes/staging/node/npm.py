@@ -15,6 +15,7 @@ from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_t
 from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
 
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
+TOOL = "/srv/tool"
 
 _REFUSAL = "ENOPROGRAMS"
 # --ignore-scripts is not enough: to fetch a git dependency, npm starts git and a second npm under
@@ -38,6 +39,7 @@ _INSTALL_FLAGS = (
     "--no-global",
     "--no-dry-run",
     "--no-engine-strict",
+    "--no-install-links",
     "--bin-links",
     "--include=optional",
     "--install-strategy=hoisted",
@@ -79,38 +81,50 @@ def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str])
     (folder / "package.json").write_text(json.dumps(manifest, indent=2))
 
 
-async def install(workshop: Workshop, draft: Draft, what: str, *, dev: bool = False) -> None:
+async def install(
+    workshop: Workshop, draft: Draft, what: str, folder: str = ".", *, dev: bool = False
+) -> None:
     """Install what the package.json in the draft asks for, honouring a lock file beside it."""
     argv = ["npm", "install", "--prefix=.", *_INSTALL_FLAGS, "--no-save"]
     argv.append("--include=dev" if dev else "--omit=dev")
-    result = await fetch(workshop, draft, what, argv)
+    result = await fetch(workshop, draft, what, argv, folder)
     if result.exit_code and "ERESOLVE" in result.log:
-        result = await fetch(workshop, draft, what, [*argv, "--legacy-peer-deps"])
+        result = await fetch(workshop, draft, what, [*argv, "--legacy-peer-deps"], folder)
     if result.exit_code:
         raise explain(result, what)
     # It lists download addresses, which may hold the user's credentials.
-    if modules := inside(draft.files, "node_modules"):
+    if modules := inside(draft.files, f"{folder}/node_modules"):
         remove(modules / ".package-lock.json")
 
 
 async def fetch(
-    workshop: Workshop, draft: Draft, what: str, argv: Sequence[str], tool: Stage | None = None
+    workshop: Workshop,
+    draft: Draft,
+    what: str,
+    argv: Sequence[str],
+    folder: str,
+    tool: Stage | None = None,
 ) -> StepResult:
     """Run a package manager in the draft, with network. `tool` holds it unless it is npm."""
     workshop.say(f"Installing {what}")
     workshop.fetched = True
-    files, folder = workshop.mount(draft.files, APP, writable=True)
+    files, there = workshop.mount(draft.files, APP, writable=True)
     scratch, downloads = workshop.mount(draft.scratch, "/srv/work", writable=True)
     mounts = [files, scratch]
     if tool:
-        mounts.append(workshop.mount(tool.files, "/srv/tool")[0])
+        mounts.append(workshop.mount(tool.files, TOOL)[0])
     env = _fetching_env(workshop) | {
         "npm_config_cache": f"{downloads}/cache",
         "XDG_DATA_HOME": f"{downloads}/data",
         "XDG_CACHE_HOME": f"{downloads}/cache",
     }
     return await workshop.run(
-        f"Installing {what}", argv, mounts, cwd=folder, env=env, registry=workshop.npm_config
+        f"Installing {what}",
+        argv,
+        mounts,
+        cwd=f"{there}/{folder}",
+        env=env,
+        registry=workshop.npm_config,
     )
 
 
@@ -138,7 +152,7 @@ def explain(result: StepResult, what: str) -> StagingError:
         return _no_such_version(version[1])
     if "No match found for version" in log:
         return _no_such_version(what)
-    if "E404" in log:
+    if re.search(r"E404|FETCH_404", log):
         missing = re.search(r"'(\S+)@[^@']*' (?:is not in|could not be found)", log)
         return StagingError(
             f"The npm registry has no package {missing[1] if missing else what}.",

@@ -29,7 +29,9 @@ async def stage_npm(workshop: Workshop, ref: ServerRef, build: bool) -> Staged:
             lambda draft: _install(workshop, draft, ref.package, version, extra),
         )
 
-    stage = await workshop.or_newest_cached(recipe, None if wanted == "latest" else wanted, attempt)
+    stage = await workshop.or_newest_cached(
+        [recipe], None if wanted == "latest" else wanted, attempt
+    )
     if build:
         stage = await with_scripts_run(workshop, stage)
     starts = _starts(stage, ref, workshop.options.entry)

@@ -29,6 +29,7 @@ class Declared(Struct):
     requirements: list[str] = []
     pins: list[str] = []  # They hold only for what is installed anyway.
     folders: list[str] = []  # Other projects in the same tree that it depends on.
+    python: str | None = None  # Such as ">=3.12".
 
 
 def read_toml(root: Path, path: str) -> JsonObject:
@@ -41,12 +42,13 @@ def declared_by_script(source: str) -> Declared | None:
     if block is None:
         return None
     metadata = _parse_toml(re.sub(r"(?m)^# ?", "", block[1]), "The `# /// script` block")
-    return Declared(strings(metadata.get("dependencies")))
+    python = string_table(metadata).get("requires-python")
+    return Declared(strings(metadata.get("dependencies")), python=python)
 
 
 def declared_by_project(root: Path, project: str) -> Declared:
     """`project` is a folder within `root`. A lock file may be in any folder between them."""
-    declared = Declared()
+    declared = Declared(python=string_table(project_table(root, project)).get("requires-python"))
     pending = [project]
     while pending:
         folder = pending.pop()

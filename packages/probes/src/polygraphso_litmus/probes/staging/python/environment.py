@@ -1,4 +1,4 @@
-"""A folder of installed packages, and the command lines that start a server with it.
+"""A stage of installed packages, and the command lines that start a server with it.
 
 boot/sitecustomize.py   puts the rest on Python's path
 site/                   the packages
@@ -9,11 +9,55 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from polygraphso_litmus.probes.staging.interface import Command
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Fill, Recipe, Stage
+from polygraphso_litmus.probes.staging.interface import Command, Staged
 from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
-from polygraphso_litmus.probes.staging.workshop import Workshop
+from polygraphso_litmus.probes.staging.python.interpreters import find_interpreter, mounts_for
+from polygraphso_litmus.probes.staging.untrusted import remove
+from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
 
 SCRIPTS = Path(__file__).parent / "scripts"
+NEWER_PYTHON = "Install such a Python, as `uv python install` does, or use --sandbox docker."
+
+
+class PythonTooOldError(StagingError):
+    def __init__(self, what: str, wanted: str, version: str) -> None:
+        super().__init__(
+            f"{what} needs Python {wanted}, and this is Python {version}.", NEWER_PYTHON
+        )
+        self.wanted = wanted
+
+
+async def find_or_make(
+    workshop: Workshop, recipe: Recipe, fill: Fill, python: str | None = None
+) -> Stage:
+    """Like the workshop's, but with a newer Python if `python` or a package asks for one."""
+
+    async def fill_with_fitting_python(draft: Draft) -> Contents:
+        if python and await is_too_old(workshop, python):
+            await _use_newer_python(workshop, python)
+        try:
+            contents = await fill(draft)
+        except PythonTooOldError as error:
+            if not await _use_newer_python(workshop, error.wanted):
+                raise
+            for folder in (draft.files, draft.scratch):
+                remove(folder)
+                folder.mkdir()
+            contents = await fill(draft)
+        if python and not workshop.interpreter and await is_too_old(workshop, python):
+            hints = [f"It asks for Python {python}. {NEWER_PYTHON}", *contents.hints]
+            return replace(contents, hints=hints)
+        return replace(contents, interpreter=workshop.interpreter)
+
+    return await workshop.find_or_make(recipe, fill_with_fitting_python)
+
+
+async def is_too_old(workshop: Workshop, wanted: str) -> bool:
+    return version_numbers(await workshop.backend.runtime_id("python")) < _lowest_version(wanted)
 
 
 def add_boot(folder: Path) -> None:
@@ -37,25 +81,66 @@ async def compile_bytecode(workshop: Workshop, folder: Path) -> None:
     workshop.say("Compiling bytecode")
     mount, there = workshop.mount(folder, PYTHON_PACKAGES, writable=True)
     # -I and -S keep staged code out of this interpreter. Hashes survive copying; times do not.
-    argv = ["python3", "-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-f", "-j", "0"]
+    argv = [workshop.python, "-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-f", "-j", "0"]
     argv += ["--invalidation-mode", "unchecked-hash", "-x", r"[/\\]tests[/\\]", "-e", there, there]
     # The exit code is ignored: packages ship templates and files for other Python versions.
     await workshop.run("Compiling bytecode", argv, [mount])
 
 
-def python_command(start: Start, root: str, env: dict[str, str]) -> Command:
-    """`root` is the folder that the path of a script or program is relative to."""
-    if start.kind == "module":
-        return Command(["python3", "-m", start.what], f"python3 -m {start.what}", env)
-    if start.kind == "program":
-        return Command([f"{root}/{start.what}"], start.what, env)
+def launch_with_python(
+    workshop: Workshop,
+    stage: Stage | None,
+    starts: Sequence[Start],
+    root: str | None = None,
+    sites: Sequence[str] = (),
+) -> Staged:
+    """Paths in `starts` and `sites` are relative to `root`, by default the staged packages."""
+    mounts, env, interpreter = [], {}, None
+    if stage:
+        mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
+        root, interpreter = root or f"{there}/site", stage.contents.interpreter
+        mounts = [mount, *mounts_for(interpreter)]
+        env = variables(workshop, there, [f"{root}/{site}" for site in sites])
+    commands = []
+    for start in starts:
+        if start.kind == "program":
+            commands.append(Command([f"{root}/{start.what}"], start.what, env))
+        else:
+            shown = f"-m {start.what}" if start.kind == "module" else start.what
+            argv = [interpreter or "python3", *_arguments(start, root)]
+            commands.append(Command(argv, f"python3 {shown}", env))
+    return Staged(server_ref="", resolved_version=None, commands=commands, mounts=mounts)
+
+
+def _arguments(start: Start, root: str | None) -> list[str]:
     if start.kind == "script":
-        return Command(["python3", f"{root}/{start.what}"], f"python3 {start.what}", env)
+        return [f"{root}/{start.what}"]
+    # Unlike a script, -c and -m would import from the working directory.
+    if start.kind == "module":
+        return ["-P", "-m", start.what]
     module, _, name = start.what.rpartition(":")
-    # Unlike a script, -c would import from the working directory.
-    program = f"import sys; sys.path.remove(''); sys.argv[0] = {module.partition('.')[0]!r}; "
+    program = f"import sys; sys.argv[0] = {module.partition('.')[0]!r}; "
     if start.kind == "function":
         program += f"from {module} import {name.partition('.')[0]}; sys.exit({name}())"
     else:
         program += f"import importlib; importlib.import_module({module!r}).{name}.run()"
-    return Command(["python3", "-c", program], f"python3 {start.what}", env)
+    return ["-P", "-c", program]
+
+
+async def _use_newer_python(workshop: Workshop, wanted: str) -> bool:
+    if workshop.backend.kind == "docker":  # A container cannot use the host's programs.
+        return False
+    ours = version_numbers(await workshop.backend.runtime_id("python"))
+    lowest_minor = max([ours[1] + 1, *_lowest_version(wanted)[1:2]])
+    found = find_interpreter(workshop.settings.environ, lowest_minor)
+    if found:
+        workshop.say(f"It needs Python {wanted}, so {found} is used")
+        workshop.interpreter = str(found)
+    return found is not None
+
+
+def _lowest_version(wanted: str) -> list[int]:
+    bounds = [
+        bound for bound in map(str.strip, wanted.split(",")) if not bound.startswith(("<", "!"))
+    ]
+    return max((version_numbers(bound.lstrip(">=~^ ")) for bound in bounds), default=[])

@@ -135,14 +135,22 @@ class Installer:
         output = self._new_folder()
         result = await self._workshop.run(
             f"Building {what}",
-            ["python3", "-c", _source("build_hook.py"), hook, "/srv/output", *backend],
+            [
+                self._workshop.python,
+                "-P",
+                "-c",
+                _source("build_hook.py"),
+                hook,
+                "/srv/output",
+                *backend,
+            ],
             [
                 Mount(work, _BUILD, writable=True),
                 Mount(output, "/srv/output", writable=True),
                 Mount(tools, _TOOLS),
             ],
             cwd=f"{_BUILD}/{project}",
-            env={**variables(self._workshop, _TOOLS), "PYTHONSAFEPATH": "1", **env},
+            env={**variables(self._workshop, _TOOLS), **env},
         )
         _require_success(result, f"The build of {what} failed.")
         return output

@@ -69,6 +69,16 @@ def combined(name: str, requirements: Iterable[str]) -> str:
     return name + ",".join(bounds)
 
 
+def overridden(requirements: Iterable[str], extra: Iterable[str]) -> list[str]:
+    """--with wins over a project's own bounds on the same package, but keeps its extras."""
+    names = set(map(name_in, extra))
+    kept = (
+        re.split(r"[^\w\s.,\[\]-]", one)[0] if name_in(one) in names else one
+        for one in requirements
+    )
+    return sorted(one for one in kept if "[" in one or name_in(one) not in names)
+
+
 def distributions(site: Path) -> dict[str, Distribution]:
     found = {}
     for folder in names_inside(site, "."):

@@ -5,10 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
+
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
+from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.python import environment, installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
@@ -64,18 +66,12 @@ async def stage_python(workshop: Workshop, project: Project) -> Staged:
         _require_imports(stage, text, imports)
     sites = [*folders, *filter(None, [venv])]
     view = project.view(workshop, imports.files if imports else [], keep=venv)
-    mounts, env = list(view.mounts), {}
-    if stage:
-        mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
-        mounts.append(mount)
-        env = environment.variables(workshop, there, [f"{view.path}/{site}" for site in sites])
+    launch = environment.launch_with_python(workshop, stage, starts, view.path, sites)
     contents = stage.contents if stage else Contents()
     identity = source.project_identity(root, project.folder)
-    return Staged(
-        server_ref="",
-        resolved_version=None,
-        commands=[environment.python_command(start, view.path, env) for start in starts],
-        mounts=mounts,
+    return replace(
+        launch,
+        mounts=[*view.mounts, *launch.mounts],
         package_names=identity[:1] if identity else (),
         declared_egress=source.declared_egress(root, project.folder),
         dependencies=installed.dependencies_in(root / venv) if venv else contents.dependencies,
@@ -96,9 +92,9 @@ async def _environment(
     identity = source.project_identity(project.root, project.folder)
     if imports and not (imports.foreign or imports.dynamic or extra):
         # Python alone finds what lies beside a script.
-        if start.kind == "script" and len(folders) == 1 and not identity:
+        if start.kind == "script" and len(folders) == 1 and not identity and not declared.python:
             return None, None
-        return await _packages(workshop, Declared(), [], identity), None
+        return await _packages(workshop, Declared(python=declared.python), [], identity), None
 
     wanted = declared.requirements or _implied_sdk(project.root, imports)
     site = _venv_site(project)
@@ -109,16 +105,16 @@ async def _environment(
         if not declared.requirements:  # The venv is the only record of what it needs.
             published = [one for one in present.values() if not one.read("direct_url.json")]
             wanted = [f"{one.name}=={one.version}" for one in published]
-    elif wanted and not declared.requirements and not _replaced(wanted[0], extra):
+    elif wanted and not declared.requirements and installed.overridden(wanted, extra):
         workshop.notice(f"It declares no dependencies, so it is given {', '.join(wanted)}.")
-    return await _packages(workshop, Declared(wanted, declared.pins), extra, identity), None
+    return await _packages(workshop, replace(declared, requirements=wanted), extra, identity), None
 
 
 async def _packages(
     workshop: Workshop, declared: Declared, extra: list[str], identity: tuple[str, str] | None
 ) -> Stage:
-    requirements = sorted(text for text in declared.requirements if not _replaced(text, extra))
-    pins = sorted(text for text in declared.pins if not _replaced(text, extra))
+    requirements = installed.overridden(declared.requirements, extra)
+    pins = installed.overridden(declared.pins, extra)
 
     async def fill(draft: Draft) -> Contents:
         from polygraphso_litmus.probes.staging.python.install import Installer, from_index
@@ -134,15 +130,9 @@ async def _packages(
             source.record_as_installed(site, *identity)
         return Contents(dependencies=dependencies, hints=installed.sdk_hints(site, wanted))
 
-    inputs = (requirements, extra, pins, identity)
+    inputs = (requirements, extra, pins, identity, declared.python)
     recipe = await workshop.recipe("python", "local Python dependencies", *inputs)
-    return await workshop.find_or_make(recipe, fill)
-
-
-def _replaced(requirement: str, extra: Sequence[str]) -> bool:
-    """--with wins over the project's own bounds on the same package, but keeps its extras."""
-    names = map(installed.name_in, extra)
-    return "[" not in requirement and installed.name_in(requirement) in names
+    return await environment.find_or_make(workshop, recipe, fill, declared.python)
 
 
 def _implied_sdk(root: Path, imports: Imports | None) -> list[str]:

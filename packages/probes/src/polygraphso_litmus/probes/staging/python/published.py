@@ -10,7 +10,7 @@ from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
+from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.python import environment, installed
 from polygraphso_litmus.probes.staging.targets import is_index_requirement, python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside
@@ -29,19 +29,15 @@ async def stage_pypi(workshop: Workshop, ref: ServerRef) -> Staged:
 
     async def attempt() -> Stage:
         version = pin or await _latest_version(workshop, installed.combined(name, extra))
-        return await workshop.find_or_make(
+        return await environment.find_or_make(
+            workshop,
             replace(recipe, version=version),
             lambda draft: _install(workshop, draft, name, version, extra),
         )
 
-    stage = await workshop.or_newest_cached(recipe, pin, attempt)
-    mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
-    env = environment.variables(workshop, there)
-    commands = [
-        environment.python_command(start, f"{there}/site", env)
-        for start in _starts(stage, name, workshop.options.entry)
-    ]
-    launch = Staged(server_ref="", resolved_version=None, commands=commands, mounts=[mount])
+    stage = await workshop.or_newest_cached([recipe], pin, attempt)
+    starts = _starts(stage, name, workshop.options.entry)
+    launch = environment.launch_with_python(workshop, stage, starts)
     return workshop.describe(launch, stage, ref)
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
 from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
@@ -100,7 +101,7 @@ async def _run(
         (folder / name).write_text(text, encoding="utf-8")
     work, there = workshop.mount(folder, _WORK, writable=True)
     config = workshop.uv_config
-    argv = ["uv", "pip", *arguments, "--python=python3", "--config-file=uv.toml"]
+    argv = ["uv", "pip", *arguments, f"--python={workshop.python}", "--config-file=uv.toml"]
     argv += ["--cache-dir=cache", *(["--no-index"] if config.no_index else [])]
     try:
         return await workshop.run(
@@ -114,10 +115,7 @@ def _explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     words = " ".join(log.split())
     if too_old := re.search(r"Python version \(([\d.]+)\) does not satisfy Python(\S+?),? ", words):
-        return StagingError(
-            f"{what} needs Python {too_old[2]}, and this is Python {too_old[1]}.",
-            "Install litmus with such a Python, use --sandbox docker, or pin an older version.",
-        )
+        return PythonTooOldError(what, too_old[2], too_old[1])
     if re.search(r"\b40[13] (?:Unauthorized|Forbidden)", words):
         advice = "Check the name, and the index's credentials in your uv or pip settings."
         return StagingError(f"The Python package index refused access to {what}.", advice, log)

@@ -1,0 +1,96 @@
+"""Installing a repository's dependencies with pnpm, which reads lock files that npm cannot."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.staging.cache import Draft, Stage
+from polygraphso_litmus.probes.staging.node import npm
+from polygraphso_litmus.probes.staging.untrusted import (
+    file_inside,
+    remove,
+    string_table,
+    strings,
+    table,
+    text_inside,
+    walk,
+)
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+WORKSPACE_FILE = "pnpm-workspace.yaml"
+_VERSION = "10"  # The last that runs on Node 20.
+_SHORTEST_TOKEN = 12  # A shorter one may turn up by chance.
+_FLAGS = (
+    "--config.ignore-scripts=true",
+    "--config.ignore-pnpmfile=true",
+    "--config.manage-package-manager-versions=false",
+    "--config.package-manager-strict=false",
+    "--config.node-linker=hoisted",
+    "--config.package-import-method=copy",
+    "--config.store-dir=/srv/work/store",
+    "--reporter=append-only",
+)
+
+
+def workspace_settings(root: Path, folder: str) -> JsonObject:
+    """Only those that say what to install. Others can load code or choose a registry."""
+    text = text_inside(root, f"{folder}/{WORKSPACE_FILE}")
+    if not text:
+        return {}
+    import yaml
+
+    try:
+        data = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise StagingError(
+            f"{WORKSPACE_FILE} is not valid.", "Tell its author.", str(error)
+        ) from None
+    catalogs = table(data, "catalogs")
+    return {
+        "packages": strings(table(data).get("packages")),
+        "catalogs": {name: string_table(catalogs, name) for name in list(catalogs)[:100]},
+        **{key: string_table(data, key) for key in ("catalog", "overrides", "patchedDependencies")},
+    }
+
+
+async def pnpm_stage(workshop: Workshop) -> Stage:
+    return await npm.tool_stage(workshop, "pnpm", _VERSION)
+
+
+async def install(
+    workshop: Workshop, draft: Draft, what: str, folder: str, members: Sequence[str]
+) -> None:
+    """`members` are the workspace's packages, relative to `folder`."""
+    here = draft.files / folder
+    settings = workspace_settings(draft.files, folder) | {"packages": [".", *members]}
+    remove(here / WORKSPACE_FILE)
+    (here / WORKSPACE_FILE).write_text(json.dumps({k: v for k, v in settings.items() if v}))
+    tool = await pnpm_stage(workshop)
+    pnpm = ["node", f"{npm.TOOL}/node_modules/pnpm/bin/pnpm.cjs", *_FLAGS]
+    if not file_inside(here, "pnpm-lock.yaml") and file_inside(here, "yarn.lock"):
+        # If the lock cannot be converted, the ranges in package.json still hold.
+        await npm.fetch(workshop, draft, what, [*pnpm, "import"], folder, tool)
+    argv = [*pnpm, "install", "--no-frozen-lockfile", "--prod=false"]
+    result = await npm.fetch(workshop, draft, what, argv, folder, tool)
+    if result.exit_code:
+        raise npm.explain(result, what)
+    # These list download addresses, which may hold the user's credentials.
+    for path in ("node_modules/.modules.yaml", "node_modules/.pnpm/lock.yaml", "pnpm-lock.yaml"):
+        if file := file_inside(here, path):
+            remove(here / file)
+    _require_no_credentials(draft.files, workshop.npm_config.secrets, what)
+
+
+def _require_no_credentials(files: Path, secrets: Sequence[str], what: str) -> None:
+    """pnpm copies whatever folder a `file:` dependency names, be it the one with the settings."""
+    tokens = [secret.encode() for secret in secrets if len(secret) >= _SHORTEST_TOKEN]
+    for entry in walk(files) if tokens else ():
+        if entry.is_file(follow_symlinks=False) and entry.stat().st_size < 2**20:
+            data = Path(entry.path).read_bytes()
+            if any(token in data for token in tokens):
+                raise StagingError(
+                    f"Installing {what} copied your registry credentials, so it was discarded.",
+                    "Treat this repository as hostile.",
+                )

@@ -1,0 +1,102 @@
+"""Building a Python project from a repository. Its tree is kept as `app`, beside the packages."""
+
+import asyncio
+import shutil
+
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
+from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.python import environment, installed, source
+from polygraphso_litmus.probes.staging.python.declared import (
+    declared_by_project,
+    declared_by_script,
+    read_toml,
+)
+from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.targets import python_requirements
+from polygraphso_litmus.probes.staging.untrusted import file_inside, table, text_inside
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+# These back ends would ask git for the version, and the tree has no history.
+_NO_HISTORY = dict.fromkeys(
+    (
+        "SETUPTOOLS_SCM_PRETEND_VERSION",
+        "PDM_BUILD_SCM_VERSION",
+        "POETRY_DYNAMIC_VERSIONING_BYPASS",
+        "UV_DYNAMIC_VERSIONING_BYPASS",
+        "PBR_VERSION",
+    ),
+    "0.0.0",
+)
+
+
+async def build_python_project(
+    workshop: Workshop, draft: Draft, project: Project, what: str
+) -> Contents:
+    root, site = project.root, draft.files / "site"
+    entry = file_inside(root, project.entry) if project.entry else None
+    if project.entry and not entry:
+        return Contents()
+    script = declared_by_script(text_inside(root, entry) or "") if entry else None
+    declared = script or declared_by_project(root, project.folder)
+    folders = [project.folder, *declared.folders]
+    installer = Installer(workshop, draft.scratch)
+    wheels = {}
+    if packages := [folder for folder in folders if not script and _is_package(project, folder)]:
+        work = draft.scratch / "tree"
+        await asyncio.to_thread(shutil.copytree, root, work, symlinks=True)
+        wheels = {one: await installer.build(what, work, one, _NO_HISTORY) for one in packages}
+    extra = python_requirements(workshop.options.requirements)
+    wanted = [*from_index(installed.overridden(declared.requirements, extra)), *extra]
+    pins = from_index(installed.overridden(declared.pins, extra))
+    await installer.install(draft.files, what, [*wheels.values(), *wanted], pins)
+    await environment.compile_bytecode(workshop, draft.files)
+
+    wheel = wheels.get(project.folder, "").rpartition("/")[2]
+    package = installed.distributions(site).get(installed.normalised(wheel.partition("-")[0]))
+    if not package and (identity := source.project_identity(root, project.folder)):
+        source.record_as_installed(site, *identity)
+    starts = [] if entry else _script_starts(project, package)
+    if (
+        not starts
+        and not project.script
+        and (entry := entry or source.main_file(root, project.folder))
+    ):
+        starts = [source.file_start(root, entry)]
+    egress = list(package.entry_points(installed.EGRESS_GROUP)) if package else []
+    return Contents(
+        starts=starts,
+        import_roots=source.import_roots(root, folders, entry),
+        egress=egress or source.declared_egress(root, project.folder),
+        dependencies=installed.dependencies_in(site),
+        hints=installed.sdk_hints(site, wanted),
+    )
+
+
+def launch_built(workshop: Workshop, stage: Stage) -> Staged:
+    starts, roots = stage.contents.starts, stage.contents.import_roots
+    return environment.launch_with_python(workshop, stage, starts, f"{PYTHON_PACKAGES}/app", roots)
+
+
+def _is_package(project: Project, folder: str) -> bool:
+    """As for uv, a pyproject.toml with no build system describes an application."""
+    data = read_toml(project.root, f"{folder}/pyproject.toml")
+    opted_out = (
+        table(data, "tool", "uv").get("package"),
+        table(data, "tool", "poetry").get("package-mode"),
+    )
+    has_setup = file_inside(project.root, f"{folder}/setup.py")
+    return False not in opted_out and bool("build-system" in data or has_setup)
+
+
+def _script_starts(project: Project, package: installed.Distribution | None) -> list[Start]:
+    if package is None:
+        return source.script_starts(project.root, project.folder, project.script)
+    if project.script:
+        return [start for name, start in package.scripts().items() if name == project.script]
+    # Installed programs lie beside the tree that a start's path is relative to.
+    return [
+        Start(start.kind, f"../site/{start.what}") if start.kind in ("script", "program") else start
+        for start in package.starts()
+    ]

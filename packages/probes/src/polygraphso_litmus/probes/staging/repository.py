@@ -1,0 +1,151 @@
+"""Staging a server from a GitHub repository: which commit, which project, which language."""
+
+import asyncio
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.errors import ConsentError, SandboxError, StagingError, UsageError
+from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.probes.staging import github
+from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Stage
+from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.node.commands import launch_stage
+from polygraphso_litmus.probes.staging.node.repository import build_node_project
+from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.python import environment
+from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
+from polygraphso_litmus.probes.staging.python.repository import build_python_project, launch_built
+from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
+from polygraphso_litmus.probes.staging.untrusted import (
+    file_inside,
+    folders_matching,
+    inside,
+    remove,
+    text_inside,
+    walk,
+)
+from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_MARKS = {"node": ("package.json",), "python": PROJECT_FILES}
+
+
+async def stage_repository(workshop: Workshop, ref: ServerRef, build: bool) -> Staged:
+    if workshop.backend.kind == "host":
+        raise ConsentError(
+            "A GitHub target is built from source, so it never runs on the host.",
+            "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
+        )
+    options = workshop.options
+    recipes = {}
+    for runtime in _MARKS:
+        with suppress(SandboxError):  # The repository may not need this one.
+            inputs = (options.entry, sorted(options.requirements), workshop.settings.github_url)
+            recipes[runtime] = await workshop.recipe(runtime, ref.key, *inputs)
+    stage = await workshop.or_newest_cached(
+        list(recipes.values()), ref.version, lambda: _find_or_build(workshop, ref, recipes)
+    )
+    if stage.label.recipe.runtime.startswith("python"):
+        return workshop.describe(launch_built(workshop, stage), stage, ref)
+    if build:
+        stage = await with_scripts_run(workshop, stage)
+    return workshop.describe(await launch_stage(workshop, stage, stage.contents.starts), stage, ref)
+
+
+async def _find_or_build(workshop: Workshop, ref: ServerRef, recipes: dict[str, Recipe]) -> Stage:
+    where = (ref.owner or "", ref.name, ref.version, workshop.settings)
+    timeout = workshop.options.install_timeout
+    commit = ref.version or ""
+    if not github.COMMIT.fullmatch(commit):
+        workshop.say(f"Asking for the commit of {ref}")
+        commit = await github.current_commit(*where, timeout)
+    for recipe in recipes.values():
+        if stage := workshop.find(replace(recipe, version=commit)):
+            return stage
+    workshop.say(f"Fetching {ref}")
+    async with github.checkout(*where, timeout) as tree:
+        await asyncio.to_thread(_remove_outward_links, tree.folder)
+        runtime, project = _choose_project(tree.folder, ref, workshop.options.entry)
+        await workshop.backend.runtime_id(runtime)  # It says how to get a missing one.
+        recipe = replace(recipes[runtime], version=tree.commit)
+
+        async def fill(draft: Draft) -> Contents:
+            copy = draft.files if runtime == "node" else draft.files / "app"
+            await asyncio.to_thread(
+                shutil.copytree, tree.folder, copy, symlinks=True, dirs_exist_ok=True
+            )
+            builder = build_node_project if runtime == "node" else build_python_project
+            contents = await builder(workshop, draft, replace(project, root=copy), ref.package)
+            if not contents.starts:
+                raise _nothing_to_start(tree.folder, ref, workshop.options.entry)
+            return replace(contents, version=tree.commit)
+
+        if runtime == "node":
+            return await workshop.find_or_make(recipe, fill)
+        python = declared_by_project(tree.folder, project.folder).python
+        return await environment.find_or_make(workshop, recipe, fill, python)
+
+
+def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str, Project]:
+    """`entry` is a file, which the build may have yet to make, a project's folder or a bin."""
+    path = PurePosixPath(entry or ".")
+    is_file = path.suffix in ENTRY_SUFFIXES or bool(file_inside(root, str(path)))
+    if not is_file:
+        if runtime := _language_of(root, str(path)):
+            return runtime, Project(root, _real_folder(root, str(path)), None)
+        if len(path.parts) == 1 and (runtime := _language_of(root, ".")):
+            return runtime, Project(root, ".", None, script=entry)
+        raise _nothing_to_start(root, ref, entry)
+    runtime = "python" if path.suffix in PYTHON_SUFFIXES else "node"
+    marked = (one for one in map(str, path.parents) if _has_mark(root, one, runtime))
+    folder = next(marked, None)
+    if folder is None and not file_inside(root, str(path)):
+        raise _nothing_to_start(root, ref, entry)
+    real = PurePosixPath(_real_folder(root, folder or "."))
+    return runtime, Project(root, str(real), str(real / path.relative_to(folder or ".")))
+
+
+def _language_of(root: Path, folder: str) -> str | None:
+    """A project in one language often keeps its tooling in the other."""
+
+    def mentions_sdk(runtime: str) -> bool:
+        words = ("@modelcontextprotocol/s", '"fastmcp"') if runtime == "node" else ("mcp",)
+        texts = [text_inside(root, f"{folder}/{mark}") or "" for mark in _MARKS[runtime]]
+        return any(word in text for text in texts for word in words)
+
+    present = [runtime for runtime in _MARKS if _has_mark(root, folder, runtime)]
+    return max(present, key=mentions_sdk, default=None)
+
+
+def _has_mark(root: Path, folder: str, runtime: str) -> bool:
+    return any(file_inside(root, f"{folder}/{mark}") for mark in _MARKS[runtime])
+
+
+def _real_folder(root: Path, folder: str) -> str:
+    return (root / folder).resolve().relative_to(root.resolve()).as_posix()
+
+
+def _remove_outward_links(root: Path) -> None:
+    """In a step, such a link could lead a package manager to the user's registry settings."""
+    for entry in [entry for entry in walk(root) if entry.is_symlink()]:
+        if os.path.isabs(os.readlink(entry.path)) or not inside(root, entry.path):
+            remove(Path(entry.path))
+
+
+def _nothing_to_start(root: Path, ref: ServerRef, entry: str | None) -> StagingError | UsageError:
+    projects = sorted(
+        folder
+        for pattern in ("*", "*/*")
+        for mark in ("package.json", "pyproject.toml")
+        for folder in folders_matching(root, pattern, mark)
+    )
+    advice = "Name the server's file, or its folder in a monorepo, with --entry PATH."
+    if projects:
+        advice += f" It has projects in {', '.join(projects[:12])}."
+    if entry:
+        return UsageError(f"{ref.package} has no server at {entry}.", advice)
+    return StagingError(f"{ref.package} has no Node or Python server at its root.", advice)
