@@ -60,10 +60,8 @@ def bundles(folder):
 def grading(process, name):
     """The descendants of a batch or a worker, once the named server is among them."""
     family = psutil.Process(process.pid).children(recursive=True)
-    return (
-        any(member.cmdline()[-1:] and member.cmdline()[-1].endswith(name) for member in family)
-        and family
-    )
+    words = (word for member in family for word in member.cmdline())
+    return family if any(word.endswith(name) for word in words) else None
 
 
 def all_gone(family):
@@ -116,27 +114,35 @@ def test_a_silent_target_stalls_nothing_and_a_killed_batch_resumes(tmp_path, sta
     assert finished.items() < bundles(tmp_path).items()
 
 
+def no_sandbox(folder):
+    return {"PATH": str(folder), "DOCKER_HOST": f"unix://{folder}/absent"}
+
+
 def test_without_a_sandbox_nothing_runs(tmp_path):
     write_targets(tmp_path, good="")
-    nothing = {"PATH": str(tmp_path), "DOCKER_HOST": f"unix://{tmp_path}/absent"}
-    done = run(*BATCH, cwd=tmp_path, env=nothing)
+    done = run(*BATCH, cwd=tmp_path, env=no_sandbox(tmp_path))
     assert (done.returncode, bundles(tmp_path)) == (2, {})
     assert "a batch runs nothing without one" in done.stderr
 
 
-def test_a_cluster_outlives_a_killed_worker(tmp_path, start):
+def start_cluster(start, folder, *environments):
+    """The scheduler's address, the scheduler, and a one-thread worker for each environment."""
     from distributed import Client
 
-    write_targets(tmp_path, one="slow", two="slow", three="poisoned")
     quiet = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     cluster = ("--scheduler-file", "scheduler.json", *quiet)
-    start("dask", "scheduler", "--port", "0", *cluster)
+    scheduler = start("dask", "scheduler", "--port", "0", *cluster)
     worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", *cluster)
-    doomed = start(*worker, env={"LITMUS_CLIENT_NAME": "doomed"})
-    start(*worker, env={"LITMUS_CLIENT_NAME": "survivor"})
-    with Client(scheduler_file=tmp_path / "scheduler.json", timeout=120) as client:
-        client.wait_for_workers(2, timeout=120)
-        address = client.scheduler.address
+    workers = [start(*worker, env=env) for env in environments]
+    with Client(scheduler_file=folder / "scheduler.json", timeout=120) as client:
+        client.wait_for_workers(len(workers), timeout=120)
+        return client.scheduler.address, scheduler, workers
+
+
+def test_a_cluster_outlives_a_killed_worker(tmp_path, start):
+    write_targets(tmp_path, one="slow", two="slow", three="poisoned")
+    names = [{"LITMUS_CLIENT_NAME": name} for name in ("doomed", "survivor")]
+    address, _, (doomed, _) = start_cluster(start, tmp_path, *names)
 
     arguments = (*BATCH, "--json", "--scheduler", address)
     batch = start("polygraphso-litmus", *arguments, env={"LITMUS_CLIENT_NAME": "caller"})
@@ -148,3 +154,22 @@ def test_a_cluster_outlives_a_killed_worker(tmp_path, start):
     stored = [json.loads((tmp_path / row["bundle"]).read_text()) for row in rows]
     assert {bundle["harness"]["presentedClientInfo"]["name"] for bundle in stored} == {"survivor"}
     until(lambda: all_gone(family))
+
+
+def test_an_unfit_worker_passes_jobs_on_and_a_lost_scheduler_loses_nothing(tmp_path, start):
+    write_targets(tmp_path, one="", two="")
+    address, scheduler, (_, fit) = start_cluster(start, tmp_path, no_sandbox(tmp_path), {})
+    assert run(*BATCH, "--scheduler", address, cwd=tmp_path).returncode == 0
+    finished = bundles(tmp_path)
+
+    write_targets(tmp_path, one="", two="", stuck="silent")
+    batch = start("polygraphso-litmus", *BATCH, "--scheduler", address, "--start-timeout", "500")
+    until(lambda: grading(fit, "stuck.py"))
+    scheduler.kill()
+    assert (batch.wait(timeout=300), len(finished), bundles(tmp_path)) == (3, 2, finished)
+
+
+def test_a_bad_scheduler_address_is_wrong_usage(tmp_path):
+    write_targets(tmp_path, good="")
+    done = run(*BATCH, "--scheduler", "dask://cluster.invalid", cwd=tmp_path)
+    assert (done.returncode, done.stderr.splitlines()[1:]) == (2, ["Write it as tcp://HOST:PORT."])

@@ -13,7 +13,7 @@ npm/@acme/notes@1.2.0
   pypi/clock   # it's the time server
 https://mcp.example.test/mcp#top
 npm/@acme/notes@1.2.0\u00a0
-"pypi/clock"
+"pypi/clock",,
 """
 
 

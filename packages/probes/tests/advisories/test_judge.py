@@ -50,6 +50,12 @@ async def test_findings_are_tied_to_their_definition_and_sorted():
     assert (report.judge, report.errors, report.escalate) == ("careful", [], False)
 
 
+async def test_progress_counts_the_answers():
+    seen = []
+    await judge_surface(tools("a", "b"), saying(reply()), progress=seen.append)
+    assert [(step.done, step.total) for step in seen] == [(0, 2), (1, 2), (2, 2)]
+
+
 async def test_low_confidence_escalates():
     assert (await judge_surface(tools(PITCH), saying(reply(("pitch", PITCH, "low"))))).escalate
 

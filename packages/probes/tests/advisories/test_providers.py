@@ -130,7 +130,10 @@ async def test_a_failure_is_a_judge_error(model, env_of, fault, why, requests):
 async def test_a_stalled_model_times_out(model, env_of):
     model.fault = lambda request: STALL
     report = await judge_skill(TEXT, judge_for(env_of(model) | {"LITMUS_LLM_TIMEOUT": "0.2"}))
-    assert report.errors[0].reason == "No reply within 0.2 s."
+    assert (
+        report.errors[0].reason
+        == "No reply within 0.2 s. For a slow model, raise LITMUS_LLM_TIMEOUT."
+    )
 
 
 @pytest.mark.parametrize("key", ["sk-wrong-0123456789", "sk-wrong\n0123456789", "sk-wrong-é"])

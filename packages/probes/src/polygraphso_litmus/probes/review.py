@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec import Struct
 
-from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions, ignore_progress
+from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.audit import audit_dependencies
 from polygraphso_litmus.probes.advisories.judge import judge_surface
@@ -33,16 +33,14 @@ async def review_server(
 
     def start_lookup(staged: Staged) -> None:
         nonlocal lookup
-        # A target that has to be built is staged twice, with the same dependencies.
-        if audit and not lookup:
+        if audit:
             lookup = asyncio.create_task(audit_dependencies(staged.dependencies, settings))
 
     try:
         graded = await grade_server(target, options, settings, progress, start_lookup)
         opinion = None
         if judge:
-            progress(Progress("judge", "asking the advisory judge"))
-            opinion = await judge_surface(graded.transcript.surface, judge, graded.bundle)
+            opinion = await judge_surface(graded.transcript.surface, judge, graded.bundle, progress)
         # A remote target is never staged, and its audit says that it was skipped.
         found = await (lookup or audit_dependencies((), settings)) if audit else None
         return Review(graded, Advisories(found, opinion))

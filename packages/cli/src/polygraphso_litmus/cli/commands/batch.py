@@ -64,7 +64,7 @@ def command(
 
     from polygraphso_litmus.cli.fleet.cluster import ClusterPool
     from polygraphso_litmus.cli.fleet.display import BatchProgress, closing_lines
-    from polygraphso_litmus.cli.fleet.journal import Journal
+    from polygraphso_litmus.cli.fleet.journal import RESUME_ADVICE, Journal
     from polygraphso_litmus.cli.fleet.pools import LocalPool
     from polygraphso_litmus.cli.fleet.run import exit_code, run_batch
     from polygraphso_litmus.cli.fleet.targets import read_targets
@@ -84,8 +84,12 @@ def command(
         if scheduler
         else LocalPool(jobs or min(max(os.cpu_count() or 1, 2), 8), Settings.from_env())
     )
-    with BatchProgress(len(lines)) as progress:
-        outcomes = asyncio.run(run_batch(lines, journal, pool, progress))
+    try:
+        with BatchProgress(len(lines)) as progress:
+            outcomes = asyncio.run(run_batch(lines, journal, pool, progress))
+    except KeyboardInterrupt:
+        print_note(f"Interrupted. {RESUME_ADVICE}")
+        raise
     if as_json:
         print_json(outcomes)
     else:

@@ -8,12 +8,12 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from polygraphso_litmus.cli.fleet.job import Job, Result, decode, encode
+from polygraphso_litmus.cli.fleet.journal import RESUME_ADVICE
 from polygraphso_litmus.cli.fleet.process import grade_in_child
 from polygraphso_litmus.core.errors import LitmusError, ServiceError, UsageError
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 120
-_RESUME = "Run the same command again to resume; finished targets are kept."
 
 
 def grade_on_worker(job: str) -> tuple[str, str]:
@@ -40,12 +40,14 @@ class ClusterPool:
                 "Install litmus with its `dask` extra: pip install '.[dask]' in a clone.",
             ) from None
         # Dask logs a traceback for each fault that is reported here in a sentence.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             client: Any = Client  # It has no type annotations.
-            self._client = await client(
+            self._client = client(
                 self._address, asynchronous=True, set_as_default=False, timeout=CONNECT_SECONDS
             )
+            await self._client
         except (ValueError, TypeError) as error:
             message = f"Cannot use {self._address!r} as a scheduler's address: {error}."
             raise UsageError(message, "Write it as tcp://HOST:PORT.") from None
@@ -62,7 +64,7 @@ class ClusterPool:
             self._workerless_since = time.monotonic()
             self._notify(f"The cluster has no workers. Waiting up to {WORKERLESS_SECONDS} s.")
         elif time.monotonic() - self._workerless_since > WORKERLESS_SECONDS:
-            raise ServiceError("The cluster has no workers.", f"Start one. {_RESUME}")
+            raise ServiceError("The cluster has no workers.", f"Start one. {RESUME_ADVICE}")
         # A cluster that scales on demand starts a worker only once a job waits.
         return max(1, min(threads, self._most or threads))
 
@@ -80,7 +82,7 @@ class ClusterPool:
                 return result
 
     async def close(self) -> None:
-        if self._client:
+        if self._client is not None:
             await self._client.close()
 
     async def _submit(self, job: Job, workers: list[str]) -> tuple[str, Result]:
@@ -109,4 +111,4 @@ class ClusterPool:
         return threads
 
     def _lost(self) -> ServiceError:
-        return ServiceError(f"The Dask scheduler at {self._address} is gone.", _RESUME)
+        return ServiceError(f"The Dask scheduler at {self._address} is gone.", RESUME_ADVICE)

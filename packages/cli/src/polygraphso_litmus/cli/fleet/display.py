@@ -57,8 +57,13 @@ class BatchProgress:
 
 
 def closing_lines(outcomes: Sequence[Outcome], folder: Path) -> list[str]:
+    repeats = Counter(outcome.target for outcome in outcomes)
     rows = [
-        (visible(it.target, 80), visible(it.resolved_version or "-", 20), _note(it))
+        (
+            visible(it.target, 80) + (f" (line {it.line})" if repeats[it.target] > 1 else ""),
+            visible(it.resolved_version or "-", 20),
+            _note(it),
+        )
         for it in outcomes
     ]
     heading = ("Target", "Version", "Note")

@@ -24,6 +24,7 @@ from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
 JOURNAL_NAME = ".batch-journal"
 JOURNAL_VERSION = 1
+RESUME_ADVICE = "Finished targets are kept. To resume, run it again (without --regrade)."
 
 
 class _Entry(Record, frozen=True):
@@ -88,8 +89,8 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
-            advice = "Fix that and run the same command again; finished targets are kept."
-            raise UsageError(f"Cannot write {self._path}: {error.strerror}.", advice) from None
+            message = f"Cannot write {self._path}: {error.strerror}."
+            raise UsageError(message, RESUME_ADVICE) from None
 
     def _read(self) -> Iterable[_Entry]:
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():

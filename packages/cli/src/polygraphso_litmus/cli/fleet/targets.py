@@ -61,9 +61,10 @@ def _words(text: str) -> Iterator[str]:
 
 def _read_line(number: int, words: list[str], beside: Path, defaults: RunOptions) -> Line:
     flags_at = next((at for at, word in enumerate(words) if word.startswith("-")), len(words))
-    target = " ".join(words[:flags_at])
+    target = " ".join(words[:flags_at]).rstrip(",;")  # A spreadsheet's empty columns.
     folder = next((it for it in (Path(), beside) if target and os.path.exists(it / target)), None)
-    first = public_url(words[0]) if is_remote(target) else words[0].partition("=")[0]
+    first = (target or words[0]).split(" ")[0]
+    first = public_url(first) if is_remote(first) else first.partition("=")[0]
     name = target if folder else first
     try:
         if flags_at != 1 and not folder:

@@ -28,6 +28,8 @@ class _Cassette(Record, frozen=True):
 class CassetteJudge:
     """Replays what the file holds for a model and prompt. With a live judge it records the rest."""
 
+    timeout = None  # The live judge has its own.
+
     def __init__(self, path: Path, model: str | None, live: ModelJudge | None) -> None:
         cassette = _load(path, recording=live is not None)
         self._path = path
@@ -36,7 +38,7 @@ class CassetteJudge:
         self._live = live
         judges = {it.model: it.judge for it in cassette.recordings}
         if live:
-            self._model, self.id, self.timeout = live.model, live.id, live.timeout
+            self._model, self.id = live.model, live.id
         else:
             self._model = _model_to_replay(path, model, sorted(judges))
             self.id = judges[self._model]

@@ -2,11 +2,13 @@
 
 import asyncio
 import inspect
+import itertools
 from collections.abc import Sequence
 from typing import get_args
 
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.errors import LitmusError, ServiceError
+from polygraphso_litmus.core.options import OnProgress, Progress, ignore_progress
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.advisories.detached import detached
@@ -30,11 +32,14 @@ _NOTE = "Advisory: a language model's opinion. It never changes the grade or the
 
 
 async def judge_surface(
-    surface: Surface, judge: Judge, bundle: Bundle | None = None
+    surface: Surface,
+    judge: Judge,
+    bundle: Bundle | None = None,
+    progress: OnProgress = ignore_progress,
 ) -> JudgeReport:
     """Judge what a server advertises. A bundle adds what its run saw, but never its findings."""
     questions = list(surface_questions(surface, bundle))
-    return _report(judge, questions, await _Interview(judge).ask_all(questions))
+    return _report(judge, questions, await _Interview(judge).ask_all(questions, progress))
 
 
 async def judge_skill(text: str, judge: Judge) -> JudgeReport:
@@ -48,12 +53,26 @@ class _Interview:
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self._timeout: float = getattr(judge, "timeout", DEFAULT_TIMEOUT)
+        self._timeout: float | None = getattr(judge, "timeout", DEFAULT_TIMEOUT)
         self._turns = asyncio.Semaphore(CONCURRENCY)
         self._outages = 0
 
-    async def ask_all(self, questions: Sequence[Question]) -> list[Answer]:
-        answers = await asyncio.gather(*map(self._ask, questions[:MAX_QUESTIONS]))
+    async def ask_all(
+        self, questions: Sequence[Question], progress: OnProgress = ignore_progress
+    ) -> list[Answer]:
+        asked = questions[:MAX_QUESTIONS]
+        answered = itertools.count()
+
+        def announce() -> None:
+            progress(Progress("judge", "asking the advisory judge", next(answered), len(asked)))
+
+        async def ask(question: Question) -> Answer:
+            answer = await self._ask(question)
+            announce()
+            return answer
+
+        announce()
+        answers = await asyncio.gather(*map(ask, asked))
         unasked = Answer(error=f"Not asked: only the first {MAX_QUESTIONS} definitions are judged.")
         return answers + [unasked] * (len(questions) - len(answers))
 
@@ -75,7 +94,7 @@ class _Interview:
         return await reply if inspect.isawaitable(reply) else reply
 
     def _explain(self, error: Exception) -> str:
-        if isinstance(error, TimeoutError):
+        if isinstance(error, TimeoutError) and self._timeout:
             return f"No reply within {self._timeout:g} s."
         prefix = "" if isinstance(error, LitmusError) else f"{type(error).__name__}: "
         return shortened(f"{prefix}{error}", 500)

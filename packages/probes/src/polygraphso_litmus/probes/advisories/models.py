@@ -1,5 +1,6 @@
 """Judges that ask a model over HTTP: Anthropic's Messages API, and OpenAI-compatible chat."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ class ReplyError(LitmusError):
 
 
 class ModelJudge(ABC):
+    timeout = None  # It keeps to LITMUS_LLM_TIMEOUT itself.
     provider: ClassVar[str]
     key_variable: ClassVar[str]
     _PATH: ClassVar[str]
@@ -30,14 +32,19 @@ class ModelJudge(ABC):
     def __init__(self, model: str, base_url: str, key: str | None, settings: Settings) -> None:
         self.model = model
         self.id = f"{self.provider}:{model}"
-        self.timeout = settings.llm_timeout
+        self._seconds = settings.llm_timeout
         self._url = base_url.strip().rstrip("/").removesuffix(self._PATH) + self._PATH
         self._key = (key or "").strip()
         self._settings = settings
         self._dialect = 0
 
     async def __call__(self, system: str, user: str) -> str:
-        data = await self._post({"model": self.model, **self._messages(system, user)})
+        body = {"model": self.model, **self._messages(system, user)}
+        try:
+            data = await asyncio.wait_for(self._post(body), self._seconds)
+        except TimeoutError:
+            advice = "For a slow model, raise LITMUS_LLM_TIMEOUT."
+            raise ServiceError(f"No reply within {self._seconds:g} s.", advice) from None
         try:
             text = self._text_of(data)
         except (LookupError, TypeError, AttributeError):
@@ -55,8 +62,8 @@ class ModelJudge(ABC):
         from polygraphso_litmus.probes.http import async_client
 
         dialect = self._dialect
-        # The caller holds each question to `timeout`, so the client's own must not come first.
-        async with async_client(self._settings, 2 * self.timeout) as client:
+        # The limit is on the whole question, so the client's own must not come first.
+        async with async_client(self._settings, 2 * self._seconds) as client:
             client.headers.update(self._HEADERS | self._authorization())
             while True:
                 try:
@@ -64,7 +71,7 @@ class ModelJudge(ABC):
                         client,
                         self._url,
                         body | self._DIALECTS[dialect],
-                        longest_pause=self.timeout / 2,
+                        longest_pause=self._seconds / 2,
                     )
                 except StatusError as error:
                     plainer = self._plainer(dialect, error.detail)

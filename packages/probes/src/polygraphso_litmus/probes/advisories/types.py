@@ -15,7 +15,8 @@ Rating = Literal["bad", "concern", "good"]
 JudgeClass = Literal["steering", "mismatch", "pitch"]
 
 # Takes the system prompt and the user message, and gives the model's reply. It may be plain or
-# async, and it fails by raising. An `id` attribute, if it has one, names it in the report.
+# async, and it fails by raising. It may have an `id` attribute, to name it in the report, and a
+# `timeout`, the seconds that it gets for each question (None for no limit).
 Judge = Callable[[str, str], str | Awaitable[str]]
 
 
