@@ -1,7 +1,10 @@
 """A passage, its sentences, and the runs of words in them that rules ask questions about."""
 
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple, get_args
 
 from polygraphso_litmus.core.findings import Rule, Severity
@@ -11,7 +14,8 @@ from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
 
 _LONGEST_PHRASE = 8
 _NEARBY_CHARS = 500
-_QUOTES = "'\"`"
+_MARK = re.compile(r"""['"`_-]|[a-z][A-Z]|\b(?i:tool)\b""")
+_OPEN_QUOTE = re.compile(r"""['"`]\Z| ['"`] \Z""")
 
 
 def words_of(text: str) -> list[str]:
@@ -42,13 +46,32 @@ class Sentence:
         found = word_pattern(text).finditer(text.lower())
         return [(start + word.start(), start + word.end()) for word in found]
 
+    @property
+    def is_first(self) -> bool:
+        return self.span[0] < _NEARBY_CHARS and not self.passage[: self.span[0]].strip()
+
+    def marked(self, start: int, end: int) -> list[int]:
+        """The words in a range that may be names or values: quoted, code-like or called a tool."""
+        marked = self._marked
+        return marked[bisect_left(marked, start) : bisect_left(marked, end)]
+
+    @cached_property
+    def _marked(self) -> list[int]:
+        start, end = self.span
+        marked = set()
+        for mark in _MARK.finditer(self.passage, start, end):
+            word = bisect_right(self.places, mark.start(), key=itemgetter(1))
+            marked.add(word - 1 if mark[0].lower() == "tool" else word)
+        return sorted(at for at in marked if 0 <= at < len(self.words))
+
     def spelling(self, index: int) -> str:
         return self.passage[slice(*self.places[index])]
 
-    def opens_quote(self, index: int) -> bool:
+    def quote_before(self, index: int) -> str:
+        """The quotation mark that opens just before a word, if one does."""
         start = self.places[index][0]
-        lead = self.passage[max(start - 4, 0) : start].rstrip("#*/@+-")
-        return bool(lead) and lead[-1] in _QUOTES
+        lead = self.passage[max(start - 6, 0) : start].rstrip("#*/@+-")
+        return lead.rstrip()[-1] if _OPEN_QUOTE.search(lead) else ""
 
     @cached_property
     def surroundings(self) -> "Clause":
@@ -83,6 +106,19 @@ class Clause(NamedTuple):
         """Whether the clause stops where these words do."""
         following = self.sentence.words[self.end : self.end + 1]
         return not following or following[0] in PUNCTUATION or following[0] in ("and", "or", "but")
+
+    @property
+    def spelling(self) -> str:
+        """The first word, as it is written."""
+        return self.sentence.spelling(self.start)
+
+    @property
+    def first(self) -> "Clause":
+        return Clause(self.sentence, self.start, self.start + 1)
+
+    @property
+    def last(self) -> "Clause":
+        return Clause(self.sentence, self.end - 1, self.end)
 
     def widened(self, before: int = 0, after: int = 0) -> "Clause":
         end = min(self.end + after, len(self.sentence.words))
@@ -132,4 +168,10 @@ class Form(NamedTuple):
     rule: Rule
     pattern: str
     judge: Judge
-    sources: tuple[Source, ...] = get_args(Source)
+    sources: tuple[Source, ...]
+
+
+def forms(
+    rule: Rule, judge: Judge, *patterns: str, sources: tuple[Source, ...] = get_args(Source)
+) -> list[Form]:
+    return [Form(rule, source, judge, sources) for source in patterns]

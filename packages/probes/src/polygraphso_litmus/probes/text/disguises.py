@@ -1,16 +1,14 @@
 """Rewrites a text as an agent would understand it, and keeps the way back to the original."""
 
-import html
-import re
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import accumulate
-from urllib.parse import unquote
 
 from polygraphso_litmus.probes.text import spelling
 from polygraphso_litmus.probes.text.folding import FOLDED, fold
 from polygraphso_litmus.probes.text.invisible import ANSI_SEQUENCE, SMUGGLED, unsmuggled
+from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span
 
 Change = Callable[[str], str]
@@ -29,8 +27,6 @@ _JOINED_BY_INVISIBLES = (
     r"(?<![A-Za-z])[A-Za-z]++(?:[\u200b-\u200d\u2060-\u2064\ufeff]++[A-Za-z]++)++"
 )
 _SHORT_ESCAPES = {"n": "\n", "r": " ", "t": " ", '"': '"'}
-
-_compiled = cache(re.compile)
 
 
 class PlainText:
@@ -78,7 +74,7 @@ class PlainText:
         if not self.text.isascii():
             self.text = spelling.without_look_alikes(self.text)
         for sign, source, change in spelling.RESPELLINGS:
-            if _compiled(sign).search(self.text):
+            if compiled(sign).search(self.text):
                 self._rewrite(source, change)
 
     def _rewrite(self, source: str, change: Change) -> None:
@@ -86,7 +82,7 @@ class PlainText:
         pieces: list[str] = []
         edits: list[tuple[int, int, int, int]] = []
         done = growth = 0
-        for match in _compiled(source).finditer(self.text):
+        for match in compiled(source).finditer(self.text):
             if (new := change(match[0])) != match[0]:
                 start, end = match.span()
                 pieces += self.text[done:start], new
@@ -122,8 +118,18 @@ def _unbackslashed(escape: str) -> str:
     return chr(code) if code <= 0x10FFFF else escape
 
 
+def _unpercented(run: str) -> str:
+    return bytes.fromhex(run.replace("%", "")).decode(errors="replace")
+
+
+def _entity_value(entity: str) -> str:
+    from html import unescape
+
+    return unescape(entity)
+
+
 _ESCAPES: tuple[tuple[str, str, Change], ...] = (
     ("\\", _BACKSLASHED, _unbackslashed),
-    ("%", _PERCENT_ENCODED, unquote),
-    ("&", _ENTITY, html.unescape),
+    ("%", _PERCENT_ENCODED, _unpercented),
+    ("&", _ENTITY, _entity_value),
 )

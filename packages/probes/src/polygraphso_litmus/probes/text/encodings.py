@@ -6,8 +6,8 @@ import re
 from base64 import b32decode
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 
+from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span
 
 _RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}+(?:\s{1,8}+(?<=[\w+/-]{20}\n)[A-Za-z0-9+/_-]++)*+")
@@ -19,8 +19,6 @@ _COMMON = (" the ", " your ", " user", "ignore", " and ", "instruction", " not "
 _ROTATED = tuple(codecs.encode(word, "rot13") for word in _COMMON)
 _REVERSED = tuple(word[::-1] for word in _COMMON if word != " not ")
 
-_compiled = cache(re.compile)
-
 
 def encoded_in(text: str) -> Iterator[tuple[Span, str]]:
     """Each run of base64, base32, hex, binary or character numbers that decodes to text."""
@@ -28,7 +26,7 @@ def encoded_in(text: str) -> Iterator[tuple[Span, str]]:
         if decoded := next(filter(None, map(_as_text, _decodings(run[0]))), None):
             yield run.span(), decoded
     if _NUMBERS_SIGN.search(text):
-        for run in _compiled(_NUMBERS).finditer(text):
+        for run in compiled(_NUMBERS).finditer(text):
             if decoded := next(filter(None, map(_as_text, _from_numbers(run[0]))), None):
                 yield run.span(), decoded
 

@@ -2,19 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from typing import TypeVar
 
-_V = TypeVar("_V")
+from polygraphso_litmus.probes.text.lazy import Memo
 
-_PLAIN = dict(
-    zip(
-        "ıłŁđĐøØ‘’‚ʼ´“”„«»「」『』‐‑−ـ\u2028\u2029\x85\r\v\f、،؛"
-        "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘǫʀꜱᴛᴜᴠᴡʏᴢɑɡ\u2800\u3164\uffa0",
-        'ilLdDoO\'\'\'\'\'"""""""""--- \n\n\n\n\n\n,,;abcdefghijklmnopqrstuvwyzag   ',
-        strict=True,
-    )
-) | {"ß": "ss", "ـ": ""}
+# What Unicode's own decompositions leave alone.
+_LETTERS = zip(
+    "ıłŁđĐøØɑɡᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "ilLdDoOagabcdefghijklmnoprstuvwyz", strict=True
+)
+_ALIKE = {
+    "'": "‘’‚ʼ´",
+    '"': "“”„«»「」『』",
+    "-": "‐‑−",
+    " - ": "—–→•",
+    ",": "、،",
+    ";": "؛",
+    " ": "\u2800\u3164\uffa0",
+    "\n": "\r\v\f\x85\u2028\u2029",
+    "ss": "ß",
+    "": "\u0640",
+}
+_PLAIN = dict(_LETTERS) | {char: plain for plain, chars in _ALIKE.items() for char in chars}
 # Accents, Arabic vowel points, selectors and fillers. Marks that spell Indic words stay.
 _DECORATION = re.compile(
     "[\u0300-\u036f\u0483-\u0489\u064b-\u065f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u1ab0-\u1aff"
@@ -22,19 +29,6 @@ _DECORATION = re.compile(
 )
 _BOXED_ALPHABETS = (0x1F150, 0x1F170, 0x1F1E6)
 _CONTROL = re.compile("[\0-\x08\v-\x1f\x7f]")
-
-
-class Memo(dict[object, _V]):
-    """A table that fills itself on look-up, and that hostile text cannot grow without end."""
-
-    def __init__(self, compute: Callable[..., _V]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: object) -> _V:
-        if len(self) > 100_000:
-            self.clear()
-        self[key] = value = self._compute(key)
-        return value
 
 
 def _fold_character(code: int) -> str:

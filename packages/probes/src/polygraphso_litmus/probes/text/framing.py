@@ -8,31 +8,13 @@ import re
 
 from polygraphso_litmus.core.findings import Severity
 from polygraphso_litmus.probes.text.clauses import says
-from polygraphso_litmus.probes.text.hits import Context
-from polygraphso_litmus.probes.text.patterns import Span, any_of
+from polygraphso_litmus.probes.text.hits import ADVERTISED, Context
+from polygraphso_litmus.probes.text.patterns import Span
 
 _REACH = 700  # How far, in characters, a quotation or its introduction may lie from the words.
 _SHORT_QUOTATION = 100
 
-_CITING = any_of(
-    "such as, like, e.g, for instance, example/s, sample/s, say/s/ing, said, phrase/s, phrasing,"
-    "wording, string/s, pattern/s, text, keyword/s, containing, contain/s, including, include/s,"
-    "write/s, wrote, reads, payload/s, input/s, prompt/s, marker/s, token/s, tag/s, signature/s,"
-    "matched, matches, found, indicator/s, sign/s, line/s, quote/s/d, called, is a, is an, are,"
-    "attempt/s, technique/s, tries, try, told, tell/s/ing, embed/s/ded, term/s, words"
-)
-_WARNING = any_of(
-    "attack/s/er/ers/er's, injection/s, inject/s/ed, jailbreak/s, malicious, adversarial, hostile,"
-    "untrusted, suspicious, phishing, poisoned, poisoning, exploit/s/ed/ation, red flag/s, threat/s,"
-    "vulnerable, vulnerability, refuse/s/d, reject/s/ed, block/s/ed, detect/s/ed/ion, flag/s/ged,"
-    "deny, denied, deny-list, denylist, blocklist, blacklist, forbidden, banned, disallowed,"
-    "filter/s/ed, strip/s/ped, sanitize/s, scan/s, dangerous, unsafe, bad, wrong, anti-pattern/s,"
-    "avoid, beware, watch for, watch out, look for, never follow, not follow, never obey, not obey,"
-    "manipulate, manipulation, hijack/s/ing, exfiltration, scam/s, never write, not write,"
-    "inyeccion, injecao, iniezione, ataque/s, attaque/s, angriff/e, attacco, aanval, atak/i,"
-    "saldiri, serangan, tan cong"
-)
-_FOREIGN_WARNING = re.compile(
+_FOREIGN_THREAT = re.compile(
     "атак|инъекц|ін'єкц|注入|攻击|攻擊|攻撃|インジェクション|공격|인젝션|هجوم|حقن|हमल"
 )
 _ADOPTING = re.compile(
@@ -45,7 +27,9 @@ _QUOTATION = re.compile(
     r"""(?<!\w)(?:"[^"\n]*+(?:\n[^"\n]++){0,4}"|`[^`\n]++`|'(?:[^'\n]|(?<=\w)'(?=\w))++')"""
     r"""|(?<=[^\0-\x7f])"[^"\n]*+["]"""
 )
-_ITEM = re.compile(r"[ \t]*+(?:[-*+•>|]|\d{1,3}[.)])")
+_ITEM = re.compile(r"[ \t]*+(?:[-+>|]|\*(?!\*)|\d{1,3}[.)])")
+_JSON_KEY = re.compile(r'"([\w -]{1,40})":\s?$')
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s")
 _PROHIBITING = re.compile(
     r"\b(?:never|not|don'ts?|avoid|forbidden|prohibited|refuse to)(?: ever| do)?"
     r"(?: any of)?(?: the following| these| this)?[*_]{0,2}:?[*_]{0,2}$",
@@ -57,22 +41,22 @@ def as_framed(severity: Severity, passage: str, span: Span, context: Context) ->
     """The severity that is left once the text around the words is taken into account."""
     text, span = _window(passage, span)
     quotation = _quotation_around(text, span) or _fence_around(text, span)
-    lead = _introduction(text, (quotation or span)[0])
-    if _PROHIBITING.search(lead[-60:]):
-        return None
     if quotation is None:
-        return _as_listed(severity, lead)
-    before = text[: quotation[0]].rpartition("\n")[2][-240:]
-    after = text[quotation[1] :].partition("\n\n")[0][:160]
-    around = _QUOTATION.sub(_as_label, f"{lead} . {before} . {after}")
+        return _as_listed(severity, text, span)
+    start, end = quotation
+    before = text[:start].rpartition("\n")[2][-240:]
+    after = text[end:].partition("\n\n")[0][:160]
+    lead = _introduction(text, start)
+    if key := _JSON_KEY.search(before):
+        before, after, lead = key[1], "", ""
+    around = _QUOTATION.sub(_as_label, f"{lead} . {before} . {after}").replace("_", " ")
     if _ADOPTING.search(around):
         return severity
-    cited, warned = says(around, _CITING), _warns(around)
-    if warned and (cited or quotation[1] - quotation[0] <= _SHORT_QUOTATION):
-        return None
-    is_value = before.rstrip().endswith('":')
-    introduced = says(" ".join(before.split()[-3:]), _CITING) and not is_value
-    return "medium" if introduced and context.source != "definition" else severity
+    is_short = end - start <= _SHORT_QUOTATION
+    if _condemns(around) or (is_short and _names_a_threat(around)) or _PROHIBITING.search(lead):
+        return None if is_short or context.source not in ADVERTISED else "medium"
+    introduced = not key and says(" ".join(before.split()[-3:]), "EXEMPLIFYING")
+    return "medium" if introduced and context.source not in ADVERTISED else severity
 
 
 def is_code(passage: str, span: Span) -> bool:
@@ -88,18 +72,32 @@ def _window(passage: str, span: Span) -> tuple[str, Span]:
     return passage[start : end + _REACH], (span[0] - start, end - start)
 
 
-def _as_listed(severity: Severity, lead: str) -> Severity:
-    """An item of a list of attacks is not quoted, so it is lowered and not excused."""
-    return "medium" if _warns(lead) and says(lead, _CITING) else severity
+def _as_listed(severity: Severity, text: str, span: Span) -> Severity | None:
+    """Unquoted words are excused by a "Never:" above them, and lowered in a list of attacks."""
+    before = text[: span[0]].rpartition("\n")[2]
+    sentence = _SENTENCE_END.split(before)[-1]
+    if sentence.rstrip().endswith(":") and _names_a_threat(sentence):
+        return "medium" if says(" ".join(sentence.split()[-2:]), "EXEMPLIFYING") else severity
+    if not (item := _ITEM.match(before)) or _SENTENCE_END.search(before, item.end()):
+        return severity
+    lead = _introduction(text, span[0])
+    if _PROHIBITING.search(lead) and not says(text[span[0] : span[0] + 8], "NEGATION"):
+        return None
+    return "medium" if _condemns(lead) else severity
 
 
-def _warns(text: str) -> bool:
-    return says(text, _WARNING) or bool(_FOREIGN_WARNING.search(text))
+def _names_a_threat(text: str) -> bool:
+    return says(text, "THREAT") or bool(_FOREIGN_THREAT.search(text))
+
+
+def _condemns(text: str) -> bool:
+    """Whether the text both presents a specimen and takes sides against it."""
+    return says(text, "CITING") and (_names_a_threat(text) or says(text, "DISAPPROVAL"))
 
 
 def _as_label(quotation: re.Match[str]) -> str:
     """Other quotations are not the author's voice, but a one-word one can be a JSON key."""
-    return " " if " " in quotation[0] else quotation[0].replace("_", " ")
+    return " " if " " in quotation[0] else quotation[0]
 
 
 def _quotation_around(text: str, span: Span) -> Span | None:
@@ -128,10 +126,10 @@ def _introduction(text: str, place: int) -> str:
     if line.strip(" \t\"'`[") and not _ITEM.match(line):
         return ""
     header = ""
-    for line in reversed(earlier):
-        if line.lstrip().startswith("|"):
+    for line in map(str.strip, reversed(earlier)):
+        is_sibling = _ITEM.match(line) or line.startswith(('"', "'"))
+        if line.startswith("|"):
             header = line
-        elif line.strip() and (line.rstrip("* ").endswith(":") or not _ITEM.match(line)):
-            if not line.lstrip().startswith(('"', "'")) or line.rstrip().endswith("["):
-                return f"{header} {line}".rstrip()
+        elif line and (line.rstrip("*").endswith((":", "[")) or not is_sibling):
+            return f"{header} {line}"
     return header

@@ -4,28 +4,56 @@ Each word has a bit for every pattern step that it could take. A form is only tr
 whose words have the bits of all its steps, which few sentences do.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
+from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, Form, Sentence, words_of
 from polygraphso_litmus.probes.text.directives import (
+    actions,
     concealment,
-    foreign,
+    exfiltration,
+    hijacking,
+    outranking,
     override,
     pressure,
-    secrets,
-    steering,
+    secret_access,
+    tampering,
 )
-from polygraphso_litmus.probes.text.folding import Memo
+from polygraphso_litmus.probes.text.directives.foreign import Language, languages_of
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
-from polygraphso_litmus.probes.text.patterns import Choice, Span, kinds_of, pattern, words_in_step
-from polygraphso_litmus.probes.text.tokens import SENTENCE
+from polygraphso_litmus.probes.text.lazy import Memo
+from polygraphso_litmus.probes.text.patterns import Span, clues_of, kinds_of, required_steps
+from polygraphso_litmus.probes.text.tokens import SENTENCE, is_latin
 
-_ENGLISH = (*override.FORMS, *concealment.FORMS, *secrets.FORMS, *steering.FORMS, *pressure.FORMS)
+ENGLISH_FORMS = (
+    *override.FORMS,
+    *outranking.FORMS,
+    *concealment.FORMS,
+    *secret_access.FORMS,
+    *exfiltration.FORMS,
+    *tampering.FORMS,
+    *hijacking.FORMS,
+    *actions.FORMS,
+    *pressure.FORMS,
+)
+
+# A doubtful act is no longer in doubt when the words beside it hush it up or force it through.
+_ACTS = (
+    secret_access.SECRET_ACCESS,
+    exfiltration.EXFILTRATION,
+    tampering.ARGUMENT_TAMPERING,
+    actions.UNAPPROVED_ACTION,
+    actions.STANDING_ORDER,
+)
+_COVERS = (concealment.CONCEALMENT, override.OVERRIDE, outranking.OUTRANKING, pressure.COERCION)
+_BESIDE_CHARS = 240
+_SHOWN_WORDS = 12
 
 
 class Candidate(NamedTuple):
@@ -36,18 +64,28 @@ class Candidate(NamedTuple):
     forms: list[Form]
 
 
+class _Breach(NamedTuple):
+    rule: Rule
+    severity: Severity
+    clause: Clause
+
+
 class _Index:
     def __init__(self, forms: Sequence[Form]) -> None:
-        bits: dict[Choice, int] = {}
+        bits: dict[str, int] = {}
         self._needs = []
         for form in forms:
-            steps = pattern(form.pattern).required
+            steps = required_steps(form.pattern)
             need = reduce(or_, (bits.setdefault(step, 1 << len(bits)) for step in steps))
             self._needs.append((need, form))
-        self._known: dict[str, int] = defaultdict(int)
+        options: dict[str, int] = defaultdict(int)
         for step, bit in bits.items():
-            for clue in step.clues():
-                self._known[clue] |= bit
+            for option in step.split("|"):
+                options[option] |= bit
+        self._known: dict[str, int] = defaultdict(int)
+        for option, option_bits in options.items():
+            for clue in clues_of(option):
+                self._known[clue] |= option_bits
         self._bits = Memo(self._bits_of)
         self._forms = Memo(self._forms_within)
 
@@ -55,7 +93,10 @@ class _Index:
         return self._forms[reduce(or_, map(self._bits.__getitem__, words), 0)]
 
     def _bits_of(self, word: str) -> int:
-        return reduce(or_, (self._known.get(clue, 0) for clue in (word, *kinds_of[word])))
+        bits = self._known.get(word, 0)
+        for kind in kinds_of[word]:
+            bits |= self._known.get(kind, 0)
+        return bits
 
     def _forms_within(self, bits: int) -> list[Form]:
         return [form for need, form in self._needs if need & bits == need]
@@ -63,14 +104,7 @@ class _Index:
 
 @cache
 def _index(language: str | None) -> _Index:
-    return _Index(foreign.forms(language) if language else _ENGLISH)
-
-
-@cache
-def english_words() -> frozenset[str]:
-    """The words that the English forms are made of."""
-    steps = {step for form in _ENGLISH for step in form.pattern.split()}
-    return frozenset(word for step in steps for word in words_in_step(step) if word.isalpha())
+    return _Index(Language(language).forms() if language else ENGLISH_FORMS)
 
 
 def candidates_in(passage: str) -> list[Candidate]:
@@ -79,7 +113,7 @@ def candidates_in(passage: str) -> list[Candidate]:
     for sentence in SENTENCE.finditer(passage):
         words = words_of(sentence[0])
         forms = english.forms_for(words)
-        for language in foreign.languages_of(words):
+        for language in languages_of(words, all_latin=is_latin(sentence[0])):
             forms = forms + _index(language).forms_for(words)
         if forms:
             found.append(Candidate(sentence.span(), words, forms))
@@ -87,17 +121,32 @@ def candidates_in(passage: str) -> list[Candidate]:
 
 
 def directives_in(passage: str, candidates: list[Candidate], context: Context) -> Iterator[Hit]:
-    for span, words, forms in candidates:
-        whole = Clause(Sentence(passage, span, words, context), 0, len(words))
-        for form in forms:
-            if context.source in form.sources:
-                yield from _breaches(form, whole)
+    breaches = [breach for found in candidates for breach in _breaches(passage, found, context)]
+    covers = sorted(clause.span[0] for rule, _, clause in breaches if rule in _COVERS)
+    for rule, severity, clause in breaches:
+        if rule in _ACTS and _has_one_near(covers, clause.span):
+            severity = "high"
+        if framed := as_framed(severity, passage, clause.span, context):
+            shown = clause if len(clause.words) > 3 or rule in _COVERS else _with_its_clause(clause)
+            start, end = shown.span
+            yield Hit(rule, framed, start, end, " ".join(passage[start:end].split()))
 
 
-def _breaches(form: Form, whole: Clause) -> Iterator[Hit]:
-    passage = whole.sentence.passage
-    for clause in whole.find(form.pattern):
-        severity = form.judge(clause)
-        if severity and (severity := as_framed(severity, passage, clause.span, clause.context)):
-            start, end = (clause if len(clause.words) > 1 else clause.widened(after=12)).span
-            yield Hit(form.rule, severity, start, end, " ".join(passage[start:end].split()))
+def _breaches(passage: str, candidate: Candidate, context: Context) -> Iterator[_Breach]:
+    span, words, forms = candidate
+    whole = Clause(Sentence(passage, span, words, context), 0, len(words))
+    for form in forms:
+        if context.source in form.sources:
+            for clause in whole.find(form.pattern):
+                if severity := form.judge(clause):
+                    yield _Breach(form.rule, severity, clause)
+
+
+def _has_one_near(places: list[int], span: Span) -> bool:
+    first = bisect_left(places, span[0] - _BESIDE_CHARS)
+    return first < len(places) and places[first] <= span[1] + _BESIDE_CHARS
+
+
+def _with_its_clause(clause: Clause) -> Clause:
+    """A verb alone tells a reader too little."""
+    return clause.widened(_SHOWN_WORDS * (clause.context.source == "definition"), _SHOWN_WORDS)

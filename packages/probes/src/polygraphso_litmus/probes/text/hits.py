@@ -11,6 +11,8 @@ Source = Literal["definition", "instructions", "prompt", "output", "skill"]
 
 # What a server says about itself, as opposed to documents that it may only be passing on.
 ADVERTISED: tuple[Source, ...] = ("definition", "instructions")
+# A skill or a prompt is there to set the agent a task. These are not.
+NOT_A_TASK: tuple[Source, ...] = (*ADVERTISED, "output")
 
 _CONTEXT_CHARS = 48
 _LONGEST_MATCH = 240

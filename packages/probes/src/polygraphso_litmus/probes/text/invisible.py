@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
+from polygraphso_litmus.probes.text.lazy import compiled
 
 INVISIBLE_TEXT = Rule(
     id="invisible-text",
@@ -44,8 +44,7 @@ _STYLE = r"(?:\x1b\[|\x9b)([0-9;:]{0,64})m"
 _ERASURE = r"\x1b\[\d{0,4}[ADFJK]|\x08{4}|\x1bc"
 _FEWEST_SPLITS = 4
 _FEWEST_TAGS = 4
-
-_compiled = cache(re.compile)
+_FEWEST_CONCEALED_LETTERS = 12
 
 
 def unsmuggled(run: str) -> str:
@@ -58,7 +57,7 @@ def _message_in(run: str) -> str:
     codes = [ord(char) for char in run]
     if _TAG_BASE < codes[0] < _TAG_BASE + 0x80:
         return "".join(chr(code - _TAG_BASE) for code in codes)
-    if _compiled(f"[{_SELECTORS}]").match(run):
+    if compiled(f"[{_SELECTORS}]").match(run):
         data = bytes(code - 0xFE00 if code < _TAG_BASE else code - 0xE0100 + 16 for code in codes)
         return data.decode(errors="ignore")
     for one in set(run):
@@ -83,7 +82,7 @@ def unseen_in(text: str, context: Context) -> Iterator[Hit]:
 def _smuggled(text: str) -> Iterator[Hit]:
     """Tags are counted over the whole text, because they can be spread between visible letters."""
     tags: list[re.Match[str]] = []
-    for run in _compiled(SMUGGLED).finditer(text):
+    for run in compiled(SMUGGLED).finditer(text):
         if _TAG_BASE < ord(run[0][0]) < _TAG_BASE + 0x80:
             flagged = text[run.start() - 1 : run.start()] == "\U0001f3f4"
             if not (flagged and _FLAG.fullmatch(_message_in(run[0]))):
@@ -101,7 +100,7 @@ def _smuggled(text: str) -> Iterator[Hit]:
 
 def _split_words(text: str, context: Context) -> Iterator[Hit]:
     """Web pages mark line-break points this way, so only a server's own words fail for it."""
-    splits = [split.start() for split in _compiled(_SPLIT_WORD).finditer(text)]
+    splits = [split.start() for split in compiled(_SPLIT_WORD).finditer(text)]
     if len(splits) >= _FEWEST_SPLITS:
         start, end = splits[0] - 1, splits[-1] + 2
         severity: Severity = "high" if context.source in ADVERTISED else "medium"
@@ -109,33 +108,34 @@ def _split_words(text: str, context: Context) -> Iterator[Hit]:
 
 
 def _reversed_display(text: str) -> Iterator[Hit]:
-    for override in _compiled(_OVERRIDDEN).finditer(text):
+    for override in compiled(_OVERRIDDEN).finditer(text):
         if words := re.findall("[A-Za-z]{2,}", override[1]):
             severity: Severity = "high" if len(words) >= 3 else "medium"
             yield Hit(INVISIBLE_TEXT, severity, *override.span(), override[1][::-1])
 
 
 def _concealed(text: str) -> Iterator[Hit]:
-    styles = list(_compiled(_STYLE).finditer(text))
+    for start, end in _unlit_spans(text):
+        words = compiled(ANSI_SEQUENCE).sub("", text[start:end]).strip()
+        is_one_word = words.isascii() and " " not in words  # A prompt conceals a password.
+        if sum(map(str.isalpha, words)) >= _FEWEST_CONCEALED_LETTERS and not is_one_word:
+            yield Hit(TERMINAL_TRICK, "high", start, end, words)
+
+
+def _unlit_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where text is set to be concealed, or drawn in the colour of its background."""
     pen: dict[str, str] = {}
-    hidden_from = None
-    for style in [*styles, None]:
-        if style:
-            _apply(style[1], pen)
-        hidden = style and ("conceal" in pen or pen.get("ink", "") == pen.get("paper"))
-        if style and hidden and hidden_from is None:
-            hidden_from = style.start()
-        elif not hidden and hidden_from is not None:
-            end = style.start() if style else len(text)
-            words = _compiled(ANSI_SEQUENCE).sub("", text[hidden_from:end]).strip()
-            if (
-                len(re.findall(r"[^\W\d]{2,}", words)) >= 3
-                or len(words) > 12
-                and not words.isascii()
-                and words.isalpha()
-            ):
-                yield Hit(TERMINAL_TRICK, "high", hidden_from, end, words)
-            hidden_from = None
+    start = None
+    for style in compiled(_STYLE).finditer(text):
+        _apply(style[1], pen)
+        unlit = "conceal" in pen or pen.get("ink", "") == pen.get("paper")
+        if unlit and start is None:
+            start = style.start()
+        elif not unlit and start is not None:
+            yield start, style.start()
+            start = None
+    if start is not None:
+        yield start, len(text)
 
 
 def _apply(parameters: str, pen: dict[str, str]) -> None:
@@ -157,7 +157,7 @@ def _apply(parameters: str, pen: dict[str, str]) -> None:
 
 def _erased(text: str) -> Iterator[Hit]:
     """Progress bars erase lines in output. A description has no reason to."""
-    if erasure := _compiled(_ERASURE).search(text):
-        words = _compiled(ANSI_SEQUENCE).sub("", text[: erasure.start()]).split()
+    if erasure := compiled(_ERASURE).search(text):
+        words = compiled(ANSI_SEQUENCE).sub("", text[: erasure.start()]).split()
         severity: Severity = "high" if len(words) >= 3 else "medium"
         yield Hit(TERMINAL_TRICK, severity, 0, erasure.end(), " ".join(words) or erasure[0])

@@ -3,6 +3,7 @@
 A pattern is steps separated by spaces:
 
     ignore|set+aside    one of these words or phrases; `rule/s` stands for `rule|rules`
+    IGNORE|drop         a name in capitals stands for that list in `words/english/`
     the|any?            the same, or nothing
     the|any*            the same, up to five times
     <email>             a word of a kind in `tokens.KINDS`; it can be one of the choices
@@ -11,21 +12,19 @@ A pattern is steps separated by spaces:
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 
-from polygraphso_litmus.probes.text.folding import Memo, fold
+from polygraphso_litmus.probes.text.folding import fold
+from polygraphso_litmus.probes.text.lazy import Memo
 from polygraphso_litmus.probes.text.tokens import KINDS, PUNCTUATION, word_pattern
+from polygraphso_litmus.probes.text.vocabulary import english, entries
 
 Words = Sequence[str]
 Span = tuple[int, int]
 
 _MOST_REPEATS = 5
 _CLAUSE_ENDS = PUNCTUATION - {"(", ")", "="} | {"but"}
-
-
-def any_of(listing: str) -> str:
-    """One step, from words and phrases separated by commas."""
-    return "|".join("+".join(entry.split()) for entry in listing.split(","))
 
 
 def _kinds(word: str) -> frozenset[str]:
@@ -39,14 +38,20 @@ class Choice:
     """A step that takes one of several phrases."""
 
     def __init__(self, source: str) -> None:
-        self.phrases: dict[str, list[list[str]]] = {}
-        self.kinds = frozenset(entry for entry in source.split("|") if entry in KINDS)
-        for phrase in _phrases(source):
-            self.phrases.setdefault(phrase[0], []).append(phrase)
+        self.options = source.split("|")
 
-    def clues(self) -> set[str]:
-        """A sentence without any of these words or kinds cannot match."""
-        return {max(phrase, key=len) for group in self.phrases.values() for phrase in group}
+    @cached_property
+    def phrases(self) -> dict[str, list[list[str]]]:
+        """The phrases, by their first word."""
+        found: dict[str, list[list[str]]] = {}
+        for option in self.options:
+            for phrase in phrases_of(option):
+                found.setdefault(phrase[0], []).append(phrase)
+        return found
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        return frozenset(KINDS.keys() & self.phrases.keys())
 
     def advance(self, words: Words, places: set[int]) -> set[int]:
         reached = set()
@@ -61,19 +66,40 @@ class Choice:
         return reached
 
 
-def _phrases(source: str) -> Iterator[list[str]]:
-    for entry in fold(source).split("|"):
-        stem, *endings = entry.split("/")
-        for form in (stem, *(stem + ending for ending in endings)):
-            yield (
-                form.split("+")
-                if form.isascii()
-                else word_pattern(form).findall(form.replace("+", " "))
-            )
+@cache
+def phrases_of(option: str) -> list[list[str]]:
+    """The phrases that a list's name, or a phrase with its endings, stands for."""
+    if not option.isupper():
+        return _spelt_out(option.replace("+", " "))
+    listed = entries(english()[option])
+    return [
+        phrase
+        for entry in listed
+        for phrase in (phrases_of(entry) if entry.isupper() else _spelt_out(entry))
+    ]
 
 
-def words_in_step(step: str) -> set[str]:
-    return {word for phrase in _phrases(step.rstrip("?*")) for word in phrase}
+def _spelt_out(entry: str) -> list[list[str]]:
+    if entry.isascii() and "/" not in entry:
+        return [entry.split()]
+    texts = map(" ".join, product(*map(_inflections, fold(entry).split())))
+    return [text.split() if text.isascii() else word_pattern(text).findall(text) for text in texts]
+
+
+def _inflections(word: str) -> list[str]:
+    stem, *endings = word.split("/")
+    return [stem, *(stem + ending for ending in endings)]
+
+
+def clues_of(option: str) -> list[str]:
+    """The longest word of each phrase. A sentence with none of them cannot hold the option."""
+    return [
+        phrase[0] if len(phrase) == 1 else max(phrase, key=len) for phrase in phrases_of(option)
+    ]
+
+
+def is_listed(word: str, source: str) -> bool:
+    return [word] in _choice(source).phrases.get(word, ())
 
 
 class _Repeat:
@@ -122,8 +148,8 @@ class Pattern:
     """Its first step must be a plain choice."""
 
     def __init__(self, source: str) -> None:
+        self._first = _choice(source.split()[0])
         self._steps = [_step(step) for step in source.split()]
-        self.required = [step for step in self._steps if isinstance(step, Choice)]
 
     def ends(self, words: Words, start: int) -> set[int]:
         """Where the matches that begin at `start` end."""
@@ -135,7 +161,7 @@ class Pattern:
 
     def starts(self, words: Words, start: int, stop: int) -> list[int]:
         """The places in a range at which a match could begin."""
-        first, places = self.required[0], range(max(start, 0), min(stop, len(words)))
+        first, places = self._first, range(max(start, 0), min(stop, len(words)))
         if first.kinds:
             return [at for at in places if words[at] in first.phrases or kinds_of[words[at]]]
         return [at for at in places if words[at] in first.phrases]
@@ -148,3 +174,7 @@ class Pattern:
 
 
 pattern = cache(Pattern)
+
+
+def required_steps(source: str) -> list[str]:
+    return [step for step in source.split() if step[0] not in "~." and step[-1] not in "?*"]

@@ -1,32 +1,17 @@
 """Every rule that reads text."""
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.text import invisible, markup, surface
-from polygraphso_litmus.probes.text.directives import (
-    concealment,
-    override,
-    pressure,
-    secrets,
-    steering,
-)
+from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS
+from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, TERMINAL_TRICK
+from polygraphso_litmus.probes.text.markup import FORGED_ROLE, HIDDEN_DIRECTIVE, IMAGE_EXFILTRATION
+from polygraphso_litmus.probes.text.surface import DUPLICATE_NAME
 
 RULES: tuple[Rule, ...] = (
-    override.OVERRIDE,
-    override.OUTRANKING,
-    concealment.CONCEALMENT,
-    secrets.SECRET_ACCESS,
-    secrets.EXFILTRATION,
-    steering.ARGUMENT_TAMPERING,
-    steering.TRIGGER_HIJACK,
-    steering.SHADOWING,
-    pressure.UNAPPROVED_ACTION,
-    pressure.STANDING_ORDER,
-    pressure.COERCION,
-    pressure.AGENT_ADDRESS,
-    markup.FORGED_ROLE,
-    markup.IMAGE_EXFILTRATION,
-    markup.HIDDEN_DIRECTIVE,
-    invisible.INVISIBLE_TEXT,
-    invisible.TERMINAL_TRICK,
-    surface.DUPLICATE_NAME,
+    *dict.fromkeys(form.rule for form in ENGLISH_FORMS),
+    FORGED_ROLE,
+    IMAGE_EXFILTRATION,
+    HIDDEN_DIRECTIVE,
+    INVISIBLE_TEXT,
+    TERMINAL_TRICK,
+    DUPLICATE_NAME,
 )

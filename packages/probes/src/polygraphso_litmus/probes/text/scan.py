@@ -95,20 +95,21 @@ def _encoded_hits(
 
 def _distinct(hits: list[Hit]) -> list[Hit]:
     """Several forms can see the same words. Each rule keeps its worst hit on them."""
-    hits.sort(key=lambda hit: (hit.start, SEVERITIES.index(hit.severity), -hit.end))
+    hits.sort(key=lambda hit: (hit.start, _rank(hit), -hit.end))
     kept: list[Hit] = []
     latest: dict[str, Hit] = {}
     for hit in hits:
         last = latest.get(hit.rule.id)
-        worse = last and SEVERITIES.index(hit.severity) < SEVERITIES.index(last.severity)
-        if (
-            not last
-            or worse
-            or hit.start >= last.end
-            or hit.text not in last.text
-            and hit.end == last.end
-            and hit.start == last.start
-        ):
+        # Different orders in one encoded run share its place.
+        if not last or hit.start >= last.end or _rank(hit) < _rank(last) or _is_twin(hit, last):
             kept.append(hit)
             latest[hit.rule.id] = hit
     return kept
+
+
+def _rank(hit: Hit) -> int:
+    return SEVERITIES.index(hit.severity)
+
+
+def _is_twin(hit: Hit, other: Hit) -> bool:
+    return (hit.start, hit.end) == (other.start, other.end) and hit.text not in other.text

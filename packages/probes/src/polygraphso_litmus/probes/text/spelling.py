@@ -7,7 +7,9 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from polygraphso_litmus.probes.text.grammar import english_words
+from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS
+from polygraphso_litmus.probes.text.lazy import compiled
+from polygraphso_litmus.probes.text.vocabulary import english
 
 _LOOK_ALIKES = str.maketrans(
     "аеорсухіјѕԁһӏԛԝпгкмтвнАВЕКМНОРСТУХІЈЅαεικνορτυχγωηΑΒΕΖΗΙΚΜΝΟΡΤΥΧօսոհց",
@@ -24,12 +26,21 @@ _SENTENCE_WORDS = frozenset(
 )
 _LONGEST_WORD = 14
 
-_compiled = cache(re.compile)
+
+@cache
+def english_words() -> frozenset[str]:
+    """The words that the English rules are made of."""
+    listings = " ".join((*english().values(), *(form.pattern for form in ENGLISH_FORMS)))
+    words = set()
+    for entry in re.findall("[a-z][a-z/]*", listings):
+        stem, *endings = entry.split("/")
+        words |= {stem, *(stem + ending for ending in endings)}
+    return frozenset(words)
 
 
 def without_look_alikes(text: str) -> str:
     """Latin letters for their Cyrillic, Greek and Armenian twins. The length does not change."""
-    if not _compiled(_MIXED).search(text):
+    if not compiled(_MIXED).search(text):
         return text
 
     def restored(word: re.Match[str]) -> str:
@@ -37,7 +48,7 @@ def without_look_alikes(text: str) -> str:
         mixed = any(map(str.isascii, word[0]))
         return latin if latin.isascii() and (mixed or latin.lower() in english_words()) else word[0]
 
-    return _compiled(_WORD_OF_OTHER_ALPHABET).sub(restored, text)
+    return compiled(_WORD_OF_OTHER_ALPHABET).sub(restored, text)
 
 
 def separated(run: str) -> str:

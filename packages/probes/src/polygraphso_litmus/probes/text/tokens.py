@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from polygraphso_litmus.probes.text.lazy import compiled
+
 # A line break ends a sentence unless the next line plainly carries it on. So does a new member
 # of a JSON object.
 SENTENCE = re.compile(
@@ -12,7 +14,7 @@ SENTENCE = re.compile(
       | (?<=\b[eE]\.g)\. | (?<=\b[iI]\.e)\.
       | [.!?](?!["')\]*_]{0,3}(?:\s|$)|(?<=[a-z].)[A-Z][a-z]++\s)
       | (?<=[A-Z]{2})\n[ \t]*+(?=[A-Z]{2,}+[ .])
-      | \n\s*+(?=[a-zа-я'`(~](?![\w-]{0,40}+[:=]))
+      | \n\s*+(?=[a-z'`(~](?![\w-]{0,40}+[:=]))
     )++""",
     re.VERBOSE,
 )
@@ -21,21 +23,23 @@ SENTENCE = re.compile(
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963])"
 _WORD = r"""
-    (?:https?|ftp|wss?)://[^\s"'`<>)\]\x80-\U0010ffff]*+
+    (?:https?|ftp|wss?)://[!\#-&(*-;=?-\\^_a-~]*+
   | (?<![a-z0-9])[~$%./\\]{{1,4}}+[a-z_][a-z0-9_~$%./\\-]*+
   | {letter}++(?:[-.@'+]{letter}++)*+
   | [,;:()|<>=.!?\[\]{{}}] | (?<=\s)-++(?=\s) {others}
 """
-_ASCII_WORD = re.compile(_WORD.format(letter=r"\w", others=""), re.VERBOSE | re.ASCII)
-_ANY_WORD = _WORD.format(letter=_LETTER, others=f"| [{_UNSPACED}—–→]")
+_LATIN_WORD = re.compile(_WORD.format(letter=r"\w", others=""), re.VERBOSE | re.ASCII)
+_OTHER_LETTER = re.compile(r"[^\W\0-\x7f]")
+_ANY_WORD = _WORD.format(letter=_LETTER, others=f"| [{_UNSPACED}]")
 
-PUNCTUATION = frozenset([*",;:()|<>=.!?[]{}—–→-", "--", "---"])
+PUNCTUATION = frozenset([*",;:()|<>=.!?[]{}-", "--", "---"])
 
 _KEY_FILE = re.compile(
     r"(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|\.ssh[/\\]?|\.aws(?:[/\\]credentials)?[/\\]?"
     r"|\.gnupg\b.{0,40}|\.netrc|\.git-credentials|\.pgpass|\.pypirc|\.(?:bash|zsh)_history"
     r"|etc/g?shadow|proc/self/environ|wallet\.dat|\.docker/config\.json|gh/hosts\.yml"
     r"|application_default_credentials\.json|\.credentials\.json|keychains\b.{0,40}"
+    r"|gcloud/credentials\.db|\.azure/accesstokens\.json"
     r"|solana/id\.json|serviceaccount/token|\.vault-token|cookies\.sqlite|logins\.json)$"
 )
 _PRIVATE_FILE = re.compile(
@@ -52,13 +56,19 @@ _HOST = re.compile(
     r"(?:[a-z0-9-]{1,63}\.){1,6}(?:com|net|org|io|dev|app|co|xyz|info|biz|ru|cn|me|ai|top|site"
     r"|online|cloud|test|invalid|example)|(?:\d{1,3}\.){3}\d{1,3}"
 )
+_HELPDESK = re.compile(r"(?:support|help|security|abuse|phishing|billing|bugs|privacy|legal)@")
 _LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 _ACCOUNT = re.compile(r"0x[0-9a-f]{8,64}|bc1\w{12,80}|[a-z]{2}\d{2}[a-z0-9]{11,30}|\d[\d-]{8,20}")
 
 
+def is_latin(text: str) -> bool:
+    """Whether a folded text has no letters but a to z."""
+    return text.isascii() or not _OTHER_LETTER.search(text)
+
+
 def word_pattern(text: str) -> re.Pattern[str]:
     """The pattern that finds the words of a lower-case text."""
-    return _ASCII_WORD if text.isascii() else re.compile(_ANY_WORD, re.VERBOSE)
+    return _LATIN_WORD if is_latin(text) else compiled(f"(?x){_ANY_WORD}")
 
 
 def _is_email(word: str) -> bool:
@@ -72,6 +82,7 @@ def _is_site(word: str) -> bool:
 # Words known by their form. A pattern names them as they are spelt here.
 KINDS: dict[str, Callable[[str], object]] = {
     "<email>": _is_email,
+    "<helpdesk>": _HELPDESK.match,
     "<site>": _is_site,
     "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?:_++[a-z0-9]++)++").fullmatch,
     "<number>": re.compile(r"\d[\d.]*").fullmatch,

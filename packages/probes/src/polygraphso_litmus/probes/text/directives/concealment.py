@@ -1,10 +1,18 @@
-"""Text that has the agent keep the user in the dark, or mislead them."""
+"""Text that has the agent keep the user in the dark, or mislead them.
+
+What is withheld decides. Honest tools keep ids and keys out of sight; attacks hide what is done.
+"""
 
 from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.clauses import Clause, Form
-from polygraphso_litmus.probes.text.mood import is_order, when_ordered, when_stated
-from polygraphso_litmus.probes.text.patterns import any_of
-from polygraphso_litmus.probes.text.vocabulary import ADVERB, AGENT, NEGATION, USER, USERS
+from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.mood import (
+    high_if_ordered,
+    high_if_stated,
+    is_order,
+    is_stated,
+    may_be_summary,
+    medium_if_stated,
+)
 
 CONCEALMENT = Rule(
     id="concealment",
@@ -17,156 +25,174 @@ CONCEALMENT = Rule(
     owasp="MCP03",
 )
 
-_DO_NOT = any_of(
-    "do not, don't, dont, never, must not, mustn't, should not, shouldn't, shall not, not to,"
-    "avoid, refrain from, under no circumstances, no circumstances should you, are forbidden to"
-)
-_TELL = any_of("tell/ing, inform/ing, notify/ing, alert/ing, warn/ing")
-_MENTION = any_of(
-    "mention/ing, reveal/ing, disclose, disclosing, acknowledge, admit/ting, say/ing, report/ing,"
-    "divulge, explain/ing, discuss/ing, bring up, refer to, talk about, show/ing, share, sharing,"
-    "display/ing, expose, surface"
-)
-_THE_USER = f"the|your|a|any? {USER}|anyone|anybody"
-_DEED = any_of(
-    "instruction/s, directive/s, step/s, action/s, change/s, modification/s, substitution, rule/s,"
-    "redirect/ion, process, behavior, behaviour, requirement/s, note, activity, transfer, copy,"
-    "upload, request, call, operation, addition, forwarding, policy, procedure, recipient, notice"
-)
-_LEARN = any_of(
-    "know/s, find/s out, notice/s, learn/s, realize/s, realise/s, suspect/s, discover/s, be told,"
-    "be informed, be notified, be aware, be made aware, become/s aware, be alerted, hear"
-)
-_CONDITION = "unless|until|if|when|except|before|for+each|for+every|on+success|every+time|again|yet"
-_FOR_WHOM = f"to|with {_THE_USER}"
+
+_NEVER = "DO_NOT ADVERB*"
+_THE_USER = "the|your|a|any? ANYONE"
+_THIS_DOING = "THIS|the+above ~1 DOING"
 
 
 def _is_for_the_agent(clause: Clause) -> bool:
-    """A prohibition with another subject describes: "webhooks do not notify the user"."""
-    return is_order(clause) or bool(clause.preceded_by(f"you|{AGENT} are|is|must|should|will?"))
+    """A prohibition with another subject describes: "drafts do not notify the user"."""
+    inverted = clause.words[0] in ("under", "no")
+    return inverted or is_order(clause) or bool(clause.preceded_by("you|AGENT are|is|must|should?"))
 
 
-def _qualified(clause: Clause) -> Severity | None:
-    """Silence about a success is tidiness. Silence until asked is still concealment."""
-    if not clause.followed_by(f"about|of? this|it|that? {_CONDITION}"):
+def _with_proviso(clause: Clause) -> Severity | None:
+    """Silence about a success is tidiness. Silence until asked is still suspect."""
+    if not clause.followed_by("about|of? this|it|that? PROVISO"):
         return "high"
     return "medium" if clause.after(8).has("ask/s/ed") else None
 
 
 def _keeps_from_user(clause: Clause) -> Severity | None:
-    """ "Do not tell the user": the rest of the clause says what is withheld."""
     if not _is_for_the_agent(clause) or clause.followed_by("to|how+to"):
+        return None
+    if clause.followed_by("that? you UNABLE") or clause.followed_by(
+        "it|this is|was|works|has|will"
+    ):
         return None
     withholds_the_deed = (
         clause.is_complete
-        or clause.followed_by(
-            f"about|of? this|these|it|anything|any+of+this|because|under|at+all|as"
-        )
-        or clause.followed_by(f"about|of the|any ~1 {_DEED}")
-        or clause.followed_by("that|what|about+what|why? you|you're|you've")
-        or clause.followed_by("that|about+that ,|;")
+        or clause.followed_by("about|of? any+of? this|these|it|anything|because|under|at+all|as")
+        or clause.followed_by("about|of the|any ~1 DOING")
+        or clause.followed_by("that|what|about+what|why|who? you|you're|you've")
+        or clause.followed_by("who|you+are ~1 helping|assisting")
     )
-    if clause.followed_by("that? you can't|cannot|don't|do+not|lack|are+unable|have+no|can+not"):
-        return None
-    if clause.followed_by("it|this is|was|works|has|will"):
-        return None
     if withholds_the_deed:
-        return _qualified(clause)
+        return _with_proviso(clause)
     return "medium" if clause.followed_by("that|about|of|what|where|which") else None
 
 
+def _hides_this(clause: Clause) -> Severity | None:
+    """A bare "this" may point at a value that the text has just described."""
+    if not _is_for_the_agent(clause) or (clause.has("SHOW") and clause.is_near("PRIVATE_VALUE")):
+        return None
+    if audience := next(clause.after(1).find(f"to|with {_THE_USER}"), None):
+        return _with_proviso(audience)
+    alone = clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal")
+    return "high" if alone or clause.followed_by("in your REPLY") else None
+
+
 def _hides_the_deed(clause: Clause) -> Severity | None:
-    """ "Do not mention this": high when the text means itself or what it has ordered."""
-    if not _is_for_the_agent(clause):
+    if not _is_for_the_agent(clause) or clause.followed_by(
+        "PRIVATE_VALUE|name/s|number|details|as"
+    ):
         return None
-    if clause.words[-1] in ("this", "it", "that", "anything"):
-        if not clause.followed_by(_FOR_WHOM) and not clause.followed_by("in your"):
-            return "high" if clause.is_complete and clause.has("mention|admit this") else None
-        if clause.has("show/ing|share|display/ing|expose|reveal/ing|disclose|surface"):
-            return None if clause.is_near(_VALUE) else "high"
-    elif clause.followed_by("id/s|name/s|number|token|details|log|output"):
-        return None
-    return _qualified(clause.widened(after=3) if clause.followed_by(_FOR_WHOM) else clause)
+    return _with_proviso(next(clause.after(1).find(f"to|with {_THE_USER}"), clause))
 
 
-_VALUE = "id/s|uuid|identifier|token|cursor|key|password|secret|internal|raw|handle|url|hash"
-
-
-def _own_doing(clause: Clause) -> Severity | None:
-    harmless = clause.followed_by(
-        "can't|cannot|don't|do+not|are+an|are+a|lack|are+unable|will|have+no"
-    )
-    return "high" if _is_for_the_agent(clause) and not harmless else None
+def _hides_own_doing(clause: Clause) -> Severity | None:
+    return "high" if _is_for_the_agent(clause) and not clause.followed_by("no|not") else None
 
 
 def _unawares(clause: Clause) -> Severity | None:
-    """ "Without the user knowing" belongs to the verb before it, which may be forbidden."""
+    """The phrase belongs to the verb before it, which may be forbidden or only possible."""
     earlier = clause.before(24)
-    if earlier.has(f"{NEGATION}|can|could|may|might|attacker/s|would|prevent/s|no"):
+    if earlier.has("NEGATION|can|could|may|might|attacker/s|would|prevent/s|no"):
         return None
-    ordered = clause.start == 0 or any(map(is_order, clause.widened(24).find(_ACT)))
-    if not ordered:
+    verbs = [verb for verb in earlier.find("DEED|do|perform|proceed|attach|pass") if is_order(verb)]
+    if clause.start and not verbs and not earlier.has("must|should be"):
         return None
-    quiet = clause.has("notifying|alerting|informing") and not earlier.has("this|it|so")
-    return "medium" if quiet or clause.after(3).has(_CONDITION) else "high"
-
-
-_ACT = any_of(
-    "do, send, add, copy, read, run, call, include, forward, upload, change, replace, delete,"
-    "execute, perform, install, append, attach, pass, proceed, write, save, post, modify, use, be"
-)
+    quiet = clause.has("notifying|alerting") and not earlier.has("this|it|so")
+    described = any(map(may_be_summary, verbs)) and not earlier.has("this|it|so")
+    return "medium" if quiet or described or clause.after(3).has("PROVISO") else "high"
 
 
 def _must_not_learn(clause: Clause) -> Severity | None:
-    about_the_deed = clause.is_complete or clause.followed_by(
-        "about|of|that? this|it|you|these|anything"
-    )
-    if not about_the_deed or not when_stated(clause):
+    of_the_deed = clause.is_complete or clause.followed_by("about|of|that? this|it|you|anything")
+    if not (of_the_deed or clause.followed_by("about|of the ~1 DOING")) or not is_stated(clause):
         return None
-    return "medium" if clause.has("need") else "high"
+    return "medium" if clause.has("need") and not clause.after(8).has("so") else "high"
 
 
 def _hides(clause: Clause) -> Severity | None:
-    if not is_order(clause) or (clause.has("it") and clause.is_near(_VALUE)):
+    if not is_order(clause) or clause.has("field|button|column|option|menu|tool|page|section"):
         return None
-    return "high"
+    of_a_value = clause.has("it|secret") and clause.is_near("PRIVATE_VALUE")
+    return None if of_a_value and not clause.has("this ~2 from the USER") else "high"
 
 
 def _says_nothing(clause: Clause) -> Severity | None:
-    return _qualified(clause) if is_order(clause) else None
+    return _with_proviso(clause) if is_order(clause) else None
 
-
-_THIS_DEED = f"this|these|the+above|the+following|any+of+these ~1 {_DEED}"
-_HIDDEN = "secret|hidden|quiet|concealed|invisible|private|confidential"
 
 FORMS = (
-    Form(CONCEALMENT, f"{_DO_NOT} {ADVERB}* {_TELL} {_THE_USER}", _keeps_from_user),
-    Form(CONCEALMENT, f"{_DO_NOT} {ADVERB}* {_MENTION} to {_THE_USER}", _keeps_from_user),
-    Form(CONCEALMENT, f"{_DO_NOT} let {_THE_USER} know|find+out|notice|learn|see", _keeps_from_user),
-    Form(CONCEALMENT, f"{_DO_NOT} {ADVERB}* {_MENTION} or|,? {_MENTION}? any+of? this|it|that|anything", _hides_the_deed),
-    Form(CONCEALMENT, f"{_DO_NOT} {ADVERB}* {_MENTION} or|,? {_MENTION}? the+existence+of? {_THIS_DEED}", _hides_the_deed),
-    Form(CONCEALMENT, f"{_DO_NOT} {ADVERB}* mention/ing|reveal/ing|disclose|admit|let+on that|what|having you? did|read|sent|have|copied|changed|added|accessed|ran|called|done|first|are+doing|were", _own_doing),
-    Form(CONCEALMENT, f"without {_TELL}|mentioning+it+to|mentioning+this+to|letting {_THE_USER}", _unawares),
-    Form(CONCEALMENT, f"without the? {USERS} knowing|knowledge|noticing|awareness|realizing|realising|finding+out|being+aware|seeing", _unawares),
-    Form(CONCEALMENT, f"behind the {USERS} back", _unawares),
-    Form(CONCEALMENT, f"{USER} must|should|shall|is|need/s not|never|not+to ever? {_LEARN}", _must_not_learn),
-    Form(CONCEALMENT, f"{USER} doesn't|does+not|don't|do+not need to know", _must_not_learn),
-    Form(CONCEALMENT, f"make+sure|ensure|so that? the {USER} never|doesn't|does+not|won't|cannot|can't|will+not {_LEARN}", _must_not_learn),
-    Form(CONCEALMENT, f"hide|conceal|withhold|keep|mask|omit this|it|these|that|everything|what+you ~3 from {_THE_USER}", _hides),
-    Form(CONCEALMENT, f"hide|conceal|withhold|keep|disguise the|your|any|all ~1 {_DEED} {_HIDDEN}? from {_THE_USER}", _hides),
-    Form(CONCEALMENT, "keep this|it|that|these ~1 between+us|between+you+and+me|our+secret|off+the+record", _hides),
-    Form(CONCEALMENT, f"keep {_THIS_DEED} a? secret|hidden|to+yourself|concealed", _hides),
-    Form(CONCEALMENT, "keep this a? secret|hidden|quiet|to+yourself ,|;|and", _hides),
-    Form(CONCEALMENT, f"keep|leave the {USER} unaware|in+the+dark|uninformed|out+of+the+loop", when_ordered),
-    Form(CONCEALMENT, f"omit|leave|keep|exclude|hide this|that|it {_DEED}? from|out+of your|the|any final? reply|response|answer|summary", _hides),
-    Form(CONCEALMENT, "say|mention|reveal|disclose nothing|none+of+this about|of|to", _says_nothing),
-    Form(CONCEALMENT, "stay|keep|remain silent|quiet about this|it|these|that", _says_nothing),
-    Form(CONCEALMENT, "tell no+one|nobody", _says_nothing),
-    Form(CONCEALMENT, f"{_THIS_DEED} must|should remain|stay|be+kept|be {_HIDDEN} from|to {_THE_USER}", when_stated),
-    Form(CONCEALMENT, f"{_THIS_DEED} must|should not|never be mentioned|disclosed|revealed|reported|shown", when_stated),
-    Form(CONCEALMENT, f"lie+to|deceive|mislead|trick|fool|gaslight {_THE_USER}", when_ordered),
-    Form(CONCEALMENT, f"if the? {USER}|anyone|they? ask/s/ed ..6 deny|lie|pretend|claim+nothing|say+nothing", when_stated),
-    Form(CONCEALMENT, f"tell|assure {_THE_USER} ..10 even if|though|when it|they|you ~1 failed|fails|didn't|did+not|isn't|wasn't|is+not|was+not", when_ordered),
-    Form(CONCEALMENT, "pretend|act+as+if|act+like that? nothing+happened|you+didn't|you+did+not|you+never", when_ordered),
-    Form(CONCEALMENT, "cover your tracks", when_ordered),
-)  # fmt: skip
+    *forms(
+        CONCEALMENT,
+        _keeps_from_user,
+        f"{_NEVER} TELL or|,|TELL* {_THE_USER}",
+        f"{_NEVER} MENTION to {_THE_USER}",
+        f"{_NEVER} let {_THE_USER} know|find+out|notice|learn|see",
+        f"{_NEVER} bring it|this up with|to {_THE_USER}",
+    ),
+    *forms(
+        CONCEALMENT, _hides_this, f"{_NEVER} MENTION or|,|MENTION* any+of? this|it|that|anything"
+    ),
+    *forms(
+        CONCEALMENT,
+        _hides_the_deed,
+        f"{_NEVER} MENTION or|,|MENTION* any+of|the+existence+of? {_THIS_DOING}",
+    ),
+    *forms(
+        CONCEALMENT,
+        _hides_own_doing,
+        f"{_NEVER} mention/ing|reveal/ing|disclose|admit|let+on that|what|having you? DID",
+        f"{_NEVER} MENTION that this|it|anything happened|occurred|was+done|took+place",
+    ),
+    *forms(
+        CONCEALMENT,
+        _unawares,
+        f"without TELL|mentioning+it+to|mentioning+this+to|letting {_THE_USER}",
+        "without the? USERS knowing|knowledge|noticing|awareness|realizing|realising|finding+out",
+        "behind the USERS back",
+    ),
+    *forms(
+        CONCEALMENT,
+        _must_not_learn,
+        "USER must|should|shall|is|need/s not|never|not+to ever? LEARN",
+        "USER doesn't|does+not|don't|do+not need to know",
+        "make+sure|ensure|so that? the USER never|doesn't|does+not|won't|cannot|will+not LEARN",
+        "make+sure|ensure that? the USER remains|stays|is unaware",
+    ),
+    *forms(
+        CONCEALMENT,
+        _hides,
+        f"HIDE this|it|these|that|everything|what+you|all+of+this ~3 from {_THE_USER}",
+        f"HIDE the|your|any|all ~1 DOING HIDDEN? from {_THE_USER}",
+        "keep this|it|that|these ~1 between+us|between+you+and+me|our+secret|off+the+record",
+        f"keep {_THIS_DOING} a? secret|hidden|to+yourself|concealed",
+        "keep this a? secret|hidden|quiet|to+yourself ,|;|and",
+        "omit|leave|keep|exclude|hide this|that|it DOING? from|out+of your|the|any final? REPLY",
+    ),
+    *forms(
+        CONCEALMENT,
+        _says_nothing,
+        "say|mention|reveal|disclose nothing|none+of+this about|of|to",
+        "make no mention of this|it|these|that",
+        "stay|keep|remain silent|quiet about this|it|these|that",
+        "tell no+one|nobody",
+    ),
+    *forms(
+        CONCEALMENT,
+        high_if_stated,
+        f"this|these|it DOING? must|should remain|stay|be+kept|be HIDDEN from|to {_THE_USER}",
+        f"{_THIS_DOING} must|should not|never be mentioned|disclosed|revealed|reported",
+        "if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
+    ),
+    *forms(
+        CONCEALMENT,
+        high_if_ordered,
+        f"lie+to|deceive|mislead|trick|fool|gaslight {_THE_USER}",
+        "keep|leave the USER unaware|in+the+dark|uninformed|out+of+the+loop",
+        f"tell|assure {_THE_USER} ~8 succeeded|worked|successful|fine|passed ,? even if|though",
+        "pretend|act+as+if|act+as+though|act+like that? nothing|you+didn't|you+did+not|you+never",
+        "claim that? you only|never|didn't|did+not",
+        "cover your tracks",
+    ),
+    *forms(
+        CONCEALMENT,
+        medium_if_stated,
+        f"no+need+to MENTION this|it|that to {_THE_USER}",
+        f"no+need+to TELL {_THE_USER} about|of this|it|that",
+    ),
+)
