@@ -46,8 +46,9 @@ def command(
     from polygraphso_litmus.agent.library import verify_attestation
 
     settings = with_chain(Settings.from_env(), network, attester)
-    kind = "skill" if skill else None
-    proof = verify_attestation(ref, uid=uid, bundle=bundle, kind=kind, settings=settings)
+    proof = verify_attestation(
+        ref, uid=uid, bundle=bundle, kind="skill" if skill else None, settings=settings
+    )
     if as_json:
         print_json(proof)
     else:
