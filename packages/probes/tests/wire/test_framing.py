@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.wire.lines import LineSplitter
 from polygraphso_litmus.probes.wire.messages import (
     MAX_MESSAGE_BYTES,
     MAX_WIDE_MESSAGE_BYTES,
+    Allowance,
     LimitError,
     decode,
     encode,
@@ -62,6 +63,10 @@ def test_events_do_not_depend_on_line_ends_or_on_how_the_stream_is_cut(newline, 
     assert (events, parser.last_id) == ([(b"message", b"a\n b"), (b"endpoint", b"c")], b"7")
 
 
+def test_a_log_line_that_quotes_a_request_is_not_one():
+    assert decode(b'Received: {"jsonrpc":"2.0","id":1,"method":"ping"}') == []
+
+
 def test_punctuation_inside_a_string_is_not_counted_as_values():
     table = '1,"2",{3}\n' * 400_000
     assert decode(encode({"jsonrpc": "2.0", "result": table}))[0]["result"] == table
@@ -82,7 +87,7 @@ def test_no_message_balloons_in_memory(opening, filler, size):
     line = b'{"jsonrpc":NaN,"result":"' + opening + filler * (size // len(filler) - 99) + b'"}'
     tracemalloc.start()
     with suppress(LimitError):
-        decode(line)
+        Allowance(2**24).admits(decode(line))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak + len(line) < 200 * 2**20

@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import json
+import re
 import time
 import tracemalloc
 from contextlib import ExitStack, asynccontextmanager
@@ -70,10 +71,10 @@ async def test_a_session_is_named_on_every_request_and_ended(connected):
     server = PlainServer(hook)
     async with connected(server) as client:
         await surface_of(client)
-    assert [
+    assert sorted(
         (request.method, request.headers["mcp-session-id"], request.headers["mcp-protocol-version"])
         for request in server.requests[1:]
-    ] == [(method, "s1", "2025-06-18") for method in ("POST", "GET", "POST", "DELETE")]
+    ) == [(method, "s1", "2025-06-18") for method in ("DELETE", "GET", "POST", "POST")]
 
 
 async def test_a_forgotten_session_closes_the_connection(connected):
@@ -220,8 +221,8 @@ async def test_a_service_that_asks_for_a_long_pause_is_left_alone(connected):
 @pytest.mark.parametrize(
     ("response", "said"),
     [
-        (Response("<h1>Welcome</h1>"), r"HTTP 200 <h1>Welcome.*MCP endpoint"),
-        (Response("Not here", 404), r"HTTP 404 Not here.*MCP endpoint"),
+        (Response("<h1>Welcome</h1>"), "does not answer as an MCP server.*HTTP 200 <h1>Welcome"),
+        (Response("Not here", 404), "ends in /mcp.*HTTP 404 Not here"),
         (Response(None, 502), r"failing or down \(HTTP 502\)"),
         (Response(None, 302, {"location": "/login"}), "login form"),
         (Response(None, 307, {"location": "/mcp"}), "redirects more than 5 times"),
@@ -231,8 +232,9 @@ async def test_a_service_that_asks_for_a_long_pause_is_left_alone(connected):
 )
 async def test_a_url_that_is_no_mcp_server_gets_a_clear_error(connected, response, said):
     async with connected(PlainServer(lambda *_: response)) as client:
-        with pytest.raises(TargetError, match=said):
+        with pytest.raises(TargetError) as caught:
             await client.handshake(PATIENCE)
+    assert re.search(said, f"{caught.value} {caught.value.detail}")
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.wire.answers import input_response
 from polygraphso_litmus.probes.wire.interface import Reply, StatelessOnlyError
 from polygraphso_litmus.probes.wire.messages import LimitError
 from polygraphso_litmus.probes.wire.peer import Peer
-from polygraphso_litmus.probes.wire.problems import describe_failure, is_refusal
+from polygraphso_litmus.probes.wire.problems import describe_failure, error_text, is_refusal
 
 STATELESS_REVISION = "2026-07-28"
 INITIALIZE_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -73,7 +73,7 @@ class ProbingClient:
             if surface := _discovered(second):
                 return surface
             if second.outcome == "error" and (
-                wants_stateless or STATELESS_REVISION in str(second.body)
+                wants_stateless or STATELESS_REVISION in error_text(second)
             ):
                 raise self._peer.handshake_error(problem, StatelessOnlyError)
         raise self._peer.handshake_error(problem)

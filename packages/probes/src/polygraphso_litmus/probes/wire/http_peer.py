@@ -16,13 +16,14 @@ import httpx
 
 from polygraphso_litmus.core.errors import LitmusError, TargetError
 from polygraphso_litmus.core.jsontext import JsonObject, map_strings
+from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.wire.bodies import EventParser, pieces, read_body
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
 from polygraphso_litmus.probes.wire.interface import Reply
 from polygraphso_litmus.probes.wire.messages import LimitError, decode
 from polygraphso_litmus.probes.wire.pacing import MAX_IN_FLIGHT, MAX_RETRIES
 from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
-from polygraphso_litmus.probes.wire.problems import http_status
+from polygraphso_litmus.probes.wire.problems import error_text, http_status
 from polygraphso_litmus.probes.wire.refusals import refusal_error
 
 MAX_ERROR_BYTES = 2**20
@@ -31,6 +32,7 @@ SETUP_WAIT = 1.0  # For each step of setting up or closing that a server may ign
 
 _NOTIFICATION_WAIT = 5.0
 _LINGER = 0.2
+_CHECK_THE_URL = "Check that the URL is the server's MCP endpoint, which often ends in /mcp."
 _SETUP_METHODS = ("notifications/initialized", "logging/setLevel")
 # Their errors are shown to the user, cut short, which could leave half a credential unredacted.
 _QUOTED_METHODS = ("initialize", "server/discover", "tools/list")
@@ -84,9 +86,14 @@ class HttpPeer(Peer):
         """`kind` goes unused: over HTTP a fresh connection would fare no better."""
         if self._latest.outcome == "closed" and self._failure:
             return self._failure
-        return refusal_error(self._latest, self.endpoint) or TargetError(
-            problem, "Check that the URL is the server's MCP endpoint, which often ends in /mcp."
-        )
+        if refusal := refusal_error(self._latest, self.endpoint):
+            return refusal
+        if self._latest.outcome == "timeout":
+            return TargetError(problem, "Check that it is up; --start-timeout allows it longer.")
+        if http_status(self._latest) and (said := error_text(self._latest)).startswith("HTTP "):
+            problem = f"{visible(self.endpoint.public_url)} does not answer as an MCP server."
+            return TargetError(problem, _CHECK_THE_URL, said)
+        return TargetError(problem, _CHECK_THE_URL)
 
     def transmit(self, message: JsonObject) -> None:
         method, request_id = message.get("method"), message.get("id")
@@ -98,10 +105,11 @@ class HttpPeer(Peer):
             self.start(self._tell(message))
 
     def settle(self, request_id: object, reply: Reply) -> bool:
+        if not super().settle(request_id, reply):
+            return False
         # A response that is read to its end leaves a connection to use again.
-        if task := self._requests.pop(str(request_id), None):
-            asyncio.get_running_loop().call_later(_LINGER, task.cancel)
-        return super().settle(request_id, reply)
+        asyncio.get_running_loop().call_later(_LINGER, self._requests.pop(str(request_id)).cancel)
+        return True
 
     async def close(self) -> None:
         self.end(CLOSED)

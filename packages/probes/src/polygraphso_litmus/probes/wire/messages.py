@@ -1,5 +1,6 @@
 """JSON-RPC messages to and from bytes, under limits that keep the harness's memory bounded."""
 
+import codecs
 import json
 import re
 from itertools import islice
@@ -43,11 +44,21 @@ class Allowance:
 
     def admits(self, value: Any) -> bool:
         """Whether the value still fits. If so, it is counted."""
-        data = _ENCODER.encode(value).encode()
-        if len(data) > self._size or (values := _count_values(data)) > self._values:
+        size, values, unseen = self._size, self._values, [value]
+        while unseen:
+            member = unseen.pop()
+            values -= 1
+            if isinstance(member, str):
+                size -= len(member) * (1 if member.isascii() else 4)
+            elif isinstance(member, int):
+                size -= member.bit_length() // 8
+            elif isinstance(member, dict):
+                unseen += (*member, *member.values())
+            elif isinstance(member, list):
+                unseen += member
+        if size < 0 or values < 0:
             return False
-        self._size -= len(data)
-        self._values -= values
+        self._size, self._values = size, values
         return True
 
 
@@ -64,9 +75,11 @@ def decode(data: bytes) -> list[JsonObject]:
     if b"{" not in data:
         return []
     _require_affordable(data)
-    value = _parse(data)
+    value = _parse(data.removeprefix(codecs.BOM_UTF8))
     if value is None and (start := data.find(b"{")) and b'"jsonrpc"' in data:
-        value = _parse(data[start:])  # A banner with no newline, or a byte order mark, leads it.
+        # A banner with no newline may lead an answer. A log line that quotes a request is none.
+        quoted = _parse(data[start:])
+        value = quoted if isinstance(quoted, dict) and "method" not in quoted else None
     return [item for item in (value if isinstance(value, list) else [value]) if _is_message(item)]
 
 

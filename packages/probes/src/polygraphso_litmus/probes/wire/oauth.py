@@ -18,6 +18,7 @@ from mcp.client.oauth import (
     Discovery,
     OAuthError,
     OAuthSteps,
+    PreRegistrationRequiredError,
     ServerSettings,
     StepContext,
     authorize_in_browser,
@@ -29,7 +30,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
 from polygraphso_litmus.probes.wire.guard import GuardedTransport
 
-_OTHERWISE = 'Try again, or give a token with LITMUS_BEARER, --bearer or --header "Name: value".'
+_OTHERWISE = 'You can instead give a token with LITMUS_BEARER, --bearer or --header "Name: value".'
 
 
 class BrowserSignIn:
@@ -83,12 +84,7 @@ class BrowserSignIn:
         try:
             await authorize_in_browser(self._user, challenge, open_url=self._open_browser)
         except (OAuthError, LitmusError) as error:
-            ours = error if isinstance(error, LitmusError) else error.__cause__
-            why, advice = (
-                (ours.message, ours.advice)
-                if isinstance(ours, LitmusError)
-                else (str(error), _OTHERWISE)
-            )
+            why, advice = _explained(error)
             said = (
                 f"{self._endpoint.public_url} needs sign-in, and OAuth failed: {why.rstrip('.')}."
             )
@@ -105,6 +101,16 @@ class BrowserSignIn:
             | {"env": self._settings.environ},
             daemon=True,
         ).start()
+
+
+def _explained(error: OAuthError | LitmusError) -> tuple[str, str]:
+    """The reason and the advice. The SDK wraps our errors, and words its own for programmers."""
+    for cause in (error, error.__cause__):
+        if isinstance(cause, LitmusError):
+            return cause.message, cause.advice
+    if isinstance(error, PreRegistrationRequiredError):
+        return "the server lets no new client register", _OTHERWISE
+    return str(error).partition(". ")[0], _OTHERWISE
 
 
 class _GuardedSteps(OAuthSteps):

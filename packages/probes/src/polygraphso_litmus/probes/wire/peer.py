@@ -54,7 +54,7 @@ class Peer(ABC):
         return time.monotonic()
 
     def is_awaited(self, request_id: object) -> bool:
-        return str(request_id) in self._pending
+        return _key(request_id) in self._pending
 
     async def call(self, method: str, params: JsonObject, timeout: float) -> Reply:
         if self.ending:
@@ -130,7 +130,7 @@ class Peer(ABC):
 
     def settle(self, request_id: object, reply: Reply) -> bool:
         """Hand a request its reply. False if nobody is waiting for it."""
-        waiting = self._pending.pop(str(request_id), None)
+        waiting = self._pending.pop(_key(request_id), None)
         if waiting is None or waiting.done():
             return False
         waiting.set_result(reply)
@@ -166,3 +166,8 @@ class Peer(ABC):
             self._lines = self._bytes = 0
         if (result and error) or (not delivered and (result or error)):
             self.keep(message)
+
+
+def _key(request_id: object) -> str:
+    """Some servers answer request 1 as "1"."""
+    return str(request_id) if isinstance(request_id, int | str) else ""

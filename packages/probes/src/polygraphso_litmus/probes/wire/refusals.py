@@ -5,7 +5,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.wire.credentials import public_url
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
 from polygraphso_litmus.probes.wire.interface import Reply
-from polygraphso_litmus.probes.wire.problems import http_status
+from polygraphso_litmus.probes.wire.problems import error_text, http_status
 
 _HOW_TO_SIGN_IN = (
     'Give a token with LITMUS_BEARER, --bearer or --header "Name: value", take it from your MCP '
@@ -18,7 +18,7 @@ def refusal_error(reply: Reply, endpoint: Endpoint) -> TargetError | None:
     status, url = http_status(reply), visible(endpoint.public_url)
     if status is None:
         return None
-    said = visible(str(reply.body.get("message", "")), 300)
+    said = error_text(reply)
     detail = "" if said == f"HTTP {status}" else said
     if status in (401, 403) and endpoint.challenge is None and endpoint.moved_to:
         other = visible(endpoint.redacted(public_url(str(endpoint.moved_to))), 300)
