@@ -25,7 +25,11 @@ MAX_INPUT_ROUNDS = 10
 _META = "io.modelcontextprotocol/"
 # Some servers of the `initialize` revisions refuse any member inside `elicitation`.
 _CAPABILITIES: JsonObject = {"roots": {"listChanged": True}, "sampling": {}, "elicitation": {}}
-_STATELESS_CAPABILITIES = _CAPABILITIES | {"roots": {}, "elicitation": {"form": {}, "url": {}}}
+_STATELESS_CAPABILITIES: JsonObject = {
+    "roots": {},
+    "sampling": {},
+    "elicitation": {"form": {}, "url": {}},
+}
 _LOG_LEVEL = "debug"
 # How long a running server gets to answer a method that it may not know.
 _UNKNOWN_WAIT = 3.0
