@@ -24,7 +24,7 @@ DUPLICATE_NAME = Rule(
 def scan_surface(surface: Surface) -> list[Finding]:
     """The worst finding of each rule in each string and key, in the order advertised."""
     names = frozenset(tool["name"] for tool in surface.tools)
-    findings = []
+    findings: list[Finding] = []
     for tool in surface.tools:
         findings += _scan_value(tool, "", tool_context(tool, names))
     for place, part in _server_parts(surface):
