@@ -81,8 +81,10 @@ async def test_a_write_through_memory_is_a_change_and_merely_opening_is_not(targ
     assert [path for action, path in seen if action == "modify"] == ["mapped"]
 
 
-async def test_files_last_from_one_launch_to_the_next(target):
+async def test_files_last_to_the_next_launch_which_needs_none_of_them(target):
     await target.run("Path('/tmp/kept').write_text('still here')")
+    await target.run("os.rename(os.getcwd(), '../moved')")
     second = await Puppet.launch(target.session)
     assert await second.run("return Path('/tmp/kept').read_text()") == "still here"
     await second.process.stop()
+    await target.run("os.rename('../moved', '../project')")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.probes.sandbox.interface import Step
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step
 from sandboxes import opened
 
 pytestmark = pytest.mark.sandbox
@@ -73,6 +73,16 @@ async def test_a_runtime_in_the_users_home_brings_nothing_else(tmp_path):
             Step(argv=["sh", "-c", f"npm; grep -rs _authToken {tmp_path}"])
         )
     assert result.stdout == "npm runs\n"
+
+
+async def test_any_number_of_files_can_be_hidden(tmp_path):
+    names = [f"{number}.key" for number in range(220)]
+    for name in names:
+        (tmp_path / name).write_text("secret")
+    mounts = [Mount(tmp_path, "/app", hidden=names[1:])]
+    async with opened("namespace") as backend:
+        result = await backend.run_step(Step(argv=["sh", "-c", "cat /app/*"], mounts=mounts))
+    assert result.stdout == "secret"
 
 
 async def test_a_missing_node_says_how_to_get_one(tmp_path):

@@ -141,6 +141,12 @@ async def test_a_refused_handshake_is_recorded_as_unread(target):
     assert seen.network[-1] == NetworkEvent("tls", "pinned.test", 443, unread=True)
 
 
+async def test_a_client_with_only_http2_is_recorded_as_unread(target):
+    script = "require('http2').connect('https://rpc.test').on('error', () => {})"
+    _, seen = await target.watch(f"subprocess.run(['node', '-e', {script!r}])")
+    assert (seen.network[-1].host, seen.network[-1].unread) == ("rpc.test", True)
+
+
 async def test_a_connection_belongs_to_the_name_dialled_not_the_name_claimed(target):
     _, seen = await target.watch("""
         sock = socket.create_connection(("203.0.113.6", 443))

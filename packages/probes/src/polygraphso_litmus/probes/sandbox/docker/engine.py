@@ -121,8 +121,9 @@ async def in_thread(work: Callable[..., _T], *arguments: Any) -> _T:
         with explained():
             return await asyncio.shield(future)
     except asyncio.CancelledError:
-        with suppress(Exception):
-            await future
+        while not future.done():
+            with suppress(Exception, asyncio.CancelledError):  # anyio cancels again and again.
+                await asyncio.shield(future)
         raise
 
 

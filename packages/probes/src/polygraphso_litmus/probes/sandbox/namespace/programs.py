@@ -32,7 +32,7 @@ def find_programs(environ: Mapping[str, str]) -> dict[str, str]:
     if missing := [name for name in found if not found[name]]:
         packages = " ".join(dict.fromkeys(_PACKAGES[name] for name in missing))
         raise SandboxError(
-            f"The namespace sandbox needs {' and '.join(missing)}, not found on PATH.",
+            f"The namespace sandbox needs programs that are not on PATH: {', '.join(missing)}.",
             f"Install with `sudo apt-get install {packages}`, or your system's equivalent.",
         )
     return {name: os.path.realpath(place) for name, place in found.items() if place}

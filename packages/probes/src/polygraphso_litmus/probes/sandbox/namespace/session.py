@@ -48,6 +48,7 @@ class NamespaceSession:
         options: Options = ["--dev-bind", "/", "/", "--tmpfs", _SINK_FILES]
         options += ["--remount-ro", _SINK_FILES, "--remount-ro", CA_FOLDER]
         options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", "/dev/shm"]
+        options += ["--dir", WORKDIR]  # An earlier launch may have removed it.
         for mount in (*self._world.mounts, *_base_packages()):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]

@@ -31,6 +31,7 @@ _SYSTEM = (
 )
 # Where settings with tokens in them, and people's own projects, end up under /usr.
 _PRIVATE = ("/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/src", "/usr/local/src")
+_MAX_EMPTY_FILES = 200  # Each takes a file descriptor, so any more are made unreadable instead.
 _SHARED_ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d"),
     *("mime.types", "os-release", "protocols", "services"),
@@ -187,7 +188,10 @@ def _hidden(mount: Mount) -> Options:
         ):
             done.append(real)
             at = PurePosixPath(mount.at, real.relative_to(source))
-            options += _emptied(str(at), real.is_dir())
+            if len(done) > _MAX_EMPTY_FILES and not real.is_dir():
+                options += ["--ro-bind", "/dev/null", str(at)]
+            else:
+                options += _emptied(str(at), real.is_dir())
     return options
 
 

@@ -21,7 +21,7 @@ _MAX_UNSENT = 4 * 2**20
 # Telnet, SMTP, POP3, IMAP, MySQL and NATS. On the web's it may be a pool's spare connection.
 _SILENCE_SECONDS = {
     **dict.fromkeys((21, 22, 23, 25, 110, 143, 465, 587, 993, 995, 3306, 4222), 0.1),
-    **dict.fromkeys((80, 443), 60.0),
+    **dict.fromkeys((80, 443, 8000, 8080, 8443), 60.0),
 }
 _USUAL_SILENCE_SECONDS = 1.0
 

@@ -1,4 +1,4 @@
-"""The sink's side of the sealed network: a resolver, a listener and a tap for each family."""
+"""The sink's side of the sealed network: a resolver, a listener and a packet tap."""
 
 import selectors
 import socket
@@ -34,9 +34,9 @@ class Network:
         self._secret = secret
         self._names = Names(journal, socket.gethostname())
         self._connections: Connections | None = None
-        self._taps = [open_tap(family) for family in families]
-        for family, tap in zip(families, self._taps, strict=True):
-            self._attend(tap, self._read_packet)
+        self._tap = open_tap()
+        self._attend(self._tap, self._read_packet)
+        for family in families:
             self._attend(_open_resolver(family), self._resolve)
             self._attend(_open_listener(family), self._accept)
 
@@ -44,8 +44,7 @@ class Network:
         """Bring the journal up to date with what has been read."""
         if self._connections:
             self._connections.report()
-        for tap in self._taps:
-            self._journal.overflowed |= lost_packets(tap)
+        self._journal.overflowed |= lost_packets(self._tap)
 
     def tend(self) -> float | None:
         """Do what is due. Returns the seconds until more may be."""

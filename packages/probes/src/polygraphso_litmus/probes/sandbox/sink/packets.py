@@ -11,17 +11,30 @@ from .seccomp import INSTRUCTION
 
 _ICMP, _IGMP, _TCP, _UDP, _ICMPV6 = 1, 2, 6, 17, 58
 _PINGS = {_ICMP: (8, 42), _ICMPV6: (128, 160)}
-_ETHER_TYPES = {socket.AF_INET: 0x0800, socket.AF_INET6: 0x86DD}
-_ATTACH_FILTER, _PACKET_LEVEL, _PACKET_STATISTICS = 26, 263, 6
+_EVERY_PROTOCOL = 3
+_ATTACH_FILTER, _PACKET_LEVEL, _PACKET_STATISTICS, _IGNORE_OUTGOING = 26, 263, 6, 23
 
-_LOAD_BYTE, _AND, _IF_EQUAL, _RETURN = 0x30, 0x54, 0x15, 0x06
+_LOAD_BYTE, _AND, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x30, 0x54, 0x15, 0x45, 0x06
 _SYN, _SYN_ACK = 0x02, 0x12
+_IPV6_BIT = 0x20  # Of the version in a packet's first byte.
 
 
-def open_tap(family: socket.AddressFamily) -> socket.socket:
-    """Receives every packet of that family but the body of TCP connections."""
-    protocol_at, flags_at = (9, 33) if family == socket.AF_INET else (6, 53)
-    program = (
+def open_tap() -> socket.socket:
+    """Receives every packet but the body of TCP connections."""
+    ipv4, ipv6 = _filter(protocol_at=9, flags_at=33), _filter(protocol_at=6, flags_at=53)
+    program = [(_LOAD_BYTE, 0, 0, 0), (_IF_ANY_BIT, len(ipv4), 0, _IPV6_BIT), *ipv4, *ipv6]
+    code = array.array("B", b"".join(INSTRUCTION.pack(*step) for step in program))
+    tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    where = struct.pack("HP", len(program), code.buffer_info()[0])
+    tap.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, where)
+    tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**23)
+    tap.setsockopt(_PACKET_LEVEL, _IGNORE_OUTGOING, 1)  # On loopback each one also comes in.
+    tap.bind(("lo", _EVERY_PROTOCOL))
+    return tap
+
+
+def _filter(protocol_at: int, flags_at: int) -> list[tuple[int, int, int, int]]:
+    return [
         (_LOAD_BYTE, 0, 0, protocol_at),
         (_IF_EQUAL, 0, 3, _TCP),
         (_LOAD_BYTE, 0, 0, flags_at),
@@ -29,14 +42,7 @@ def open_tap(family: socket.AddressFamily) -> socket.socket:
         (_IF_EQUAL, 0, 1, _SYN),
         (_RETURN, 0, 0, 2**17),
         (_RETURN, 0, 0, 0),
-    )
-    code = array.array("B", b"".join(INSTRUCTION.pack(*step) for step in program))
-    tap = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
-    where = struct.pack("HP", len(program), code.buffer_info()[0])
-    tap.setsockopt(socket.SOL_SOCKET, _ATTACH_FILTER, where)
-    tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**23)
-    tap.bind(("lo", _ETHER_TYPES[family]))
-    return tap
+    ]
 
 
 def lost_packets(tap: socket.socket) -> bool:

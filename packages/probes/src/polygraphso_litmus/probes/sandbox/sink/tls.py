@@ -70,7 +70,8 @@ def _context_for(authority: Authority, host: str) -> ssl.SSLContext:
 
 def _new_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.set_alpn_protocols(["http/1.1"])
+    # A client with only HTTP/2 is let in, so that its preface shows what could not be read.
+    context.set_alpn_protocols(["http/1.1", "h2"])
     # A client that closes with a ticket unread resets the connection, and may lose its last bytes.
     context.num_tickets = 0
     return context
