@@ -2,6 +2,9 @@
 
 The client opens with `initialize`. Older servers ignore an unknown first request, or die
 of it, while a 2026-07-28 server answers `initialize` with an error, which costs one round trip.
+
+`initialize` declares roots, sampling and elicitation only for a `capable` client. Servers list
+other tools when they see them, and the npm release's fingerprints were taken without.
 """
 
 import asyncio
@@ -40,9 +43,12 @@ _POLL_WAIT = 0.1
 class ProbingClient:
     """Implements `interface.Client`."""
 
-    def __init__(self, peer: Peer, identity: ClientInfo, *, stateless: bool = False) -> None:
+    def __init__(
+        self, peer: Peer, identity: ClientInfo, *, stateless: bool = False, capable: bool = False
+    ) -> None:
         self._peer = peer
         self._stateless = stateless
+        self._capabilities = _CAPABILITIES if capable else {}
         self._identity = identity.to_dict()
         self._progress_tokens = itertools.count(1)
         self._envelope: JsonObject = {}  # The `_meta` of every request, from 2026-07-28 on.
@@ -112,7 +118,7 @@ class ProbingClient:
     async def _initialize(self, revision: str, deadline: float) -> Reply:
         params = {
             "protocolVersion": revision,
-            "capabilities": _CAPABILITIES,
+            "capabilities": self._capabilities,
             "clientInfo": self._identity,
         }
         return await self._peer.call("initialize", params, deadline - self._peer.clock())

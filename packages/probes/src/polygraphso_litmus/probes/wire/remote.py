@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import SignInRequiredError, TargetError
@@ -43,13 +44,13 @@ class Remote:
         return list(self._endpoint.secrets)
 
     @asynccontextmanager
-    async def connect(self) -> AsyncIterator[Client]:
+    async def connect(self, *, capable: bool = False) -> AsyncIterator[Client]:
         """A new connection. Nothing is sent before its handshake."""
         async with GuardedTransport(self._settings) as transport:
             streamable = StreamablePeer(self._endpoint, transport, self._renew)
             legacy = LegacySsePeer(self._endpoint, transport, self._renew)
             try:
-                yield _RemoteClient(streamable, legacy, self._identity)
+                yield _RemoteClient(streamable, legacy, self._identity, capable)
             finally:
                 await streamable.close()
                 await legacy.close()
@@ -59,12 +60,12 @@ class _RemoteClient:
     """Implements `interface.Client` over whichever transport the server speaks."""
 
     def __init__(
-        self, streamable: StreamablePeer, legacy: LegacySsePeer, identity: ClientInfo
+        self, streamable: StreamablePeer, legacy: LegacySsePeer, identity: ClientInfo, capable: bool
     ) -> None:
         self._streamable = streamable
         self._legacy = legacy
-        self._identity = identity
-        self._client = ProbingClient(streamable, identity)
+        self._client_of = partial(ProbingClient, identity=identity, capable=capable)
+        self._client = self._client_of(streamable)
 
     @property
     def unread(self) -> set[str]:
@@ -86,7 +87,7 @@ class _RemoteClient:
             ):
                 raise
             first = error
-        self._client = ProbingClient(self._legacy, self._identity)
+        self._client = self._client_of(self._legacy)
         try:
             return await self._client.handshake(timeout)
         except TargetError as error:

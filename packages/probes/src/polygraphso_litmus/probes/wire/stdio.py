@@ -22,7 +22,12 @@ _DRAIN_WAIT = 0.5
 
 @asynccontextmanager
 async def connect_stdio(
-    process: TargetProcess, identity: ClientInfo, roots: Sequence[str], *, stateless: bool = False
+    process: TargetProcess,
+    identity: ClientInfo,
+    roots: Sequence[str],
+    *,
+    stateless: bool = False,
+    capable: bool = False,
 ) -> AsyncIterator[Client]:
     """Talk to a running process. Stopping it is left to the caller.
 
@@ -31,7 +36,7 @@ async def connect_stdio(
     peer = _StdioPeer(process, roots)
     running = asyncio.create_task(peer.run())
     try:
-        yield ProbingClient(peer, identity, stateless=stateless)
+        yield ProbingClient(peer, identity, stateless=stateless, capable=capable)
     finally:
         peer.end(CLOSED)
         running.cancel()
