@@ -126,6 +126,13 @@ async def test_a_failure_is_a_judge_error(model, env_of, fault, why, requests):
     assert len(model.requests) == requests
 
 
+async def test_trying_a_plainer_request_does_not_hide_the_real_complaint(model):
+    model.unknown = ["max_tokens"]
+    model.fail_first((400, {"error": {"message": "Spending cap reached"}}))
+    report = await judge_skill(TEXT, judge_for(model.openai_env()))
+    assert "Spending cap reached" in report.errors[0].reason
+
+
 @both_providers
 async def test_a_stalled_model_times_out(model, env_of):
     model.fault = lambda request: STALL

@@ -63,9 +63,7 @@ def _read_line(number: int, words: list[str], beside: Path, defaults: RunOptions
     flags_at = next((at for at, word in enumerate(words) if word.startswith("-")), len(words))
     target = " ".join(words[:flags_at]).rstrip(",;")  # A spreadsheet's empty columns.
     folder = next((it for it in (Path(), beside) if target and os.path.exists(it / target)), None)
-    first = (target or words[0]).split(" ")[0]
-    first = public_url(first) if is_remote(first) else first.partition("=")[0]
-    name = target if folder else first
+    name = target if folder else _safe_name(target or words[0])
     try:
         if flags_at != 1 and not folder:
             raise UsageError("The line does not start with exactly one target.", _LINE_ADVICE)
@@ -76,6 +74,12 @@ def _read_line(number: int, words: list[str], beside: Path, defaults: RunOptions
     except UsageError as error:
         return Line(number, name, failure=Failure.of(error))
     return Line(number, name, Job(target, options, str(folder.resolve()) if folder else None))
+
+
+def _safe_name(text: str) -> str:
+    """The first word, without anything that could be a secret."""
+    word = text.split(" ")[0]
+    return public_url(word) if is_remote(word) else word.partition("=")[0]
 
 
 def _with_flags(defaults: RunOptions, words: list[str]) -> RunOptions:

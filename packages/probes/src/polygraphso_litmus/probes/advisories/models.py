@@ -62,6 +62,7 @@ class ModelJudge(ABC):
         from polygraphso_litmus.probes.http import async_client
 
         dialect = self._dialect
+        cause = None  # A complaint that names no option outranks later ones that do.
         # The limit is on the whole question, so the client's own must not come first.
         async with async_client(self._settings, 2 * self._seconds) as client:
             client.headers.update(self._HEADERS | self._authorization())
@@ -74,18 +75,20 @@ class ModelJudge(ABC):
                         longest_pause=self._seconds / 2,
                     )
                 except StatusError as error:
-                    plainer = self._plainer(dialect, error.detail)
-                    if error.status not in _REJECTED or plainer is None:
+                    if error.status not in _REJECTED:
                         raise self._explained(error.status, error) from None
+                    named = [field for field in self._DIALECTS[dialect] if field in error.detail]
+                    cause = cause if named else error
+                    if (plainer := self._plainer(dialect, named)) is None:
+                        raise self._explained(error.status, cause or error) from None
                     dialect = plainer
                 else:
                     self._dialect = dialect
                     return data
 
-    def _plainer(self, dialect: int, complaint: str) -> int | None:
-        """The next dialect that changes what a complaint names, or else the plainest."""
+    def _plainer(self, dialect: int, named: list[str]) -> int | None:
+        """The next dialect that changes the named options; with none named, the plainest."""
         sent = self._DIALECTS[dialect]
-        named = [field for field in sent if field in complaint]
         later = range(dialect + 1, len(self._DIALECTS))
         for index in later if named else later[-1:]:
             if all(self._DIALECTS[index].get(field) != sent[field] for field in named):
