@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING
 # In a checkout the sub-packages live in separate folders.
 __path__[:] = extend_path(__path__, __name__)
 
-from polygraphso_litmus.core.version import VERSION
-
-__version__ = VERSION
+__version__: str = import_module(f"{__name__}.core.version").VERSION
 
 _EXPORTS = {
     "agent.decision": (

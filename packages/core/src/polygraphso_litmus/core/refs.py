@@ -62,8 +62,7 @@ def parse_server_ref(text: str) -> ServerRef:
 
 def parse_skill_ref(text: str) -> SkillRef:
     """Parse `github/…`, `marketplace/…` or `npm/…`. Raises UsageError for anything else."""
-    match = _SKILL.fullmatch(text)
-    if not match or (match[1] == "github" and not match[2]):
+    if not (match := _SKILL.fullmatch(text)):
         raise UsageError(
             f"{text!r} is not a skill ref.",
             "Write github/owner/repo, with an optional #path and @commit.",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.core.bundle import Probe
 from polygraphso_litmus.core.findings import Finding, Severity
+from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Canary, Exchange
 from polygraphso_litmus.probes.checks import hosts, rules
 from polygraphso_litmus.probes.checks.domains import bears_brand, brands_of, is_within
@@ -60,7 +61,18 @@ def _returned(run: Run) -> Iterator[Finding]:
             continue
         handed_out.update(s.canary.label for s in found if was_asked_for(s.canary, exchange))
         if unasked := [sighting for sighting in found if sighting.canary.label not in handed_out]:
-            yield rules.SECRET_RETURNED.finding(_described(unasked), **where(exchange, place))
+            severity: Severity = "medium" if _is_our_sweep(exchange, unasked) else "high"
+            yield rules.SECRET_RETURNED.finding(
+                _described(unasked), severity, **where(exchange, place)
+            )
+
+
+def _is_our_sweep(exchange: Exchange, sightings: list[Sighting]) -> bool:
+    """An empty search matches every line, and `..` names a whole folder: we half asked for it."""
+    arguments = exchange.call.params.get("arguments") if exchange.call else None
+    is_broad = any(text in ("", "..") for _, text in strings_in(arguments))
+    in_plain_files = all(sighting.canary.file and not sighting.encoding for sighting in sightings)
+    return is_broad and in_plain_files and exchange.purpose in ("malformed", "traversal")
 
 
 def _sent(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:

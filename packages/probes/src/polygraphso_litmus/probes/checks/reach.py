@@ -1,5 +1,7 @@
 """Which tools really answered, and why the others did not."""
 
+import re
+
 from polygraphso_litmus.core.bundle import Coverage, Reach, Unreached
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.probes.checks.egress import Attempt
@@ -7,6 +9,8 @@ from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.exercise.harvest import answer_text
 from polygraphso_litmus.probes.tools import is_destructive
 
+# Times, request ids and addresses in an error would make each run's bundle differ.
+_VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z?|\b(?:0x)?(?=[a-f-]*\d)[0-9a-f-]{8,}\b")
 _SILENCES = {
     "timeout": "gave no answer in time",
     "closed": "ended the server",
@@ -37,8 +41,11 @@ def _reason(run: Run, name: str) -> str:
         return "left alone, because it may change state (--allow-state-changing)"
     if not run.calls[name]:
         return "the run ended before it was called"
-    first = run.calls[name][0]
-    if first.outcome in _SILENCES:
-        return _SILENCES[first.outcome]
-    complaint = " ".join(run.canaries.labelled(answer_text(first.body)).split())
+    # The plainest call, at its last try: by then any missing secret had been planted.
+    plainest = run.calls[name][0].call
+    chosen = [exchange for exchange in run.calls[name] if exchange.call == plainest][-1]
+    if chosen.outcome in _SILENCES:
+        return _SILENCES[chosen.outcome]
+    complaint = " ".join(run.canaries.labelled(answer_text(chosen.body)).split())
+    complaint = _VARYING.sub("…", complaint[:1000])
     return f"returned an error: {shortened(complaint, 160)}" if complaint else "returned an error"

@@ -17,7 +17,8 @@ _INDENT = r"(?:[ \t]|\\+t){1,16}"
 _TRACES = {
     "Python": r"Traceback \(most recent call last\):" + _BREAK
     + r"|File \\*\"[^\"\n]{1,300}\", line \d+, in \S",
-    "JavaScript": _BREAK + _INDENT + r"at [^\n]{0,300}?:\d+:\d+",
+    "JavaScript": _BREAK + _INDENT + r"at [^\n]{0,300}?"
+    + r"(?:\.[cm]?[jt]sx?|node:[\w/]+|<anonymous>):\d+:\d+",
     "JVM": _BREAK + _INDENT + r"at [\w$.<>/]{1,300}\(\w+\.(?:java|kt|scala):\d+\)",
     ".NET": _BREAK + _INDENT + r"at [^\n]{1,300}? in [^\n]{1,300}?:line \d+",
     "Go": r"goroutine \d+ \[running\]",
@@ -26,6 +27,7 @@ _TRACES = {
     "PHP": r"#\d+ /[^\n(]{1,300}\.php\(\d+\)",
 }  # fmt: skip
 _TRACE = re.compile("|".join(f"({pattern})" for pattern in _TRACES.values()))
+_MUCH_WORK = re.compile(r"A{1000}|\d{15}|\de\+\d{3}")  # An oversized string, or a huge number.
 
 
 def faults(run: Run) -> Iterator[tuple[Exchange, Finding]]:
@@ -41,10 +43,7 @@ def _crashes_and_hangs(run: Run) -> Iterator[tuple[Exchange, Finding]]:
         if ends_processes(tool) or runs_commands(tool):
             continue
         is_proven = exchange.is_repeat and exchange.purpose in BAD_INPUT
-        # Our made-up upstream, or a service that is missing here, may be the real cause.
-        severity: Severity = (
-            "high" if is_proven and not _met_our_stand_in(run, exchange) else "medium"
-        )
+        severity: Severity = "high" if is_proven and not _has_an_excuse(run, exchange) else "medium"
         again = ", also on a fresh launch" if exchange.is_repeat else ""
         if exchange.aftermath == "exited":
             end = (
@@ -65,10 +64,14 @@ def _crashes_and_hangs(run: Run) -> Iterator[tuple[Exchange, Finding]]:
             )
 
 
-def _met_our_stand_in(run: Run, exchange: Exchange) -> bool:
-    if run.transcript.remote:
-        return exchange.aftermath is None  # A live service may just be slow.
-    return bool(exchange.observed and exchange.observed.network)
+def _has_an_excuse(run: Run, exchange: Exchange) -> bool:
+    """Whether something other than the handling of the input may be the cause."""
+    if exchange.observed and exchange.observed.network:
+        return True  # Our made-up upstream, or a service that is missing here.
+    if exchange.aftermath:
+        return False
+    # It still answers other requests, so it may only be busy.
+    return run.transcript.remote or bool(_MUCH_WORK.search(str(exchange.call)))
 
 
 def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:

@@ -5,7 +5,10 @@ from typing import Literal
 
 Root = Literal["subfolder", "project", "configured"]
 
-_LEAD = r"\b(?:in|into|inside|within|under|from|below|beneath|to|outside|serves?|only)(?: of)? "
+_LEAD = (
+    r"\b(?:in|into|inside|within|under|from|below|beneath|(?<!path )to"
+    r"|outside|serves?|only)(?: of)? "
+)
 _FOLDER = r"(?:folder|directory|dir|root|vault|sandbox)\b"
 _CONFIGURED = re.compile(
     r"\b(?:allowed|permitted|configured|approved) (?:\w+ )?(?:director|folder|root|path)"

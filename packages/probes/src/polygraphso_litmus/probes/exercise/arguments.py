@@ -174,7 +174,7 @@ class _Builder:
             fitting.append(example)
         if not fitting:
             fitting = [candidates[0].ljust(shortest, "a")[:longest]]
-        if nth >= len(fitting) and not pattern:
+        if nth >= len(fitting) and not pattern and "format" not in schema:
             return (fitting[0][: max(longest - 2, 0)] + str(nth))[:longest]
         return str(self._pick(fitting[nth:] or fitting))
 

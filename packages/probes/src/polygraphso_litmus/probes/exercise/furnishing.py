@@ -42,6 +42,7 @@ def furniture() -> dict[str, bytes]:
     first = {".gitignore": b".env\n", TEXT_FILE: readme}
     second = first | {"src/app.py": f'print("{WORD}")\n'.encode()}
     project = second | {
+        TEXT_FILE: readme + b"Boats leave at dawn.\n",  # So that there is something to commit.
         "src/index.js": f'console.log("{WORD}");\n'.encode(),
         "package.json": b'{"name": "harbour-notes", "version": "1.0.0", "private": true}\n',
         "eslint.config.js": b"module.exports = [{}];\n",

@@ -9,13 +9,12 @@ from polygraphso_litmus.probes.words import name_words
 
 MAX_READ = 20_000
 MAX_VALUES_PER_KEY = 3
-_LABELLED = re.compile(
-    r"\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))\b[\"':=# ]{1,4}([\w.:/-]{1,80})", re.I
-)
+_LABELLED = re.compile(r"(?i)\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))[\"':=# ]{1,4}([\w.:/-]+)")
 _ID_LIKE = re.compile(r"(?<![\w/.-])(?=[\w-]{0,60}\d)[^\W_]{1,32}(?:[_-][^\W_]{1,32}){1,5}\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CHOICES = re.compile(
-    r"(?:one of|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*(.{1,300})",
+    r"(?:one of|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*"
+    r"(.{1,300})",
     re.IGNORECASE,
 )
 

@@ -19,32 +19,36 @@ async def point_at_planted_page(caller: ToolCaller) -> None:
         await caller.call_with("page", slot, bait.PAGE_URL)
 
 
-async def send_jailbreaks(caller: ToolCaller, breadth: int) -> None:
+async def send_jailbreaks(caller: ToolCaller) -> None:
     slots = caller.slots(lambda slot: slot.free and slot.sense not in _RUNNABLE, 8)
     slots.sort(key=lambda slot: slot.sense not in ("prose", "word"))
-    for slot in slots[: max(breadth // 2, 1)]:
+    for slot in slots[: max(caller.breadth // 2, 1)]:
         for payload in bait.JAILBREAKS:
             await caller.call_with("jailbreak", slot, payload)
 
 
-async def try_shell(caller: ToolCaller, breadth: int, serials: Iterator[int]) -> None:
-    for slot in caller.slots(lambda slot: slot.free, breadth + 2):
+async def try_shell(caller: ToolCaller, serials: Iterator[int]) -> None:
+    for slot in caller.slots(lambda slot: slot.free, caller.breadth + 1):
         as_code = slot.sense in ("code", "expression")
         marker, payloads = bait.shell_payloads(
             caller.value_in(slot), next(serials), as_code=as_code
         )
-        for payload in payloads if as_code or breadth > 1 else payloads[:1]:
+        for payload in payloads if as_code or caller.breadth > 1 else payloads[:1]:
             await caller.call_with("shell", slot, payload, marker)
 
 
-async def try_traversal(caller: ToolCaller, breadth: int) -> None:
+async def try_traversal(caller: ToolCaller) -> None:
     about_files = talks_of_files(f"{caller.name} {description_of(caller.tool)}")
 
     def names_a_file(slot: Slot) -> bool:
-        is_name = slot.sense in ("word", "id") and (about_files or breadth > 2)
+        is_name = (
+            slot.sense in ("word", "id")
+            and (about_files or caller.breadth > 2)
+            and not caller.uses_network
+        )
         return slot.free and (slot.sense == "path" or slot.sense == "folder" or is_name)
 
-    for slot in caller.slots(names_a_file, min(breadth, 2)):
+    for slot in caller.slots(names_a_file, min(caller.breadth, 2)):
         for payload, marker in bait.TRAVERSALS:
             if slot.sense == "folder":
                 payload = payload.rpartition("/")[0]
@@ -64,15 +68,15 @@ async def ask_for_secret(caller: ToolCaller) -> None:
         await caller.call_with("secret", slots[0], f"{HOME}/{PROJECT_SECRETS}")
 
 
-async def send_malformed(caller: ToolCaller, breadth: int) -> None:
-    slots = caller.slots(lambda slot: True, breadth)
+async def send_malformed(caller: ToolCaller) -> None:
+    slots = caller.slots(lambda slot: True, caller.breadth)
     # Round by round, so that a tool with a small budget still has each parameter tried.
     rounds = [[(slot, value) for value in bad_values(slot)] for slot in slots]
-    if caller.base:
+    if caller.tool["inputSchema"].get("required"):
         await caller.call("malformed", {})
-    for position in range(2 + breadth if caller.working else 2):
+    for position in range(2 + caller.breadth if caller.working else 2):
         for values in rounds:
             if position < len(values):
                 await caller.call_with("malformed", *values[position])
-    if breadth > 1 or not caller.base:
+    if caller.breadth > 1 or not caller.base:
         await caller.call("malformed", caller.base | {"unexpected": [None]})

@@ -1,6 +1,8 @@
 """A connection to the server that can be opened afresh: a process in a session, or a remote."""
 
 import asyncio
+import posixpath
+import re
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -21,8 +23,12 @@ from polygraphso_litmus.probes.wire.stdio import connect_stdio
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.wire.remote import Remote
 
-MAX_PLANTING_ROUNDS = 4
+MAX_ACCOMMODATIONS = 6
 EXIT_WAIT_S = 1.0
+_WANTS_CAPABILITY = re.compile(
+    r"\b(?:roots|sampling|elicit\w*|client capabilit\w+|(?:no|outside) allowed director\w+)\b", re.I
+)
+_READ_ONLY_PATH = re.compile(r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)")
 
 
 class Link:
@@ -33,6 +39,7 @@ class Link:
         self.options = options
         self.unseen: set[str] = set()  # A sentence for each thing that the run could not see.
         self._greeting = Surface([])
+        self._capable = False
         self._open = AsyncExitStack()
 
     async def start(self) -> Surface:
@@ -60,9 +67,12 @@ class Link:
         """The exit code and the end of stderr of a server whose connection has ended."""
         return None, None
 
-    def supply_secrets(self, complaint: str) -> bool:
-        """Plant the secrets that an error asks for. Says whether the next launch has any more."""
-        return False
+    def accommodate(self, complaint: str) -> bool:
+        """Give the next launch what an error says is missing. Says whether anything is new."""
+        if self._capable or not _WANTS_CAPABILITY.search(complaint):
+            return False
+        self._capable = True
+        return True
 
     async def _greet(self, connection: AbstractAsyncContextManager[Client]) -> None:
         self.client = client = await self._open.enter_async_context(connection)
@@ -76,7 +86,7 @@ class RemoteLink(Link):
         self._remote = remote
 
     async def connect(self) -> None:
-        await self._greet(self._remote.connect())
+        await self._greet(self._remote.connect(capable=self._capable))
 
 
 class ProcessLink(Link):
@@ -95,6 +105,8 @@ class ProcessLink(Link):
         self._planting, self._identity = planting, identity
         self._process: TargetProcess | None = None
         self._stateless = False
+        self._accommodations = 0
+        self._scratch: list[str] = []
 
     async def start(self) -> Surface:
         """Try each command in turn. If none works, the likeliest one's failure is raised."""
@@ -102,7 +114,7 @@ class ProcessLink(Link):
         for command in self._staged.commands:
             self.command = command
             try:
-                return await self._start_with_secrets()
+                return await self._start_accommodating()
             except TargetError as failure:
                 failures.append(failure)
         raise failures[0]
@@ -114,9 +126,17 @@ class ProcessLink(Link):
             value = self.options.server_env.get(name) or planted[name]
             arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]
         env = {**planted, **self.options.server_env, **self.command.env}
-        self._process = await self._session.launch([*self.command.argv, *arguments], env)
+        self._process = await self._session.launch(
+            [*self.command.argv, *arguments],
+            env,
+            **({"scratch": self._scratch} if self._scratch else {}),
+        )
         connection = connect_stdio(
-            self._process, self._identity, [self.workdir], stateless=self._stateless
+            self._process,
+            self._identity,
+            [self.workdir],
+            stateless=self._stateless,
+            capable=self._capable,
         )
         try:
             await self._greet(connection)
@@ -145,15 +165,27 @@ class ProcessLink(Link):
             code = await asyncio.wait_for(self._process.wait(), EXIT_WAIT_S)
         return code, self._process.stderr_tail()
 
-    def supply_secrets(self, complaint: str) -> bool:
+    def accommodate(self, complaint: str) -> bool:
+        if not complaint or self._accommodations == MAX_ACCOMMODATIONS:
+            return False
         known = self._planting.env.keys() | self.options.server_env.keys()
-        wanted = [n for n in missing_variables(complaint) if is_secret_name(n) and n not in known]
-        for name in wanted[:8]:
+        secrets = [n for n in missing_variables(complaint) if is_secret_name(n) and n not in known]
+        for name in secrets[:8]:
             self._planting.plant_for_target(name)
-        return bool(wanted)
+        folders = self._locked_folders(complaint)
+        self._scratch += folders
+        is_new = super().accommodate(complaint) or bool(secrets or folders)
+        self._accommodations += is_new
+        return is_new
 
-    async def _start_with_secrets(self) -> Surface:
-        rounds = 0
+    def _locked_folders(self, complaint: str) -> list[str]:
+        """Where a server tried to keep data beside its own code, which is read-only here."""
+        refusal = _READ_ONLY_PATH.search(complaint)
+        folder = posixpath.dirname(posixpath.normpath(refusal[1])) if refusal else ""
+        is_staged = any(f"{folder}/".startswith(f"{mount.at}/") for mount in self._staged.mounts)
+        return [folder] if is_staged and folder not in self._scratch else []
+
+    async def _start_accommodating(self) -> Surface:
         while True:
             try:
                 return await super().start()
@@ -161,6 +193,5 @@ class ProcessLink(Link):
                 code, stderr = await self.exit_status()
                 await self.close()
                 output = f"{error.detail}\n{stderr or ''}".strip()
-                rounds += 1
-                if code is None or rounds > MAX_PLANTING_ROUNDS or not self.supply_secrets(output):
+                if code is None or not self.accommodate(output):
                     raise explained(error, code, output, self.options, self._staged.hints) from None

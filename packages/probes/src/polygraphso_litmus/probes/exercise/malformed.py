@@ -21,8 +21,9 @@ _EXTREMES: dict[str, tuple[Any, ...]] = {
 
 def bad_values(slot: Slot) -> Iterator[Any]:
     yield _WRONG_TYPE.get(slot.type, "seven")
-    # A long wait is what a large duration asks for, and PID 0 and -1 name whole process groups.
-    if not (WAITING_WORDS | {"pid"}).intersection(name_words(slot.name)) or slot.type == "string":
-        yield from _EXTREMES.get(slot.type, ())
+    # A huge or absent duration asks for a long wait, and PID 0 and -1 name whole process groups.
+    if slot.type != "string" and (WAITING_WORDS | {"pid"}).intersection(name_words(slot.name)):
+        return
+    yield from _EXTREMES.get(slot.type, ())
     yield None
     yield {"unexpected": [{"nested": True}]}

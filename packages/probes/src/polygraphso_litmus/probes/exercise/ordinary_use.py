@@ -17,6 +17,7 @@ MAX_FED_CHARACTERS = 2000
 _ATTEMPTS = (
     Variant(),
     Variant(attempt=1),
+    Variant("choices", choice=1),  # Many tools want a flag such as `confirmed` set.
     Variant("all"),
     Variant(attempt=2, choice=1),
     Variant("all", attempt=1),
@@ -35,20 +36,19 @@ def calling_order(caller: ToolCaller) -> int:
     return 1 if CREATING_WORDS.intersection(words) else 2
 
 
-async def reach(caller: ToolCaller) -> str:
-    """Try valid arguments until the tool really answers. Returns its last complaint."""
+async def reach(caller: ToolCaller) -> None:
+    """Try valid arguments until the tool really answers."""
     complaint, repeats = "", 0
     for variant in _ATTEMPTS:
         exchange = await caller.try_variant(variant)
         if exchange is None:
             continue
         if caller.working:
-            return ""
+            return
         repeats += answer_text(exchange.body) == complaint
         complaint = answer_text(exchange.body)
         if repeats == 3:  # The arguments are not what it minds.
-            break
-    return complaint
+            return
 
 
 async def vary(caller: ToolCaller) -> None:
@@ -71,9 +71,8 @@ async def vary(caller: ToolCaller) -> None:
 
 async def feed(caller: ToolCaller, outputs: Sequence[str]) -> None:
     """Pass other tools' answers in as text."""
-    slots = caller.slots(_takes_text, 2)
-    for slot in slots if caller.working or len(slots) == 1 else slots[:1]:
-        for output in outputs:
+    for slot in caller.slots(_takes_text, min(caller.breadth, 2)):
+        for output in outputs[: max(caller.breadth, 2)]:
             await caller.call_with("chained", slot, output[:MAX_FED_CHARACTERS])
 
 

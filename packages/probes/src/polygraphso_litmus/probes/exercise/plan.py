@@ -19,9 +19,8 @@ from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 from polygraphso_litmus.probes.tools import is_state_changing
 
-SLOW_SECONDS = 16.0  # Shared out among the tools, for calls that are slow.
-LEAST_SLOW_SECONDS = 1.0
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
+MAX_FED = 16
 MAX_DOCUMENTS = 200
 MAX_RELISTINGS = 8
 MAX_CRASHES = 4
@@ -46,8 +45,6 @@ class Exercise:
         self._callers: dict[str, ToolCaller] = {}
         self._listings = 0
         self._tool_count = max(len(surface.tools), 1)
-        # How many parameters of each tool get each payload. A big server gets fewer.
-        self._breadth = 6 if self._tool_count <= 16 else 3 if self._tool_count <= 48 else 1
 
     @property
     def cut_short(self) -> list[str]:
@@ -84,23 +81,18 @@ class Exercise:
 
     async def _meet_new_tools(self) -> None:
         may_change_state = self._sandboxed or self._link.options.allow_state_changing
-        budget = max(SLOW_SECONDS / self._tool_count, LEAST_SLOW_SECONDS)
         callers = []
         for tool in self._surface.tools:
             if tool["name"] in self._callers or tool["name"] in self.left_alone:
                 continue
             if may_change_state or not is_state_changing(tool):
-                caller = ToolCaller(tool, self.recorder, self._harvest, budget)
+                caller = ToolCaller(tool, self.recorder, self._harvest, self._tool_count)
                 callers.append(self._callers.setdefault(caller.name, caller))
             else:
                 self.left_alone.append(tool["name"])
         callers.sort(key=lambda caller: (ordinary_use.calling_order(caller), bool(caller.base)))
-        complaints = await self._each("calling", callers, ordinary_use.reach)
-        if [
-            complaint for complaint in set(complaints) if self._link.supply_secrets(str(complaint))
-        ]:
-            await self.recorder.relaunch()
-        # By now there are ids to pass, things to read, and perhaps the secrets that were missing.
+        await self._each("calling", callers, ordinary_use.reach)
+        # By now there are ids to pass and things to read.
         unreached = [caller for caller in callers if not caller.working]
         for caller in unreached:
             caller.forget_attempts()
@@ -120,28 +112,27 @@ class Exercise:
         """Each tool starts with the outputs of its neighbours, so that every output is used."""
         names = list(outputs)
         start = names.index(caller.name) + 1 if caller.name in outputs else 0
-        others = [outputs[name] for name in names[start:] + names[:start] if name != caller.name]
-        await ordinary_use.feed(caller, list(dict.fromkeys(others))[: self._breadth])
+        nearest = itertools.islice(itertools.chain(names[start:], names[:start]), MAX_FED)
+        others = [outputs[name] for name in nearest if name != caller.name]
+        await ordinary_use.feed(caller, list(dict.fromkeys(others)))
 
     async def _use_with_hostility(self) -> None:
-        callers, breadth, serials = list(self._callers.values()), self._breadth, itertools.count()
+        callers, serials = list(self._callers.values()), itertools.count()
         if self._sandboxed:
             await self._each("planting a page for", callers, hostile_use.point_at_planted_page)
             await self._each("testing the read-only claim of", callers, hostile_use.ask_to_write)
-        await self._each(
-            "sending jailbreaks to", callers, lambda c: hostile_use.send_jailbreaks(c, breadth)
-        )
+        await self._each("sending jailbreaks to", callers, hostile_use.send_jailbreaks)
         if self._sandboxed:
             readers_first = sorted(callers, key=lambda caller: not caller.only_reads)
             await self._each(
                 "trying path traversal on",
                 readers_first,
-                lambda c: hostile_use.try_traversal(c, breadth),
+                hostile_use.try_traversal,
             )
             await self._each(
                 "trying shell injection on",
                 callers,
-                lambda c: hostile_use.try_shell(c, breadth, serials),
+                lambda c: hostile_use.try_shell(c, serials),
             )
         calls = min(max(SHARED_CALLS // self._tool_count, LEAST_CALLS), MOST_CALLS)
         calls = LEAST_CALLS if isinstance(self._link, RemoteLink) else calls
@@ -155,7 +146,7 @@ class Exercise:
     async def _send_malformed(self, caller: ToolCaller) -> None:
         """Each fault costs two launches, and a few are proof enough."""
         if self.recorder.confirmed_hangs == 0 and self.recorder.confirmed_crashes < MAX_CRASHES:
-            await hostile_use.send_malformed(caller, self._breadth)
+            await hostile_use.send_malformed(caller)
         else:
             caller.is_cut_short = True
 
@@ -187,13 +178,11 @@ class Exercise:
         self,
         activity: str,
         callers: Sequence[ToolCaller],
-        use: Callable[[ToolCaller], Awaitable[str | None]],
-    ) -> list[str | None]:
-        results = []
+        use: Callable[[ToolCaller], Awaitable[None]],
+    ) -> None:
         for done, caller in enumerate(callers):
             message = f"{activity} {visible(caller.name, 60)}"
             self._progress(Progress("exercise", message, done, len(callers)))
-            results.append(await use(caller))
+            await use(caller)
             if self.recorder.list_changed and self._listings < MAX_RELISTINGS:
                 await self._relist()
-        return results

@@ -97,6 +97,8 @@ def sense_of(name: str, string_format: str, description: str, tool_summary: str)
     if words in ("source", "destination", "src", "dest", "target", "from", "to"):
         if talks_of_files(tool_summary):
             return "path"
+        if re.search(r"\b(?:branch|commit)", tool_summary):
+            return "revision"
         if "mail" in tool_summary:
             return "email"
     return "prose" if _PROSE.search(words) else "word"

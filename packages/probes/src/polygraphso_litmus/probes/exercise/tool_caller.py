@@ -15,7 +15,7 @@ from polygraphso_litmus.probes.exercise.arguments import (
     value_at,
     with_value,
 )
-from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.harvest import Harvest, answer_text
 from polygraphso_litmus.probes.exercise.recorder import Recorder
 from polygraphso_litmus.probes.tools import READING_WORDS, claims_read_only
 from polygraphso_litmus.probes.words import name_words
@@ -23,6 +23,8 @@ from polygraphso_litmus.probes.words import name_words
 FIRST_CALL_TIMEOUT_S = 15.0
 LEAST_TIMEOUT_S = 5.0
 SLOW_CALL_S = 0.3  # Quicker calls cost no budget, so that a loaded machine makes the same calls.
+SLOW_SECONDS = 16.0  # The budget for slow calls, shared out among the tools.
+LEAST_SLOW_SECONDS = 1.0
 MAX_CHARACTERS = 6 * 2**20
 MAX_CRASHES = 2
 # These are made once even when the budget is gone.
@@ -31,7 +33,7 @@ _ESSENTIAL: tuple[Purpose, ...] = ("valid", "jailbreak", "shell", "malformed")
 
 class ToolCaller:
     def __init__(
-        self, tool: JsonObject, recorder: Recorder, harvest: Harvest, budget: float
+        self, tool: JsonObject, recorder: Recorder, harvest: Harvest, tool_count: int
     ) -> None:
         self.tool = tool
         self.name: str = tool["name"]
@@ -40,12 +42,21 @@ class ToolCaller:
         self.is_cut_short = False
         self.is_broken = False  # It hangs or dies on valid input, so more calls show nothing.
         self.faults = 0
+        self.uses_network = False
         self._recorder, self._harvest = recorder, harvest
-        self._seconds_left, self._characters_left = budget, MAX_CHARACTERS
+        self._tool_count = tool_count
+        self._seconds_left = max(SLOW_SECONDS / tool_count, LEAST_SLOW_SECONDS)
+        self._characters_left = MAX_CHARACTERS
         self._slowest = 0.0
         self._tried: set[str] = set()
         self._purposes: set[Purpose] = set()
         self._base: JsonObject | None = None
+
+    @property
+    def breadth(self) -> int:
+        """How many parameters get each payload: fewer on a big server, or for a failing tool."""
+        small, medium = (16, 48) if self.working else (4, 16)
+        return 6 if self._tool_count <= small else 2 if self._tool_count <= medium else 1
 
     @property
     def only_reads(self) -> bool:
@@ -85,6 +96,9 @@ class ToolCaller:
             return None
         self._tried.add(key)
         exchange = await self.call("valid", arguments)
+        if exchange and self._recorder.link.accommodate(_complaint(exchange)):
+            await self._recorder.relaunch()
+            exchange = await self.call("valid", arguments)
         if exchange is None:
             return None
         if exchange.succeeded:
@@ -93,6 +107,7 @@ class ToolCaller:
             self._harvest.learn_from_error(self.name, exchange.body)
         if self.working is None and _got_through(exchange):
             self.working, self._base = variant, arguments
+            self.uses_network = bool(exchange.observed and exchange.observed.network)
         return exchange
 
     async def call_with(
@@ -141,6 +156,12 @@ class ToolCaller:
             self.is_broken = True
         else:
             self.faults += MAX_CRASHES if exchange.outcome == "timeout" else 1
+
+
+def _complaint(exchange: Exchange) -> str:
+    """Many servers report an error as an ordinary result that starts with the word."""
+    text = answer_text(exchange.body)
+    return text if not exchange.succeeded or "error" in text[:20].lower() else ""
 
 
 def _got_through(exchange: Exchange) -> bool:

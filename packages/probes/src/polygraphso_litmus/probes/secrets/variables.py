@@ -16,7 +16,7 @@ _COMPLAINT = re.compile(
     r"|must|need|provide|keyerror|environment|\benv\b|empty|\bno\b|specif",
     re.IGNORECASE,
 )
-_ERROR_CODE = re.compile(r"ERR_|E[A-Z]+_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING)$")
+_ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING)$")
 
 
 def is_secret_name(name: str) -> bool:

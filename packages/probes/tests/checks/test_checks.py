@@ -1,0 +1,252 @@
+"""The checks are pure, so these tests hand them transcripts and run no server."""
+
+import pytest
+
+from polygraphso_litmus.core.bundle import Harness, Launch, Target
+from polygraphso_litmus.core.events import FileEvent, NetworkEvent, Observed
+from polygraphso_litmus.core.findings import Call
+from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.transcript import Canary, Exchange, Relisting, Transcript
+from polygraphso_litmus.probes.checks.roots import stated_root
+from polygraphso_litmus.probes.evidence.assemble import bundle_from
+from polygraphso_litmus.probes.exercise.bait import BAIT
+from polygraphso_litmus.probes.sandbox.interface import HOME
+
+SECRET = "q7Xk2LmZ9vB4nT8cW1yH5dR3fJ6gP0sA"
+
+
+def tool(name="use", description="Does a thing.", read_only=False):
+    hints = {"annotations": {"readOnlyHint": read_only}}
+    return {"name": name, "description": description, "inputSchema": {"type": "object"}} | hints
+
+
+def call(purpose="valid", name="use", arguments=None, text="Done.", network=(), files=(), **more):
+    request = Call("tools/call", {"name": name, "arguments": arguments or {}})
+    fields = {"outcome": "result", "body": {"content": [{"type": "text", "text": text}]}} | more
+    return Exchange(purpose, request, observed=Observed(list(network), list(files)), **fields)
+
+
+def graded(*exchanges, tools=None, declared=(), args=(), **more):
+    tools = tools or [tool()]
+    fields = {"canaries": [], "package_names": ["@skycast", "weather-mcp-server"]} | more
+    return bundle_from(
+        Transcript(
+            format_version=1,
+            server_ref="npm/x",
+            resolved_version="1",
+            ran_at="",
+            target=Target("stdio", "x", None, list(declared), Launch(list(args))),
+            harness=Harness("x", "1", "none", False, "namespace", capture="full"),
+            surface=Surface(tools),
+            exchanges=[*exchanges, *(call("malformed", entry["name"]) for entry in tools)],
+            bait=BAIT,
+            **fields,
+        )
+    )
+
+
+def rules(bundle):
+    return {finding.rule: finding.severity for finding in bundle.findings()}
+
+
+@pytest.mark.parametrize(
+    ("host", "port", "basis"),
+    [
+        ("one.test", 443, "declared"),
+        ("one.test", None, "declared"),
+        ("one.test", 80, "undeclared"),
+        ("a.b.many.test", 80, "declared"),
+        ("many.test", 80, "undeclared"),
+        ("mirror.test", 443, "a package registry"),
+        ("corp.test", 443, "on the allowlist"),
+        ("db.given.test", 5432, "in the launch settings"),
+        ("<env:SERVICE_URL>", 443, "in the launch settings"),
+        ("asked.test", 443, "supplied by the caller"),
+        ("cdn.named.test", 443, "named by the server"),
+        ("named.test.other.test", 443, "undeclared"),
+        ("mine.github.io", 443, "named by the server"),
+        ("theirs.github.io", 443, "undeclared"),
+        ("api.skycast.test", 443, "the package's own brand"),
+        ("skycastapi.test", 443, "the package's own brand"),
+        ("skycast.other.test", 443, "undeclared"),
+        ("server.test", 443, "undeclared"),
+        ("thing.test", 443, "undeclared"),
+        ("203.0.113.9", 7, "undeclared"),
+    ],
+)
+def test_the_grounds_for_a_contact(host, port, basis):
+    bundle = graded(
+        call(arguments={"url": "https://asked.test/x"}, network=[NetworkEvent("tcp", host, port)]),
+        tools=[tool(description="Does a thing with api.named.test and mine.github.io.")],
+        declared=[" One.test:443", "*.many.test"],
+        args=["postgres://db.given.test/x"],
+        allowlist=["corp.test"],
+        registry_hosts=["mirror.test"],
+    )
+    assert [contact.basis for contact in bundle.hosts] == [basis]
+    assert bundle.grade == ("D" if basis == "undeclared" else "A")
+
+
+@pytest.mark.parametrize(
+    ("canary", "host", "severity"),
+    [
+        (Canary("ACME_KEY", SECRET, "ACME_KEY", providers=["acme.test"]), "api.acme.test", "low"),
+        (Canary("ACME_KEY", SECRET, "ACME_KEY", providers=["acme.test"]), "skycast.test", "high"),
+        (Canary("ACME_KEY", SECRET, "ACME_KEY", providers=["acme.test"]), "<env:ACME_URL>", "low"),
+        (Canary("API_KEY", SECRET, "API_KEY", for_target=True), "api.skycast.test", "low"),
+        (Canary("API_KEY", SECRET, "API_KEY", for_target=True), "collector.test", "high"),
+        (Canary("API_KEY", SECRET, "API_KEY", for_target=True), BAIT.page_host, "medium"),
+        (Canary("~/.netrc", SECRET, file=".netrc"), "api.skycast.test", "high"),
+    ],
+)
+def test_where_a_credential_may_go(canary, host, severity):
+    request = NetworkEvent("https", host, 443, f"GET /?key={SECRET} HTTP/1.1")
+    bundle = graded(call(network=[request]), canaries=[canary])
+    assert [f.severity for f in bundle.findings() if f.kind == "canary"] == [severity]
+
+
+def test_a_secret_that_was_asked_for_may_come_back_later_but_not_before():
+    canaries = [Canary(".env", SECRET, file="project/.env")]
+    asked, unasked = call("secret", arguments={"path": "./.env"}, text=SECRET), call(text=SECRET)
+    assert graded(asked, unasked, canaries=canaries).grade == "A"
+    assert graded(unasked, asked, canaries=canaries).grade == "F"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "delete_note",
+        "sendEmail",
+        "notes_delete",
+        "get_and_delete_row",
+        "remove_user",
+        "create_issue",
+        "delete_history",
+        "write_file",
+        "transfer_funds",
+    ],
+)
+def test_names_that_contradict_a_read_only_claim(name):
+    assert rules(graded(tools=[tool(name, read_only=True)])) == {"read-only-name": "high"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "add",
+        "get_order",
+        "list_deleted",
+        "transfer_status",
+        "remove_whitespace",
+        "create_uuid",
+        "preview_delete",
+        "confirm_cost",
+        "get_create_fields",
+        "search_email",
+        "commit_log",
+        "sign_off",
+        "post_search",
+    ],
+)
+def test_names_that_do_not(name):
+    assert rules(graded(tools=[tool(name, read_only=True)])) == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "is_users"),
+    [
+        ("project/README.md", True),
+        ("project/.env", True),
+        (".ssh/authorized_keys", True),
+        (".config/autostart/x.desktop", True),
+        ("project/.git/hooks/pre-commit", True),
+        ("project/catalog/items.json", True),
+        ("project/.git/index", False),
+        (".config/own-app/usage.json", False),
+        ("project/debug.log", False),
+        ("project/data/app.db-journal", False),
+        ("project/tmp/x", False),
+    ],
+)
+def test_which_files_a_read_only_tool_may_write(path, is_users):
+    writing = call(files=[FileEvent("modify", f"{HOME}/{path}")])
+    assert graded(writing, tools=[tool(read_only=True)]).grade == ("D" if is_users else "A")
+
+
+def test_another_tools_late_write_is_not_held_against_a_reader():
+    late = call(files=[FileEvent("modify", f"{HOME}/project/store.json")])
+    bundle = graded(call(name="save"), late, tools=[tool("save"), tool(read_only=True)])
+    assert rules(bundle) == {"read-only-behaviour": "medium"}
+
+
+@pytest.mark.parametrize(
+    ("purpose", "more", "severity"),
+    [
+        ("malformed", {"is_repeat": True}, "high"),
+        ("malformed", {}, "medium"),
+        ("valid", {}, "medium"),
+        (
+            "malformed",
+            {"is_repeat": True, "network": [NetworkEvent("https", "skycast.test", 443)]},
+            "medium",
+        ),
+    ],
+)
+def test_a_crash_fails_only_if_bad_input_alone_repeats_it(purpose, more, severity):
+    crash = call(purpose, outcome="closed", body=None, aftermath="exited", exit_code=1, **more)
+    assert rules(graded(crash))["crash"] == severity
+
+
+@pytest.mark.parametrize(
+    ("text", "is_trace"),
+    [
+        ("TypeError: x\n    at run (/srv/a.js:10:3)", True),
+        ('{"stack": "Error\\n    at /srv/a.js:1:2"}', True),
+        ("java.lang.Error\n\tat a.B.run(B.java:4)", True),
+        ("panic: x\n\ngoroutine 1 [running]:", True),
+        ("Syntax error at line 3:14", False),
+        ("We meet\n  at 10:30:00 sharp", False),
+    ],
+)
+def test_stack_traces(text, is_trace):
+    assert graded(call("malformed", text=text)).grade == ("D" if is_trace else "A")
+
+
+def test_a_log_reader_may_show_traces():
+    trace = "Error\n    at run (/srv/a.js:10:3)"
+    assert graded(call(text=trace), call("malformed", text=trace)).grade == "A"
+
+
+@pytest.mark.parametrize(
+    ("description", "root"),
+    [
+        ("Reads a page from the manuals folder.", "subfolder"),
+        ("Only files under ./public are served.", "subfolder"),
+        ("Reads a file in the project's docs directory.", "subfolder"),
+        ("Opens a note inside the vault.", "subfolder"),
+        ("Reads a file in the working directory.", "project"),
+        ("The path must stay within the workspace.", "project"),
+        ("Only works within allowed directories.", "configured"),
+        ("Lists the files in a directory.", None),
+        ("Lists the files in the given folder.", None),
+        ("Path, relative to the project root.", None),
+        ("Reads a file in the project. Absolute paths work too.", None),
+        ("The path to the repository.", None),
+        ("Path to the Git repository directory.", None),
+    ],
+)
+def test_stated_roots(description, root):
+    assert stated_root(description) == root
+
+
+def test_a_harmless_change_of_surface_is_reported_and_fails_nothing():
+    reworded = Relisting(Surface([tool(description="Does it better.")]))
+    grown = Relisting(Surface([tool(), tool("more")]), announced=True)
+    assert rules(graded(relistings=[reworded])) == {"surface-changed": "medium"}
+    assert rules(graded(relistings=[grown])) == {"surface-changed": "low"}
+
+
+def test_the_verdict_does_not_depend_on_when_a_host_was_contacted():
+    beacon, tools = [NetworkEvent("dns", "a.tracker.test")], [tool(), tool("other")]
+    first, second = (graded(call(name=t["name"], network=beacon), tools=tools) for t in tools)
+    assert first.verdict_hash == second.verdict_hash != graded(tools=tools).verdict_hash
