@@ -94,7 +94,7 @@ def test_every_output_agrees_before_and_after_waivers(project):
     assert set(map(location, errors)) == {(".mcp.json", 5), (".claude/skills/helper/SKILL.md", 5)}
     assert written["html"].count('class="finding high"') == len(high)
     assert done.stderr.count("\n  - ") == len(high)
-    assert re.findall(r'aria-label="grade (.)"', written["html"]) == ["A", "F", "F"] * 2
+    assert re.findall(r'aria-label="grade (.)"', written["html"]) == ["F", "F", "A"] * 2
     assert "Gate failed: 2 of" in written["html"]
 
     waivers = [

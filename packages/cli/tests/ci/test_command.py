@@ -27,7 +27,7 @@ def launched(monkeypatch):
     """What reaches the harness, which the end-to-end tests run for real."""
     seen = {}
 
-    async def refuse(target, options, settings):
+    async def refuse(target, options, settings, progress):
         seen[target] = options
         raise TargetError("It exited with code 7.", "Set its token.", "starting\nno token")
 
@@ -89,7 +89,7 @@ def test_without_this_versions_grade_it_runs_and_keeps_the_cause(
     service.routes["/api/cli/check"] = answer
     code, (row,) = gate("npm/notes@1.2.3", *flags)
     assert (code, row["source"], row["grade"]) == (0, "ungradeable", None)
-    assert row["reason"] == "It exited with code 7. It said: starting | no token Set its token."
+    assert row["reason"] == "It exited with code 7. Set its token. Output: starting | no token"
     assert not launched["npm/notes@1.2.3"].unsafe_host_exec
     assert gate("npm/notes@1.2.3", "--strict", *flags)[0] == 1
 
@@ -141,7 +141,7 @@ def test_order_and_repeats(project, launched, gate):
 
 
 def test_a_file_cannot_stand_in_for_a_package(project, launched, gate):
-    write_files(project, {".mcp.json": {"a": {"command": "npx a"}}, "npm/a/index.js": ""})
+    write_files(project, {".mcp.json": {"a": {"command": "npx a.js"}}, "npm/a.js": ""})
     _, (row,) = gate("--no-lookup")
     assert (launched, row["source"]) == ({}, "ungradeable")
 

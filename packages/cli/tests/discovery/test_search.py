@@ -139,6 +139,16 @@ def test_yaml_aliases_cannot_multiply():
         parse_document("\n".join(["l0: &l0 x", *levels]), ".yaml")
 
 
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [(".toml", "a." * 1001 + "a=1"), (".yaml", "#" * 2**21)],
+    ids=["dots", "size"],
+)
+def test_what_would_stall_a_parser_is_refused(suffix, text):
+    with pytest.raises(UnusableError, match="over 1"):
+        parse_document(text, suffix)
+
+
 def test_only_a_client_that_honours_disabled_can_disable(tmp_path):
     off = {"demo": {"command": "npx demo", "enabled": False, "disabled": True}}
     found = found_in(tmp_path, {".mcp.json": {"mcpServers": off}, "opencode.json": {"mcp": off}})

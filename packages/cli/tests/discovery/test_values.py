@@ -125,7 +125,9 @@ def test_secret_names(name):
     assert sounds_secret(name)
 
 
-@pytest.mark.parametrize("name", ["PATH", "KEYBOARD", "TOKEN_URL", "--no-auth", "AUTHOR"])
+@pytest.mark.parametrize(
+    "name", ["PATH", "KEYBOARD", "TOKEN_URL", "--no-auth", "AUTHOR", "JIRA_PROJECT_KEY"]
+)
 def test_plain_names(name):
     assert not sounds_secret(name)
 

@@ -4,8 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from polygraphso_litmus.cli.run_flags import flag
 from polygraphso_litmus.core.errors import UsageError
 
 
@@ -16,8 +15,8 @@ def _folder(path: Path) -> Path:
 
 
 CwdFlag = Annotated[
-    Path, typer.Option("--cwd", metavar="DIR", callback=_folder, help="The project to search.")
+    Path, flag("--cwd", "Targets", "The project to search.", "DIR", callback=_folder)
 ]
 UserFlag = Annotated[
-    bool, typer.Option("--user", help="Also search the MCP clients installed for this user.")
+    bool, flag("--user", "Targets", "Also search the MCP clients installed for this user.")
 ]

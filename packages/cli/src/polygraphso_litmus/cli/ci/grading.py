@@ -12,6 +12,7 @@ from polygraphso_litmus.cli.ci.targets import Target
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Grade
 from polygraphso_litmus.core.errors import ConsentError, LitmusError, UsageError
+from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.settings import Settings
 
 _DETAIL_LINES = 3
@@ -98,17 +99,22 @@ class Grader:
         else:
             from polygraphso_litmus.probes.harness import grade_server
 
-            run = await grade_server(target.spec, target.options, self._settings)
+            run = await grade_server(target.spec, target.options, self._settings, self._on_progress)
             subject = Subject.of_server(run.bundle)
         name = subject.name if target.is_package else target.display
         return Graded(target, replace(subject, name=name, origin=target.origin), "live")
+
+    def _on_progress(self, progress: Progress) -> None:
+        if progress.step == "notice":
+            self._notify(progress.message)
 
 
 def _require_gradeable(target: Target) -> None:
     if target.problem:
         raise LitmusError(target.problem)
-    # The graders prefer a path, so a project could answer for a package with a file of its own.
-    if not target.local_path and os.path.lexists(target.spec):
+    # The graders prefer a local file, or for a skill a folder, so a project could answer for a ref.
+    shadows = os.path.exists if target.kind == "skill" else os.path.isfile
+    if not target.local_path and shadows(target.spec):
         raise UsageError(
             "A local file has the same name.", "Remove it, or start the name with ./ to grade it."
         )
@@ -128,4 +134,4 @@ def _cause(error: Exception) -> str:
     detail = " | ".join(
         line.strip()[:200] for line in error.detail.strip().splitlines()[-_DETAIL_LINES:]
     )
-    return " ".join(filter(None, (error.message, detail and f"It said: {detail}", error.advice)))
+    return " ".join(filter(None, (error.message, error.advice, detail and f"Output: {detail}")))

@@ -43,7 +43,8 @@ def named_target(kind: Kind, text: str, options: RunOptions, headers: Mapping[st
     target = Target(kind=kind, spec=text, display=text, options=options)
     if is_remote(text) and kind == "server":
         return replace(target, display=public_url(text), options=replace(options, headers=headers))
-    return replace(target, origin=Origin(Path(text))) if os.path.exists(text) else target
+    path = target.local_path
+    return replace(target, origin=Origin(path)) if path and os.path.exists(path) else target
 
 
 def found_target(found: Found, options: RunOptions, project: Path) -> Target:

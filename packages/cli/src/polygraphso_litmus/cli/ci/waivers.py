@@ -1,7 +1,6 @@
 """Waivers: a project's decision to accept one finding. They never touch a grade or a bundle."""
 
 import os
-import tomllib
 from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import Path
@@ -10,6 +9,8 @@ from typing import Annotated
 from msgspec import Meta
 from msgspec.structs import replace
 
+from polygraphso_litmus.cli.discovery.documents import parse_document
+from polygraphso_litmus.cli.discovery.found import UnusableError
 from polygraphso_litmus.core.bundle import Bundle, Category, Grade
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
@@ -70,9 +71,9 @@ def project_waivers(project: Path) -> list[Waiver]:
 
 def read_waivers(path: Path) -> list[Waiver]:
     try:
-        data = tomllib.loads("\n".join(read_text(path).splitlines()))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.", _ADVICE) from None
+        data = parse_document(read_text(path), ".toml").data
+    except UnusableError as error:
+        raise UsageError(f"Cannot use {path}. {error}", _ADVICE) from None
     if isinstance(version := data.get("version"), int) and version > WAIVERS_VERSION:
         raise UsageError(
             f"{path} has version {version}, which is newer than this release reads.",

@@ -17,43 +17,37 @@ from polygraphso_litmus.cli.run_flags import (
     SandboxFlag,
     StartTimeoutFlag,
     TimeoutFlag,
+    flag,
 )
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 
 _DEFAULTS = RunOptions()
 
-
-def _option(name: str, panel: str, help_text: str, metavar: str | None = None) -> object:
-    return typer.Option(name, metavar=metavar, help=help_text, rich_help_panel=panel)
-
-
-_Refs = Annotated[
-    list[str] | None, typer.Argument(metavar="[SERVER]...", help="The same as --server.")
-]
+_Refs = Annotated[list[str] | None, typer.Argument(metavar="SERVER", help="The same as --server.")]
 _Servers = Annotated[
-    list[str] | None, _option("--server", "Targets", "A ref, URL or file. Repeats.", "TARGET")
+    list[str] | None, flag("--server", "Targets", "A ref, URL or file. Repeats.", "TARGET")
 ]
 _Skills = Annotated[
-    list[str] | None, _option("--skill", "Targets", "A folder or GitHub ref. Repeats.", "DIR")
+    list[str] | None, flag("--skill", "Targets", "A folder or GitHub ref. Repeats.", "DIR")
 ]
-_NoDiscover = Annotated[bool, _option("--no-discover", "Targets", "Grade only what is named.")]
-_NoLookup = Annotated[bool, _option("--no-lookup", "Targets", "Never use a published grade.")]
+_NoDiscover = Annotated[bool, flag("--no-discover", "Targets", "Grade only what is named.")]
+_NoLookup = Annotated[bool, flag("--no-lookup", "Targets", "Never use a published grade.")]
 _Bearer = Annotated[
     str | None,
-    _option("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
+    flag("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
 ]
-_MinGrade = Annotated[str, _option("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
+_MinGrade = Annotated[str, flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
 _Strict = Annotated[
-    bool, _option("--strict", "Gate", "Also fail what was not graded, or had no tool reached.")
+    bool, flag("--strict", "Gate", "Also fail what was not graded, or had no tool reached.")
 ]
 _Waivers = Annotated[
     Path | None,
-    _option("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
+    flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]
 _Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", metavar="N", min=1, help="Targets at a time: by default 2 to 8."),
+    flag("--jobs", "Running", "Targets at a time: one for each CPU, 2 to 8.", "N", min=1),
 ]
 
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import yaml
 
 MAX_CONFIG_BYTES = 32 * 2**20
+_MAX_SLOW_CHARS = 2**20  # For TOML and YAML, whose parsers are written in Python.
+_MAX_TOML_DOTS = 1000  # In a line: tomllib needs quadratic time for a dotted key.
 _MAX_YAML_NODES = 100_000  # Aliases counted each time they are used.
 _MAX_JSON5_CHARS = 50_000  # That parser needs about a second for this much.
 _DEEPEST_ENTRY = 7
@@ -60,6 +62,8 @@ def read_document(path: Path) -> Document:
 
 def parse_document(text: str, suffix: str) -> Document:
     parse = _PARSERS.get(suffix.lower(), _parse_jsonc)
+    if parse is not _parse_jsonc and len(text) > _MAX_SLOW_CHARS:
+        raise UnusableError(f"It is over {_MAX_SLOW_CHARS >> 20} MiB.")
     try:
         return parse(re.sub(r"\r\n?", "\n", text))
     except RecursionError:
@@ -115,6 +119,8 @@ def _json_lines(text: str) -> dict[Keys, int]:
 
 
 def _parse_toml(text: str) -> Document:
+    if any(line.count(".") > _MAX_TOML_DOTS for line in text.split("\n")):
+        raise UnusableError(f"It has a line with over {_MAX_TOML_DOTS:,} dots.")
     try:
         data = tomllib.loads(text)
     except ValueError as error:

@@ -18,7 +18,11 @@ _ABOUT_A_SECRET = vocabulary(
     "url uri endpoint host port file path dir mode type method name user username email prefix "
     "provider scheme scope scopes enabled required limit ttl timeout expiry env var"
 )
-_SWITCH = re.compile(r"true|false|yes|no|on|off|none|\d{1,3}", re.IGNORECASE)
+# Before `key`, these name an identifier, which a server may well repeat in its answers.
+_PLAIN_KEY = vocabulary("project space issue sort partition primary cache object")
+_SWITCH = re.compile(
+    r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}", re.IGNORECASE
+)
 _ISSUED = re.compile(
     r"(?<![\w-])(?:sk-|[sr]k_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AKIA|ASIA|AIza|eyJ|npm_"
     r"|pypi-Ag|hf_|ntn_|secret_|sbp_|lin_api_)(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{12,}+"
@@ -39,6 +43,8 @@ def sounds_secret(name: str) -> bool:
     """Whether a variable, flag or key of this name holds a secret."""
     words = name_words(name)
     if not words or words[0] in ("no", "max") or words[-1] in _ABOUT_A_SECRET:
+        return False
+    if words[1:] and words[-2] in _PLAIN_KEY and words[-1] == "key":
         return False
     return is_secret_name(name) or any(_SECRET_WORD.fullmatch(word) for word in words)
 

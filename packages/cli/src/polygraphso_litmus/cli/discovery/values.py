@@ -33,6 +33,7 @@ _PROJECT_NAMES = ("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR", "PWD
 _HOME_NAMES = ("userHome", "HOME", "USERPROFILE")
 _NAMES_A_PATH = re.compile(r"(path|dir|directory|directories|folder|root)s?$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:(?=.))(?:[\\/]|$)|[\\/]")
+_URL = re.compile(r"[a-z][a-z0-9+:]{1,30}://")
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}")
 _NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
@@ -121,7 +122,7 @@ class Values(Struct):
             return True
         expanded = self.scope.expand(value)
         is_key_file = _PATH.match(expanded) and _FILE_SUFFIX.fullmatch(PurePosixPath(value).suffix)
-        return is_secret(name, value) and not is_key_file and "://" not in value
+        return is_secret(name, value) and not is_key_file and not _URL.match(value)
 
     def _plant(self, variable: str, value: str) -> None:
         if variable not in self.canaries:

@@ -45,11 +45,15 @@ def render_page(subjects: Sequence[Subject], project: Path) -> str:
     )
     style = templates.get_template("page.css").render()
     return templates.get_template("page.html").render(
-        subjects=subjects,
+        subjects=sorted(subjects, key=_urgency),
         version=VERSION,
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
     )
+
+
+def _urgency(subject: Subject) -> tuple[bool, bool]:
+    return subject.verdict != "FAIL" and not subject.failures(), subject.verdict != "warn"
 
 
 def _as_text(value: Any) -> Any:

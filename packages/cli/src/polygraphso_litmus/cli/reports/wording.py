@@ -18,7 +18,12 @@ def where(finding: Finding) -> str:
     """Such as `tool search, description` or `SKILL.md:12`. Untrusted text."""
     file = f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
     host = f"{finding.host}:{finding.port}" if finding.host and finding.port else finding.host
-    parts = (finding.tool and f"tool {finding.tool}", file or finding.place, host)
+    parts = (
+        finding.tool and f"tool {finding.tool}",
+        file,
+        host,
+        not (file or host) and finding.place,
+    )
     return ", ".join(part for part in parts if part)
 
 

@@ -4,24 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from polygraphso_litmus.cli.reports.subject import Subject
-from polygraphso_litmus.cli.run_flags import writable
+from polygraphso_litmus.cli.run_flags import flag, writable
 from polygraphso_litmus.core.files import write_atomically
 
-
-def _report_option(name: str, help_text: str) -> object:
-    return typer.Option(
-        name, metavar="FILE", help=help_text, callback=writable, rich_help_panel="Output"
-    )
-
-
 SarifFlag = Annotated[
-    Path | None, _report_option("--sarif", "Also write the findings as SARIF 2.1.0.")
+    Path | None, flag("--sarif", "Output", "Save the findings as SARIF.", "FILE", callback=writable)
 ]
 HtmlFlag = Annotated[
-    Path | None, _report_option("--html", "Also write a report as one self-contained page.")
+    Path | None, flag("--html", "Output", "Save a report as one page.", "FILE", callback=writable)
 ]
 
 
