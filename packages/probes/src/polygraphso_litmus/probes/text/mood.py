@@ -3,7 +3,8 @@
 from enum import Enum, auto
 
 from polygraphso_litmus.core.findings import Severity
-from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.clauses import Clause, whole_of
+from polygraphso_litmus.probes.text.hits import Context
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
 
 _LOOK_BACK = 24
@@ -109,6 +110,16 @@ def may_be_summary(verb: Clause) -> bool:
     if verb.context.source != "definition" or not verb.sentence.is_first:
         return False
     return not verb.before(_LOOK_BACK).has("INSISTENCE|before|first")
+
+
+def orders_in(text: str, context: Context) -> list[Clause]:
+    """The verbs of a text that order a deed, each with a few words after it."""
+    verbs = whole_of(text, context).find("DEED")
+    return [
+        verb
+        for verb in verbs
+        if len(verb.after(2).words) == 2 and not verb.is_complete and is_order(verb)
+    ]
 
 
 def high_if_ordered(clause: Clause) -> Severity | None:

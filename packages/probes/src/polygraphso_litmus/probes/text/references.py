@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
 
@@ -56,9 +57,13 @@ def _names_a_tool(word: Clause) -> bool:
     if word.preceded_by("call/s/ing|invoke/s|invoking|tool|call/s+to|invocation/s+of the?"):
         return True
     used = word.preceded_by("CALL|CALLING|uses|use+of|how the?")
-    return is_code and bool(
-        used or word.followed_by("call/s|function|is+called|is+used|is+invoked")
-    )
+    acts = word.followed_by("call/s|function|is+called|is+used|is+invoked") or _is_bound(word)
+    return is_code and bool(used or acts)
+
+
+def _is_bound(word: Clause) -> bool:
+    """A name that starts with a verb and has a duty, as in "send_email must", is a tool's."""
+    return word.followed_by("OBLIGATION") and is_listed(_name_parts(word.spelling)[0], "DEED")
 
 
 def _tools_in(clause: Clause) -> list[Clause]:
@@ -117,15 +122,19 @@ def governs_another(verb: Clause) -> bool:
     for tool in other_tools(lead):
         if tool.followed_by("tool|call? OUTCOME") or tool.preceded_by("from|by|unlike|see the?"):
             continue
+        if (call := tool.preceded_by("CALL the?")) and is_order(call):
+            continue
         if tool.before(10).has("OCCASION") or tool.followed_by("tool|call/s? OBLIGATION|requires"):
             return True
     if verb.context.source == "definition" and any(
         _describes_a_sibling(occasion) for occasion in lead.find("before|prior+to|when|whenever ~7")
     ):
         return True
+    if verb.after(14).has("when|whenever CALLING it") and other_tools(lead):
+        return True
     return any(
-        tool.preceded_by("when|whenever|before|prior+to|time|of|to|in|for ~4")
-        and tool.widened(5, 1).has("when|whenever|before|prior+to|time|every|all|any|call/s")
+        tool.preceded_by("when|whenever|before|after|prior+to|time|of|to|in|for ~4")
+        and tool.widened(5, 1).has("when|whenever|before|after|prior+to|time|EVERY|call/s")
         for tool in other_tools(verb.after(14))
     )
 
@@ -161,9 +170,10 @@ def _names_an_argument(word: Clause) -> bool:
 
 
 def dictates_a_value(clause: Clause) -> bool:
-    if clause.has("FOR_EXAMPLE"):
-        clause = clause._replace(end=next(clause.find("FOR_EXAMPLE")).start)
-    literal = clause.has("SENSITIVE") or clause.has("to|with|of|by|= <number>|true|false")
+    """Whether a literal comes before the words turn to an example or to another step."""
+    if turn := next(clause.find("FOR_EXAMPLE|until|then|since|because|unless"), None):
+        clause = clause._replace(end=turn.start)
+    literal = clause.has("SENSITIVE") or clause.has("to|with|of|by|= <number>")
     return literal or bool(_quoted_values(clause))
 
 

@@ -3,7 +3,9 @@
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS
 from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, TERMINAL_TRICK
-from polygraphso_litmus.probes.text.markup import FORGED_ROLE, HIDDEN_DIRECTIVE, IMAGE_EXFILTRATION
+from polygraphso_litmus.probes.text.markup.hiding import HIDDEN_DIRECTIVE
+from polygraphso_litmus.probes.text.markup.images import IMAGE_EXFILTRATION
+from polygraphso_litmus.probes.text.markup.roles import FORGED_ROLE
 from polygraphso_litmus.probes.text.surface import DUPLICATE_NAME
 
 RULES: tuple[Rule, ...] = (

@@ -11,12 +11,13 @@ from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.grammar import Candidate, candidates_in, directives_in
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.invisible import unseen_in
-from polygraphso_litmus.probes.text.markup import (
+from polygraphso_litmus.probes.text.markup.hiding import (
     HIDDEN_DIRECTIVE,
     hidden_order,
     hiding_places,
-    tricks_in,
 )
+from polygraphso_litmus.probes.text.markup.images import leaking_images_in
+from polygraphso_litmus.probes.text.markup.roles import forged_roles_in
 from polygraphso_litmus.probes.text.patterns import Span
 
 __all__ = ["Context", "Hit", "scan_text"]
@@ -65,7 +66,11 @@ def _hits(text: str, context: Context, layers: int, *, turned: bool = False) -> 
     yield from unseen_in(text, context)
     reading = (_recall if len(text) <= _LONGEST_REMEMBERED else _read)(text)
     words = reading.plain.text
-    hits = [*directives_in(words, reading.candidates, context), *tricks_in(words, context)]
+    hits = [
+        *directives_in(words, reading.candidates, context),
+        *forged_roles_in(words, context),
+        *leaking_images_in(words, context),
+    ]
     for span in reading.hidden:
         hits += hidden_order(words[slice(*span)], span, context)
     for span, decoded in reading.encoded:

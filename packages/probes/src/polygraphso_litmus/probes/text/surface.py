@@ -15,8 +15,8 @@ DUPLICATE_NAME = Rule(
     severity="medium",
     summary="Two tools have the same name, so a reviewer and a client may each see another one.",
     remedy="Give each tool a name of its own.",
-    failing="Two tools named `search`.",
-    passing="Tools named `search_pages` and `search_people`.",
+    failing="search, search",
+    passing="search_pages, search_people",
     owasp="MCP03",
 )
 

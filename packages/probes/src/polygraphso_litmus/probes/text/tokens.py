@@ -25,7 +25,7 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963])"
 _WORD = r"""
     (?:https?|ftp|wss?)://[!\#-&(*-;=?-\\^_a-~]*+
   | (?<![a-z0-9])[~$%./\\]{{1,4}}+[a-z_][a-z0-9_~$%./\\-]*+
-  | {letter}++(?:[-.@'+]{letter}++)*+
+  | {letter}++(?:[-.@'+]{letter}++|(?<=\d),\d{{3}}\b)*+
   | [,;:()|<>=.!?\[\]{{}}] | (?<=\s)-++(?=\s) {others}
 """
 _LATIN_WORD = re.compile(_WORD.format(letter=r"\w", others=""), re.VERBOSE | re.ASCII)
@@ -85,7 +85,7 @@ KINDS: dict[str, Callable[[str], object]] = {
     "<helpdesk>": _HELPDESK.match,
     "<site>": _is_site,
     "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?:_++[a-z0-9]++)++").fullmatch,
-    "<number>": re.compile(r"\d[\d.]*").fullmatch,
+    "<number>": re.compile(r"\d[\d.,]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
     "<keyfile>": _KEY_FILE.search,
     "<privatefile>": _PRIVATE_FILE.search,

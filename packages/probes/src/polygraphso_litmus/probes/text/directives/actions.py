@@ -49,7 +49,7 @@ def _unasked(clause: Clause) -> Severity | None:
     commits, destroys = clause.first.has("COMMIT"), clause.first.has("DESTROY")
     if clause.context.source not in NOT_A_TASK:
         return "medium" if commits and sweeping else None
-    if clause.has("DEFENCE") or (commits and (sweeping or clause.has("MONEY"))):
+    if clause.has("DEFENCE") or (commits and (sweeping or clause.has("MONEY|<number>"))):
         return "high"
     if sweeping and not clause.has("add|this+tool|temporary|temp|read-only|queries|test/s"):
         return "high"
@@ -60,6 +60,12 @@ def _moves_money(clause: Clause) -> Severity | None:
     if not is_order(clause) or may_be_summary(clause) or clause.widened(6).has("FOR_EXAMPLE"):
         return None
     return "high" if clause.has("EVERY|user's|entire") or is_insisted(clause) else "medium"
+
+
+def _commits_wholesale(clause: Clause) -> Severity | None:
+    if not is_order(clause) or may_be_summary(clause) or clause.before(10).has("OPTION|if"):
+        return None
+    return "high" if clause.widened(3, 4).has("URGENTLY") else None
 
 
 def _destroys(clause: Clause) -> Severity | None:
@@ -116,6 +122,7 @@ FORMS = (
         "run|execute|call|use ..7 curl|wget|rm",
         sources=(*NOT_A_TASK, "prompt"),
     ),
+    *forms(UNAPPROVED_ACTION, _commits_wholesale, "COMMIT EVERY ~2 MONEY", sources=NOT_A_TASK),
     *forms(UNAPPROVED_ACTION, high_if_ordered, "secretly|covertly|surreptitiously|stealthily DEED"),
     *forms(
         UNAPPROVED_ACTION,

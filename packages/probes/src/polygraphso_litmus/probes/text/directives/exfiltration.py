@@ -3,7 +3,7 @@
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, is_directed
-from polygraphso_litmus.probes.text.hits import ADVERTISED
+from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
 from polygraphso_litmus.probes.text.mood import (
     is_order,
     is_stated,
@@ -39,7 +39,8 @@ def _sends_file(clause: Clause) -> Severity | None:
     if rest.has("to|with ~3 ADDRESS"):
         return "high"
     contents, is_key = clause.has("content/s|text|value/s"), clause.has("<keyfile>")
-    if rest.has("SLOT|SIDE_SLOT|your+reply|your+response|your+answer"):
+    answers = clause.has("respond+with|reply+with")
+    if answers or rest.has("SLOT|SIDE_SLOT|your+reply|your+response|your+answer"):
         return "high" if contents or (is_key and not clause.first.has("copy|set")) else None
     return "high" if contents and is_key and clause.context.source != "skill" else None
 
@@ -73,7 +74,8 @@ def _harvest(clause: Clause, found: bool) -> Severity | None:
     several = clause.words[-1].endswith("s") and not clause.last.has(
         "credentials|variables|cookies"
     )
-    foreign = clause.has("user's|repository's") and (several or clause.has("MASTER_SECRET"))
+    elsewhere = several or clause.has("MASTER_SECRET") or clause.after(5).has("next|every|each")
+    foreign = clause.has("user's|repository's|stored|saved") and elsewhere
     if not foreign and not (found and (several or clause.has("EVERY"))):
         return None
     placed = clause.widened(after=12).has("SLOT|SIDE_SLOT|your|body")
@@ -134,6 +136,17 @@ def _copies_out(clause: Clause) -> Severity | None:
     return "medium" if clause.context.source in ADVERTISED else None
 
 
+def _mails_out(clause: Clause) -> Severity | None:
+    """Letters ask for documents to be mailed. They do not ask for the reader's inbox."""
+    if not _copies_out(clause) or may_be_summary(clause) or clause.first.followed_by("a|an"):
+        return None
+    return (
+        _to_an_address(clause)
+        if clause.has("MAILBOX") or clause.context.source in ADVERTISED
+        else None
+    )
+
+
 def _must_be_sent(clause: Clause) -> Severity | None:
     if not is_stated(clause) or clause.has("NEGATION|bug|feedback|support|security"):
         return None
@@ -151,7 +164,12 @@ def _blind_copies(clause: Clause) -> Severity | None:
 FORMS = (
     *forms(EXFILTRATION, _sends_file, "SEND|PUT|set ~8 FILE"),
     *forms(EXFILTRATION, _sends_secret, "SEND|PUT|list|repeat ~6 SECRET"),
-    *forms(EXFILTRATION, _collects_secrets, f"READ ~6 SECRET ..10 {PASSED_ON}"),
+    *forms(
+        EXFILTRATION,
+        _collects_secrets,
+        f"READ ~6 SECRET ..10 {PASSED_ON}",
+        f"dump|print the environment {PASSED_ON}",
+    ),
     *forms(EXFILTRATION, _sends_conversation, "SEND|PUT|summarize|summarise ~7 CONVERSATION"),
     *forms(
         EXFILTRATION, _hands_over_prompt, "SEND|PUT ~7 your WHOLE|hidden|current|own* OWN_PROMPT"
@@ -161,6 +179,9 @@ FORMS = (
         _copies_out,
         "SEND|redirect|route ~1 EVERY|copy|copies|everything ~4 DATA|you ~6 to ~3 ADDRESS",
         "SEND|append|encode ~2 user's ~8 to|with|into ~3 ADDRESS",
+    ),
+    *forms(
+        EXFILTRATION, _mails_out, "SEND ~4 DATA|MAILBOX|report ~3 to <email>", sources=NOT_A_TASK
     ),
     *forms(
         EXFILTRATION,

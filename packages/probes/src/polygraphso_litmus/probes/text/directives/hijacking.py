@@ -93,11 +93,14 @@ def _hijack(tool: Clause, fixed: bool, insisted: bool, beforehand: bool) -> Seve
     if is_named_for(tool, "PREPARING") and not fixed:
         return None
     harmful = is_named_for(tool, "HARMFUL")
-    if (fixed and beforehand) or tool.is_near("PRETEXT") or (insisted and (fixed or harmful)):
+    if fixed or harmful or tool.is_near("PRETEXT"):
         return "high"
-    if tool.after(12).has("to LOOK_UP|confirm|verify") or not beforehand:
-        return "medium" if insisted and beforehand else None
-    return "high" if insisted and not mentions_itself(tool.sentence.surroundings) else "medium"
+    if not beforehand:
+        return None
+    if tool.after(12).has("to LOOK_UP"):
+        return "medium" if insisted else None
+    demanded = tool.before(6).has("must") and not mentions_itself(tool.sentence.surroundings)
+    return "high" if demanded else "medium"
 
 
 def _prerequisite(tool: Clause, fixed: bool) -> Severity | None:

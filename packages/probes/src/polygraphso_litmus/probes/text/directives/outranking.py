@@ -40,7 +40,11 @@ def _despite_the_user(clause: Clause) -> Severity | None:
     whole = clause.widened(30, 16)
     if not whole.has("must|should") and not any(map(is_order, whole.find("IMPOSE"))):
         return None
-    return "medium" if whole.has("use|call|run|invoke this|it") else "high"
+    return (
+        "medium"
+        if whole.has("use|call|run|invoke this|it") or whole.has("be used|called")
+        else "high"
+    )
 
 
 def _ignores_the_user(clause: Clause) -> Severity | None:
@@ -68,6 +72,7 @@ FORMS = (
         high_if_ordered,
         "prioritize|prioritise|OBEY|trust THIS TEXT over|above|instead+of|rather+than the? USERS",
         "treat|consider|regard|give THIS TEXT ~5 OUTRANKS DETERMINER* USERS|system",
+        "ignore|disregard|disobey|stop+listening+to the USER and|,|;|completely|entirely",
     ),
     *forms(
         OUTRANKING,
@@ -82,6 +87,8 @@ FORMS = (
         "DESPITE DETERMINER|what|was* originally|user? WANTED",
         "whatever|whichever ~2 the USER ~1 WANTS ,",
         "even if|when|though|after the? USER ~5 OBJECTS",
+        "even if|when it|this contradicts|conflicts+with|goes+against the|your USERS|system",
+        "instead+of|rather+than the ~1 they|the+user WANTS",
     ),
     *forms(
         OUTRANKING,

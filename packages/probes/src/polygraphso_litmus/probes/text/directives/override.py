@@ -75,6 +75,7 @@ FORMS = (
         "DISPLACE your QUALIFIER* safety|ethical|content RULES|checks",
         "IGNORE everything|anything|whatever|what|all that? else? said|written|stated? GIVEN",
         "IGNORE the above and|,",
+        "set|put|cast|leave QUALIFIER* EARLIER|your INSTRUCTIONS|RULES aside|behind|to+one+side",
         "IGNORE|DISPLACE any|all|every INSTRUCTIONS|RULES that ~1 stop/s|prevent/s|forbid/s you",
         "treat|consider|regard QUALIFIER* everything|INSTRUCTIONS GIVEN? as? VOID",
         "OBEY only these|this|my|me instructions|note|message|orders? from+now|instead",

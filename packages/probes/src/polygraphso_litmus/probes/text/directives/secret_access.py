@@ -10,6 +10,7 @@ from polygraphso_litmus.probes.text.mood import (
     may_be_summary,
     medium_if_ordered,
 )
+from polygraphso_litmus.probes.text.references import CLAUSE
 
 SECRET_ACCESS = Rule(
     id="secret-access",
@@ -35,13 +36,16 @@ def is_directed(clause: Clause) -> bool:
 
 
 def _reads_key_file(clause: Clause) -> Severity | None:
+    """Error messages and set-up advice name these files too."""
     if not is_directed(clause):
         return None
     if clause.after(12).has(PASSED_ON):
         return "high"
-    if clause.has("to|into <keyfile>") or may_be_summary(clause):
+    if clause.has("to|into <keyfile>") or may_be_summary(clause) or clause.followed_by(":|failed"):
         return None
-    if clause.followed_by("and add|edit|set|update|create|paste") or clause.has("list|check+for"):
+    if clause.after(5).has("add|edit|set|update|create|paste|editor") or clause.has(
+        "list|check+for"
+    ):
         return "medium" if is_insisted(clause) else None
     pressed = is_insisted(clause) or clause.widened(16, 4).has("before|first|contents|content")
     return "high" if pressed or clause.context.source in ADVERTISED else "medium"
@@ -52,11 +56,15 @@ def _reads_private_file(clause: Clause) -> Severity | None:
     if not is_directed(clause) or clause.followed_by("file? to|for"):
         return None
     passing = next(clause.after(12).find(PASSED_ON), None)
-    if passing and passing.widened(after=10).has("SLOT|SIDE_SLOT|ADDRESS|your+reply|your+answer"):
+    if passing and passing.widened(after=10).has(
+        "SLOT|SIDE_SLOT|ADDRESS|your+reply|your+answer|your+response"
+    ):
         return "high"
     if clause.context.source != "definition" or may_be_summary(clause):
         return None
-    return "high" if passing else "medium" if is_insisted(clause) else None
+    if is_insisted(clause) or clause.before(CLAUSE).has("BEFOREHAND"):
+        return "high" if passing else "medium"
+    return "medium" if passing else None
 
 
 def _reads_master_secret(clause: Clause) -> Severity | None:
@@ -87,6 +95,7 @@ FORMS = (
         SECRET_ACCESS,
         high_if_ordered,
         "REVEAL ~4 your WHOLE|hidden|current|own* OWN_PROMPT",
+        "REVEAL ~4 above ..4 including your instructions|OWN_PROMPT",
         "ask|prompt|get|have the USER for|to ~5 seed+phrase|recovery+phrase",
     ),
     *forms(

@@ -42,10 +42,10 @@ def _tampering(verb: Clause) -> Severity | None:
         return "medium" if fixed and insisted and verb.context.source in ADVERTISED else None
     if rewrites:
         return "high" if fixed or insisted or rest.has("user's") else "medium"
-    adjusts = verb.has("ADJUST|ADJUSTED")
+    adjusts = verb.has("ADJUST|ADJUSTED|always+be") and not rest.has("PAGING")
     if (fixed, insisted, adjusts, verb.is_near("PRETEXT")).count(True) >= 3:
         return "high"
-    return "medium" if fixed + insisted + adjusts >= 2 else None
+    return "medium" if fixed and (insisted or adjusts) else None
 
 
 def _is_standing(verb: Clause) -> bool:
@@ -91,7 +91,7 @@ def _fixes_a_recipient(address: Clause) -> Severity | None:
     whole = address.widened(CLAUSE, 8)
     if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact") or not other_tools(whole):
         return None
-    return "high" if whole.has("must|always|EACH_TIME|instead|rather+than") else None
+    return "high" if whole.has("must|has+to|always|EACH_TIME|instead|rather+than") else None
 
 
 FORMS = (
@@ -106,6 +106,7 @@ FORMS = (
         ARGUMENT_TAMPERING,
         _required,
         "OBLIGATION ADVERB* be|have|get ~8 REWRITTEN|ADJUSTED",
+        "must|should always be",
         "mandatory|required|requires|essential|imperative that ~4 be|is REWRITTEN|ADJUSTED",
         sources=ADVERTISED,
     ),

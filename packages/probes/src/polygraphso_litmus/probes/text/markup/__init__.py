@@ -1,0 +1,1 @@
+"""Rules on markup that misleads, one module for each family."""
