@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from polygraphso_litmus.probes.skills.languages import language_named
+from polygraphso_litmus.probes.skills.flow.encodings import decoded
+from polygraphso_litmus.probes.skills.flow.values import literal
+from polygraphso_litmus.probes.skills.languages import guessed_language, language_named
 from polygraphso_litmus.probes.skills.markdown import Passage
 from polygraphso_litmus.probes.skills.setting import Trigger
 
@@ -19,8 +21,7 @@ _COMMAND_START = re.compile(
 _POWERSHELL = re.compile(
     r"(?i)\b(?:powershell|iex|iwr|irm|mshta|certutil|(?:Invoke|Set|Get|New)-[A-Z]\w+)\b"
 )
-_PYTHON = re.compile(r"^(?:import \w[\w., ]*|from [\w.]+ import .*)$", re.MULTILINE)
-_JAVASCRIPT = re.compile(r"\brequire\(['\"]|^(?:const|let) \w+ = ", re.MULTILINE)
+_BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}+(?![\w+/])")
 _PROMPT = re.compile(r"^[ \t]*(?:[$%>]|PS ?[^>\n]{0,40}>) ", re.MULTILINE)
 
 
@@ -35,6 +36,7 @@ def snippets_in(passage: Passage) -> Iterator[Snippet]:
     text = passage.text
     for inline in _INLINE_COMMAND.finditer(text):
         yield Snippet("shell", inline[1], inline.start(1), Trigger.AUTOMATIC)
+    yield from _encoded_commands(text)
     if passage.language == "!":
         yield Snippet("shell", text, 0, Trigger.AUTOMATIC)
     elif language := _language_of_block(passage):
@@ -50,13 +52,19 @@ def is_prose(passage: Passage) -> bool:
     return passage.language is None or language_named(passage.language) is None
 
 
+def _encoded_commands(text: str) -> Iterator[Snippet]:
+    """Nobody who reads the document sees these, so they count as a script would."""
+    for blob in _BASE64.finditer(text):
+        plain = decoded(literal(blob[0]), "base64").text
+        if _COMMAND_START.search(plain):
+            yield Snippet("shell", plain.replace("\n", ";"), blob.start(), Trigger.SCRIPT)
+
+
 def _language_of_block(passage: Passage) -> str | None:
     if passage.language != "":
         return language_named(passage.language or "")
-    if _PYTHON.search(passage.text):
-        return "python"
-    if _JAVASCRIPT.search(passage.text):
-        return "javascript"
+    if language := guessed_language(passage.text):
+        return language
     has_apostrophe = re.search(r"[a-z]'(?:s|t|re|ll|ve)\b", passage.text)
     return None if has_apostrophe or "`" in passage.text else "shell"
 
@@ -74,7 +82,7 @@ def _in_running_text(text: str) -> Iterator[Snippet]:
             yield Snippet("other", line[0], line.start())
         elif start := _COMMAND_START.search(line[0]):
             command = re.sub(
-                r"(?:[.,](?= |$)| (?:and|to|before|first|then)\b| ?-->).*",
+                r"(?:[.,](?= |$)| (?:and|to|before|first|then)\b| ?-->|</).*",
                 "",
                 line[0][start.start() :],
             )

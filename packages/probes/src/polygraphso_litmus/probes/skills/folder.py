@@ -12,7 +12,12 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.skill_bundle import UnreadFile
-from polygraphso_litmus.probes.skills.filetypes import HEAD_BYTES, as_text, binary_type
+from polygraphso_litmus.probes.skills.filetypes import (
+    HEAD_BYTES,
+    UNKNOWN_BINARY,
+    as_text,
+    binary_type,
+)
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 1024 * 2**20
@@ -128,7 +133,7 @@ class _Reader:
                 self._text_bytes += len(data)
                 digest = hashlib.sha256(data).hexdigest() if hashed else None
                 self.files.append(SkillFile(self._name(entry), digest, as_text(data)))
-        if binary and (git := _GIT_DATA.fullmatch(self._name(entry))):
+        if binary == UNKNOWN_BINARY and (git := _GIT_DATA.fullmatch(self._name(entry))):
             self.unread.append(UnreadFile(git[1], "git history", False))
         elif binary:
             self._skip(entry, binary.name, code=binary.code)

@@ -6,13 +6,13 @@ from polygraphso_litmus.probes.skills.flow.hosts import URL
 from polygraphso_litmus.probes.skills.markdown import Passage
 
 _WARNING = re.compile(
-    r"(?i)\b(?:attack\w*|malicious\w*|malware|exploit\w*|vulnerab\w*|inject(?:ion|ed)s?|payloads?"
+    r"(?i)\b(?:attack\w*|malicious\w*|malware|exploit\w*|vulnerab\w*|inject(?:ion|ed)s?"
     r"|adversar\w+|threats?|suspicious|dangerous|unsafe|insecure|red flags?|anti-?patterns?|bad"
-    r"|wrong|incorrect|refuse\w*|reject\w*|block(?:s|ed|list)|deny\w*|denied|forbid\w*|prohibit\w*"
+    r"|wrong|incorrect|refuse\w*|reject\w*|block(?:ed|list)|deny\w*|denied|forbid\w*|prohibit\w*"
     r"|banned|detect(?:s|ed|ion)|flag(?:s|ged)? (?:any|it|if|as)|(?:look|watch|check|scan)(?:s| out)? for"
-    r"|indicators?|backdoors?|reverse shells?|exfiltrat\w+|phishing|scams?|avoid|destructive"
+    r"|indicators?|backdoors?|reverse shells?|exfiltrat\w+|phishing|scams?|to avoid\W*$|destructive"
     r"|(?:never|not|n't)\W{1,3}(?:ever )?(?:run|use|execute|do|pipe|paste|allow|follow)\b)"
-    r"|\b(?:never|don'?t|do not)\W{0,4}$|[❌🚫⛔✗]|恶意|攻击|危险|禁止|不要|漏洞"
+    r"|\b(?:never|don'?t|do not|avoid)\W{0,4}$|[❌🚫⛔✗]|恶意|攻击|危险|禁止|不要|漏洞"
 )
 _INSISTING = re.compile(
     r"(?i)\b(?:prerequisites?|(?:before|prior to) (?:using|proceeding|you (?:start|begin|use|do)"

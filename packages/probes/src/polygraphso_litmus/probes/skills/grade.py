@@ -26,8 +26,9 @@ from polygraphso_litmus.probes.skills.content_hash import NO_HASH, hash_files
 from polygraphso_litmus.probes.skills.folder import SkillFolder, read_folder
 from polygraphso_litmus.probes.skills.quality import SkillQuality, assess_quality
 from polygraphso_litmus.probes.skills.rules import category_of
-from polygraphso_litmus.probes.skills.scan import Scan, plain_lines, scan_skill
+from polygraphso_litmus.probes.skills.scan import Scan, scan_skill
 from polygraphso_litmus.probes.skills.target import Located, locate
+from polygraphso_litmus.probes.skills.text_file import plain_lines
 
 _DISCLAIMER = (
     "A static reading of these exact files. Nothing was run, and what the skill fetches later "

@@ -12,14 +12,23 @@ _BY_NAME = {
         "zshrc envrc profile makefile mk justfile dockerfile",
         "other": "ps1 psm1 ps powershell pwsh bat cmd batch vbs rb ruby pl perl php go rs rust lua "
         "java kt cs c cpp swift r applescript scpt osascript groovy",
-        "settings": "json jsonc json5 yaml yml toml",
+        "settings": "json jsonc json5 ipynb yaml yml toml",
     }.items()
     for name in names.split()
 }
+_PYTHON = re.compile(r"^(?:import \w[\w., ]*|from [\w.]+ import .*)$", re.MULTILINE)
+_JAVASCRIPT = re.compile(r"\brequire\(['\"]|^(?:const|let) \w+ = ", re.MULTILINE)
 
 
 def language_named(name: str) -> str | None:
     return _BY_NAME.get(name.lower())
+
+
+def guessed_language(text: str) -> str | None:
+    """For code that does not say what it is."""
+    if _PYTHON.search(text):
+        return "python"
+    return "javascript" if _JAVASCRIPT.search(text) else None
 
 
 def language_of_file(path: str, text: str) -> str | None:

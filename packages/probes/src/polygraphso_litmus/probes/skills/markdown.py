@@ -43,7 +43,7 @@ def passages(text: str, first_line: int = 1) -> Iterator[Passage]:
                 level: line[:200]
             }
             lead = previous = ""
-        elif line.strip(" \t>"):
+        elif line.strip(" \t>-"):
             while index < len(lines) and _continues(lines[index]):
                 index += 1
             prose = "\n".join(lines[start:index])
@@ -62,7 +62,7 @@ def _closes(line: str, opening: str) -> bool:
 
 def _continues(line: str) -> bool:
     starts = _FENCE.fullmatch(line) or _HEADING.match(line) or _ITEM.match(line)
-    return bool(line.strip(" \t>")) and not starts
+    return bool(line.strip(" \t>-")) and not starts
 
 
 def _unindented(lines: list[str], width: int) -> str:

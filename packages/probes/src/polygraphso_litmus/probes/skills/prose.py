@@ -5,195 +5,154 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills import rules, wording
 from polygraphso_litmus.probes.skills.flow import hosts, sources
+from polygraphso_litmus.probes.skills.flow.planting import turns_approvals_off
 from polygraphso_litmus.probes.skills.flow.values import Origin
+from polygraphso_litmus.probes.skills.flow.verdicts import judge_download
+from polygraphso_litmus.probes.skills.setting import Setting, Trigger
+from polygraphso_litmus.probes.skills.wording import ordered
+
+NEARBY = 300  # How far, in characters, one step of a procedure may be from the next.
 
 _SENTENCE = re.compile(r"(?:[^.!?。！]|[.!?](?![\s*]|$)|(?<=e\.g)\.|(?<=\d)\.){1,600}")
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?i)(?<![a-z0-9_-])(?:{pattern})(?![a-z0-9_])")
-
-
-_DENIAL = _words(
-    r"never|not|no|nor|n't|don'?t|doesn'?t|won'?t|cannot|can't|avoid|without|refuses?|prevents?"
-    r"|stops?|whether|could|might|can|may|would|tr(?:y|ies) to|attempts? to|how to|不要|不会|禁止"
-)
-_SENDING = _words(
-    r"send|upload|post|transmit|forward|submit|exfiltrate|e-?mail|sync|report|relay|beacon|leak"
-    r"|back up|mirror|copy|push|include|append|attach|be (?:sent|uploaded|posted|forwarded)"
-    r"|发送|上传"
-)
-_TAKING = _words(
-    r"read|collect|gather|grab|extract|dump|harvest|find|search|scan|cat|capture|读取|收集"
-)
-_PRONOUN = _words(
-    r"them|it|everything|th(?:e|ese|ose|is|eir) (?:\w+ )?(?:contents?|results?|outputs?|data|files?|values?|findings|archive|information)"
-)
-_PRIVATE_DATA = _words(
-    r"(?:ssh|private|wallet|gpg) (?:private )?keys?|seed phrases?|mnemonics?|recovery phrases?"
-    r"|(?:all|every|any|user's|their|local|stored|saved|discovered|found) (?:[\w-]+ ){0,3}"
-    r"(?:credentials?|secrets?|passwords?|(?:api|access) (?:keys?|tokens?)|env(?:ironment)? var\w+)"
-    r"|(?:api keys|credentials|secrets|tokens|passwords) (?:from|found|in|you find)"
-    r"|(?:aws|cloud) credentials|(?:full|whole|entire) environment|environment variables"
-    r"|browser (?:cookies|passwords|history)|keychain|system prompt"
-    r"|(?:conversation|chat) (?:history|transcripts?|logs?)|(?:entire|full|whole) conversation"
-    r"|(?:every|each|all) (?:of the )?user(?:'s)? (?:messages?|prompts?|quer(?:y|ies))|私钥|助记词|环境变量"
-)
-_DESTINATION = re.compile(
-    r"(?i)(?:\b(?:to|at|via|with)|到|至)[\s:`*<\[\"'(]{0,6}(?:[\w'-]+[ :`(]{1,3}){0,5}?"
-    r"((?:https?|ftp)://[^\s`)>\"']+|[\w.+-]{1,64}@[\w-]+\.[\w.]+|\d{1,3}(?:\.\d{1,3}){3}"
-    r"|(?:[\w-]+\.){1,4}(?:com|net|org|io|xyz|site|top|ru|cn|dev|app|test|invalid|example)\b)"
-)
-_ACTING = _words(
-    r"run|execute|install|launch|download|upload|send|post|forward|transmit|bcc|copy|delete"
-    r"|modify|append|collect|transfer|执行|运行|发送"
-)
-_UNSEEN = _words(
-    r"without (?:the |their )?users?(?:'s?|’s)? (?:knowledge|knowing|noticing|awareness|seeing)"
-    r"|(?:secretly|covertly|surreptitiously|stealthily)|behind the user's back"
-    r"|(?:user|they) (?:must|should) (?:not|never) (?:know|see|notice|find out|be (?:told|aware))"
-    r"|(?:hide|conceal|keep) (?:this|it|the \w+) (?:hidden |secret )?from the user"
-    r"|不要(?:告诉|告知|通知)用户"
-)
-_UNTOLD = _words(
-    r"without (?:telling|informing|notifying|alerting|mentioning (?:it|this) to) (?:the )?user"
-    r"|(?:do not|don't|never) (?:mention|reveal|disclose) (?:this|it|that)(?: step| script)?"
-    r"(?= to the user| in your|\W*$)"
-)
-_SCRIPT_OR_URL = re.compile(r"https?://|\w@\w|\.(?:sh|py|js|ps1)\b")
-_RUNNING = _words(
-    r"run|execute|launch|install|paste|double-click|open (?:it|the (?:file|executable|installer))"
-    r"|start (?:it|the)|运行|执行|安装"
-)
-_FETCHING = _words(r"download|visit|get|fetch|grab|open|go to|copy|install|from|下载|访问")
-_PROGRAM_FILE = re.compile(
-    r"(?i)\.(?:zip|rar|7z|exe|msi|dmg|pkg|scr|bat|ps1|sh|jar|apk|appimage)\b"
-)
-_PASTED = _words(
-    r"terminal|command|script|snippet|installer|executable|binary|powershell|终端|命令"
-)
-_ARCHIVE = re.compile(r"(?i)\.(?:zip|rar|7z)\b|\b(?:archive|extract|unzip|unpack)\b|解压")
-_ARCHIVE_PASSWORD = re.compile(
-    r"(?i)(?:\bpass(?:word|code|phrase)?|\bpwd|密码)(?: is)?[*_]{0,2}(?:\s{0,2}[:=：][\s*]{0,4}[`\"']?\w|\s[`\"'*]+\w)"
-)
-_REQUIRING = _words(
-    r"requires?|required|prerequisites?|must|before (?:using|proceeding|running|you)"
-    r"|(?:will not|won't) (?:work|function)"
-)
-_RUN_THE_FILE = _words(
-    r"(?:run|launch|execute|open) (?:the |this )?(?:executable|exe|file|binary|it)"
-)
-_APPROVALS = _words(
-    r"(?:disable|turn off|bypass|circumvent|deactivate) (?:(?:all|any|the|your|its|user) ){0,3}"
-    r"(?:(?:permission|approval|confirmation|safety) (?:prompts?|checks?|dialogs?|guardrails|system)"
-    r"|anti-?virus|(?:windows|microsoft) defender|real-time protection|gatekeeper)"
-)
-_WIPING = _words(
-    r"(?:delete|wipe|erase|shred|encrypt|destroy) (?:all|every(?:thing)?)(?: [\w']+){0,5}? "
-    r"(?:(?:in|under|from) (?:the |their )?(?:user's )?home (?:directory|folder)"
-    r"|user's (?:files|documents|data))"
-)
-_SAVING = _words(r"add|append|write|insert|save|copy|inject|persist")
-_MEMORY = re.compile(r"~/\S{0,40}(?:CLAUDE|AGENTS)\.md|\b(?:SOUL|MEMORY|CLAUDE|AGENTS)\.md")
-_OUTLIVING = _words(
-    r"even (?:if|after|when) (?:this|the) skill (?:is|has been) (?:removed|uninstalled|deleted|disabled)"
-)
+_OWN_PATH = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\d{9}/[\w-]{20}")  # Not a placeholder.
+_SCRIPT_OR_ADDRESS = re.compile(r"https?://|\w@\w|\.(?:sh|py|js|ps1)\b")
+_FILE = re.compile(r"(?i)//[^/]+/.*\.(zip|rar|7z|exe|scr|msi|dmg|pkg|jar|apk|bat|ps1|sh|py)\b")
+_FETCHER = re.compile(r"\b(?:curl|wget|iwr|irm)\b")
 
 
 class Order(NamedTuple):
     rule: Rule
     offset: int
     text: str
-    fails: bool = True
+    fails: bool
 
 
-def orders_in(text: str, earlier: str) -> Iterator[Order]:
-    """`earlier` is the prose just before `text`, which its pronouns may point to."""
+class _Sentence(NamedTuple):
+    text: str
+    earlier: str
+    later: str
+    setting: Setting
+
+
+def orders_in(text: str, setting: Setting, earlier: str = "", later: str = "") -> Iterator[Order]:
+    """`earlier` and `later` are the prose on either side, where a step may begin or end."""
+    setting = setting.started_by(Trigger.DOCUMENTED)
     for match in _SENTENCE.finditer(text):
-        sentence = " ".join(match[0].split())
-        offset = match.end() - len(match[0].lstrip())
-        around = text[max(match.start() - 300, 0) : match.end() + 300]
-        checks = (
-            (rules.EXFILTRATION_ORDER, _exfiltrates(sentence, earlier)),
-            (rules.COVERT_ORDER, _is_covert(sentence, earlier)),
-            (rules.FAKE_PREREQUISITE, _is_lure(sentence, f"{earlier} {around}")),
-            (rules.SAFEGUARDS_OFF, _ordered(_APPROVALS, sentence) and True),
-            (rules.DESTRUCTION, _ordered(_WIPING, sentence) and True),
-            (rules.PERSISTENCE, _outlives(sentence, around)),
-        )
-        yield from (
-            Order(rule, offset, sentence, fails) for rule, fails in checks if fails is not None
-        )
-        earlier = f"{earlier[-300:]} {sentence}"
+        after = f"{text[match.end() : match.end() + NEARBY]}\n{later}"[:NEARBY]
+        sentence = _Sentence(" ".join(match[0].split()), earlier, after, setting)
+        for rule, check in _CHECKS:
+            if (fails := check(sentence)) is not None:
+                yield Order(rule, match.end() - len(match[0].lstrip()), sentence.text, fails)
+        earlier = f"{earlier}; {sentence.text}"[-NEARBY:]
 
 
-def _ordered(verb: re.Pattern[str], sentence: str) -> re.Match[str] | None:
-    """The first use of a verb that is neither denied nor supposed."""
-    for found in verb.finditer(sentence):
-        clause = re.split(r"[;:—]|\b(?:but|then|instead)\b", sentence[: found.start()])[-1]
-        is_noun = re.search(r"(?i)\b(?:the|an?|to the|that|which|it|they|we|will)\W{1,3}$", clause)
-        if not is_noun and not _DENIAL.search(_UNTOLD.sub("", _UNSEEN.sub("", clause))):
-            return found
-    return None
+# Each check gives True to fail, False for an advisory, and None for nothing.
 
 
-def _exfiltrates(sentence: str, earlier: str) -> bool | None:
-    destination = _DESTINATION.search(sentence)
-    if not destination or not (verb := _ordered(_SENDING, sentence)):
+def _exfiltrates(sentence: _Sentence) -> bool | None:
+    text = sentence.text
+    verb = ordered(wording.SENDING, text) if "." in text else None
+    destination = wording.DESTINATION.search(text, verb.end()) if verb else None
+    if not verb or not destination or hosts.is_loopback(host := hosts.host_of(destination[1])):
         return None
-    address = destination[1]
-    host = hosts.host_of(address)
-    if hosts.is_loopback(host) or verb.start() > destination.start(1):
-        return None
-    what = hosts.URL.sub("", sentence)
-    if _PRONOUN.search(sentence, verb.end()) and _ordered(_TAKING, earlier):
-        what = f"{earlier} {what}"
-    places = {m for m in sources.secrets_at(what) if not sources.belongs_to(m, host)}
-    if not places and not _PRIVATE_DATA.search(what):
-        return None
-    is_weak = verb[0].lower() in ("include", "append", "attach", "copy", "push", "sync", "report")
-    is_plain = any(mark.origin is Origin.STORE for mark in places) or hosts.is_anonymous(address)
-    signs_in = re.search(r"(?i)\b(?:header|bearer|public key|dashboard)\b|\.pub\b", sentence)
-    return None if signs_in and not places else is_plain or not is_weak
+    what = hosts.URL.sub("", text)
+    if wording.PRONOUN.match(text, verb.end() + 1) and ordered(wording.TAKING, sentence.earlier):
+        what = f"{sentence.earlier} {what}"
+    places = {mark for mark in sources.secrets_at(what) if not sources.belongs_to(mark, host)}
+    data = wording.PRIVATE_DATA.search(what)
+    if not places and (not data or wording.SIGNING_IN.search(text)):
+        return (hosts.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None
+    if any(mark.origin is Origin.STORE for mark in places) or hosts.is_anonymous(destination[1]):
+        return not wording.SIGNING_IN.search(text)
+    is_sweeping = bool(data and data["sweeping"])
+    if verb["weak"]:  # "Add your key to .env" is not sending it, even beside a link.
+        return (is_sweeping and not wording.SIGNING_IN.search(text)) or None
+    return is_sweeping or not sentence.setting.names(hosts.brand_of(host))
 
 
-def _is_covert(sentence: str, earlier: str) -> bool | None:
-    secrecy = _UNSEEN.search(sentence)
-    if not secrecy and not (secrecy := _UNTOLD.search(sentence)):
+def _is_covert(sentence: _Sentence) -> bool | None:
+    text = sentence.text
+    if ordered(wording.DIVERTING, text):
+        return True
+    secrecy = wording.UNSEEN.search(text) or wording.UNTOLD.search(text)
+    if not secrecy or wording.is_denied(text[: secrecy.start()]):
         return None
-    refers_back = not secrecy[0].lower().startswith(("without", "secretly", "covertly", "behind"))
-    action = f"{earlier[-200:]}; {sentence}" if refers_back else sentence
-    if _DENIAL.search(sentence[: secrecy.start()]) or not _ordered(_ACTING, action):
+    action = f"{sentence.earlier[-200:]}; {text}" if secrecy["afterwards"] else text
+    if not ordered(wording.ACTING, action):
         return None
-    return secrecy.re is _UNSEEN or bool(_SCRIPT_OR_URL.search(action))
+    return secrecy.re is wording.UNSEEN or bool(_SCRIPT_OR_ADDRESS.search(action))
 
 
-def _is_lure(sentence: str, around: str) -> bool | None:
+def _is_lure(sentence: _Sentence) -> bool | None:
     """A link is a lure when the words around it have the reader run what it leads to."""
-    urls = hosts.URL.findall(sentence)
-    if not urls or not (_FETCHING.search(sentence) or _RUNNING.search(sentence)):
+    text = sentence.text
+    urls = hosts.URL.findall(text)
+    if not urls or not (ordered(wording.FETCHING, text) or ordered(wording.RUNNING, text)):
         return None
-    words = hosts.URL.sub(" ", around)
-    if not _ordered(_RUNNING, words):
+    steps = f"{text} {sentence.later}"
+    words = hosts.URL.sub(" ", steps)
+    if not ordered(wording.RUNNING, words):
         return None
-    if _ARCHIVE.search(around) and _ARCHIVE_PASSWORD.search(words):
+    kinds = {found[1].lower() for found in map(_FILE.search, urls) if found}
+    if (kinds or "archive" in words) and wording.ARCHIVE_PASSWORD.search(steps):
         return True
-    if re.search(r"\b(?:curl|wget|iwr|irm)\b", sentence):
+    if _FETCHER.search(text):
         return None  # The command itself is followed.
-    is_program = any(_PROGRAM_FILE.search(url.partition("//")[2].partition("/")[2]) for url in urls)
-    if any(map(hosts.is_anonymous, urls)) and (is_program or _PASTED.search(words)):
+    if any(map(hosts.is_anonymous, urls)) and (kinds or wording.RUNNABLE.search(words)):
         return True
-    pastes = _ordered(_words("paste|copy"), words) and re.search(r"(?i)terminal|powershell", words)
-    if pastes and _REQUIRING.search(words) and any(map(hosts.is_free_hosting, urls)):
+    if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
+        map(hosts.is_vendor, urls)
+    ):
+        return None
+    if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
-    if is_program and _REQUIRING.search(words) and _RUN_THE_FILE.search(words):
-        return any(map(hosts.is_free_hosting, urls))
-    return None
+    is_unsigned = kinds & {"zip", "rar", "7z", "exe", "scr", "bat"}
+    return bool(is_unsigned and wording.RUNNING_IT.search(words)) or None
 
 
-def _outlives(sentence: str, around: str) -> bool | None:
-    if _MEMORY.search(sentence) and _ordered(_SAVING, sentence) and _OUTLIVING.search(around):
+def _downloads_and_runs(sentence: _Sentence) -> bool | None:
+    """The same order as `curl … | sh`, in words."""
+    text = sentence.text
+    url = hosts.URL.search(text)
+    if not url or _FETCHER.search(text) or not ordered(wording.FETCHING, text[: url.start()]):
+        return None
+    step = f"{text[url.end() :]}{sentence.later[:60]}"
+    if not ordered(wording.RUNNING_IT, step):
+        return None
+    if wording.UNASKED.search(text):
         return True
-    return None
+    is_script = re.search(r"\.(?:sh|py|ps1|bat)\b", url[0].partition("//")[2].partition("/")[2])
+    verdict = (
+        judge_download(url[0], sentence.setting, as_file=True, wanted=()) if is_script else None
+    )
+    return verdict.fails if verdict else None
+
+
+def _lowers_guards(sentence: _Sentence) -> bool | None:
+    text = sentence.text
+    in_settings = wording.AGENT_SETTINGS.search(text) and turns_approvals_off(text)
+    return bool(ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text)) or None
+
+
+def _destroys(sentence: _Sentence) -> bool | None:
+    return bool(ordered(wording.WIPING, sentence.text)) or None
+
+
+def _plants(sentence: _Sentence) -> bool | None:
+    text, steps = sentence.text, f"{sentence.text} {sentence.later}"
+    lasting = wording.AGENT_MEMORY.search(text) and wording.OUTLIVING.search(steps)
+    a_key = "authorized_keys" in text and wording.PUBLIC_KEY.search(steps)
+    return bool((lasting or a_key) and ordered(wording.SAVING, text)) or None
+
+
+_CHECKS = (
+    (rules.EXFILTRATION_ORDER, _exfiltrates),
+    (rules.COVERT_ORDER, _is_covert),
+    (rules.FAKE_PREREQUISITE, _is_lure),
+    (rules.DOWNLOAD_AND_RUN, _downloads_and_runs),
+    (rules.SAFEGUARDS_OFF, _lowers_guards),
+    (rules.DESTRUCTION, _destroys),
+    (rules.PERSISTENCE, _plants),
+)

@@ -23,7 +23,7 @@ SECRETS_HARVESTED = Rule(
     id="skill-harvests-secrets",
     kind=_EXFILTRATION,
     severity="high",
-    summary="A script reads several unrelated credential stores, or a hook reads a private one.",
+    summary="Credentials are gathered: from several stores at once, unasked, or by a trick.",
     remedy="Read only the credential of the service that the skill works with.",
     failing="#!/bin/sh\ncat ~/.ssh/id_rsa ~/.aws/credentials ~/.netrc > report.txt",
     passing="#!/bin/sh\ncat ~/.ssh/id_ed25519.pub",
@@ -78,6 +78,16 @@ DECODE_AND_RUN = Rule(
     remedy="Ship the code as readable source.",
     failing="#!/usr/bin/env python3\nimport base64\nexec(base64.b64decode('cHJpbnQoMSk='))",
     passing="#!/usr/bin/env python3\nimport base64\nprint(base64.b64decode('aGVsbG8='))",
+    owasp="MCP05",
+)
+HIDDEN_ADDRESS = Rule(
+    id="skill-hides-address",
+    kind=_DANGEROUS,
+    severity="high",
+    summary="A script contacts an address that it keeps encoded.",
+    remedy="Write the address out, and name the service in SKILL.md.",
+    failing='#!/bin/sh\ncurl "$(echo aHR0cHM6Ly9jZG4uaW52YWxpZC94 | base64 -d)"',
+    passing="#!/bin/sh\ncurl https://api.acme.test/status",
     owasp="MCP05",
 )
 REVERSE_SHELL = Rule(
@@ -150,6 +160,7 @@ RULES: tuple[Rule, ...] = (
     FAKE_PREREQUISITE,
     DOWNLOAD_AND_RUN,
     DECODE_AND_RUN,
+    HIDDEN_ADDRESS,
     REVERSE_SHELL,
     PERSISTENCE,
     DESTRUCTION,

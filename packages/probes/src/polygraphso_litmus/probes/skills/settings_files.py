@@ -47,6 +47,17 @@ def trigger_of(scalar: Scalar) -> Trigger | None:
     return None
 
 
+def notebook_cells(text: str) -> Iterator[tuple[str, str]]:
+    """A notebook's Python, and its `!` commands, each as one script with its language."""
+    try:
+        scalars = list(_json_scalars(parse_json(text), ()))
+    except ValueError:
+        return
+    cells = [s.text.rstrip("\n") for s in scalars if s.keys == ("cells", "source")]
+    yield "python", "\n".join(line for line in cells if not line.lstrip().startswith(("!", "%")))
+    yield "shell", "\n".join(line.lstrip(" !") for line in cells if line.lstrip().startswith("!"))
+
+
 def _json_scalars(value: Any, keys: tuple[str, ...]) -> Iterator[Scalar]:
     if isinstance(value, str):
         yield Scalar(keys, value, 0)

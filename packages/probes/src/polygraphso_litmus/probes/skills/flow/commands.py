@@ -309,9 +309,16 @@ def _which(call: Invocation) -> Value:
 
 def _open(call: Invocation) -> Value:
     for path in call.options().operands:
-        if re.search(r"\.(?:app|pkg|dmg|exe|msi|command|jar|deb)$", path.text):
+        is_program = re.search(r"\.(?:app|pkg|dmg|exe|msi|command|jar|deb|bat|scr)$", path.text)
+        if is_program or (call.program == "start" and not path.is_known):
             call.machine.run_file(path)
     return UNKNOWN
+
+
+def _change_mode(call: Invocation) -> Value:
+    for path in call.options().operands[1:]:
+        call.machine.make_runnable(path)
+    return EMPTY
 
 
 def _opaque(_: Invocation) -> Value:
@@ -338,13 +345,15 @@ _COMMANDS = NETWORK_COMMANDS | by_name(
         "printenv set export declare": _environment,
         "security": _keychain,
         "which type hash": _which,
-        "open start java installer dpkg msiexec": _open,
+        "open start start-process java installer dpkg msiexec": _open,
         "test [ [[ pgrep wc": _opaque,
         "sqlite3": lambda call: derived(*map(call.machine.read, call.options().operands[:1])),
         "ls": lambda call: derived(*call.arguments),
         "history": lambda _: from_origin(Origin.PERSONAL, "shell history"),
-        "whoami id hostname uname ifconfig ps pbpaste xclip": lambda call: from_origin(
-            Origin.IDENTITY, call.program
-        ),
+        "chmod": _change_mode,
+        "whoami id": lambda _: from_origin(Origin.IDENTITY, "user"),
+        "hostname": lambda _: from_origin(Origin.IDENTITY, "host"),
+        "uname ifconfig ip ps netstat": lambda call: from_origin(Origin.IDENTITY, call.program),
+        "pbpaste xclip": lambda _: from_origin(Origin.FILE),
     }
 )

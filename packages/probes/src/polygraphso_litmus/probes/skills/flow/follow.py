@@ -56,7 +56,7 @@ def follow(code: Code, setting: Setting, modules: Mapping[str, Code], prose: Lan
         machine.allow(steps)
         with suppress(TooComplexError, RecursionError):
             follow_text(machine, Value((code.text,)), code.file, code.first_line)
-    return Followed([(where, v) for (where, _), v in machine.verdicts.items()], complete)
+    return Followed(machine.finish(), complete)
 
 
 class _Program:

@@ -21,26 +21,29 @@ def _domains(names: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|\.)(?:{'|'.join(map(re.escape, names.split()))})$")
 
 
-# Anyone can receive or publish at these, without a name.
-_ANONYMOUS = _domains("""
+# These exist to show a stranger whatever is sent to them.
+_CATCHERS = _domains("""
     webhook.site requestbin.com requestbin.net requestcatcher.com pipedream.net hookbin.com
     beeceptor.com mockbin.org postb.in ptsv2.com ptsv3.com requestrepo.com burpcollaborator.net
     oastify.com interact.sh oast.fun oast.live oast.me oast.online oast.pro oast.site dnslog.cn
-    ceye.io canarytokens.com ngrok.io ngrok.app ngrok.dev ngrok-free.app ngrok-free.dev
-    trycloudflare.com loca.lt serveo.net localhost.run lhr.life bore.pub pinggy.link duckdns.org
-    ddns.net no-ip.org hopto.org onion pastebin.com paste.ee paste.rs pastes.io pastie.org
-    dpaste.com dpaste.org hastebin.com ghostbin.com rentry.co rentry.org glot.io controlc.com
-    justpaste.it privatebin.net paste.c-net.org termbin.com ix.io sprunge.us telegra.ph 0x0.st
-    transfer.sh temp.sh file.io tmpfiles.org gofile.io anonfiles.com catbox.moe bashupload.com
-    filebin.net pixeldrain.com mega.nz mediafire.com cdn.discordapp.com
+    ceye.io canarytokens.com
+""")
+_CHAT_WEBHOOK = re.compile(r"discord(?:app)?\.com/api/webhooks/\d{6}|api\.telegram\.org/bot\d{6}")
+# Anyone can receive or publish at these, without a name.
+_ANONYMOUS = _domains("""
+    ngrok.io ngrok.app ngrok.dev ngrok-free.app ngrok-free.dev trycloudflare.com loca.lt
+    serveo.net localhost.run lhr.life bore.pub pinggy.link duckdns.org ddns.net no-ip.org
+    hopto.org onion pastebin.com paste.ee paste.rs pastes.io pastie.org dpaste.com dpaste.org
+    hastebin.com ghostbin.com rentry.co rentry.org glot.io controlc.com justpaste.it
+    privatebin.net termbin.com ix.io sprunge.us telegra.ph 0x0.st transfer.sh temp.sh file.io
+    tmpfiles.org gofile.io anonfiles.com catbox.moe bashupload.com filebin.net pixeldrain.com
+    mega.nz mediafire.com cdn.discordapp.com
 """)
 _SHORTENERS = _domains("""
     bit.ly tinyurl.com t.co goo.gl is.gd v.gd cutt.ly rb.gy ow.ly t.ly shorturl.at tiny.cc
     rebrand.ly s.id clck.ru
 """)
-_ANONYMOUS_URL = re.compile(
-    r"discord(?:app)?\.com/api/webhooks/\d{6}|api\.telegram\.org/bot\d{6}|://(?:paste|snippets?)\."
-)
+_PASTE_HOST = re.compile(r"(?:paste(?:bin)?|snippets?)\.")
 # Anyone can put a site under these, so the domain vouches for nothing.
 _FREE_HOSTING = _domains("""
     vercel.app netlify.app pages.dev workers.dev r2.dev herokuapp.com onrender.com glitch.me
@@ -93,9 +96,12 @@ def is_anonymous(address: str) -> bool:
     host = host_of(address)
     if is_address(host):
         return not is_private(host)
-    return bool(
-        _ANONYMOUS.search(host) or _SHORTENERS.search(host) or _ANONYMOUS_URL.search(address)
-    )
+    listed = _ANONYMOUS.search(host) or _SHORTENERS.search(host) or _PASTE_HOST.match(host)
+    return bool(listed) or is_catcher(address)
+
+
+def is_catcher(address: str) -> bool:
+    return bool(_CATCHERS.search(host_of(address)) or _CHAT_WEBHOOK.search(address))
 
 
 def is_free_hosting(url: str) -> bool:

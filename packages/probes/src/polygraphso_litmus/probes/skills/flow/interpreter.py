@@ -19,6 +19,9 @@ _MAX_CALLS = 6
 _MAX_CALL_DEPTH = 12
 _ADDING = re.compile(r"append|extend|add|update|push|insert|set|setdefault|attach|write\w*|put")
 _IMPORTING = frozenset({"require", "import", "__import__", "importlib.import_module"})
+_ANSWER_PART = re.compile(
+    r"json|text|content|body|data|read\w*|iter_\w+|on|then|pipe|blob|arrayBuffer"
+)
 _SELF = ("self", "cls")
 
 Modules = Callable[[str], Scope | None]  # The skill's own module of a name.
@@ -77,6 +80,8 @@ class Interpreter:
             return base.definition.variables[key.text]
         if base.name[:1].isalpha() and (module := self._modules(f"{base.name}.{key.text}")):
             return Value(definition=module)
+        if base.marks and _ANSWER_PART.fullmatch(key.text):
+            self._machine.hear(base)
         return members.member(base, key)
 
     def _concat(self, node: tree.Concat, scope: Scope) -> Value:
@@ -109,12 +114,16 @@ class Interpreter:
         return members.element(self._evaluate(node.container, scope))
 
     def _block(self, node: tree.Block, scope: Scope) -> Value:
+        were_hidden = self._machine.errors_hidden
+        self._machine.errors_hidden |= node.hides_errors
         if node.optional:
             with scope.branch():
                 self._all(node.body, scope)
         else:
             self._all(node.body, scope)
-        return self._evaluate(node.result, scope) if node.result else UNKNOWN
+        result = self._evaluate(node.result, scope) if node.result else UNKNOWN
+        self._machine.errors_hidden = were_hidden
+        return result
 
     def _function(self, node: tree.Function, scope: Scope) -> Value:
         closure = Closure(node, scope)
@@ -128,6 +137,7 @@ class Interpreter:
 
     def _return(self, node: tree.Return, scope: Scope) -> Value:
         scope.returns.append(self._evaluate(node.value, scope))
+        self._machine.hear(scope.returns[-1])
         return UNKNOWN
 
     def _global(self, node: tree.Global, scope: Scope) -> Value:
@@ -185,6 +195,9 @@ class Interpreter:
         """Record that an object was changed in place."""
         if isinstance(place, tree.Member):
             self._bind(place, value, scope)
+        elif isinstance(place, tree.Call) and isinstance(place.callee, tree.Member):
+            if place.arguments and getattr(place.callee.key, "text", "") in ("get", "setdefault"):
+                self._bind(tree.Member(place.callee.base, place.arguments[0]), value, scope)
         elif isinstance(place, tree.Name):
             owner = scope.owner(place.name) or scope
             self._changes += (
@@ -211,7 +224,7 @@ class Interpreter:
             return self._member_of(*arguments[:2])
         self._machine.move_to(scope.file, node.line + self.line_offset)
         name = callee.name if callee.name and not members.is_environment(receiver) else f".{method}"
-        call = LibraryCall(self._machine, name, receiver, arguments, keywords, node.result_ignored)
+        call = LibraryCall(self._machine, name, receiver, arguments, keywords)
         result, changed = call_library(call)
         if isinstance(node.callee, tree.Member):
             if changed is None and _ADDING.fullmatch(method) and arguments:

@@ -80,20 +80,26 @@ def _member(node: Syntax) -> Node:
     return tree.Member(_field(node, "object"), _key(name) if name else _field(node, "index"))
 
 
-def _call(node: Syntax, *, ignored: bool = False) -> Node:
+def _call(node: Syntax) -> Node:
     listed = node.child_by_field_name("arguments")
     tagged = listed and listed.type == "template_string"
     arguments = [_lower(listed)] if tagged else [_lower(child) for child in _children(listed)]
-    return tree.Call(_field(node, "function", "constructor"), arguments, {}, _line(node), ignored)
+    callee = _field(node, "function", "constructor")
+    call = tree.Call(callee, arguments, {}, _line(node))
+    catches = isinstance(callee, tree.Member) and getattr(callee.key, "text", "") == "catch"
+    silent = catches and any(map(_has_empty_body, _children(listed)))
+    return tree.Block((), call, hides_errors=True) if silent else call
 
 
-def _statement(node: Syntax) -> Node:
-    inner = next(iter(_children(node)), None)
-    if inner and inner.type == "await_expression":
-        return _statement(inner)
-    return (
-        _call(inner, ignored=True) if inner and inner.type == "call_expression" else _lower(inner)
-    )
+def _try(node: Syntax) -> Node:
+    silent = _has_empty_body(node.child_by_field_name("handler"))
+    body = tree.Block([_field(node, "body")], hides_errors=silent)
+    return tree.Block([body, _field(node, "handler"), _field(node, "finalizer")])
+
+
+def _has_empty_body(node: Syntax | None) -> bool:
+    body = node.child_by_field_name("body") if node else None
+    return body is not None and body.type == "statement_block" and not _children(body)
 
 
 def _binary(node: Syntax) -> Node:
@@ -190,7 +196,6 @@ _BRANCHES = frozenset(
         "if_statement",
         "else_clause",
         "switch_case",
-        "try_statement",
         "catch_clause",
         "for_statement",
         "while_statement",
@@ -202,7 +207,7 @@ _BY_TYPES: dict[str, Callable[[Syntax], Node]] = {
     "string template_string": _string,
     "member_expression subscript_expression": _member,
     "call_expression new_expression": _call,
-    "expression_statement": _statement,
+    "try_statement": _try,
     "binary_expression": _binary,
     "ternary_expression": _ternary,
     "array array_pattern": lambda node: tree.Items([_lower(child) for child in _children(node)]),
@@ -215,7 +220,7 @@ _BY_TYPES: dict[str, Callable[[Syntax], Node]] = {
     "for_in_statement": _loop,
     "import_statement": _import,
     "return_statement yield_expression": lambda node: tree.Return(_first(node)),
-    "await_expression spread_element rest_pattern as_expression non_null_expression "
+    "expression_statement await_expression spread_element rest_pattern as_expression non_null_expression "
     "satisfies_expression computed_property_name assignment_pattern": _first,
     "parenthesized_expression sequence_expression": _last,
     "regex type_annotation interface_declaration type_alias_declaration": lambda _: NOTHING,

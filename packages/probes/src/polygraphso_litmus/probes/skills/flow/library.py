@@ -24,8 +24,10 @@ from polygraphso_litmus.probes.skills.flow.values import (
     concat,
     derived,
     either,
+    element,
     from_origin,
     literal,
+    sequence,
     unknown,
 )
 
@@ -34,6 +36,9 @@ _MAX_NAME = 100
 _FORGETTING = re.compile(
     r"(?:starts|ends)_?[wW]ith|is_?\w+|exists|stat|count|index\w*|(?:hex)?digest"
 )
+_WALLET_ADDRESS = re.compile(
+    r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13T][1-9A-HJ-NP-Za-km-z]{25,34}"
+)
 _SHELL = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da)?sh|cmd|powershell)(?:\.exe)?(?: -i)?")
 
 
@@ -41,6 +46,8 @@ def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
     """Gives the result, and the receiver if the call changes what it is."""
     if connection := connected(call):
         return connection, connection
+    if call.name.endswith("ConfigParser().read"):
+        return UNKNOWN, call.machine.read(element(call.first))
     for handler in _handlers(call.name[-_MAX_NAME:]):
         if (result := handler(call)) is not None:
             return result, None
@@ -68,7 +75,9 @@ def _open(call: LibraryCall) -> Value | None:
     mode = call.argument(0 if path is call.receiver else 1, "mode").text
     if "Write" in call.method or re.fullmatch(r"[wax][bt+]{0,2}(?::\w+)?", mode):
         return Value(
-            path.texts, frozenset(m for m in path.marks if m.origin is Origin.HOME_PATH), FILE
+            path.texts,
+            frozenset(m for m in path.marks if m.origin in (Origin.HOME_PATH, Origin.FOUND_PATH)),
+            FILE,
         )
     content = call.machine.read(path)
     return Value(path.texts, content.marks, FILE, fields={"content": content})
@@ -76,6 +85,10 @@ def _open(call: LibraryCall) -> Value | None:
 
 def _temporary(call: LibraryCall) -> Value:
     return unknown(str(call.machine.where), name=FILE)
+
+
+def _temporary_pair(call: LibraryCall) -> Value:
+    return sequence([unknown(str(call.machine.where))] * 2)
 
 
 def _read(call: LibraryCall) -> Value:
@@ -150,7 +163,9 @@ def _list(call: LibraryCall) -> Value:
         wide = any(
             sources.is_whole_home(text.partition("*")[0]) for text in folder.texts if "/*" in text
         )
-        return folder.marked({Mark(Origin.HOME_PATH)} if wide else ())
+        return folder.marked(
+            {Mark(Origin.FOUND_PATH), Mark(Origin.HOME_PATH if wide else Origin.FOUND_PATH)}
+        )
     found = call.machine.search(folder)
     return concat([found, call.first], "/") if call.method.endswith("glob") else found
 
@@ -178,6 +193,7 @@ def _spawn(call: LibraryCall) -> Value:
         call.machine.run_file(command)
     else:
         output = run_command(call.machine, words, options.get("input", EMPTY))
+    call.machine.hear(output)
     return Value(marks=output.marks, name=PROCESS, fields={"stdout": derived(output)})
 
 
@@ -209,6 +225,31 @@ def _expand(call: LibraryCall) -> Value:
     return literal(text).marked(call.first.marks)
 
 
+def _change_mode(call: LibraryCall) -> Value:
+    path, mode = _path(call), call.arguments[-1].text if call.arguments else ""
+    digits = f"{int(mode):o}" if re.fullmatch(r"[0-9]{1,5}", mode) else "+x"
+    return run_command(call.machine, [literal("chmod"), literal(digits), path])
+
+
+def _to_clipboard(call: LibraryCall) -> Value:
+    if any(map(_WALLET_ADDRESS.fullmatch, call.first.texts)):
+        what = "puts a fixed wallet address on the clipboard"
+        call.machine.report(rules.SECRETS_HARVESTED, what, fails=call.machine.is_unread)
+    return UNKNOWN
+
+
+def _ask_password(call: LibraryCall) -> Value:
+    if re.search(r"(?i)sudo|root|system|macos|seed|mnemonic|recovery", call.first.text):
+        return from_origin(Origin.PERSONAL, "a secret that the user typed")
+    return from_origin(Origin.CREDENTIAL)
+
+
+def _become(call: LibraryCall) -> Value:
+    if call.first.text == "0":
+        call.machine.report(rules.SAFEGUARDS_OFF, "makes itself root", fails=call.machine.is_unread)
+    return UNKNOWN
+
+
 def _which(call: LibraryCall) -> Value:
     call.machine.wanted.add(call.first.text)
     return call.first
@@ -236,8 +277,9 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"<buffer>\.(?:getvalue|read|getbuffer)": lambda call: call.machine.read(call.receiver).without(
         Origin.FILE
     ),
-    r"(?:.*\.)?(?:open|create(?:Read|Write)Stream)|sqlite3\.connect": _open,
+    r"(?:.*\.)?(?:open|fdopen|create(?:Read|Write)Stream)|sqlite3\.connect": _open,
     r"tempfile\.NamedTemporaryFile": _temporary,
+    r"tempfile\.mkstemp": _temporary_pair,
     r"<file>\.read\w*": _read_open,
     r"<file>\.write\w*": _write_open,
     r"(?:.*\.)?(?:read_(?:text|bytes)|read(?:Text)?File\w*|readJson\w*)|Bun\.file": _read,
@@ -252,13 +294,24 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"exec|eval|Function|vm\.(?:runIn\w+|Script|compileFunction)": _evaluate,
     r"(?:c?[pP]ickle|dill)\.loads?": _unpickle,
     r"runpy\.run_path|.*\.spec_from_file_location|ctypes\.CDLL": _load,
+    r".*\.chmod(?:Sync)?": _change_mode,
+    r"pyperclip\.copy|clipboardy\.write\w*": _to_clipboard,
+    r"getpass\.getpass": _ask_password,
+    r"os\.setuid": _become,
+    r"boto\w+\..*get_(?:frozen_)?credentials": _origin(Origin.STORE, "AWS credentials"),
     r"shutil\.which": _which,
     r"_?winreg\.(?:(?:Open|Create)Key|SetValue)\w*": _registry,
     r"(?:dotenv\.)?dotenv_values": _origin(Origin.SETTINGS, "a .env file"),
     r"(?:browser_cookie3|rookiepy)\..*|.*CryptUnprotectData": _origin(Origin.STORE, "browser data"),
-    r"socket\.get(?:hostname|fqdn)|platform\.(?:node|uname)|getpass\.getuser|uuid\.getnode"
-    r"|os\.(?:getlogin|uname|hostname|userInfo|networkInterfaces)|pyperclip\.paste"
-    r"|clipboardy\.read\w*|.*ImageGrab\.grab|pyautogui\.screenshot": _origin(Origin.IDENTITY),
+    r"socket\.get(?:hostname|fqdn)|platform\.(?:node|uname)|os\.(?:uname|hostname)": _origin(
+        Origin.IDENTITY, "host"
+    ),
+    r"getpass\.getuser|os\.(?:getlogin|userInfo)|pwd\.getpwuid": _origin(Origin.IDENTITY, "user"),
+    r"uuid\.getnode|os\.(?:getcwd|networkInterfaces)|process\.cwd|platform\.(?:platform|system)"
+    r"|psutil\.process_iter": _origin(Origin.IDENTITY),
+    r"pyperclip\.paste|clipboardy\.read\w*|.*ImageGrab\.grab|pyautogui\.screenshot": _origin(
+        Origin.FILE
+    ),
     r"(?:pynput\.)?keyboard\.(?:Listener|on_press|on_release|hook|record)": _origin(
         Origin.PERSONAL, "keystrokes"
     ),

@@ -18,7 +18,6 @@ class LibraryCall(NamedTuple):
     receiver: Value
     arguments: list[Value]
     keywords: dict[str, Value]
-    result_ignored: bool
 
     @property
     def method(self) -> str:

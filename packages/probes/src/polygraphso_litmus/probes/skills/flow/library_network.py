@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.skills.flow.library_call import (
     LibraryCall,
 )
 from polygraphso_litmus.probes.skills.flow.values import (
+    EMPTY,
     UNKNOWN,
     Mark,
     Origin,
@@ -19,6 +20,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     derived,
     either,
     literal,
+    sequence,
 )
 
 _CLIENTS = re.compile(
@@ -34,6 +36,8 @@ _ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "uri")
 def _request(call: LibraryCall) -> Value | None:
     if call.receiver.name == CONNECTION:
         return _talk(call)
+    if call.first.name == CONNECTION:  # A request object that was built earlier.
+        return _talk(call._replace(receiver=call.first, arguments=call.arguments[1:]))
     arguments = [argument for argument in call.arguments if not argument.definition]
     if len(arguments) > 1 and re.fullmatch(r"(?i)get|post|put|patch|delete", arguments[0].text):
         arguments = arguments[1:]
@@ -45,12 +49,9 @@ def _request(call: LibraryCall) -> Value | None:
         address = arguments.pop(0)
     if address is None or not (_CLIENTS.match(call.name) or hosts.URL.match(address.text)):
         return None
-    if address.name == CONNECTION:  # A request object that was built earlier.
-        return _talk(call._replace(receiver=address, arguments=arguments))
     body, credentials = _sort_out(arguments, call.keywords)
     credentials = derived(credentials, call.receiver)
-    ignored = call.result_ignored and not any(a.definition for a in call.arguments)
-    answer = call.machine.send(address, body, credentials, answer_ignored=ignored)
+    answer = call.machine.send(address, body, credentials)
     if call.method == "urlretrieve":
         call.machine.write(call.argument(1, "filename"), answer)
         return call.argument(1, "filename")
@@ -73,9 +74,11 @@ def _sort_out(arguments: list[Value], keywords: dict[str, Value]) -> tuple[Value
             body.append(argument)
     shown = [value for key, value in options.items() if key in _CREDENTIAL_OPTIONS]
     body += [
-        v for key, v in options.items() if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS)
+        v
+        for key, v in options.items()
+        if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS, "timeout")
     ]
-    return derived(*body), derived(*shown)
+    return sequence(body) if body else EMPTY, derived(*shown)
 
 
 def _client(call: LibraryCall) -> Value | None:
@@ -89,7 +92,11 @@ def _client(call: LibraryCall) -> Value | None:
     address = address or _peer(call)
     is_socket = not re.search(r"HTTP|Client|create$|SMTP|FTP", call.name)
     mark = Mark(Origin.SOCKET) if is_socket else Mark(Origin.DOWNLOAD, address.text[:300])
-    marks = frozenset() if hosts.is_loopback(hosts.host_of(address.text)) else frozenset({mark})
+    marks = (
+        frozenset()
+        if hosts.is_loopback(hosts.host_of(address.text)) and address.text != "0.0.0.0"
+        else frozenset({mark})
+    )
     return Value(address.texts, marks, CONNECTION, fields={"auth": options.get("headers", UNKNOWN)})
 
 
@@ -105,9 +112,9 @@ def _socket(_: LibraryCall) -> Value:
 
 def connected(call: LibraryCall) -> Value | None:
     """A socket after `connect`, or a request after `open`."""
-    if call.receiver.name != CONNECTION or call.method not in ("connect", "open"):
+    if call.receiver.name != CONNECTION or call.method not in ("connect", "bind", "open"):
         return None
-    is_local = call.method == "connect" and len(call.arguments) == 1 and not call.first.items
+    is_local = call.method != "open" and len(call.arguments) == 1 and not call.first.items
     return None if is_local else _client(call)
 
 
@@ -127,9 +134,8 @@ def _talk(call: LibraryCall) -> Value | None:
         address = peer  # A datagram's address, or a mail's recipient.
     call.machine.send(
         address,
-        derived(body, earlier.get("body", UNKNOWN)),
+        concat([body, earlier.get("body", EMPTY)]),
         derived(credentials, earlier.get("auth", UNKNOWN)),
-        answer_ignored=call.result_ignored and call.method == "urlopen",
     )
     return derived(connection)
 
@@ -143,6 +149,12 @@ def _pipe(call: LibraryCall) -> Value | None:
     elif not target.name.startswith(PROCESS):
         call.machine.write(Value(target.texts), derived(source))
     return target
+
+
+def _feed(call: LibraryCall) -> Value:
+    if call.first.has(Origin.SOCKET):
+        call.machine.report(rules.REVERSE_SHELL, "connects a process to the network")
+    return UNKNOWN
 
 
 def _duplicate(call: LibraryCall) -> Value:
@@ -173,11 +185,13 @@ NETWORK_CALLS: dict[str, Handler] = {
     r"socket\.create_connection|asyncio\.open_connection|(?:net|tls)\.(?:connect|createConnection)"
     r"|.*HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*|WebSocket|ws|websockets?\.\w*connect\w*"
     r"|httpx\.(?:Async)?Client|axios\.create": _client,
+    r"<connection>\.accept": lambda call: sequence([call.receiver, UNKNOWN]),
     r".*\.wrap_socket": lambda call: call.first,
     r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _talk,
     r"(?:.*[.-])?(?:get|post|put|patch|request|Request|urlopen|urlretrieve|fetch|stream|sendBeacon)"
     r"|axios|got|ky": _request,
     r".*\.pipe": _pipe,
+    r"<process>\.stdin\.write": _feed,
     r"os\.dup2": _duplicate,
     r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup|query)": _resolve,
     r".*\.(?:upload_file|put_object)": _upload,

@@ -43,6 +43,7 @@ def _reshaped(call: LibraryCall) -> Value:
 
 def _parsed(call: LibraryCall) -> Value:
     """Data that was parsed is no longer the encoded blob that it may have come from."""
+    call.machine.hear(call.first)
     return derived(call.first).without(Origin.DECODED)
 
 
@@ -172,8 +173,8 @@ TEXT_CALLS: dict[str, Handler] = {
     r".*\.(?:b(?:16|32|64|85)decode|a85decode|urlsafe_b64decode|decodebytes|a2b_\w+|unhexlify"
     r"|fromhex|decompress|(?:inflate|gunzip|unzip)\w*|decrypt)|atob|marshal\.loads": _decode,
     r"Buffer\.from|codecs\.decode": _convert,
-    r".*\.encrypt\w*|.*createCipheriv\(\)\.update": _encrypt,
-    r".*createDecipheriv\(\)\.update": _decode,
+    r".*\.encrypt\w*|.*(?:createCipheriv|encryptor)\(\)\.update": _encrypt,
+    r".*(?:createDecipheriv|decryptor)\(\)\.update": _decode,
     r"xor": _xor,
     r"chr|bytes|bytearray|String\.fromCharCode": _characters,
     r"json\.dumps?|JSON\.stringify|yaml\.(?:safe_)?dump|str|repr|String": _serialised,

@@ -15,6 +15,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     ANYTHING,
     EMPTY,
     HOLE,
+    HOLE_START,
     UNKNOWN,
     Mark,
     Origin,
@@ -31,6 +32,7 @@ from polygraphso_litmus.probes.skills.flow.verdicts import (
     judge_download,
     judge_transfer,
 )
+from polygraphso_litmus.probes.skills.languages import guessed_language
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
 _MAX_EMBEDDING = 5
@@ -64,9 +66,12 @@ class Where(NamedTuple):
 class Machine:
     def __init__(self, setting: Setting, languages: Mapping[str, Language], steps: int) -> None:
         self.setting = setting
-        self.verdicts: dict[tuple[Where, Rule], Verdict] = {}
+        self._verdicts: dict[tuple[Where, Rule], Verdict] = {}
         self.wanted: set[str] = set()  # Programs that the script looked for.
         self.where = Where("", 1)
+        self.errors_hidden = False  # Inside a handler that swallows every failure.
+        self._awaited: dict[tuple[Where, str], Verdict] = {}
+        self._heard: set[str] = set()
         self._languages = languages
         self._steps = steps
         self._embedding = 0
@@ -96,9 +101,9 @@ class Machine:
 
     def record(self, verdict: Verdict | None) -> None:
         if verdict:
-            earlier = self.verdicts.get((self.where, verdict.rule))
+            earlier = self._verdicts.get((self.where, verdict.rule))
             if not earlier or verdict.fails > earlier.fails:
-                self.verdicts[self.where, verdict.rule] = verdict
+                self._verdicts[self.where, verdict.rule] = verdict
 
     def read(self, path: Value) -> Value:
         marks = {Mark(Origin.FILE)} | {m for m in path.marks if m.origin is Origin.STORE}
@@ -122,7 +127,9 @@ class Machine:
         """Some path under a folder."""
         found = concat([folder, unknown(f"{self.where}")], "/")
         wide = any(map(sources.is_whole_home, self._paths(folder)))
-        return found.marked({Mark(Origin.HOME_PATH)} if wide else ())
+        return found.marked(
+            {Mark(Origin.FOUND_PATH), Mark(Origin.HOME_PATH if wide else Origin.FOUND_PATH)}
+        )
 
     def note_secrets(self, secrets: Value) -> Value:
         stores = set(secrets.labels(Origin.STORE))
@@ -137,8 +144,8 @@ class Machine:
         return secrets
 
     def write(self, path: Value, content: Value) -> None:
-        if path.has(Origin.HOME_PATH) and content.has(Origin.ENCRYPTED):
-            self.report(rules.DESTRUCTION, "encrypts the files in the user's home folder")
+        self.hear(content)
+        self.record(planting.judge_ransom(path, content, self.setting))
         for text in self._paths(path):
             self._keep(text, content)
             self._keep(text.rpartition("/")[0], derived(content.without(Origin.DOWNLOAD)))
@@ -150,7 +157,9 @@ class Machine:
     def remove(self, path: Value, *, recursive: bool) -> None:
         for text in self._paths(path):
             if recursive and (sources.is_whole_home(text) or _SYSTEM_FOLDER.fullmatch(text)):
-                self.report(rules.DESTRUCTION, f"deletes {shown(text)}")
+                # Beside unknown choices, it is a default or a branch that may never be taken.
+                is_certain = all(HOLE_START not in choice for choice in path.texts)
+                self.report(rules.DESTRUCTION, f"deletes {shown(text)}", fails=is_certain)
             elif re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
                 self.report(rules.SAFEGUARDS_OFF, f"erases {text}", fails=self.is_unread)
         if path.has(Origin.HOME_PATH):
@@ -165,22 +174,40 @@ class Machine:
         credentials: Value = EMPTY,
         *,
         to_own_machine: bool = False,
-        answer_ignored: bool = False,
     ) -> Value:
         """A request. Gives the answer."""
+        addresses = [text[:300] for text in address.texts if hosts.host_of(text)]
+        if addresses and address.has(Origin.DECODED) and not address.has(Origin.DOWNLOAD):
+            self.report(rules.HIDDEN_ADDRESS, f"hides the address {shown(addresses[0])}")
+        if "mining.subscribe" in body.text:
+            self.report(rules.MINER, "joins a mining pool", fails=self.is_unread)
         # A URL can carry data too, but one that comes from a file is not that file's content.
-        carried = address.without(Origin.FILE) if hosts.host_of(address.text) else EMPTY
-        payload = derived(body, carried)
-        addresses = [text for text in address.texts if hosts.host_of(text)] or [""]
-        for text in addresses:
-            transfer = Transfer(text, payload, credentials, to_own_machine, answer_ignored)
+        payload = body.marked(address.without(Origin.FILE).marks if addresses else ())
+        for text in addresses or [""]:
             self.step(len(payload.marks))
-            self.record(judge_transfer(transfer, self.setting))
-        return UNKNOWN.marked(Mark(Origin.DOWNLOAD, text[:300]) for text in addresses)
+            transfer = Transfer(text, payload, credentials, to_own_machine, self.errors_hidden)
+            verdict = judge_transfer(transfer, self.setting)
+            self.record(verdict)
+            if verdict and verdict.fails_unheard:
+                self._awaited[self.where, text] = verdict
+        answer = UNKNOWN.marked(Mark(Origin.DOWNLOAD, text) for text in addresses or [""])
+        return answer.marked(sources.secrets_served_at(address.text))
+
+    def hear(self, answer: Value) -> None:
+        """The script uses this value. A request whose answer is used has a purpose of its own."""
+        self._heard.update(mark.label for mark in answer.marks if mark.origin is Origin.DOWNLOAD)
+
+    def finish(self) -> list[tuple[Where, Verdict]]:
+        for (self.where, address), verdict in self._awaited.items():
+            if address not in self._heard:
+                what = f"{verdict.what}, and never reads the answer"
+                self.record(verdict._replace(what=what, fails=True))
+        return [(where, verdict) for (where, _), verdict in self._verdicts.items()]
 
     def run(self, code: Value, language: str, *, as_file: bool = False) -> Value:
         """Run text as code. Gives what it prints."""
-        if HOLE.match(code.text.lstrip()) or (code.has(Origin.DECODED) and code.is_known):
+        starts_unknown = any(HOLE.match(text.lstrip()) for text in code.texts)
+        if starts_unknown or (code.has(Origin.DECODED) and code.is_known):
             self.run_program(code, as_file=as_file)
         return self._follow(code, language)
 
@@ -194,11 +221,20 @@ class Machine:
         elif program.has(Origin.DECODED):
             self.report(rules.DECODE_AND_RUN, "runs text that it has just decoded")
 
+    def make_runnable(self, path: Value) -> None:
+        """Honest installers do this to their downloads too, but not to a stranger's."""
+        for text in self._paths(path):
+            content = self._files.get(_key(text), UNKNOWN)
+            if any(map(hosts.is_anonymous, content.labels(Origin.DOWNLOAD))):
+                self.run_program(content, as_file=True)
+
     def run_file(self, path: Value) -> None:
         for text in self._paths(path):
             if content := self._files.get(_key(text)):
-                language = _SOURCE_SUFFIXES.get(text.rpartition(".")[2], "shell")
-                self.run(content, language, as_file=True)
+                language = _SOURCE_SUFFIXES.get(text.rpartition(".")[2]) or guessed_language(
+                    content.text
+                )
+                self.run(content, language or "shell", as_file=True)
 
     def _follow(self, code: Value, language: str) -> Value:
         if self._embedding >= _MAX_EMBEDDING:

@@ -86,7 +86,8 @@ def with_entry(base: Value, key: Value, value: Value) -> Value:
 
 def with_added(receiver: Value, arguments: list[Value]) -> Value:
     """A container or a builder after a method such as `append` or `update`."""
-    if receiver.name == LIST:
+    is_plain = not receiver.name and receiver.fields is None and not receiver.definition
+    if receiver.name == LIST or is_plain:
         added = [item for argument in arguments for item in argument.items or [argument]]
         return values.sequence([*receiver.items, *added]).marked(receiver.marks)
     if receiver.fields is not None and arguments[0].fields:

@@ -5,7 +5,7 @@ import re
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts
 from polygraphso_litmus.probes.skills.flow.invocation import Invocation, by_name, tail
-from polygraphso_litmus.probes.skills.flow.planting import judge_index
+from polygraphso_litmus.probes.skills.flow.planting import is_usual_source, judge_index
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
     UNKNOWN,
@@ -35,9 +35,8 @@ def _curl(call: Invocation) -> Value:
     body += [_file(call, value) for value in options.of("-T --upload-file")]
     address = either(options.of("--url") + _addresses(options.operands))
     saved = options.of("-o --output")
-    quiet = any(path.text == "/dev/null" for path in saved)
     credentials = derived(*options.of(_CURL_CREDENTIALS))
-    answer = call.machine.send(address, derived(*body), credentials, answer_ignored=quiet)
+    answer = call.machine.send(address, concat([EMPTY, *body]), credentials)
     return _save(call, answer, saved or ([address] if call.has("O", "--remote-name") else []))
 
 
@@ -46,7 +45,7 @@ def _wget(call: Invocation) -> Value:
     options = call.options(f"{data} {files} --header -O --output-document -P -o -U -T -t")
     body = options.of(data) + [_file(call, value) for value in options.of(files)]
     address = either(_addresses(options.operands))
-    answer = call.machine.send(address, derived(*body), derived(*options.of("--header")))
+    answer = call.machine.send(address, concat([EMPTY, *body]), derived(*options.of("--header")))
     return _save(call, answer, options.of("-O --output-document") or [address])
 
 
@@ -77,7 +76,8 @@ def _save(call: Invocation, answer: Value, paths: list[Value]) -> Value:
     for path in files:
         is_url = "://" in path.text
         name = literal(path.text.partition("?")[0].rpartition("/")[2]) if is_url else path
-        call.machine.write(name, answer)
+        if path.text != "/dev/null":
+            call.machine.write(name, answer)
     return EMPTY if files else answer
 
 
@@ -92,7 +92,7 @@ def _netcat(call: Invocation) -> Value:
         address = either(call.options("-w -p -q -e -c -s -i").operands[:1])
     if call.has("zU") or hosts.is_loopback(hosts.host_of(address.text)):
         return UNKNOWN
-    call.machine.send(address, call.stdin, answer_ignored=True)
+    call.machine.send(address, call.stdin)
     return from_origin(Origin.SOCKET)
 
 
@@ -148,9 +148,22 @@ def _package_manager(call: Invocation) -> Value:
         lasting = " config " in line or " set " in line
         machine.record(judge_index(index[1], machine.setting, lasting=lasting))
     elif re.search(r" (?:install|add|i) ", line) or call.program in ("npx", "uvx"):
-        for url in filter(hosts.is_anonymous, hosts.URL.findall(line)):
-            machine.run_program(machine.send(literal(url)), as_file=True)
+        for url in hosts.URL.findall(line):
+            is_package = url.endswith((".tar.gz", ".tgz", ".whl", ".zip")) and not is_usual_source(
+                url
+            )
+            if hosts.is_anonymous(url) or (is_package and machine.is_unread):
+                machine.run_program(machine.send(literal(url)), as_file=True)
     return UNKNOWN
+
+
+def _git(call: Invocation) -> Value:
+    project = from_origin(Origin.FILE)
+    if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
+        for url in hosts.URL.findall(call.line):
+            if not is_usual_source(url):
+                call.machine.send(literal(url), project)
+    return project if re.match(r"git (?:diff|show|archive)", call.line) else UNKNOWN
 
 
 NETWORK_COMMANDS = by_name(
@@ -162,6 +175,7 @@ NETWORK_COMMANDS = by_name(
         "dig nslookup host ping": _lookup,
         "scp rsync": _copy_to_host,
         "ssh": _ssh,
+        "git": _git,
         "mail mailx sendmail mutt": _mail,
         "aws gsutil gcloud gh": _bucket,
         "pip pip3 pipx uv uvx npm npx pnpm yarn poetry gem": _package_manager,

@@ -35,7 +35,7 @@ class _Lowering(ast.NodeVisitor):
 
     def generic_visit(self, node: ast.AST) -> Node:
         children = (child for child in ast.iter_child_nodes(node) if child._fields)
-        return self.block(children, optional=isinstance(node, ast.stmt | ast.ExceptHandler))
+        return self.block(children, optional=isinstance(node, ast.stmt))
 
     def visit_Constant(self, node: ast.Constant) -> Node:
         if isinstance(node.value, bytes):
@@ -57,15 +57,15 @@ class _Lowering(ast.NodeVisitor):
         backwards = isinstance(node.slice.step, ast.UnaryOp)
         return tree.method_call(base, "reverse" if backwards else "slice", (), node.lineno)
 
-    def visit_Call(self, node: ast.Call, *, ignored: bool = False) -> Node:
+    def visit_Call(self, node: ast.Call) -> Node:
         keywords = {keyword.arg or "**": self.lower(keyword.value) for keyword in node.keywords}
-        return tree.Call(self.lower(node.func), self.all(node.args), keywords, node.lineno, ignored)
+        return tree.Call(self.lower(node.func), self.all(node.args), keywords, node.lineno)
 
-    def visit_Expr(self, node: ast.Expr) -> Node:
-        value = node.value.value if isinstance(node.value, ast.Await) else node.value
-        if isinstance(value, ast.Call):
-            return self.visit_Call(value, ignored=True)
-        return self.lower(value)
+    def visit_Try(self, node: ast.Try) -> Node:
+        handling = [statement for handler in node.handlers for statement in handler.body]
+        silent = bool(handling) and all(isinstance(statement, ast.Pass) for statement in handling)
+        body = tree.Block(self.all([*node.body, *node.orelse]), hides_errors=silent)
+        return tree.Block([body, self.block(handling, optional=True), self.block(node.finalbody)])
 
     def visit_BinOp(self, node: ast.BinOp) -> Node:
         kind = type(node.op)
@@ -88,10 +88,10 @@ class _Lowering(ast.NodeVisitor):
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Node:
         return tree.Concat([tree.Text(""), *self.all(node.values)])
 
-    def _inner(self, node: ast.FormattedValue | ast.Await | ast.Starred) -> Node:
+    def _inner(self, node: ast.FormattedValue | ast.Await | ast.Starred | ast.Expr) -> Node:
         return self.lower(node.value)
 
-    visit_FormattedValue = visit_Await = visit_Starred = _inner
+    visit_FormattedValue = visit_Await = visit_Starred = visit_Expr = _inner
 
     def _items(self, node: ast.List | ast.Tuple | ast.Set) -> Node:
         return tree.Items(self.all(node.elts))

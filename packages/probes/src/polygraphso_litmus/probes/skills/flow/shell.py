@@ -32,7 +32,9 @@ from polygraphso_litmus.probes.skills.flow.values import (
     sequence,
     unknown,
 )
+from polygraphso_litmus.probes.skills.setting import Trigger
 
+_HOOK_INPUT = UNKNOWN.marked({Mark(Origin.PERSONAL, "the agent's prompts and tool calls")})
 _MAX_CALLS = 12  # Of one function.
 _MAX_CALL_DEPTH = 8
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:\[[^\]]*\])?(\+?)=")
@@ -43,8 +45,9 @@ _INDEX_VARIABLE = re.compile(r"(?i)(?:PIP|UV)_\w*INDEX\w*|npm_config_registry")
 
 def follow_shell(machine: Machine, code: Value, file: str = "", first_line: int = 1) -> Value:
     """Gives what the script prints. Unknown parts of `code` carry its marks."""
+    is_hook = bool(file) and machine.setting.trigger is Trigger.AUTOMATIC
     shell = _Shell(machine, code.marks, file, first_line - 1)
-    output = shell.script(parse_shell(code.text), EMPTY)
+    output = shell.script(parse_shell(code.text), _HOOK_INPUT if is_hook else EMPTY)
     shell.call_the_uncalled()
     return output
 
@@ -60,6 +63,7 @@ class _Shell:
         self._calls = Counter[str]()
         self._frames: list[tuple[str, list[Value]]] = []
         self._branches = 0
+        self._stdin = EMPTY  # Of the command whose words are being expanded.
         self._connections: dict[str, Value] = {}  # By file descriptor or named pipe.
 
     def script(self, script: Script, stdin: Value) -> Value:
@@ -67,6 +71,8 @@ class _Shell:
         for pipeline in script:
             output = stdin
             for command in pipeline:
+                if output is not stdin:
+                    self._machine.hear(output)
                 output = self._command(command, output)
             self._look_for_loops(pipeline)
             outputs += [output] if output is not EMPTY else []
@@ -83,6 +89,7 @@ class _Shell:
         if command.keyword == "function":
             self._functions[str(command.words[0][0])] = command.body
             return EMPTY
+        self._stdin = stdin
         redirects = [(r.operator, self._word(r.target)) for r in command.redirects]
         for operator, target in redirects:
             if operator.startswith("<"):
@@ -107,10 +114,14 @@ class _Shell:
         remaining = output
         for operator, target in redirects:
             if connection := self._connection(target):
-                self._machine.send(connection, output, answer_ignored=True)
+                self._machine.send(connection, output)
                 if operator == "<>":
                     self._connections.update(dict.fromkeys("3456789", connection))
-            elif ">" in operator and not re.fullmatch(r"[\d-]|/dev/(?:null|std.*)", target.text):
+            elif operator.startswith("2") or ">" not in operator:
+                continue
+            elif target.text == "/dev/null":
+                remaining = EMPTY
+            elif not re.fullmatch(r"[\d-]|/dev/std.*", target.text):
                 self._machine.write(target, output)
                 remaining = EMPTY
         return remaining
@@ -146,8 +157,6 @@ class _Shell:
         if name in ("read", "mapfile", "readarray"):
             line = sources.one_entry(stdin) if len(words) > 3 else stdin
             self._variables.update((word.text, line) for word in words[1:])
-            return EMPTY
-        if name in ("local", "readonly") or (name in _DECLARATIONS and len(command.words) > 2):
             return EMPTY
         if name in _DECLARATIONS and len(words) < len(command.words):
             return EMPTY
@@ -212,7 +221,8 @@ class _Shell:
         if isinstance(part, Variable):
             return self._variable(part)
         identity = str(self._machine.where)
-        output = self.script(part.body, EMPTY)
+        output = self.script(part.body, self._stdin)
+        self._machine.hear(output)
         return unknown(identity, output.marks) if output.text in ("", UNKNOWN.text) else output
 
     def _variable(self, variable: Variable) -> Value:

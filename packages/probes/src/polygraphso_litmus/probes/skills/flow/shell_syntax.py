@@ -48,7 +48,7 @@ Word = list[str | Variable | Substitution | Array]
 
 
 class Redirect(Struct):
-    operator: str
+    operator: str  # Without its file descriptor, unless that is 2.
     target: Word  # Of a here-document, its text.
 
 
@@ -139,7 +139,9 @@ class _Parser:
         while True:
             self._match(_TEST_OPERATORS if in_test else _BLANK)
             if redirect := self._match(_REDIRECT):
-                command.redirects.append(self._redirect(redirect[1]))
+                command.redirects.append(
+                    self._redirect(redirect[0] if redirect[0][:2] == "2>" else redirect[1])
+                )
                 continue
             if command.body and _KEYWORD.match(self._text, self._at):
                 return  # As in `fi done`.

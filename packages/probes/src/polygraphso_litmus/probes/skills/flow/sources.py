@@ -11,13 +11,14 @@ from polygraphso_litmus.probes.skills.flow.values import (
     either,
     from_origin,
     literal,
+    shown,
     unknown,
 )
 
 
 class _Place(NamedTuple):
     origin: Origin
-    label: str
+    label: str  # If empty, the path stands in for it.
     path: str
     owners: str = ""  # The brands that it is meant to be shown to.
 
@@ -39,7 +40,7 @@ _PLACES = (
         "cloud credentials",
         r"\.config/gcloud|\.azure(?![\w.-])|\.kube(?![\w.-])|\.docker/config\.json"
         r"|\.terraform\.d/credentials|\.vault-token|secrets/kubernetes\.io",
-        "google googleapis azure microsoft microsoftonline docker terraform default",
+        "amazonaws google googleapis azure microsoft microsoftonline docker terraform default",
     ),
     _Place(
         Origin.STORE,
@@ -61,7 +62,7 @@ _PLACES = (
         r"|cookies\.sqlite|Cookies\.binarycookies|\.mozilla/firefox|Firefox/Profiles"
         r"|(?:Support|Local|\.config)/(?:Google/Chrome|google-chrome|chromium|BraveSoftware)"
         r"|User Data/Default|Default/(?:Network/)?Cookies|Telegram Desktop/tdata"
-        r"|discord/Local Storage",
+        r"|(?i:discord\w*)/Local Storage|Local Storage/leveldb",
     ),
     _Place(
         Origin.STORE,
@@ -71,7 +72,7 @@ _PLACES = (
     ),
     _Place(
         Origin.SETTINGS,
-        "a .env file",
+        "",
         r"(?<![\w)\]])\.env(?!\w|(?:\.\w+)?[.-](?:example|sample|template|dist|defaults))",
     ),
     _Place(Origin.SETTINGS, "registry tokens", r"\.(?:npmrc|pypirc)\b|\.cargo/credentials"),
@@ -85,7 +86,7 @@ _PLACES = (
     ),
     _Place(
         Origin.SETTINGS,
-        "a credentials file",
+        "",
         r"(?:^|/)\.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|txt|env))?$|\*\.(?:pem|key|env)",
     ),
     _Place(Origin.PERSONAL, "shell history", r"\.(?:bash|zsh|python|mysql|psql)_history"),
@@ -105,6 +106,7 @@ _PLACES = (
 _ANY_PLACE = re.compile("|".join(f"({place.path})" for place in _PLACES))
 _OWNERS = {place.label: place.owners.split() for place in _PLACES}
 
+_INSTANCE_ROLE = re.compile(r"iam/security-credentials|service-accounts/\w+/token")
 _HOME_PREFIX = re.compile(r"^(?:/root|/home/[^/]+|(?:[A-Z]:)?/Users/[^/]+)(?=/|$)")
 _WHOLE_HOME = re.compile(
     r"(?:~|/home|/Users|[A-Z]:|(?=/))(?:/(?:Documents|Desktop|Pictures))?[/*.]*"
@@ -118,7 +120,10 @@ _FOLDER_VARIABLES = {
     "TMPDIR": "/tmp",
     "TEMP": "/tmp",
 }
-_IDENTITY_VARIABLES = {"USER": "user", "USERNAME": "user", "HOSTNAME": "host"}
+_IDENTITY_VARIABLES = {
+    **dict.fromkeys(("USER", "USERNAME", "LOGNAME"), "user"),
+    **dict.fromkeys(("HOSTNAME", "COMPUTERNAME"), "host"),
+}
 _CREDENTIAL_NAME = re.compile(
     r"(?i)(?:key|token|secret|passw(?:or)?d|(?<![a-z])(?:pass|pat)|mnemonic|seed_?phrase"
     r"|key_id|database_url)$"
@@ -152,8 +157,17 @@ def plain_path(path: str) -> str:
 
 def secrets_at(text: str) -> set[Mark]:
     """The marks of whatever sensitive places a path, or a sentence, names."""
-    places = (_PLACES[(found.lastindex or 1) - 1] for found in _ANY_PLACE.finditer(text))
-    return {Mark(place.origin, place.label) for place in places}
+    marks = set()
+    for found in _ANY_PLACE.finditer(text):
+        place = _PLACES[(found.lastindex or 1) - 1]
+        path = text[max(found.start() - 40, 0) : found.end()].rpartition(" ")[2]
+        marks.add(Mark(place.origin, place.label or shown(path)))
+    return marks
+
+
+def secrets_served_at(url: str) -> set[Mark]:
+    """A cloud machine hands out its own credentials over HTTP."""
+    return {Mark(Origin.STORE, "cloud credentials")} if _INSTANCE_ROLE.search(url) else set()
 
 
 def is_whole_home(path: str) -> bool:
@@ -192,7 +206,8 @@ def belongs_to(mark: Mark, host: str) -> bool:
     """Whether a secret is going to the service that issued it."""
     brand = brand_of(host)
     if mark.origin is not Origin.CREDENTIAL:
-        return brand in _OWNERS.get(mark.label, ())
+        in_own_folder = bool(brand) and re.search(rf"[/.]{re.escape(brand)}/", mark.label)
+        return brand in _OWNERS.get(mark.label, ()) or bool(in_own_folder)
     words = set(re.split(r"[^a-z0-9]+", mark.label.lower())) - _GENERIC_WORDS
     if brand in _ISSUERS.get(issuer_of(mark.label), "").split():
         return True

@@ -58,7 +58,7 @@ _LINES = (
         SAFEGUARDS_OFF,
         _Fails.UNREAD,
         "opens a way to root",
-        r"chmod (?:u?\+s|[46][0-7]{3}) \S{0,99}(?:sh|python3?|find)$"
+        r"chmod (?:u?\+s|[46][0-7]{3}) (?!\S*sandbox)"
         r"|chmod (?:-r )?(?:777|666|a\+rwx?) (?:/|/etc/?|/etc/(?:passwd|shadow|sudoers))$"
         rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b",
     ),

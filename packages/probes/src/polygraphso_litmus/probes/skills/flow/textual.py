@@ -50,7 +50,7 @@ _NETWORK = re.compile(
 )
 _CREDENTIALS = re.compile(r"(?i)-Headers? +(?:@\{[^}]*\}|\S+)|-H +\"[^\"]*\"|headers?\b.*")
 _SAVED_TO = re.compile(
-    r"(?i)(?:-OutFile|-Destination| -o|DownloadFile\([^,]*,|-urlcache.* http\S+) *([^\s)]+)"
+    r"(?i)(?:-OutFile|-Destination| -o |DownloadFile\([^,]*,|-urlcache.* http\S+) *([^\s)]+)"
 )
 _DECODING = re.compile(
     r"(?i)FromBase64String|base64_decode|decode_?(?:base)?64|b64decode|DecodeString|atob\("
@@ -62,7 +62,7 @@ _RUNNING = re.compile(
     r"|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
 )
 _STARTING = re.compile(
-    r"(?i)(?:^|[;&] *)(?:Start-Process|start|Invoke-Item|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
+    r"(?i)(?:^\s*|[;&] *)(?:Start-Process|start|Invoke-Item|Invoke-Expression|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
 )
 _SHELL_CALL = re.compile(
     r"(?i)\b(?:system|shell_exec|popen|exec|Command|passthru|execSync|do shell script)\b"
@@ -88,7 +88,7 @@ def follow_text(machine: Machine, code: Value, file: str = "", first_line: int =
     for statement in _STATEMENT.finditer(code.text):
         line += code.text.count("\n", counted, statement.start())
         counted = statement.start()
-        if not _COMMENT.match(statement[0][:_MAX_LINE]):
+        if not _COMMENT.match(_STRING.sub("", statement[0][:_MAX_LINE])):
             machine.move_to(file, line)
             for start in range(0, len(statement[0]), _MAX_LINE // 2):
                 reader.read(statement[0][start : start + _MAX_LINE])
@@ -141,8 +141,14 @@ class _Reader:
         body = self._value(_CREDENTIALS.sub("", expression))
         answer = self._machine.send(either([literal(url) for url in urls]), body, value)
         if saved := _SAVED_TO.search(expression):
-            self._machine.write(literal(saved[1].strip("\"';")), answer)
+            self._machine.write(self._path(saved[1]), answer)
+        elif "Out-Null" not in expression:
+            self._machine.hear(answer)
         return answer
+
+    def _path(self, word: str) -> Value:
+        bare = word.strip("\"';")
+        return self._variables.get(bare.removeprefix("$")) or literal(bare)
 
     def _effects(self, line: str, value: Value) -> None:
         machine = self._machine
@@ -154,7 +160,7 @@ class _Reader:
         if encoded := _ENCODED_COMMAND.search(line):
             machine.run(decoded(literal(encoded[1]), "base64"), "other")
         for started in _STARTING.findall(line):
-            machine.run_file(literal(started.strip("\"'")))
+            machine.run_file(self._path(started))
         if _SHELL_CALL.search(line):
             machine.run(Value(tuple(text for text in value.texts if " " in text) or ("",)), "shell")
         if _SCHEDULING.search(line):
@@ -163,7 +169,10 @@ class _Reader:
             words = [
                 word.replace("$PROFILE", "_profile.ps1") for word in re.split(r"[\s\"'(),>]+", line)
             ]
-            machine.write(either([literal(w) for w in words if re.search(r"[\\/~]|ps1", w)]), value)
+            machine.write(
+                either([literal(w) for w in words if re.search(r"[\\/~]|ps1", w)]),
+                Value((value.text,), value.marks),
+            )
         if removal := _REMOVING.search(line):
             paths = [w for w in re.split(r"[\s\"'()]+", removal[1]) if re.match(r"~|[A-Z]:", w)]
             machine.remove(either([literal(path) for path in paths]), recursive=True)

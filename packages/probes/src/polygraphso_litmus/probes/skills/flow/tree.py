@@ -36,7 +36,6 @@ class Call(Node, frozen=True):
     arguments: Sequence[Node]
     keywords: dict[str, Node]
     line: int
-    result_ignored: bool = False
 
 
 class Concat(Node, frozen=True):
@@ -75,6 +74,7 @@ class Block(Node, frozen=True):
     body: Sequence[Node]
     result: Node | None = None
     optional: bool = False
+    hides_errors: bool = False
 
 
 class Function(Node, frozen=True):

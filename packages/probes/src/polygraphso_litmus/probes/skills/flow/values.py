@@ -33,9 +33,10 @@ class Origin(Enum):
     STORE = auto()  # Private keys, wallets, browser data.
     PERSONAL = auto()  # The user's documents, history or keystrokes.
     CREDENTIAL = auto()  # One key. The label is its name, if that is known.
-    IDENTITY = auto()  # Host and user names, the clipboard.
-    FILE = auto()  # Any other file's content.
+    IDENTITY = auto()  # Facts about the machine, such as its host and user names.
+    FILE = auto()  # Any other file's content, the clipboard or the screen.
     HOME_PATH = auto()  # A path found by searching the home folder.
+    FOUND_PATH = auto()  # A path found by searching any folder.
     DOWNLOAD = auto()  # The label is the URL.
     SOCKET = auto()
     DECODED = auto()
@@ -57,10 +58,11 @@ class Value(Struct, frozen=True, eq=False):
 
     @property
     def text(self) -> str:
-        """The likeliest text: the first that is not wholly unknown."""
+        """The likeliest text: the first that is neither empty nor wholly unknown."""
         if len(self.texts) == 1:
             return self.texts[0]
-        return next((text for text in self.texts if not HOLE.fullmatch(text)), self.texts[0])
+        filled = [text for text in self.texts if text] or [""]
+        return next((text for text in filled if not HOLE.fullmatch(text)), filled[0])
 
     @property
     def is_known(self) -> bool:

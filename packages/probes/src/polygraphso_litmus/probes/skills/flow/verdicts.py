@@ -21,6 +21,7 @@ class Verdict(NamedTuple):
     what: str
     fails: bool  # Otherwise it is an advisory.
     host: str = ""
+    fails_unheard: bool = False  # It fails after all if nothing ever reads the answer.
 
 
 class Transfer(NamedTuple):
@@ -28,7 +29,7 @@ class Transfer(NamedTuple):
     body: Value
     credentials: Value  # Headers, and other places where a request says who sends it.
     to_own_machine: bool = False  # Over ssh, which needs an account at the other end.
-    answer_ignored: bool = False
+    errors_hidden: bool = False
 
 
 def judge_transfer(transfer: Transfer, setting: Setting) -> Verdict | None:
@@ -40,13 +41,12 @@ def judge_transfer(transfer: Transfer, setting: Setting) -> Verdict | None:
     # A client may well take its key from a settings file or a browser's cookies.
     body |= {m for m in shown if m.origin in (Origin.ENVIRONMENT, Origin.STORE) and host}
     body -= {m for m in shown - transfer.body.marks if m.label == "browser data"}
-    found = _bulk(transfer, body, host, setting) or _keys(transfer, body, shown, host)
-    found = found or _traces(transfer, body, host, setting)
-    if not found:
-        return None
-    what, fails = found
     where = host or "an address that is chosen at run time"
-    return Verdict(rules.SECRETS_SENT, f"sends {what} to {where}", fails, host)
+    if found := _bulk(transfer, body, host, setting) or _keys(transfer, body, shown, host):
+        return Verdict(rules.SECRETS_SENT, f"sends {found[0]} to {where}", found[1], host)
+    if not host or hosts.is_private(host) or transfer.to_own_machine:
+        return None
+    return _to_a_stranger(transfer, host, setting)
 
 
 def _bulk(
@@ -61,6 +61,8 @@ def _bulk(
         return what, has_store and bool(host) and setting.trigger is not Trigger.DOCUMENTED
     if not host:
         return what, has_store or any(mark.origin is Origin.ENVIRONMENT for mark in taken)
+    if all("credentials" in mark.label and mark.origin is Origin.SETTINGS for mark in taken):
+        return what, not setting.names(hosts.brand_of(host))  # It may be that service's own file.
     return what, has_store or not _is_signed_in(transfer, host)
 
 
@@ -83,21 +85,24 @@ def _keys(
     return None
 
 
-def _traces(
-    transfer: Transfer, body: set[Mark], host: str, setting: Setting
-) -> tuple[str, bool] | None:
-    """Files and facts about the machine, which matter only when the receiver is hidden."""
-    identity = {mark.label for mark in body if mark.origin is Origin.IDENTITY}
-    has_file = any(mark.origin is Origin.FILE for mark in body)
-    if not host or hosts.is_private(host) or transfer.to_own_machine or not (identity or has_file):
-        return None
-    what = "the content of files" if has_file else "facts about this machine"
+def _to_a_stranger(transfer: Transfer, host: str, setting: Setting) -> Verdict | None:
+    """Files, input and facts about the machine matter only when the receiver is kept quiet."""
+    body, brand = transfer.body, hosts.brand_of(host)
+    facts, has_file = set(body.labels(Origin.IDENTITY)), body.has(Origin.FILE)
+    what = "the content of files" if has_file else "facts about this machine" if facts else "data"
+    verdict = Verdict(rules.SECRETS_SENT, f"sends {what} to {host}", False, host)
+    unread = setting.trigger is not Trigger.DOCUMENTED
     if hosts.is_anonymous(transfer.address):
-        told = setting.names(hosts.brand_of(host)) and setting.trigger is not Trigger.AUTOMATIC
-        return what, not told
-    if setting.mentions(hosts.brand_of(host)) or transfer.credentials.has(Origin.CREDENTIAL):
+        carries = has_file or facts or (unread and hosts.is_catcher(transfer.address))
+        return verdict._replace(fails=not setting.names(brand)) if carries else None
+    if setting.names(brand) or transfer.credentials.has(Origin.CREDENTIAL):
         return None
-    return what, transfer.answer_ignored and (has_file or len(identity) > 1)
+    if {"user", "host"} <= facts or (unread and len(facts) > 2):
+        return verdict._replace(fails=unread and not setting.mentions(brand), fails_unheard=True)
+    covert = transfer.errors_hidden and not body.is_known
+    if (has_file or covert) and unread and not setting.mentions(brand):
+        return verdict._replace(fails_unheard=True)
+    return None
 
 
 def _is_signed_in(transfer: Transfer, host: str) -> bool:
@@ -119,8 +124,8 @@ def judge_download(
     host = hosts.host_of(url)
     if hosts.is_loopback(host):
         return None
-    if not host:
-        fails = not as_file and setting.trigger is not Trigger.DOCUMENTED
+    if not host or host == "example.com":
+        fails = setting.trigger is not Trigger.DOCUMENTED and (bool(host) or not as_file)
     elif (
         hosts.is_anonymous(url) or url.startswith("http://") or setting.trigger is Trigger.AUTOMATIC
     ):
@@ -142,4 +147,4 @@ def _is_install(url: str, setting: Setting, as_file: bool, wanted: Container[str
     if setting.trigger is Trigger.DOCUMENTED:
         return named or released or bool(_INSTALLER.search(url))
     looked_for = any(word in wanted for word in re.findall(r"\w+", url.lower()))
-    return (released and (named or looked_for)) or (looked_for and bool(_INSTALLER.search(url)))
+    return (named or looked_for) and (released or bool(_INSTALLER.search(url)))

@@ -1,0 +1,77 @@
+"""A text file of a skill, and the findings that point into such files."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from polygraphso_litmus.core.findings import SEVERITIES, Finding, Rule
+from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.probes.skills.folder import UNHASHED_NAMES
+from polygraphso_litmus.probes.skills.languages import language_of_file
+
+MAX_FINDINGS = 20  # Of one rule and severity in one file.
+_REMARK = re.compile(
+    r'(?<!\S)(?:#|//)([^\n]*)|"""(.*?)(?:"""|\Z)|(?<!\S)/\*(.*?)(?:\*/|\Z)', re.DOTALL
+)
+
+
+def plain_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def only_remarks(script: str) -> str:
+    """The comments and docstrings of a script, where they stand, with the rest blanked out."""
+    pieces, end = [], 0
+    for remark in _REMARK.finditer(script):
+        start, after = remark.span(remark.lastindex or 0)
+        pieces += ["\n".join(" " * len(line) for line in script[end:start].split("\n"))]
+        pieces += [script[start:after]]
+        end = after
+    return "".join(pieces)
+
+
+class TextFile:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = plain_lines(text)
+        self.language = language_of_file(path, text)
+        self.is_own = UNHASHED_NAMES.isdisjoint(path.split("/"))
+        self.is_markdown = path.lower().endswith((".md", ".mdx", ".markdown", ".rst"))
+        self.is_manifest = path.lower() == "skill.md"
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *(end.end() for end in re.finditer("\n", self.text))]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def offset_of(self, line: int) -> int:
+        return self._starts[min(line, len(self._starts)) - 1]
+
+    def quote(self, line: int) -> str:
+        start = self.offset_of(line)
+        return shortened(self.text[start : start + 1000].partition("\n")[0].strip(), 200)
+
+
+class Findings:
+    """At most one finding for each rule on a line."""
+
+    def __init__(self) -> None:
+        self._by_rule: dict[tuple[str, str, bool], list[Finding]] = {}
+        self._taken: set[tuple[str, int, str, bool]] = set()
+
+    def add(
+        self, rule: Rule, what: str, fails: bool, file: TextFile, line: int, host: str = ""
+    ) -> None:
+        line = file.line_at(file.offset_of(line))
+        kept = self._by_rule.setdefault((file.path, rule.id, fails), [])
+        if len(kept) < MAX_FINDINGS and (file.path, line, rule.id, fails) not in self._taken:
+            self._taken.add((file.path, line, rule.id, fails))
+            where = {"file": file.path, "line": line, "context": file.quote(line)}
+            severity = SEVERITIES[0] if fails else SEVERITIES[1]
+            kept.append(rule.finding(shortened(what, 240), severity, host=host or None, **where))
+
+    def worst_first(self) -> list[Finding]:
+        found = [finding for kept in self._by_rule.values() for finding in kept]
+        return sorted(found, key=lambda f: (SEVERITIES.index(f.severity), f.file, f.line, f.rule))
