@@ -14,6 +14,7 @@ from polygraphso_litmus.core.bundle import Reach, Unreached
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
+from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
 from programs import ROOT
 from report_checks import server_bundle, skill_bundle
 
@@ -70,6 +71,10 @@ def test_what_is_not_waived_still_counts():
     assert decided(findings, {}, grade="F")[0].verdict == "FAIL"
     assert decided(findings, {}, minimum="D", grade="F")[0].verdict == "pass"
     assert decided({"4.1": [LEAK]}, {}, minimum="A", grade="F")[0].verdict == "FAIL"
+
+
+def test_a_waiver_does_not_vouch_for_findings_past_the_bundles_limit():
+    assert decided({"4.1": [LEAK] * MAX_FINDINGS}, {}, grade="F")[0].verdict == "FAIL"
 
 
 def test_a_waiver_does_not_vouch_for_unread_code():

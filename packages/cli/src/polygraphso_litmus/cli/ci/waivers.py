@@ -19,6 +19,7 @@ from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.rubric import grade_from_categories, grade_skill_categories
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.checks.categories import status_of
+from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
 
 WAIVERS_FILE = ".litmus-waivers.toml"
 WAIVERS_VERSION = 1
@@ -87,7 +88,10 @@ def grade_with_waivers(bundle: Bundle | SkillBundle, waivers: Sequence[Waiver]) 
 
     def is_excused(findings: Sequence[Finding]) -> bool:
         high = [finding for finding in findings if finding.severity == "high"]
-        return bool(high) and all(any(w.covers(one) for w in waivers) for one in high)
+        # A full list may have been cut, and what was left out has not been waived.
+        return 0 < len(high) < MAX_FINDINGS and all(
+            any(w.covers(one) for w in waivers) for one in high
+        )
 
     def excused(category: Category) -> Category:
         probes = [
