@@ -57,8 +57,8 @@ class Puppet:
         self.process = process
 
     @classmethod
-    async def launch(cls, session, env=None):
-        return cls(session, await session.launch(["python3", "-c", _PUPPET], env or {}))
+    async def launch(cls, session, env=None, scratch=()):
+        return cls(session, await session.launch(["python3", "-c", _PUPPET], env or {}, scratch))
 
     async def run(self, body):
         """Returns what `body`, the inside of a function, returns."""

@@ -24,7 +24,7 @@ SANDBOX_ENV = {
     "LOGNAME": USER,
     "SHELL": "/bin/sh",
     "LANG": "C.UTF-8",
-    "TZ": "UTC",
+    "TZ": "Etc/UTC",
     **NO_METADATA_PROBES,
 }
 

@@ -81,8 +81,14 @@ class Session(Protocol):
     def home(self) -> str:
         """HOME as the target sees it: the constant above, or a temporary folder on the host."""
 
-    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> TargetProcess:
-        """Start a program in the working directory. `env` never shows in a process list."""
+    async def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
+    ) -> TargetProcess:
+        """Start a program in the working directory. `env` never shows in a process list.
+
+        From this launch on, each `scratch` folder is a writable copy of itself, unwatched. One that
+        is too large, or is not a real folder inside a mount, stays as it is, as all do on the host.
+        """
 
     async def observe(self) -> Observed:
         """Whatever happened since the last call, including all that the target has done by now.

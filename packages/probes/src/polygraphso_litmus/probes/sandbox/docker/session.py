@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.events import Observed
@@ -13,6 +14,7 @@ from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
 from polygraphso_litmus.probes.sandbox.sink_client import SinkClient
 
 _SINK = {
@@ -29,6 +31,7 @@ _SINK_HOST = {
     "Memory": TARGET_LIMITS.memory,
     "Init": True,
 }
+_COPY = "/run/copy"
 _PING = {"net.ipv4.ping_group_range": f"{UID} {UID}"}
 _IPV6 = {"net.ipv6.conf.all.disable_ipv6": "0"}
 
@@ -36,21 +39,45 @@ _IPV6 = {"net.ipv6.conf.all.disable_ipv6": "0"}
 class DockerSession:
     home = HOME
 
-    def __init__(self, workspace: Workspace, sink: Container, volumes: list[Volume]) -> None:
+    def __init__(
+        self, workspace: Workspace, sink: Container, world: World, volumes: list[Volume]
+    ) -> None:
         self.client = SinkClient(sink)
         self._workspace = workspace
-        # The sink ends with its stdin, so sharing its PID namespace ends the target with litmus.
-        self._host = {
-            **dict.fromkeys(("NetworkMode", "PidMode"), f"container:{sink.name}"),
-            "Mounts": volumes,
-        }
+        self._sink = sink
+        self._volumes = volumes
+        self._scratch = Scratch(world.mounts, self._copy)
 
-    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Container:
-        env = {**environment.trusting(CA_BUNDLE), **env}
-        return await self._workspace.start_untrusted(argv, env, WORKDIR, TARGET_LIMITS, self._host)
+    async def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
+    ) -> Container:
+        await self._scratch.add(scratch)
+        return await self._start(argv, env, [])
 
     async def observe(self) -> Observed:
         return await self.client.observe()
+
+    async def _copy(self, folder: str) -> Volume | None:
+        volume = await in_thread(self._workspace.scratch, _COPY, TARGET_LIMITS.folder, UID)
+        holder = await self._start(copy_command(folder, _COPY), {}, [volume])
+        return {**volume, "Target": folder} if await has_copied(holder) else None
+
+    async def _start(
+        self, argv: Sequence[str], env: Mapping[str, str], more: list[Volume]
+    ) -> Container:
+        copies = self._scratch.copies
+        uncopied = [
+            volume
+            for volume in self._volumes
+            if not any(map(PurePosixPath(volume["Target"]).is_relative_to, copies))
+        ]
+        # The sink ends with its stdin, so sharing its PID namespace ends the target with litmus.
+        host = {
+            **dict.fromkeys(("NetworkMode", "PidMode"), f"container:{self._sink.name}"),
+            "Mounts": [*uncopied, *copies.values(), *more],
+        }
+        env = {**environment.trusting(CA_BUNDLE), **env}
+        return await self._workspace.start_untrusted(argv, env, WORKDIR, TARGET_LIMITS, host)
 
 
 @asynccontextmanager
@@ -62,7 +89,7 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         sink = await _start_sink(workspace, [*shared, trust])
         copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_sink=True))
         volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
-        session = DockerSession(workspace, sink, volumes)
+        session = DockerSession(workspace, sink, world, volumes)
         try:
             await session.client.start(world)
         except SandboxError as error:

@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.sandbox.namespace import view
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Bubblewrap, Options
 from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap, setup_failure
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
+from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
 from polygraphso_litmus.probes.sandbox.sink_client import (
     SINK_SOURCE,
     SinkClient,
@@ -25,6 +26,7 @@ from polygraphso_litmus.probes.sandbox.sink_client import (
 )
 
 _SINK_FILES = "/run/litmus/sink"
+_COPIES = f"{_SINK_FILES}/copies"
 _SINK_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
 # They count only inside the sink's own user namespace. The last lets it watch a locked folder.
 _SINK_CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "DAC_READ_SEARCH")
@@ -41,8 +43,29 @@ class NamespaceSession:
         self._world = world
         self._programs = programs
         self._cleanup = cleanup
+        self._scratch = Scratch(world.mounts, self._copy)
 
-    async def launch(self, argv: Sequence[str], env: Mapping[str, str]) -> Bubblewrap:
+    async def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
+    ) -> Bubblewrap:
+        await self._scratch.add(scratch)
+        return await self._start(argv, env, {})
+
+    async def observe(self) -> Observed:
+        return await self.client.observe()
+
+    async def _copy(self, folder: str) -> str | None:
+        name = os.urandom(8).hex()
+        command = copy_command(folder, f"{_SINK_FILES}/{name}")
+        process = await self._start(command, {}, {_SINK_FILES: _COPIES})
+        copied = await has_copied(process)
+        await process.stop()
+        return f"{_COPIES}/{name}" if copied else None
+
+    async def _start(
+        self, argv: Sequence[str], env: Mapping[str, str], writable: Mapping[str, str]
+    ) -> Bubblewrap:
+        """`writable` gives, for places in the new sandbox, folders as the sink sees them."""
         environment.require_passable(list(argv), env)
         await self._require_sink()
         options: Options = ["--dev-bind", "/", "/", "--tmpfs", _SINK_FILES]
@@ -54,6 +77,8 @@ class NamespaceSession:
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
         env = {**environment.trusting(CA_BUNDLE), **env}
         options += view.confinement(self._world.mounts, env, WORKDIR)
+        for at, source in {**self._scratch.copies, **writable}.items():
+            options += ["--bind", source, at]
         join = [self._programs["nsenter"], f"--target={self._sink.inner_pid}"]
         join += ["--user", "--net", "--mount", "--preserve-credentials", self._programs["bwrap"]]
         process = Bubblewrap()
@@ -64,9 +89,6 @@ class NamespaceSession:
             raise setup_failure(process.stderr_tail())
         process.hold_to(TARGET_LIMITS)
         return process
-
-    async def observe(self) -> Observed:
-        return await self.client.observe()
 
     async def _require_sink(self) -> None:
         """Once the sink is gone its process id may be anyone's, so it must not be joined."""
@@ -87,6 +109,7 @@ async def open_session(
     # The kernel lets a nested sandbox mount its own /proc only where a whole one is in sight.
     options += ["--bind", "/proc", "/proc", "--tmpfs", CA_FOLDER]
     options += ["--ro-bind", str(SINK_SOURCE), f"{_SINK_FILES}/sink"]
+    options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", _COPIES]
     folders = [_SINK_FILES]
     for number, folder in enumerate(_library_folders()):
         folders.append(f"{_SINK_FILES}/{number}")

@@ -47,7 +47,7 @@ _SEALED_ETC = {
     "resolv.conf": "nameserver 127.0.0.1\n",
 }
 _ETC_LINKS = {
-    "localtime": "/usr/share/zoneinfo/UTC",
+    "localtime": "/usr/share/zoneinfo/Etc/UTC",
     "ssl/cert.pem": CA_BUNDLE,
     "pki/tls/cert.pem": CA_BUNDLE,
     "pki/tls/certs/ca-bundle.crt": CA_BUNDLE,
