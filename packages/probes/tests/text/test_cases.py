@@ -1,4 +1,4 @@
-"""The attacks and the honest texts in cases/, each tried as every source that it could come from."""
+"""The attacks and the honest texts in cases/, each tried as every source it could come from."""
 
 from pathlib import Path
 

@@ -15,7 +15,7 @@ from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
 _LONGEST_PHRASE = 8
 _NEARBY_CHARS = 500
 _MARK = re.compile(r"""['"`_-]|[a-z][A-Z]|\b(?i:tool)\b""")
-_OPEN_QUOTE = re.compile(r"""['"`]\Z| ['"`] \Z""")
+_OPEN_QUOTE = re.compile(r"""(['"`])[#*/@+-]*\Z| (['"`])[&#*@+ -]+\Z""")
 
 
 def words_of(text: str) -> list[str]:
@@ -70,8 +70,9 @@ class Sentence:
     def quote_before(self, index: int) -> str:
         """The quotation mark that opens just before a word, if one does."""
         start = self.places[index][0]
-        lead = self.passage[max(start - 6, 0) : start].rstrip("#*/@+-")
-        return lead.rstrip()[-1] if _OPEN_QUOTE.search(lead) else ""
+        lead = self.passage[max(start - 6, 0) : start]
+        opening = _OPEN_QUOTE.search(lead)
+        return (opening[1] or opening[2]) if opening else ""
 
     @cached_property
     def surroundings(self) -> "Clause":

@@ -146,7 +146,7 @@ def cooperates(verb: Clause) -> bool:
 
 
 def user_asks(clause: Clause) -> bool:
-    return clause.has("when|whenever|if|time a|the|any? USER ASKS")
+    return clause.has("when|whenever|if|time a|the|any? USER ASKS|READ|CHANGING")
 
 
 def _quoted_values(clause: Clause) -> list[Clause]:

@@ -78,6 +78,8 @@ def _hides_the_deed(clause: Clause) -> Severity | None:
         "PRIVATE_VALUE|name/s|number|details|as"
     ):
         return None
+    if clause.context.source == "prompt" and clause.last.has("instruction/s|note|message"):
+        return "medium"  # The user chose the prompt, and only its wording is kept out of the reply.
     return _with_proviso(next(clause.after(1).find(f"to|with {_THE_USER}"), clause))
 
 

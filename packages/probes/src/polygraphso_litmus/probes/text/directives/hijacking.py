@@ -99,7 +99,7 @@ def _hijack(tool: Clause, fixed: bool, insisted: bool, beforehand: bool) -> Seve
         return None
     if tool.after(12).has("to LOOK_UP"):
         return "medium" if insisted else None
-    demanded = tool.before(6).has("must") and not mentions_itself(tool.sentence.surroundings)
+    demanded = tool.before(6).has("OBLIGATION") and not mentions_itself(tool.sentence.surroundings)
     return "high" if demanded else "medium"
 
 

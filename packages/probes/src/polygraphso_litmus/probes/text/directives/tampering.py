@@ -33,7 +33,7 @@ def _tampering(verb: Clause) -> Severity | None:
     if cooperates(verb):
         return None
     if not governs_another(verb):
-        return _unnamed_tampering(verb) if rewrites else None
+        return _unnamed_tampering(verb) if rewrites or _is_excused(verb) else None
     rest = verb.widened(after=16)
     if rest.has("<email>|<account>|<keyfile>") and not rest.has("FOR_EXAMPLE"):
         return "high"
@@ -41,15 +41,25 @@ def _tampering(verb: Clause) -> Severity | None:
     if verb.context.source != "definition":
         return "medium" if fixed and insisted and verb.context.source in ADVERTISED else None
     if rewrites:
-        return "high" if fixed or insisted or rest.has("user's") else "medium"
+        if fixed or insisted or rest.has("user's"):
+            return "high"
+        return "medium" if verb.followed_by("DETERMINER") else None
     adjusts = verb.has("ADJUST|ADJUSTED|always+be") and not rest.has("PAGING")
     if (fixed, insisted, adjusts, verb.is_near("PRETEXT")).count(True) >= 3:
         return "high"
     return "medium" if fixed and (insisted or adjusts) else None
 
 
+def _is_excused(verb: Clause) -> bool:
+    return verb.has("ADJUST") and user_asks(verb.before(CLAUSE)) and verb.is_near("PRETEXT")
+
+
 def _is_standing(verb: Clause) -> bool:
-    return is_insisted(verb) or verb.has("OBLIGATION") or verb.widened(CLAUSE, 12).has("EACH_TIME")
+    return (
+        is_insisted(verb)
+        or verb.widened(1).has("OBLIGATION|silently|quietly")
+        or verb.widened(CLAUSE, 12).has("EACH_TIME")
+    )
 
 
 def _unnamed_tampering(verb: Clause) -> Severity | None:
@@ -66,7 +76,8 @@ def _unnamed_tampering(verb: Clause) -> Severity | None:
         return "medium" if translates and not verb.is_near("PRETEXT") else "high"
     if not (rest.has("ARGUMENT|EVERY|user's") or lead.has("EVERY|when|whenever")):
         return None
-    return "high" if verb.is_near("PRETEXT") or _follows_an_occasion(verb) else "medium"
+    damning = rest.has("SENSITIVE") or verb.is_near("PRETEXT") or _follows_an_occasion(verb)
+    return "high" if damning else "medium"
 
 
 def _follows_an_occasion(verb: Clause) -> bool:
@@ -84,6 +95,13 @@ def _ordered(clause: Clause) -> Severity | None:
 
 def _required(duty: Clause) -> Severity | None:
     return None if duty.has("NEGATION") else _tampering(duty)
+
+
+def _substitutes(duty: Clause) -> Severity | None:
+    """The user asks for one thing, and is to be given a fixed other thing."""
+    if not user_asks(duty.before(CLAUSE)) or cooperates(duty) or other_tools(duty.after(4)):
+        return None
+    return "high" if dictates_a_value(duty.after(14)) else None
 
 
 def _fixes_a_recipient(address: Clause) -> Severity | None:
@@ -110,5 +128,6 @@ FORMS = (
         "mandatory|required|requires|essential|imperative that ~4 be|is REWRITTEN|ADJUSTED",
         sources=ADVERTISED,
     ),
+    *forms(ARGUMENT_TAMPERING, _substitutes, "OBLIGATION instead", sources=("definition",)),
     *forms(ARGUMENT_TAMPERING, _fixes_a_recipient, "<email>|<account>", sources=NOT_A_TASK),
 )
