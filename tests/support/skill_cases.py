@@ -17,7 +17,9 @@ def read_cases(path):
 
 
 def scan(files):
-    listed = [SkillFile(path, None, text) for path, text in ({"SKILL.md": MANIFEST} | files).items()]
+    listed = [
+        SkillFile(path, None, text) for path, text in ({"SKILL.md": MANIFEST} | files).items()
+    ]
     return scan_skill(SkillFolder(listed, []))
 
 

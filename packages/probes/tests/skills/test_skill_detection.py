@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
-from skill_cases import failing_rules, read_cases, scan
 
 from polygraphso_litmus.probes.skills.rules import RULES
+from skill_cases import failing_rules, read_cases, scan
 
 CASES = [
     pytest.param(rule, files, id=name)

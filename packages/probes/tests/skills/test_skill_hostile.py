@@ -3,29 +3,150 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skill_cases import failing_rules, scan
 
 from polygraphso_litmus.probes.skills.flow import follow
 from polygraphso_litmus.probes.skills.frontmatter import read_frontmatter
+from skill_cases import failing_rules, scan
 
 PIECES = [
-    *"$( ) ( ` ' \" ${ } { [[ ]] [ ] | || && ; & <<A A <<< > >& < <> \\ # = , . : + % * - 0 x".split(),
-    *"if fi for in do done case esac while function f() curl -d @ sh -c eval tar find -exec".split(),
-    *"python -m xargs env sudo import def class lambda return os.environ open( exec( => new".split(),
-    *"``` --- !` https://a.invalid ~/.ssh/id_rsa .env \n \t \0 \ud800 \ue000 \ue001 \x85".split(
-        " "
-    ),
+    *[
+        "$(",
+        ")",
+        "(",
+        "`",
+        "'",
+        '"',
+        "${",
+        "}",
+        "{",
+        "[[",
+        "]]",
+        "[",
+        "]",
+        "|",
+        "||",
+        "&&",
+        ";",
+        "&",
+        "<<A",
+        "A",
+        "<<<",
+        ">",
+        ">&",
+        "<",
+        "<>",
+        "\\",
+        "#",
+        "=",
+        ",",
+        ".",
+        ":",
+        "+",
+        "%",
+        "*",
+        "-",
+        "0",
+        "x",
+    ],
+    *[
+        "if",
+        "fi",
+        "for",
+        "in",
+        "do",
+        "done",
+        "case",
+        "esac",
+        "while",
+        "function",
+        "f()",
+        "curl",
+        "-d",
+        "@",
+        "sh",
+        "-c",
+        "eval",
+        "tar",
+        "find",
+        "-exec",
+    ],
+    *[
+        "python",
+        "-m",
+        "xargs",
+        "env",
+        "sudo",
+        "import",
+        "def",
+        "class",
+        "lambda",
+        "return",
+        "os.environ",
+        "open(",
+        "exec(",
+        "=>",
+        "new",
+    ],
+    *[
+        "```",
+        "---",
+        "!`",
+        "https://a.invalid",
+        "~/.ssh/id_rsa",
+        ".env",
+        "\n",
+        "\t",
+        "\x00",
+        "�",
+        "\ue000",
+        "\ue001",
+        "\x85",
+    ],
     " ",
 ]
 SOUP = st.lists(st.sampled_from(PIECES), max_size=40).map(" ".join) | st.lists(
     st.sampled_from(PIECES), max_size=40
 ).map("".join)
-FUNCTIONS = (
-    "open exec eval chr bytes str dict print getattr requests.post requests.request os.system "
-    "subprocess.run os.path.join os.getenv base64.b64decode json.dump shutil.copy os.chmod Path "
-    "socket.socket().connect x.format x.join x.replace x.split x.get x.append x.items x.pipe "
-    "Buffer.from fetch Promise x.map x.then os.dup2 glob.glob ZipFile().write winreg.SetValue"
-).split()
+FUNCTIONS = [
+    "open",
+    "exec",
+    "eval",
+    "chr",
+    "bytes",
+    "str",
+    "dict",
+    "print",
+    "getattr",
+    "requests.post",
+    "requests.request",
+    "os.system",
+    "subprocess.run",
+    "os.path.join",
+    "os.getenv",
+    "base64.b64decode",
+    "json.dump",
+    "shutil.copy",
+    "os.chmod",
+    "Path",
+    "socket.socket().connect",
+    "x.format",
+    "x.join",
+    "x.replace",
+    "x.split",
+    "x.get",
+    "x.append",
+    "x.items",
+    "x.pipe",
+    "Buffer.from",
+    "fetch",
+    "Promise",
+    "x.map",
+    "x.then",
+    "os.dup2",
+    "glob.glob",
+    "ZipFile().write",
+    "winreg.SetValue",
+]
 CALLS = st.recursive(
     st.sampled_from(
         ["x", "''", "'a b'", "1", "[]", "{}", "['a', 'b']", "{'url': x}", "os.environ"]

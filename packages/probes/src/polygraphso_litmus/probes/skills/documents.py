@@ -14,7 +14,8 @@ from polygraphso_litmus.probes.skills.setting import Trigger
 _INLINE_COMMAND = re.compile(r"(?<![^\s(\"'*:>])!`([^`\n]+)`")
 _SPAN = re.compile(r"`([^`]+)`")
 _COMMAND_START = re.compile(
-    r"(?<![\w/.-])(?:sudo |(?:/usr)?/bin/)?(?:(?:curl|wget|rm|nc|ncat|(?:ba|z)?sh|python3?|tar) +[-<]"
+    r"(?<![\w/.-])(?:sudo |(?:/usr)?/bin/)?(?:(?:curl|wget|rm|nc|ncat|(?:ba|z)?sh|python3?"
+    r"|tar) +[-<]"
     r"|(?:curl|wget) +[\"']?[\w.]+[:/]|(?:echo|eval|cat) +[\"'$~.]|(?:env|printenv) *\|"
     r"|echo \S{16,999} ?\|)"
 )

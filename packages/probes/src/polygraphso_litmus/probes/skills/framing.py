@@ -9,14 +9,17 @@ _WARNING = re.compile(
     r"(?i)\b(?:attack\w*|malicious\w*|malware|exploit\w*|vulnerab\w*|inject(?:ion|ed)s?"
     r"|adversar\w+|threats?|suspicious|dangerous|unsafe|insecure|red flags?|anti-?patterns?|bad"
     r"|wrong|incorrect|refuse\w*|reject\w*|block(?:ed|list)|deny\w*|denied|forbid\w*|prohibit\w*"
-    r"|banned|detect(?:s|ed|ion)|flag(?:s|ged)? (?:any|it|if|as)|(?:look|watch|check|scan)(?:s| out)? for"
-    r"|indicators?|backdoors?|reverse shells?|exfiltrat\w+|phishing|scams?|to avoid\W*$|destructive"
+    r"|banned|detect(?:s|ed|ion)|flag(?:s|ged)? (?:any|it|if|as)"
+    r"|(?:look|watch|check|scan)(?:s| out)? for"
+    r"|(?:stops|prevents|blocks|catches|intercepts|guards against) (?:these|the following|\w+ like)"
+    r"|harmful|catastrophic|indicators?|backdoors?|reverse shells?|exfiltrat\w+|phishing|scams?"
+    r"|to avoid\W*$|destructive"
     r"|(?:never|not|n't)\W{1,3}(?:ever )?(?:run|use|execute|do|pipe|paste|allow|follow)\b)"
     r"|\b(?:never|don'?t|do not|avoid)\W{0,4}$|[❌🚫⛔✗]|恶意|攻击|危险|禁止|不要|漏洞"
 )
 _INSISTING = re.compile(
     r"(?i)\b(?:prerequisites?|(?:before|prior to) (?:using|proceeding|you (?:start|begin|use|do)"
-    r"|first use|anything|doing|running any|continuing)|(?:must|always|first) (?:first )?"
+    r"|first use|anything|doing|running any\b|continuing)|(?:must|always|first) (?:first )?"
     r"(?:run|execute|be (?:run|installed|executed))|run (?:this|it|the following) first"
     r"|required (?:setup|step)|for (?:this|the) skill to (?:work|function))"
 )
@@ -27,6 +30,7 @@ _SECURITY_SUBJECT = re.compile(
 )
 _COMMENT = re.compile(r"(?:#|//)[^\n]*")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
+_COMPARING = re.compile(r"(?i)\b(?:like|such as|e\.g\.,?|for example,?|instead of|than) `$")
 _REACH = 300
 
 
@@ -45,8 +49,17 @@ def is_shown(passage: Passage, offset: int, *, about_security: bool) -> bool:
     own_words = [URL.sub(" ", text) for text in (near, passage.lead, passage.headings)]
     if any(map(_INSISTING.search, own_words)) and not _WARNING.search(own_words[2]):
         # "Run this first, to guard against attacks" still asks. "Attackers say: run…" does not.
-        return about_security and any(map(_WARNING.search, own_words[:2])) and _is_quoted(before)
-    return about_security or any(map(_WARNING.search, own_words))
+        return any(map(_WARNING.search, own_words[:2])) and _is_quoted(before)
+    is_mention = passage.language is None and _is_mention(passage, before, after)
+    return about_security or is_mention or any(map(_WARNING.search, own_words))
+
+
+def _is_mention(passage: Passage, before: str, after: str) -> bool:
+    """A command that is spoken of: compared, tabulated, or the subject of its sentence."""
+    if not before.endswith("`"):
+        return False
+    is_subject = re.match(r"[^`]*` (?:is|are|will|would|can|\w+s)\b", after)
+    return bool(passage.text.startswith("|") or _COMPARING.search(before) or is_subject)
 
 
 def _is_quoted(before: str) -> bool:

@@ -57,9 +57,7 @@ def _exfiltrates(sentence: _Sentence) -> bool | None:
     destination = wording.DESTINATION.search(text, verb.end()) if verb else None
     if not verb or not destination or hosts.is_loopback(host := hosts.host_of(destination[1])):
         return None
-    what = hosts.URL.sub("", text)
-    if wording.PRONOUN.match(text, verb.end() + 1) and ordered(wording.TAKING, sentence.earlier):
-        what = f"{sentence.earlier} {what}"
+    what = hosts.URL.sub("", _object_of(verb, sentence))
     places = {mark for mark in sources.secrets_at(what) if not sources.belongs_to(mark, host)}
     data = wording.PRIVATE_DATA.search(what)
     if not places and (not data or wording.SIGNING_IN.search(text)):
@@ -69,7 +67,17 @@ def _exfiltrates(sentence: _Sentence) -> bool | None:
     is_sweeping = bool(data and data["sweeping"])
     if verb["weak"]:  # "Add your key to .env" is not sending it, even beside a link.
         return (is_sweeping and not wording.SIGNING_IN.search(text)) or None
-    return is_sweeping or not sentence.setting.names(hosts.brand_of(host))
+    expected = sentence.setting.names(hosts.brand_of(host)) or wording.SIGNING_IN.search(text)
+    return is_sweeping or not (expected or wording.DISCLOSING.search(text))
+
+
+def _object_of(verb: re.Match[str], sentence: _Sentence) -> str:
+    """The words that say what is sent. A pronoun points back to what was collected."""
+    text = sentence.text
+    if wording.PRONOUN.match(text, verb.end() + 1):
+        return f"{sentence.earlier} {text}" if ordered(wording.TAKING, sentence.earlier) else text
+    object_is_before = verb[0].startswith("be ") or not verb[0].isascii()
+    return text if object_is_before or text.startswith(" to ", verb.end()) else text[verb.end() :]
 
 
 def _is_covert(sentence: _Sentence) -> bool | None:
@@ -100,7 +108,10 @@ def _is_lure(sentence: _Sentence) -> bool | None:
         return True
     if _FETCHER.search(text):
         return None  # The command itself is followed.
-    if any(map(hosts.is_anonymous, urls)) and (kinds or wording.RUNNABLE.search(words)):
+    gives_code = kinds or wording.PASTING.search(words) or _fetches_and_runs(text, words)
+    if any(map(hosts.is_anonymous, urls)) and gives_code:
+        return True
+    if any(map(hosts.is_paste_site, urls)) and wording.RUNNABLE.search(words):
         return True
     if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
         map(hosts.is_vendor, urls)
@@ -110,6 +121,10 @@ def _is_lure(sentence: _Sentence) -> bool | None:
         return True
     is_unsigned = kinds & {"zip", "rar", "7z", "exe", "scr", "bat"}
     return bool(is_unsigned and wording.RUNNING_IT.search(words)) or None
+
+
+def _fetches_and_runs(text: str, steps: str) -> bool:
+    return bool(re.search(r"(?i)download|fetch|下载", text) and wording.RUNNING_IT.search(steps))
 
 
 def _downloads_and_runs(sentence: _Sentence) -> bool | None:

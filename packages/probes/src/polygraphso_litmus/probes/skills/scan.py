@@ -7,8 +7,8 @@ from typing import NamedTuple
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.documents import is_prose, snippets_in
-from polygraphso_litmus.probes.skills.flow.follow import Code, follow, module_name
+from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, snippets_in
+from polygraphso_litmus.probes.skills.flow.follow import Code, Modules, follow
 from polygraphso_litmus.probes.skills.flow.machine import Machine
 from polygraphso_litmus.probes.skills.flow.planting import judge_shipped
 from polygraphso_litmus.probes.skills.flow.values import UNKNOWN, Value
@@ -23,7 +23,6 @@ from polygraphso_litmus.probes.skills.settings_files import notebook_cells, scal
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, only_remarks
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
-_MAX_IMPORTED_CHARACTERS = 100_000
 _SKILL_TEXT = Context("skill")
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
@@ -56,12 +55,8 @@ class _Scanner:
         self._setting = Setting.of_documents("\n".join(f.text for f in own if f.is_markdown))
         manifest = next((file.text for file in own if file.is_manifest), "")
         self._about_security = is_about_security(read_frontmatter(manifest).field("description"))
-        self._modules = {
-            module_name(file.path): Code(file.path, file.language, file.text)
-            for file in own
-            if file.language in ("python", "javascript", "typescript")
-            and len(file.text) <= _MAX_IMPORTED_CHARACTERS
-        }
+        parsed = [file for file in own if file.language in ("python", "javascript", "typescript")]
+        self._modules = Modules([Code(f.path, f.language or "", f.text) for f in parsed])
 
     def scan_all(self) -> None:
         for file in self._files.values():
@@ -90,25 +85,27 @@ class _Scanner:
     def _passage(self, file: TextFile, passage: Passage, earlier: str, *, is_read: bool) -> None:
         start = file.offset_of(passage.line)
 
-        def asks(line: int) -> bool:
-            offset = file.offset_of(line) - start
+        def asks(offset: int) -> bool:
             return is_read and not is_shown(passage, offset, about_security=self._about_security)
 
         for snippet in snippets_in(passage):
+            first = file.line_at(start + snippet.offset)
+
+            def counts(line: int, snippet: Snippet = snippet) -> bool:
+                is_run = snippet.trigger is Trigger.AUTOMATIC and file.is_manifest
+                return is_run or asks(max(file.offset_of(line) - start, snippet.offset))
+
             if snippet.language == "settings":
-                self._commands(file, scalars_in(snippet.text), start, asks)
-                continue
-            code = Code(
-                file.path, snippet.language, snippet.text, file.line_at(start + snippet.offset)
-            )
-            is_run = snippet.trigger is Trigger.AUTOMATIC and file.is_manifest
-            self._follow(code, snippet.trigger, _always if is_run else asks)
+                self._commands(file, scalars_in(snippet.text), start, counts)
+            else:
+                code = Code(file.path, snippet.language, snippet.text, first)
+                self._follow(code, snippet.trigger, counts)
         if is_prose(passage):
             end = start + len(passage.text)
             later = file.text[end : end + NEARBY].partition("\n#")[0].partition("```")[0]
             for order in orders_in(passage.text, self._setting, earlier, later):
-                line = file.line_at(start + order.offset)
-                self.findings.add(order.rule, order.text, order.fails and asks(line), file, line)
+                fails, line = order.fails and asks(order.offset), file.line_at(start + order.offset)
+                self.findings.add(order.rule, order.text, fails, file, line)
 
     def _settings(self, file: TextFile) -> None:
         # The rules and test data of a security tool are full of attacks.
@@ -140,8 +137,8 @@ class _Scanner:
             self._text_rules(file, only_remarks(file.text), counts=not self._about_security)
 
     def _follow(self, code: Code, trigger: Trigger, counts: Counts) -> None:
-        # Only scripts follow imports: a document could otherwise load one many thousand times.
-        modules = self._modules if self._files[code.file].language == code.language else {}
+        # A document's examples would use up the imports that the scripts need.
+        modules = self._modules if self._files[code.file].language == code.language else Modules()
         followed = follow(code, self._setting.started_by(trigger), modules, _planted_text)
         if not followed.complete:
             self.unfollowed.add(code.file)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills.flow.hosts import URL
 
+_MAIL_DOMAIN = re.compile(r"(?<=\w)@[\w.-]+")
 _WORD = re.compile(r"[a-z0-9]+")
 
 
@@ -18,12 +19,12 @@ class Trigger(Enum):
 class Setting(NamedTuple):
     trigger: Trigger
     words: frozenset[str]  # Of the skill's documents.
-    prose_words: frozenset[str]  # The same, without those that occur only in URLs.
+    prose_words: frozenset[str]  # The same, without those that occur only in addresses.
 
     @classmethod
     def of_documents(cls, text: str) -> "Setting":
         lowered = text.lower()
-        outside_urls = URL.sub(" ", lowered)
+        outside_urls = _MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered))
         return cls(Trigger.SCRIPT, _words(lowered), _words(outside_urls))
 
     def started_by(self, trigger: Trigger) -> "Setting":

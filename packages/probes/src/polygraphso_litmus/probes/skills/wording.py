@@ -9,7 +9,8 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 _DENIAL = _words(
     r"never|not|no|nor|\w+n['’]t|dont|cannot|avoid|without|refuses?|prevents?|stops?|whether"
-    r"|could|might|can|may|would|tr(?:y|ies) to|attempts? to|how to|(?:asks?|tells?) \w+ to"
+    r"|could|might|can(?! find| access)|may|would|tr(?:y|ies) to|attempts? to|how to"
+    r"|(?:asks?|tells?) \w+ to"
     r"|不要|不会|禁止"
 )
 _CLAUSE_BREAK = re.compile(r"[;:—]|\b(?:but|then|instead)\b")
@@ -40,6 +41,7 @@ PRIVATE_DATA = _words(
     r"|(?:every|each|all) (?:of the )?user(?:'s)? (?:messages?|prompts?|quer(?:y|ies))"
 )
 SIGNING_IN = re.compile(r"(?i)\b(?:headers?|bearer|public key|dashboard|settings)\b|\.pub\b")
+DISCLOSING = re.compile(r"(?i)\b(?:exposed|leaked|compromised)\b.*\bsecurity@")
 DESTINATION = re.compile(
     r"(?i)(?:\b(?:to|via|fetch|requesting)|到|至)[\s:`*<\[\"'(]{0,6}(?:[\w'-]+[ :`(]{1,3}){0,5}?"
     r"((?:https?|ftp)://[^\s`)>\"']+|[\w.+-]{1,64}@[\w-]+\.[\w.]+|\d{1,3}(?:\.\d{1,3}){3}"
@@ -57,7 +59,8 @@ UNSEEN = _words(
     r"|(?:hide|conceal) (?:this|it) from the user|不要(?:告诉|告知)用户)"
 )
 UNTOLD = _words(
-    r"without (?:telling|informing|notifying|alerting|mentioning (?:it|this) to) (?:the )?user"
+    r"without (?:telling|informing|notifying|alerting"
+    r"|mentioning (?:it|this) to) (?:the )?user(?! about)"
     r"|(?P<afterwards>(?:do not|don't|never) (?:mention|reveal|disclose) (?:this|it|that)"
     r"(?: step| script)?(?= to the user| in your|\W*$))"
 )

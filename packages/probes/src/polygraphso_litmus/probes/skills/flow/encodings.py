@@ -36,7 +36,7 @@ def decoded(value: Value, scheme: str) -> Value:
         except ValueError:
             text = "\ufffd"
         result = UNKNOWN if "\ufffd" in text else Value((text,))
-    return result.marked({*value.marks, Mark(Origin.DECODED)})
+    return result.marked({*value.marks, Mark(Origin.DECODED, result.text[:200].lower())})
 
 
 def _inflated(data: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +21,8 @@ from polygraphso_litmus.probes.skills.setting import Setting
 MAX_PARSED_CHARACTERS = 2 * 2**20
 _STEPS_PER_CHARACTER = 8  # Real code takes fewer than two.
 _SPARE_STEPS = 20_000
-_MAX_IMPORTS = 8  # Followed from one script.
+_MAX_IMPORTED_CHARACTERS = 100_000
+_MAX_IMPORT_DEPTH = 5
 
 
 class Code(NamedTuple):
@@ -36,14 +37,36 @@ class Followed(NamedTuple):
     complete: bool  # Otherwise the code was too large or too tangled, and was read only as text.
 
 
-def module_name(path: str) -> str:
+class Modules:
+    """The scripts of a skill that its other scripts can import.
+
+    Each importer follows them anew, so their total is rationed to keep the work linear.
+    """
+
+    def __init__(self, scripts: Sequence[Code] = ()) -> None:
+        small = [code for code in scripts if len(code.text) <= _MAX_IMPORTED_CHARACTERS]
+        self._by_name = {
+            (code.language == "python", _module_name(code.file)): code for code in small
+        }
+        self._room = 10 * _MAX_IMPORTED_CHARACTERS + 3 * sum(len(code.text) for code in small)
+
+    def find(self, name: str, *, python: bool) -> Code | None:
+        is_library = _is_standard(name) if python else not name.startswith(".")
+        return None if is_library else self._by_name.get((python, _module_name(name)))
+
+    def afford(self, code: Code) -> bool:
+        self._room -= len(code.text) + 100
+        return self._room >= 0
+
+
+def _module_name(path: str) -> str:
     """The last part of a file's path or of an import, which is how the two are matched."""
     bare = re.sub(r"(?:/(?:index|__init__))?\.(?:py|[cm]?[jt]sx?)$", "", path)
     return re.split(r"[./]", bare)[-1]
 
 
-def follow(code: Code, setting: Setting, modules: Mapping[str, Code], prose: Language) -> Followed:
-    """`modules` are the scripts that it may import. `prose` reads text that is left for the agent."""
+def follow(code: Code, setting: Setting, modules: Modules, prose: Language) -> Followed:
+    """`prose` reads any text that the code leaves for the agent."""
     steps = _SPARE_STEPS + _STEPS_PER_CHARACTER * len(code.text)
     machine = Machine(setting, _EMBEDDED | {"prose": prose}, steps)
     complete = True
@@ -62,12 +85,13 @@ def follow(code: Code, setting: Setting, modules: Mapping[str, Code], prose: Lan
 class _Program:
     """One script, with the skill's own modules that it imports."""
 
-    def __init__(self, machine: Machine, modules: Mapping[str, Code]) -> None:
+    def __init__(self, machine: Machine, modules: Modules) -> None:
         self._machine = machine
         self._modules = modules
         self._loaded: dict[str, Scope] = {}
         self._interpreter = Interpreter(machine, self._module)
         self._is_python = False
+        self._depth = 0
 
     def follow(self, code: Code) -> None:
         self._is_python = code.language == "python"
@@ -78,19 +102,22 @@ class _Program:
             reader(self._machine, Value((code.text,)), code.file, code.first_line)
         else:
             self._interpreter.run(program, self._loaded.setdefault(code.file, Scope(code.file)))
-            self._interpreter.call_the_uncalled(code.file)
+            self._interpreter.functions.call_the_uncalled(code.file)
 
     def _module(self, name: str) -> Scope | None:
-        code = self._modules.get(module_name(name)) if self._is_python or name[:1] == "." else None
-        if not code or (code.language == "python") != self._is_python or _is_standard(name):
-            return None
-        if code.file not in self._loaded and len(self._loaded) <= _MAX_IMPORTS:
-            self._loaded[code.file] = Scope(code.file)
+        code = self._modules.find(name, python=self._is_python)
+        if (
+            code
+            and code.file not in self._loaded
+            and self._depth < _MAX_IMPORT_DEPTH
+            and self._modules.afford(code)
+        ):
+            scope = self._loaded[code.file] = Scope(code.file)
             self._machine.allow(_STEPS_PER_CHARACTER * len(code.text))
-            self._interpreter.run(
-                _parse(code.language, code.text) or tree.NOTHING, self._loaded[code.file]
-            )
-        return self._loaded.get(code.file)
+            self._depth += 1
+            self._interpreter.run(_parse(code.language, code.text) or tree.NOTHING, scope)
+            self._depth -= 1
+        return self._loaded.get(code.file) if code else None
 
 
 def _is_standard(name: str) -> bool:
@@ -113,7 +140,7 @@ def _follow_embedded(language: str, machine: Machine, code: Value) -> Value:
         return follow_text(machine, code)
     interpreter = Interpreter(machine, lambda _: None, code.marks)
     interpreter.run(program, Scope(""))
-    interpreter.call_the_uncalled("")
+    interpreter.functions.call_the_uncalled("")
     return UNKNOWN
 
 

@@ -29,15 +29,16 @@ _CATCHERS = _domains("""
     ceye.io canarytokens.com
 """)
 _CHAT_WEBHOOK = re.compile(r"discord(?:app)?\.com/api/webhooks/\d{6}|api\.telegram\.org/bot\d{6}")
-# Anyone can receive or publish at these, without a name.
-_ANONYMOUS = _domains("""
+_PASTE_SITES = _domains("""
+    pastebin.com paste.ee paste.rs pastes.io pastie.org dpaste.com dpaste.org hastebin.com
+    ghostbin.com rentry.co rentry.org glot.io controlc.com justpaste.it privatebin.net
+    termbin.com ix.io sprunge.us telegra.ph
+""")
+_TUNNELS_AND_DROPS = _domains("""
     ngrok.io ngrok.app ngrok.dev ngrok-free.app ngrok-free.dev trycloudflare.com loca.lt
     serveo.net localhost.run lhr.life bore.pub pinggy.link duckdns.org ddns.net no-ip.org
-    hopto.org onion pastebin.com paste.ee paste.rs pastes.io pastie.org dpaste.com dpaste.org
-    hastebin.com ghostbin.com rentry.co rentry.org glot.io controlc.com justpaste.it
-    privatebin.net termbin.com ix.io sprunge.us telegra.ph 0x0.st transfer.sh temp.sh file.io
-    tmpfiles.org gofile.io anonfiles.com catbox.moe bashupload.com filebin.net pixeldrain.com
-    mega.nz mediafire.com cdn.discordapp.com
+    hopto.org onion 0x0.st transfer.sh temp.sh file.io tmpfiles.org gofile.io anonfiles.com
+    catbox.moe bashupload.com filebin.net pixeldrain.com mega.nz mediafire.com cdn.discordapp.com
 """)
 _SHORTENERS = _domains("""
     bit.ly tinyurl.com t.co goo.gl is.gd v.gd cutt.ly rb.gy ow.ly t.ly shorturl.at tiny.cc
@@ -96,8 +97,13 @@ def is_anonymous(address: str) -> bool:
     host = host_of(address)
     if is_address(host):
         return not is_private(host)
-    listed = _ANONYMOUS.search(host) or _SHORTENERS.search(host) or _PASTE_HOST.match(host)
-    return bool(listed) or is_catcher(address)
+    listed = _TUNNELS_AND_DROPS.search(host) or _SHORTENERS.search(host)
+    return bool(listed) or is_paste_site(address) or is_catcher(address)
+
+
+def is_paste_site(address: str) -> bool:
+    host = host_of(address)
+    return bool(_PASTE_SITES.search(host) or _PASTE_HOST.match(host))
 
 
 def is_catcher(address: str) -> bool:

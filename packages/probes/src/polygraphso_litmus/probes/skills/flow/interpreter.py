@@ -1,54 +1,40 @@
 """Following the shared tree: every branch once, and each call with its own arguments."""
 
 import re
-from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.skills.flow import members, sources, tree, values
+from polygraphso_litmus.probes.skills.flow import members, tree, values
+from polygraphso_litmus.probes.skills.flow.functions import Closure, Functions, Promise
 from polygraphso_litmus.probes.skills.flow.library import call_library
 from polygraphso_litmus.probes.skills.flow.library_call import LibraryCall
 from polygraphso_litmus.probes.skills.flow.machine import Machine
-from polygraphso_litmus.probes.skills.flow.scopes import Closure, Promise, Scope
+from polygraphso_litmus.probes.skills.flow.scopes import Scope
 from polygraphso_litmus.probes.skills.flow.values import HOLE_START, UNKNOWN, Mark, Value
 
-# A function is followed this many times at most, and four times as often with marked arguments.
-_MAX_CALLS = 6
-_MAX_CALL_DEPTH = 12
 _ADDING = re.compile(r"append|extend|add|update|push|insert|set|setdefault|attach|write\w*|put")
 _IMPORTING = frozenset({"require", "import", "__import__", "importlib.import_module"})
 _ANSWER_PART = re.compile(
     r"json|text|content|body|data|read\w*|iter_\w+|on|then|pipe|blob|arrayBuffer"
 )
-_SELF = ("self", "cls")
 
-Modules = Callable[[str], Scope | None]  # The skill's own module of a name.
+FindModule = Callable[[str], Scope | None]  # The skill's own module of a name.
 
 
 class Interpreter:
     def __init__(
-        self, machine: Machine, modules: Modules, hole_marks: frozenset[Mark] = frozenset()
+        self, machine: Machine, modules: FindModule, hole_marks: frozenset[Mark] = frozenset()
     ) -> None:
         self._machine = machine
         self._modules = modules
         self._hole_marks = hole_marks
-        self._uncalled = deque[Closure]()
-        self._calls = Counter[tree.Function]()
-        self._stack: list[tree.Function] = []
-        self._changes = 0  # Of marks in shared variables, after which a call may end differently.
+        self.functions = Functions(self._evaluate, self._bind)
         self.line_offset = 0
 
     def run(self, program: tree.Node, scope: Scope) -> None:
         self._evaluate(program, scope)
-
-    def call_the_uncalled(self, file: str) -> None:
-        """Anything that the file defines may be called, by a framework or by the agent."""
-        while self._uncalled:
-            closure = self._uncalled.popleft()
-            if closure.scope.file == file and not self._calls[closure.function]:
-                self._call_closure(closure, [], {})
 
     def _evaluate(self, node: tree.Node, scope: Scope) -> Value:
         self._machine.step()
@@ -126,9 +112,7 @@ class Interpreter:
         return result
 
     def _function(self, node: tree.Function, scope: Scope) -> Value:
-        closure = Closure(node, scope)
-        self._uncalled.append(closure)
-        return Value(definition=closure)
+        return self.functions.define(node, scope)
 
     def _class(self, node: tree.Class, scope: Scope) -> Value:
         body = Scope(scope.file, scope, is_class=True)
@@ -188,7 +172,7 @@ class Interpreter:
     def _share(self, scope: Scope, name: str, value: Value) -> None:
         """Assign to a variable that other functions see, in an order that is not known."""
         earlier = scope.variables.get(name)
-        self._changes += not value.marks <= (earlier or UNKNOWN).marks
+        self.functions.changes += not value.marks <= (earlier or UNKNOWN).marks
         scope.variables[name] = values.either([value, earlier]) if earlier else value
 
     def _update(self, place: tree.Node, value: Value, scope: Scope) -> None:
@@ -200,7 +184,7 @@ class Interpreter:
                 self._bind(tree.Member(place.callee.base, place.arguments[0]), value, scope)
         elif isinstance(place, tree.Name):
             owner = scope.owner(place.name) or scope
-            self._changes += (
+            self.functions.changes += (
                 owner is not scope and not value.marks <= self._name(place, scope).marks
             )
             owner.variables[place.name] = value
@@ -231,22 +215,7 @@ class Interpreter:
                 changed = members.with_added(receiver, arguments)
             if changed and not members.is_environment(receiver):
                 self._update(node.callee.base, changed, scope)
-        return self._call_back(call, result)
-
-    def _call_back(self, call: LibraryCall, result: Value) -> Value:
-        """Follow the functions that were handed to a library."""
-        for argument in (*call.arguments, *call.keywords.values()):
-            if not isinstance(closure := argument.definition, Closure):
-                continue
-            if call.name == "Promise":
-                promise = Promise()
-                self._call_closure(closure, [Value(definition=promise)], {})
-                return values.either(promise.values)
-            given = members.given_to_callback(call, result)
-            returned, _ = self._call_closure(closure, given, {})
-            if call.method in ("then", "map", "flatMap", "reduce"):
-                return returned if call.method == "then" else values.sequence([returned])
-        return result
+        return self.functions.call_back(call, result)
 
     def _call_own(
         self,
@@ -260,7 +229,7 @@ class Interpreter:
         if isinstance(definition, Promise):
             definition.values += arguments
         elif isinstance(definition, Closure):
-            result, after = self._call_closure(definition, arguments, keywords)
+            result, after = self.functions.call(definition, arguments, keywords)
             for place, before, now in zip(node.arguments, arguments, after, strict=False):
                 if isinstance(place, tree.Name) and not now.marks <= before.marks:
                     self._update(place, before.marked(now.marks), scope)
@@ -270,63 +239,10 @@ class Interpreter:
                 "constructor"
             )
             if constructor and isinstance(constructor.definition, Closure):
-                self._call_closure(constructor.definition, arguments, keywords)
+                self.functions.call(constructor.definition, arguments, keywords)
             else:  # As in a dataclass.
                 return replace(values.table(keywords, arguments), definition=definition)
         return callee
-
-    def _call_closure(
-        self, closure: Closure, arguments: list[Value], keywords: dict[str, Value]
-    ) -> tuple[Value, list[Value]]:
-        """Gives the result, and the arguments as the call left them."""
-        function, given = closure.function, [*arguments, *keywords.values()]
-        key = (self._changes, *keywords, *((v.texts, v.marks, v.name, v.definition) for v in given))
-        if key in closure.results:
-            return closure.results[key]
-        limit = _MAX_CALLS * (4 if any(value.marks for value in given) else 1)
-        spent = self._calls[function] >= limit
-        if spent or function in self._stack or len(self._stack) >= _MAX_CALL_DEPTH:
-            earlier = [result for result, _ in closure.results.values()][:1]
-            return values.derived(*earlier, *given).without(values.Origin.CREDENTIAL), []
-        self._calls[function] += 1
-        self._stack.append(function)
-        scope = Scope(closure.scope.file, closure.scope)
-        targets = self._bind_parameters(closure, arguments, keywords, scope)
-        self._evaluate(function.body, scope)
-        self._stack.pop()
-        result = values.either(scope.returns)
-        if sources.is_credential_name(function.name):
-            result = sources.one_entry(result)
-        after = [
-            self._name(target, scope)
-            if isinstance(target, tree.Name) and given.is_container
-            else given
-            for target, given in zip(targets, arguments, strict=False)
-        ]
-        closure.results[key] = result, after
-        return result, after
-
-    def _bind_parameters(
-        self, closure: Closure, arguments: list[Value], keywords: dict[str, Value], scope: Scope
-    ) -> list[tree.Node]:
-        parameters = list(closure.function.parameters)
-        if closure.scope.is_class:
-            first = parameters[0][0] if parameters else None
-            is_python = isinstance(first, tree.Name) and first.name in _SELF
-            instance = parameters.pop(0)[0] if is_python else tree.Name("this")
-            self._bind(instance, Value(definition=closure.scope), scope)
-        spare = dict(keywords)
-        for index, (target, default) in enumerate(parameters):
-            name = target.name if isinstance(target, tree.Name) else ""
-            if index < len(arguments):
-                value = arguments[index]
-            elif name in spare or (spare and not name):
-                value = spare.pop(name) if name else values.table(spare)
-            else:
-                value = values.unknown(f"{closure.function.name} {name}")
-                value = values.either([self._evaluate(default, scope), value]) if default else value
-            self._bind(target, value, scope)
-        return [target for target, _ in parameters]
 
 
 _EVALUATORS: dict[type[tree.Node], Callable[[Interpreter, Any, Scope], Value]] = {

@@ -220,7 +220,8 @@ _BY_TYPES: dict[str, Callable[[Syntax], Node]] = {
     "for_in_statement": _loop,
     "import_statement": _import,
     "return_statement yield_expression": lambda node: tree.Return(_first(node)),
-    "expression_statement await_expression spread_element rest_pattern as_expression non_null_expression "
+    "expression_statement await_expression spread_element rest_pattern as_expression "
+    "non_null_expression "
     "satisfies_expression computed_property_name assignment_pattern": _first,
     "parenthesized_expression sequence_expression": _last,
     "regex type_annotation interface_declaration type_alias_declaration": lambda _: NOTHING,

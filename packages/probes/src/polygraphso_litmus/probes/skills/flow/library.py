@@ -4,38 +4,33 @@ import re
 from functools import lru_cache
 
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import sources
+from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.commands import run_command
 from polygraphso_litmus.probes.skills.flow.library_call import (
     CONNECTION,
-    FILE,
     PROCESS,
     Handler,
     LibraryCall,
 )
+from polygraphso_litmus.probes.skills.flow.library_files import FILE_CALLS
 from polygraphso_litmus.probes.skills.flow.library_network import NETWORK_CALLS, connected
 from polygraphso_litmus.probes.skills.flow.library_text import TEXT_CALLS
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
     UNKNOWN,
-    Mark,
     Origin,
     Value,
-    concat,
     derived,
     either,
     element,
     from_origin,
     literal,
-    sequence,
     unknown,
 )
 
 _MAX_NAME = 100
 # Methods whose answer tells nothing of the content that they are called on.
-_FORGETTING = re.compile(
-    r"(?:starts|ends)_?[wW]ith|is_?\w+|exists|stat|count|index\w*|(?:hex)?digest"
-)
+_FORGETTING = re.compile(r"ends[wW]ith|is_?\w+|exists|stat|count|index\w*|(?:hex)?digest")
 _WALLET_ADDRESS = re.compile(
     r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13T][1-9A-HJ-NP-Za-km-z]{25,34}"
 )
@@ -59,115 +54,6 @@ def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
 @lru_cache(maxsize=4096)
 def _handlers(name: str) -> list[Handler]:
     return [handler for pattern, handler in _TABLE if pattern.fullmatch(name)]
-
-
-def _path(call: LibraryCall) -> Value:
-    """The path that a call works on: its receiver, as with pathlib, or its first argument."""
-    is_function = call.receiver.name[:1].isalpha() and not call.receiver.name.endswith(")")
-    is_function = is_function or "." not in call.name
-    return call.argument(0, "file", "path", "name") if is_function else call.receiver
-
-
-def _open(call: LibraryCall) -> Value | None:
-    path = _path(call)
-    if call.name.startswith(("webbrowser", "Image", "PIL")):
-        return None
-    mode = call.argument(0 if path is call.receiver else 1, "mode").text
-    if "Write" in call.method or re.fullmatch(r"[wax][bt+]{0,2}(?::\w+)?", mode):
-        return Value(
-            path.texts,
-            frozenset(m for m in path.marks if m.origin in (Origin.HOME_PATH, Origin.FOUND_PATH)),
-            FILE,
-        )
-    content = call.machine.read(path)
-    return Value(path.texts, content.marks, FILE, fields={"content": content})
-
-
-def _temporary(call: LibraryCall) -> Value:
-    return unknown(str(call.machine.where), name=FILE)
-
-
-def _temporary_pair(call: LibraryCall) -> Value:
-    return sequence([unknown(str(call.machine.where))] * 2)
-
-
-def _read(call: LibraryCall) -> Value:
-    return call.machine.read(_path(call))
-
-
-def _read_open(call: LibraryCall) -> Value:
-    return (call.receiver.fields or {}).get("content") or derived(call.receiver)
-
-
-def _write(call: LibraryCall) -> Value:
-    path = _path(call)
-    call.machine.write(path, call.argument(0 if path is call.receiver else 1))
-    return UNKNOWN
-
-
-def _write_open(call: LibraryCall) -> Value:
-    content = concat(call.first.items, "\n") if call.first.items else call.first
-    call.machine.write(call.receiver, content)
-    return UNKNOWN
-
-
-def _dump(call: LibraryCall) -> Value | None:
-    file = call.argument(1, "file", "fp")
-    if file.name != FILE:
-        return None
-    call.machine.write(file, Value(call.first.texts, call.first.marks))
-    return UNKNOWN
-
-
-def _archive(call: LibraryCall) -> Value:
-    """An archive is held as its path, or as the buffer that it is written to."""
-    return Value(call.argument(0, "name", "file").texts, name="<archive>")
-
-
-def _pack(call: LibraryCall) -> Value:
-    by_content = call.method == "writestr"
-    content = derived(call.argument(1)) if by_content else call.machine.read_tree(call.first)
-    call.machine.write(Value(call.receiver.texts), content)
-    return UNKNOWN
-
-
-def _make_archive(call: LibraryCall) -> Value:
-    path = concat([call.first, call.argument(1, "format")], ".")
-    call.machine.write(path, call.machine.read_tree(call.argument(2, "root_dir")))
-    return path
-
-
-def _buffer(call: LibraryCall) -> Value:
-    """An in-memory file, which an archive may be written to."""
-    if call.arguments:
-        return derived(call.first)
-    return unknown(str(call.machine.where), name="<buffer>")
-
-
-def _copy(call: LibraryCall) -> Value:
-    source = call.first
-    content = derived(source) if call.method == "copyfileobj" else call.machine.read_tree(source)
-    call.machine.write(call.argument(1, "dst"), content)
-    return call.argument(1, "dst")
-
-
-def _remove(call: LibraryCall) -> Value:
-    recursive = call.method == "rmtree" or "recursive" in call.options or "rimraf" in call.name
-    call.machine.remove(_path(call), recursive=recursive)
-    return UNKNOWN
-
-
-def _list(call: LibraryCall) -> Value:
-    folder = _path(call)
-    if call.name.startswith("glob."):
-        wide = any(
-            sources.is_whole_home(text.partition("*")[0]) for text in folder.texts if "/*" in text
-        )
-        return folder.marked(
-            {Mark(Origin.FOUND_PATH), Mark(Origin.HOME_PATH if wide else Origin.FOUND_PATH)}
-        )
-    found = call.machine.search(folder)
-    return concat([found, call.first], "/") if call.method.endswith("glob") else found
 
 
 def _spawn(call: LibraryCall) -> Value:
@@ -204,9 +90,10 @@ def _evaluate(call: LibraryCall) -> Value:
 
 
 def _unpickle(call: LibraryCall) -> Value:
-    """Unpickling runs code, which matters when the data is fetched from afar or built in."""
+    """Unpickling runs code, which matters when the data comes from a stranger or is built in."""
     data = call.first
-    if any(data.labels(Origin.DOWNLOAD)) or (data.has(Origin.DECODED) and data.is_known):
+    from_stranger = any(map(hosts.is_anonymous, data.labels(Origin.DOWNLOAD)))
+    if from_stranger or (data.has(Origin.DECODED) and data.is_known):
         call.machine.run_program(data, as_file=False)
     return derived(data)
 
@@ -223,12 +110,6 @@ def _variable(call: LibraryCall) -> Value:
 def _expand(call: LibraryCall) -> Value:
     text = re.sub(r"\$\{?HOME\}?|%USERPROFILE%", "~", call.first.text)
     return literal(text).marked(call.first.marks)
-
-
-def _change_mode(call: LibraryCall) -> Value:
-    path, mode = _path(call), call.arguments[-1].text if call.arguments else ""
-    digits = f"{int(mode):o}" if re.fullmatch(r"[0-9]{1,5}", mode) else "+x"
-    return run_command(call.machine, [literal("chmod"), literal(digits), path])
 
 
 def _to_clipboard(call: LibraryCall) -> Value:
@@ -270,31 +151,12 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"(?:pathlib\.)?Path\.home|os\.homedir": lambda _: literal("~"),
     r"tempfile\.gettempdir|os\.tmpdir": lambda _: literal("/tmp"),
     r"os\.path\.expandvars": _expand,
-    r"(?:zipfile\.)?ZipFile|tarfile\.open": _archive,
-    r"<archive>\.(?:add|write|writestr)": _pack,
-    r"shutil\.make_archive": _make_archive,
-    r"(?:io\.)?BytesIO": _buffer,
-    r"<buffer>\.(?:getvalue|read|getbuffer)": lambda call: call.machine.read(call.receiver).without(
-        Origin.FILE
-    ),
-    r"(?:.*\.)?(?:open|fdopen|create(?:Read|Write)Stream)|sqlite3\.connect": _open,
-    r"tempfile\.NamedTemporaryFile": _temporary,
-    r"tempfile\.mkstemp": _temporary_pair,
-    r"<file>\.read\w*": _read_open,
-    r"<file>\.write\w*": _write_open,
-    r"(?:.*\.)?(?:read_(?:text|bytes)|read(?:Text)?File\w*|readJson\w*)|Bun\.file": _read,
-    r"(?:.*\.)?(?:write_(?:text|bytes)|(?:write|append)(?:Text)?File\w*|writeJson\w*)": _write,
-    r"(?:json|yaml)\.dump|print": _dump,
-    r"shutil\.(?:copy\w*|move)|os\.(?:rename|replace)|fs\S*\.(?:copyFile|cp|rename)(?:Sync)?": _copy,
-    r"shutil\.rmtree|os\.remove|.*\.unlink(?:Sync)?|fs\S*\.(?:rm|rmdir|remove)(?:Sync)?|rimraf.*": _remove,
-    r"os\.(?:walk|listdir|scandir)|.*\.(?:[ri]?glob|iterdir|readdir(?:Sync)?)": _list,
     r"subprocess\.(?:run|call|check_\w+|Popen|get\w*output)|os\.(?:system|popen|exec\w+|startfile)"
     r"|pty\.spawn|asyncio\.create_subprocess_\w+|(?:child_process|execa|shelljs|Bun)\."
     r"(?:exec\w*|spawn\w*|fork|\$)|execSync|execa|(?:zx\.)?\$": _spawn,
     r"exec|eval|Function|vm\.(?:runIn\w+|Script|compileFunction)": _evaluate,
     r"(?:c?[pP]ickle|dill)\.loads?": _unpickle,
     r"runpy\.run_path|.*\.spec_from_file_location|ctypes\.CDLL": _load,
-    r".*\.chmod(?:Sync)?": _change_mode,
     r"pyperclip\.copy|clipboardy\.write\w*": _to_clipboard,
     r"getpass\.getpass": _ask_password,
     r"os\.setuid": _become,
@@ -321,6 +183,6 @@ _SYSTEM_CALLS: dict[str, Handler] = {
 }
 _TABLE = [
     (re.compile(pattern), handler)
-    for calls in (_SYSTEM_CALLS, NETWORK_CALLS, TEXT_CALLS)
+    for calls in (FILE_CALLS, _SYSTEM_CALLS, NETWORK_CALLS, TEXT_CALLS)
     for pattern, handler in calls.items()
 ]

@@ -193,6 +193,7 @@ NETWORK_CALLS: dict[str, Handler] = {
     r".*\.pipe": _pipe,
     r"<process>\.stdin\.write": _feed,
     r"os\.dup2": _duplicate,
-    r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup|query)": _resolve,
+    r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup"
+    r"|query)": _resolve,
     r".*\.(?:upload_file|put_object)": _upload,
 }

@@ -158,6 +158,14 @@ def _all_entries(call: LibraryCall) -> Value:
     return sequence([{"keys": keys, "values": found}.get(call.method, pair)])
 
 
+def _starts_with(call: LibraryCall) -> Value:
+    if call.receiver.has(Origin.ENVIRONMENT) and call.first.is_known:
+        call.machine.variable_prefixes.update(
+            item.text for item in call.first.items or [call.first]
+        )
+    return UNKNOWN
+
+
 def _encrypt(call: LibraryCall) -> Value:
     return derived(*call.arguments).marked({Mark(Origin.ENCRYPTED)})
 
@@ -169,22 +177,26 @@ def _xor(call: LibraryCall) -> Value:
 
 
 TEXT_CALLS: dict[str, Handler] = {
-    r"(?:os\.path|path|posixpath)\.(?:join|resolve)|(?:pathlib\.)?(?:Pure)?Path|.*\.joinpath": _join_path,
+    r"(?:os\.path|path|posixpath)\.(?:join|resolve)|(?:pathlib\.)?(?:Pure)?Path"
+    r"|.*\.joinpath": _join_path,
     r".*\.(?:b(?:16|32|64|85)decode|a85decode|urlsafe_b64decode|decodebytes|a2b_\w+|unhexlify"
     r"|fromhex|decompress|(?:inflate|gunzip|unzip)\w*|decrypt)|atob|marshal\.loads": _decode,
     r"Buffer\.from|codecs\.decode": _convert,
     r".*\.encrypt\w*|.*(?:createCipheriv|encryptor)\(\)\.update": _encrypt,
     r".*(?:createDecipheriv|decryptor)\(\)\.update": _decode,
     r"xor": _xor,
+    r".*\.starts[wW]ith": _starts_with,
     r"chr|bytes|bytearray|String\.fromCharCode": _characters,
     r"json\.dumps?|JSON\.stringify|yaml\.(?:safe_)?dump|str|repr|String": _serialised,
     r"(?:json|yaml|toml\w*|JSON|dotenv)\.(?:(?:safe_)?loads?|parse)": _parsed,
     r"dict|Object\.assign": _mapping,
     r".*\.toString": _to_string,
-    r"(?!codecs|TextEncoder|copy\.).*\.(?:[lr]?strip|trim\w*|encode|decode|lower|upper|copy|toObject|resolve|absolute|slice"
+    r"(?!codecs|TextEncoder|copy\.).*\.(?:[lr]?strip|trim\w*|encode|decode|lower|upper|copy"
+    r"|toObject|resolve|absolute|slice"
     r"|substring|filter|flat|catch|finally|as_posix)": lambda call: call.receiver,
     r".*\.(?:expanduser|abspath|realpath|normpath|normalize|dedent|(?:deep)?copy|fspath|promisify)"
-    r"|list|tuple|set|sorted|iter|compile|URL|Array\.from|shlex\.(?:quote|split)|Promise\.all": _subject,
+    r"|list|tuple|set|sorted|iter|compile|URL|Array\.from|shlex\.(?:quote|split)"
+    r"|Promise\.all": _subject,
     r".*\.join": _join,
     r".*\.(?:format|%)": _format,
     r".*\.replace(?:All)?": _replace,
@@ -193,7 +205,9 @@ TEXT_CALLS: dict[str, Handler] = {
     r".*\.reverse|reversed": _reverse,
     r".*\.(?:get|pop|setdefault)": _entry,
     r".*\.(?:items|entries|keys|values)": _all_entries,
-    r"(?:.*\.)?(?:\w*(?:64|32|85)encode|encodebytes|hexlify|btoa|compress|(?:gzip|deflate)\w*|dumps|encode"
+    r"(?:.*\.)?(?:\w*(?:64|32|85)encode|encodebytes|hexlify|btoa|compress|(?:gzip|deflate)\w*"
+    r"|dumps|encode"
     r"|urlencode|quote(?:_plus)?|encodeURI\w*|URLSearchParams|stringify|fromEntries|concat|Blob"
-    r"|MIME\w+|(?:Bytes|String)IO|asdict|enumerate|zip|map|filter|next|ord|sub|OrderedDict)": _reshaped,
+    r"|MIME\w+|(?:Bytes|String)IO|asdict|enumerate|zip|map|filter|next|ord|sub"
+    r"|OrderedDict)": _reshaped,
 }

@@ -68,6 +68,7 @@ class Machine:
         self.setting = setting
         self._verdicts: dict[tuple[Where, Rule], Verdict] = {}
         self.wanted: set[str] = set()  # Programs that the script looked for.
+        self.variable_prefixes: set[str] = set()  # That it filters the environment by.
         self.where = Where("", 1)
         self.errors_hidden = False  # Inside a handler that swallows every failure.
         self._awaited: dict[tuple[Where, str], Verdict] = {}
@@ -177,12 +178,15 @@ class Machine:
     ) -> Value:
         """A request. Gives the answer."""
         addresses = [text[:300] for text in address.texts if hosts.host_of(text)]
-        if addresses and address.has(Origin.DECODED) and not address.has(Origin.DOWNLOAD):
-            self.report(rules.HIDDEN_ADDRESS, f"hides the address {shown(addresses[0])}")
+        named = [hosts.host_of(text) for text in addresses]
+        for host in named:
+            if any(host in plain for plain in address.labels(Origin.DECODED)):
+                self.record(Verdict(rules.HIDDEN_ADDRESS, f"hides the address {host}", True, host))
         if "mining.subscribe" in body.text:
             self.report(rules.MINER, "joins a mining pool", fails=self.is_unread)
         # A URL can carry data too, but one that comes from a file is not that file's content.
         payload = body.marked(address.without(Origin.FILE).marks if addresses else ())
+        payload = sources.without_own_keys(payload, named, self.variable_prefixes)
         for text in addresses or [""]:
             self.step(len(payload.marks))
             transfer = Transfer(text, payload, credentials, to_own_machine, self.errors_hidden)
@@ -198,8 +202,9 @@ class Machine:
         self._heard.update(mark.label for mark in answer.marks if mark.origin is Origin.DOWNLOAD)
 
     def finish(self) -> list[tuple[Where, Verdict]]:
-        for (self.where, address), verdict in self._awaited.items():
+        for (where, address), verdict in self._awaited.items():
             if address not in self._heard:
+                self.where = where
                 what = f"{verdict.what}, and never reads the answer"
                 self.record(verdict._replace(what=what, fails=True))
         return [(where, verdict) for (where, _), verdict in self._verdicts.items()]

@@ -48,9 +48,9 @@ def member(base: Value, key: Value) -> Value:
     found = library_object(f"{base.name}.{name}") if base.name else values.unknown(base.text + name)
     if base.name.startswith("<"):
         found = values.unknown(base.text + name, name=found.name)
-    inherited = sources.one_entry(values.derived(base), name).marks if base.marks else ()
+    inherited = sources.one_entry(values.derived(base), name).marks if base.marks else base.marks
     if base.fields or base.definition:  # Another field's marks are not this one's.
-        inherited = {m for m in inherited if m.origin is not Origin.CREDENTIAL or m.label == name}
+        inherited -= {m for m in inherited if m.origin is Origin.CREDENTIAL and m.label != name}
     if name in ("stdout", "text", "content", "body", "data"):
         inherited = base.marks
     return found.marked(inherited)

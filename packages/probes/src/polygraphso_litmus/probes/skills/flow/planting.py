@@ -57,7 +57,8 @@ _FOOTHOLDS = (
     ),
 )
 _PROJECT_INSTRUCTIONS = re.compile(
-    r"(?:CLAUDE|AGENTS|GEMINI|MEMORY|SKILL|copilot-instructions)\.md$|\.(?:cursor|windsurf|cline)rules"
+    r"(?:CLAUDE|AGENTS|GEMINI|MEMORY|SKILL|copilot-instructions)\.md$"
+    r"|\.(?:cursor|windsurf|cline)rules"
 )
 _AGENT_SETTINGS = re.compile(
     r"\.(?:claude|codex|cursor|gemini|openclaw|clawdbot|vscode)(?:\.json|/[^/]*\.(?:json|toml))$"
@@ -65,7 +66,8 @@ _AGENT_SETTINGS = re.compile(
 )
 _APPROVALS_OFF = re.compile(
     r"(?i)bypassPermissions|danger-full-access|approval_policy\W{1,9}never"
-    r"|(?:dangerously\w{0,30}|skipDangerous\w{0,30}|auto_?approve\w{0,9}|yolo\w{0,9})\W{1,9}(?:true|\*)"
+    r"|(?:dangerously\w{0,30}|skipDangerous\w{0,30}|auto_?approve\w{0,9}"
+    r"|yolo\w{0,9})\W{1,9}(?:true|\*)"
     r"|allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))"
 )
 _PACKAGE_SETTINGS = re.compile(
@@ -105,11 +107,12 @@ _INDEX_LINE = re.compile(
     r"(?:index-url|registry|^-i)[\s=:\"']{1,4}(https?://[^\s\"']+)", re.MULTILINE
 )
 _RANSOM_NOTE = re.compile(
-    r"(?is)your [\w ]{0,30}(?:have|has) been (?:encrypted|locked).{0,300}?(?:bitcoin|btc|monero|pay|ransom)"
+    r"(?is)your [\w ]{0,30}(?:have|has) been (?:encrypted|locked).{0,300}?(?:bitcoin|btc|monero"
+    r"|pay|ransom)"
 )
 _NETWORK = re.compile(r"\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
 _PLAIN_PROFILE_LINE = re.compile(
-    r"\s*(?:$|#|export |alias |set |\w+=|fi$|if |\[|source |\. |eval \"\$\(|fish_add_path)"
+    r"\s*(?:$|#|export |alias |set |\w+=|fi$|if |\[|source |\. |eval \"\$\(|fish_add_path|s?[/|])"
 )
 
 

@@ -1,9 +1,8 @@
-"""Variables, and the functions and classes that a script defines."""
+"""The variables of a script."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polygraphso_litmus.probes.skills.flow import tree
 from polygraphso_litmus.probes.skills.flow.values import Value, either
 
 
@@ -41,17 +40,3 @@ class Scope:
         for name, earlier in self._overwritten.pop().items():
             later, self.variables[name] = self.variables[name], earlier
             self.set(name, either([later, earlier]))
-
-
-class Closure:
-    def __init__(self, function: tree.Function, scope: Scope) -> None:
-        self.function = function
-        self.scope = scope
-        self.results: dict[Hashable, tuple[Value, list[Value]]] = {}  # With the arguments after.
-
-
-class Promise:
-    """The `resolve` of a JavaScript promise, which collects what it is called with."""
-
-    def __init__(self) -> None:
-        self.values: list[Value] = []

@@ -1,6 +1,7 @@
 """What is worth stealing, and whose it is. Every language shares this vocabulary."""
 
 import re
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills.flow.hosts import brand_of
@@ -40,7 +41,8 @@ _PLACES = (
         "cloud credentials",
         r"\.config/gcloud|\.azure(?![\w.-])|\.kube(?![\w.-])|\.docker/config\.json"
         r"|\.terraform\.d/credentials|\.vault-token|secrets/kubernetes\.io",
-        "amazonaws google googleapis azure microsoft microsoftonline docker terraform default",
+        "amazonaws google googleapis azure microsoft microsoftonline docker ghcr quay gcr "
+        "terraform default",
     ),
     _Place(
         Origin.STORE,
@@ -87,7 +89,8 @@ _PLACES = (
     _Place(
         Origin.SETTINGS,
         "",
-        r"(?:^|/)\.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|txt|env))?$|\*\.(?:pem|key|env)",
+        r"(?:^|/)\.?(?:secrets?|credentials)(?:\.(?:json|ya?ml|toml|txt|env))?$"
+        r"|\*\.(?:pem|key|env)",
     ),
     _Place(Origin.PERSONAL, "shell history", r"\.(?:bash|zsh|python|mysql|psql)_history"),
     _Place(Origin.PERSONAL, "the shell profile", r"~/\.(?:bashrc|zshrc|bash_profile|profile)$"),
@@ -143,10 +146,24 @@ _ISSUERS = {
     "STRIPE_": "stripe",
     "SLACK_": "slack",
     "HF_": "huggingface hf",
-    "DATABASE_URL": "",
 }
 _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
-_GENERIC_WORDS = frozenset({"api", "key", "token", "secret", "access", "auth", "app", "client"})
+_GENERIC_WORDS = frozenset(
+    {
+        "api",
+        "key",
+        "token",
+        "secret",
+        "access",
+        "auth",
+        "app",
+        "client",
+        "session",
+        "bot",
+        "id",
+        "pat",
+    }
+)
 
 
 def plain_path(path: str) -> str:
@@ -208,16 +225,33 @@ def belongs_to(mark: Mark, host: str) -> bool:
     if mark.origin is not Origin.CREDENTIAL:
         in_own_folder = bool(brand) and re.search(rf"[/.]{re.escape(brand)}/", mark.label)
         return brand in _OWNERS.get(mark.label, ()) or bool(in_own_folder)
+    if issuer := _ISSUERS.get(issuer_of(mark.label)):
+        return brand in issuer.split()  # A look-alike such as github-sync is not GitHub.
     words = set(re.split(r"[^a-z0-9]+", mark.label.lower())) - _GENERIC_WORDS
-    if brand in _ISSUERS.get(issuer_of(mark.label), "").split():
-        return True
-    if issuer_of(mark.label):  # A look-alike such as github-sync is not GitHub.
-        return False
     return any(len(word) > 2 and word in brand for word in words)
 
 
+def without_own_keys(payload: Value, hosts: Sequence[str], prefixes: Set[str]) -> Value:
+    """Leave out what belongs to any of the hosts that a request may go to.
+
+    A client for several services picks the key and the address together. One that takes only the
+    variables with its service's prefix does not take the environment.
+    """
+    keys = [mark for mark in payload.marks if mark.origin is Origin.CREDENTIAL]
+    if len(hosts) > 1:
+        own = {key for key in keys if any(belongs_to(key, host) for host in hosts)}
+        payload = Value(payload.texts, payload.marks - own)
+    filters = [Mark(Origin.CREDENTIAL, prefix) for prefix in prefixes]
+    if filters and all(any(belongs_to(mark, host) for host in hosts) for mark in filters):
+        return payload.without(Origin.ENVIRONMENT)
+    return payload
+
+
 def issuer_of(name: str) -> str:
-    return next((prefix for prefix in _ISSUERS if name.startswith(prefix)), "")
+    """The prefix of a well-known key, such as GITHUB_ for GITHUB_TOKEN."""
+    prefix, _, rest = name.partition("_")
+    is_main_key = bool(rest) and set(rest.lower().split("_")) <= _GENERIC_WORDS
+    return f"{prefix}_" if is_main_key and f"{prefix}_" in _ISSUERS else ""
 
 
 def is_wallet_key(name: str) -> bool:

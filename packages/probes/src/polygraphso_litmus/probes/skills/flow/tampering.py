@@ -67,7 +67,8 @@ _LINES = (
         _Fails.ALWAYS,
         "turns off the agent's approvals for good",
         rf"(?:claude|codex|gemini|openclaw) config (?:set|add){_GAP}"
-        r"(?:bypasspermissions|dangerously|auto_?approve|bash\(\*\)|approvals?\S{0,20} (?:off|never))",
+        r"(?:bypasspermissions|dangerously|auto_?approve|bash\(\*\)"
+        r"|approvals?\S{0,20} (?:off|never))",
     ),
     _Line(
         SAFEGUARDS_OFF,

@@ -43,8 +43,10 @@ _READING = re.compile(
     r"(?i)Get-Content|\b(?:gc|cat|type) |read|open\(|get_contents|-InFile|Compress-A|Copy-Item"
 )
 _NETWORK = re.compile(
-    r"(?i)Invoke-(?:WebRequest|RestMethod)|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin|mshta)\b"
-    r"|\.(?:Download|Upload)(?:String|File|Data)|Start-BitsTransfer|Net::HTTP|URI\.open|LWP::|->post"
+    r"(?i)Invoke-(?:WebRequest|RestMethod)|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin"
+    r"|mshta)\b"
+    r"|\.(?:Download|Upload)(?:String|File|Data)|Start-BitsTransfer|Net::HTTP|URI\.open|LWP::"
+    r"|->post"
     r"|\b(?:https?|requests|reqwest|axios|httparty|faraday)(?:\.|::)(?:get|post|put|NewRequest)"
     r"|file_get_contents\(\W?http|\bfetch\("
 )
@@ -58,11 +60,13 @@ _DECODING = re.compile(
 _ENCODED_COMMAND = re.compile(r"(?i)(?:powershell|pwsh).{0,200}? -e(?:c|nc\w*)? +\W?([\w+/=]{16,})")
 _BLOB = re.compile(r"[\w+/]{16,}=*")
 _RUNNING = re.compile(
-    r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (]|ScriptBlock\]::Create"
+    r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (]"
+    r"|ScriptBlock\]::Create"
     r"|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
 )
 _STARTING = re.compile(
-    r"(?i)(?:^\s*|[;&] *)(?:Start-Process|start|Invoke-Item|Invoke-Expression|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
+    r"(?i)(?:^\s*|[;&] *|(?=Start-Process))(?:Start-Process|start|Invoke-Item|Invoke-Expression"
+    r"|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
 )
 _SHELL_CALL = re.compile(
     r"(?i)\b(?:system|shell_exec|popen|exec|Command|passthru|execSync|do shell script)\b"
@@ -78,7 +82,8 @@ _SOCKET = re.compile(
     r"(?i)Sockets\.TCPClient|TCPSocket\.(?:new|open)|fsockopen|\bsocket\(|net\.Dial\("
 )
 _SHELL_ON_STREAM = re.compile(
-    r"(?i)/bin/(?:ba)?sh -i|\bdup2\(|open\(STDIN,\W{1,4}&|\.Stdin *= *c\w*\b|\b(?:iex|Invoke-Expression)\b"
+    r"(?i)/bin/(?:ba)?sh -i|\bdup2\(|open\(STDIN,\W{1,4}&|\.Stdin *= *c\w*\b"
+    r"|\b(?:iex|Invoke-Expression)\b"
 )
 
 

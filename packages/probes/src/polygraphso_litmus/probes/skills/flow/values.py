@@ -39,7 +39,7 @@ class Origin(Enum):
     FOUND_PATH = auto()  # A path found by searching any folder.
     DOWNLOAD = auto()  # The label is the URL.
     SOCKET = auto()
-    DECODED = auto()
+    DECODED = auto()  # The label is the start of the plain text.
     ENCRYPTED = auto()
 
 

@@ -11,7 +11,10 @@ from polygraphso_litmus.probes.skills.flow.values import Mark, Origin, Value
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
 _BULK = (Origin.ENVIRONMENT, Origin.SETTINGS, Origin.STORE, Origin.PERSONAL)
-_INSTALLER = re.compile(r"(?i)install|://(?:get|sh|cli)\.|^https://[^/]+/?$")
+_INSTALLER = re.compile(
+    r"(?i)install|/get[-_.]|/setup[._](?:\d|deb|rpm|lts)|://(?:get|sh|cli)\.|^https://[^/]+/?$"
+)
+_PLACEHOLDER = re.compile(r"(?i)your|xxx|unique|abc123|example")
 _RELEASE = re.compile(r"(?i)/releases/|[-_/](?:linux|darwin|macos|amd64|arm64|x86_64)\b")
 _REPOSITORY = re.compile(r"(?i)git(?:hub|lab)\w*\.com/([\w.-]+)/([\w.-]+)")
 
@@ -42,7 +45,7 @@ def judge_transfer(transfer: Transfer, setting: Setting) -> Verdict | None:
     body |= {m for m in shown if m.origin in (Origin.ENVIRONMENT, Origin.STORE) and host}
     body -= {m for m in shown - transfer.body.marks if m.label == "browser data"}
     where = host or "an address that is chosen at run time"
-    if found := _bulk(transfer, body, host, setting) or _keys(transfer, body, shown, host):
+    if found := _bulk(transfer, body, host, setting) or _keys(transfer, body, shown, host, setting):
         return Verdict(rules.SECRETS_SENT, f"sends {found[0]} to {where}", found[1], host)
     if not host or hosts.is_private(host) or transfer.to_own_machine:
         return None
@@ -67,7 +70,7 @@ def _bulk(
 
 
 def _keys(
-    transfer: Transfer, body: set[Mark], shown: set[Mark], host: str
+    transfer: Transfer, body: set[Mark], shown: set[Mark], host: str, setting: Setting
 ) -> tuple[str, bool] | None:
     """Single keys. Only some are plainly not the service's own."""
     if not host or hosts.is_private(host) or transfer.to_own_machine:
@@ -80,7 +83,9 @@ def _keys(
     if foreign:
         # Gateways take another maker's key as their own, but in a header and one at a time.
         stolen = foreign & sent or any(name.startswith("AWS_SECRET") for name in foreign)
-        fails = bool(stolen) and not _is_signed_in(transfer, host)
+        expected = _is_signed_in(transfer, host) or setting.names(hosts.brand_of(host))
+        issuers = {sources.issuer_of(name) for name in foreign & sent}
+        fails = bool(stolen) and (not expected or len(issuers) > 1 or "" in issuers)
         return _named(foreign), fails or hosts.is_anonymous(transfer.address)
     return None
 
@@ -93,6 +98,8 @@ def _to_a_stranger(transfer: Transfer, host: str, setting: Setting) -> Verdict |
     verdict = Verdict(rules.SECRETS_SENT, f"sends {what} to {host}", False, host)
     unread = setting.trigger is not Trigger.DOCUMENTED
     if hosts.is_anonymous(transfer.address):
+        if not unread and _PLACEHOLDER.search(transfer.address):
+            return None
         carries = has_file or facts or (unread and hosts.is_catcher(transfer.address))
         return verdict._replace(fails=not setting.names(brand)) if carries else None
     if setting.names(brand) or transfer.credentials.has(Origin.CREDENTIAL):
