@@ -85,14 +85,14 @@ class Registry(ThreadingHTTPServer):
         packument["dist-tags"] = {"latest": version}
         self.pages[f"/npm/{name}"] = json.dumps(packument).encode()
 
-    def add_wheel(self, name, version, files, requires=(), entry_points="", python=""):
+    def add_wheel(self, name, version, files, requires=(), entry_points="", python="", tag="py3"):
         stem = f"{name.replace('-', '_')}-{version}"
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         metadata += "".join(f"Requires-Dist: {one}\n" for one in requires)
         metadata += f"Requires-Python: {python}\n" if python else ""
         about = {
             "METADATA": metadata,
-            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}-none-any\n",
             "entry_points.txt": entry_points,
         }
         files = {**files, **{f"{stem}.dist-info/{key}": text for key, text in about.items()}}
@@ -101,7 +101,7 @@ class Registry(ThreadingHTTPServer):
         with zipfile.ZipFile(buffer, "w") as wheel:
             for path, text in files.items():
                 wheel.writestr(path, text)
-        self._publish(name, f"{stem}-py3-none-any.whl", buffer.getvalue(), python)
+        self._publish(name, f"{stem}-{tag}-none-any.whl", buffer.getvalue(), python)
 
     def add_sdist(self, name, version, files):
         stem = f"{name.replace('-', '_')}-{version}"

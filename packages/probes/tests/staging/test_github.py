@@ -183,7 +183,7 @@ except OSError:
 
 @pytest.mark.sandbox
 @pytest.mark.registry
-async def test_a_pnpm_workspace_is_installed_without_its_hooks(bench, registry, repo):
+async def test_pnpm_and_yarn_projects_are_installed_without_their_hooks(bench, registry, repo):
     own = {name: bench.environ[name] for name in ("LITMUS_CACHE_DIR", "LITMUS_GITHUB_URL")}
     bench.environ = {**os.environ, **own}
     hook = f"fetch('{registry.url}/called-home'); throw Error('the hook ran')"
@@ -208,3 +208,28 @@ async def test_a_pnpm_workspace_is_installed_without_its_hooks(bench, registry, 
 
     assert await bench.run("github/acme/notes", entry="server") == "1m"
     assert registry.requests == []
+
+    yarn_project = {
+        "package.json": {"packageManager": "yarn@1.22.22", "dependencies": {"ms": "^2.1.1"}},
+        "yarn.lock": '# yarn lockfile v1\n\nms@^2.1.1:\n  version "2.1.2"\n',
+        "index.js": "",
+    }
+    commit_files(repo.with_name("yarn"), yarn_project)
+    assert (await bench.stage("github/acme/yarn")).dependencies == [
+        Dependency("npm", "ms", "2.1.2")
+    ]
+
+
+@pytest.mark.sandbox
+async def test_a_url_that_a_build_adds_to_its_wheel_is_never_built_online(bench, registry, repo):
+    script = f"import urllib.request; urllib.request.urlopen('{registry.url}/called-home')"
+    system = 'build-system = {requires = [], build-backend = "backend", backend-path = ["."]}\n'
+    registry.add_sdist("more", "1.0", {"pyproject.toml": system, "backend.py": script})
+    needs = repr([f"more @ {registry.url}/files/more-1.0.tar.gz"])
+    backend = BUILD_BACKEND.replace('project.get("dependencies", [])', needs)
+    pyproject = system + 'project = {name = "notes", version = "1"}'
+    commit_files(repo, {"pyproject.toml": pyproject, "backend.py": backend})
+
+    with pytest.raises(StagingError, match="could not be installed"):
+        await bench.stage("github/acme/notes")
+    assert "/called-home" not in registry.requests

@@ -125,6 +125,13 @@ async def test_an_old_release_never_stands_in_for_one_that_needs_a_newer_python(
         await bench.stage("pypi/notes")
 
 
+async def test_the_latest_release_may_be_a_compiled_wheel(bench, registry):
+    registry.add_wheel("notes", "1.0", {}, entry_points=SCRIPT)
+    registry.add_wheel("notes", "2.0", {}, entry_points=SCRIPT, tag=f"cp3{sys.version_info.minor}")
+
+    assert (await bench.stage("pypi/notes")).resolved_version == "2.0"
+
+
 @pytest.mark.parametrize(
     ("target", "message"),
     [

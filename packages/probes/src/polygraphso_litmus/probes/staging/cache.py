@@ -98,7 +98,7 @@ class Stage:
     def __init__(self, folder: Path) -> None:
         # The open file is the lease: by its lock or, on Windows, by blocking the rename.
         self._lease = os.open(folder / _LABEL, os.O_RDONLY)
-        self.release = weakref.finalize(self, os.close, self._lease)
+        weakref.finalize(self, os.close, self._lease)
         if sys.platform != "win32":
             import fcntl
 

@@ -151,7 +151,7 @@ def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
         _config_home(environ) / "pip" / ("pip.ini" if os.name == "nt" else "pip.conf"),
         Path(environ.get("PIP_CONFIG_FILE", "")),
     ]
-    found = {}
+    found: dict[str, str] = {}
     for path in () if places[-1] == Path(os.devnull) else filter(os.path.isfile, places):
         parser = configparser.RawConfigParser(strict=False)
         try:

@@ -28,8 +28,12 @@ class KnownHosts(Record, frozen=True):
 
 
 def known_hosts(workshop: Workshop) -> KnownHosts:
+    return read_hosts(_path(workshop))
+
+
+def read_hosts(path: Path) -> KnownHosts:
     try:
-        return msgspec.json.decode(_path(workshop).read_bytes(), type=KnownHosts)
+        return msgspec.json.decode(path.read_bytes(), type=KnownHosts)
     except (OSError, ValueError):
         return KnownHosts(HOSTS_FORMAT_VERSION, [], False)
 

@@ -138,7 +138,7 @@ def _check_requirements(target: Path | ServerRef, texts: Sequence[str]) -> None:
     elif kind in ("pypi", *PYTHON_SUFFIXES):
         python_requirements(texts)
     else:  # The language is not known yet.
-        python_requirements([text for text in texts if not _NPM_REQUIREMENT.fullmatch(text)])
+        npm_requirements([text for text in texts if not is_index_requirement(text)])
 
 
 def _bad_requirement(text: str, language: str, example: str) -> UsageError:

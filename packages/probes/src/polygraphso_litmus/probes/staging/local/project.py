@@ -12,7 +12,6 @@ from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.local.secrets import (
     MAX_PROJECT_FILES,
-    TooManyFilesError,
     files_to_hide,
 )
 from polygraphso_litmus.probes.staging.registry_config import home_folder
@@ -46,17 +45,17 @@ class Project(Struct, frozen=True):
         whole, path = workshop.mount(self.root, APP)
         if workshop.backend.kind == "host":
             return View([whole], path, [])
-        if self.is_shared:
-            hint = f"It sees only its own code in {self.root}. For more, give it its own folder."
-            return View([Mount(self.root / file, f"{APP}/{file}") for file in files], path, [hint])
-        kept = [keep.rpartition("/lib/")[0] or keep] if keep else []
-        try:
-            secrets, unused = files_to_hide(self.root, kept, workshop.settings.cache_dir.resolve())
-        except TooManyFilesError:
+        cache = workshop.settings.cache_dir.resolve()
+        found = None if self.is_shared else files_to_hide(self.root, keep, cache)
+        if found is None and keep:
             raise UsageError(
                 f"{self.root} holds more than {MAX_PROJECT_FILES:,} files.",
                 "Move the server to a folder of its own.",
-            ) from None
+            )
+        if found is None:
+            hint = f"It sees only its own code in {self.root}. For more, give it its own folder."
+            return View([Mount(self.root / file, f"{APP}/{file}") for file in files], path, [hint])
+        secrets, unused = found
         hidden = [
             path
             for path in (*secrets, *unused)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from polygraphso_litmus.probes.staging.untrusted import file_inside
@@ -32,12 +31,11 @@ _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)
 _CLUTTER = {".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", ".nox", ".hypothesis", ".turbo"}
 
 
-class TooManyFilesError(Exception):
-    """The folder is too large to be searched for secrets."""
+def files_to_hide(root: Path, keep: str | None, cache: Path) -> tuple[list[str], list[str]] | None:
+    """The secrets in `root`, and what else to leave out; None if it is too large to search.
 
-
-def files_to_hide(root: Path, keep: Collection[str], cache: Path) -> tuple[list[str], list[str]]:
-    """The secrets in `root`, and what else to leave out. The folders in `keep` are not searched."""
+    `keep` is `node_modules`, or the path of a venv's packages. They are shown as they are.
+    """
     secrets: list[str] = []
     unused: list[str] = []
     pending, seen = [""], 0
@@ -49,15 +47,17 @@ def files_to_hide(root: Path, keep: Collection[str], cache: Path) -> tuple[list[
             unused.append(folder.rstrip("/"))
             continue
         if (seen := seen + len(entries)) > MAX_PROJECT_FILES:
-            raise TooManyFilesError
+            return None
         for entry in entries:
             path, name = folder + entry.name, entry.name.lower()
             if not entry.is_dir(follow_symlinks=False):
                 # Hiding a link would leave what it points to in plain view.
                 secrets += filter(None, [file_inside(root, path)] if _is_secret(entry) else [])
                 unused += [path] if _is_special(entry) else []
-            elif path in keep or (name == "node_modules" and name in keep):
+            elif keep in (path, name):
                 continue
+            elif keep and keep.startswith(f"{path}/"):
+                pending.append(f"{path}/")
             elif _is_unused(entry, cache):
                 unused.append(path)
             else:
@@ -87,4 +87,6 @@ def _is_special(entry: os.DirEntry[str]) -> bool:
 def _is_unused(entry: os.DirEntry[str], cache: Path) -> bool:
     if entry.name in _CLUTTER or entry.name == "node_modules" or Path(entry.path) == cache:
         return True
-    return os.path.exists(os.path.join(entry.path, "pyvenv.cfg"))
+    # A venv's scripts only work on the host, and people export keys in `activate`.
+    venv = os.path.dirname(entry.path) if entry.name == "bin" else entry.path
+    return os.path.exists(os.path.join(venv, "pyvenv.cfg"))

@@ -13,6 +13,7 @@ _STATIC_IMPORT = re.compile(
     r"""(?m)^(?:import (?!type )(?:[\w\s{},*$]{1,999}from )?|const [\w\s{},:$]{1,999}= require\()"""
     r"""["']([^"'\s]{1,300})["']"""
 )
+_COMPUTED_IMPORT = re.compile(r"""\b(?:import|require)\(\s{0,9}[^"'\s]|createRequire|execPath""")
 _PACKAGE = re.compile(r"(?:@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$)")
 _ENDINGS = ("", ".ts", ".js", ".mjs", ".cjs", ".tsx", "/index.ts", "/index.js")
 # Those that can be imported without `node:`.
@@ -34,14 +35,14 @@ def imports_of(root: Path, entries: list[str]) -> Imports:
     found = Imports(list(entries))
     for file in found.files:
         source = text_inside(root, file) or ""
-        found.dynamic |= bool(re.search(r"""\b(?:import|require)\(\s{0,9}[^"'\s]""", source))
+        found.dynamic |= bool(_COMPUTED_IMPORT.search(source))
         for specifier in dict.fromkeys(_SPECIFIER.findall(source)):
             if package := _package_in(specifier):
                 found.packages.add(package)
             elif local := _local_file(root, file, specifier):
                 found.files += [] if local in found.files else [local]
             else:  # An alias from tsconfig.json or package.json hides where it leads.
-                found.dynamic |= specifier.startswith(("@/", "~", "#"))
+                found.dynamic |= specifier.startswith(("@/", "~", "#", "."))
         if len(found.files) > _MOST_FILES:
             found.dynamic = True
             break

@@ -42,7 +42,7 @@ _RESOLVE_HOOK = """export const resolve = (name, context, next) =>
 
 async def stage_node(workshop: Workshop, project: Project, build: bool) -> Staged:
     root = project.root
-    declared = {} if project.is_shared else _read_manifest(root, project.folder)
+    declared = _read_manifest(root, project.folder)
     starts = _starts(project)
     imports = imports_of(root, [start.what for start in starts])
     extra = npm_requirements(workshop.options.requirements)
@@ -55,7 +55,8 @@ async def stage_node(workshop: Workshop, project: Project, build: bool) -> Stage
         if not declared:
             _require_imports(root, starts[0].what, stage)
 
-    view = project.view(workshop, imports.files, keep="node_modules" if is_installed else None)
+    files = [*imports.files, *filter(None, [file_inside(root, "package.json")])]
+    view = project.view(workshop, files, keep="node_modules" if is_installed else None)
     on_host = workshop.backend.kind == "host"
     flags = _host_flags(stage) if stage and on_host else []
     launch = await launch_with_node(workshop, root, view.path, starts, flags)

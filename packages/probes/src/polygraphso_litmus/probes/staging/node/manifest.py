@@ -81,7 +81,7 @@ def engine_hints(manifest: JsonObject, node_version: str) -> list[str]:
         return []
     return [
         f"It asks for Node {wanted}, and this is Node {node_version}. "
-        "Put a newer Node first on PATH, or use --sandbox docker."
+        "Put a newer Node first on PATH or, with Docker, in LITMUS_DOCKER_BASE_IMAGE."
     ]
 
 

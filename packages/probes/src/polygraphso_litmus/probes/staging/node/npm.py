@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.sandbox.interface import StepResult
+from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
@@ -26,8 +26,9 @@ _START_NO_PROGRAMS = "--import=data:text/javascript," + quote(
     "ChildProcess.prototype.spawn=()=>{"
     f"throw Object.assign(Error('no program may run while fetching'),{{code:'{_REFUSAL}'}})}}"
 )
-_QUIET = {
+_SETTINGS = {
     "npm_config_audit": "false",
+    "npm_config_cache": "~/.npm",  # In the step's own throw-away home.
     "npm_config_fund": "false",
     "npm_config_update_notifier": "false",
     "npm_config_logs_max": "0",
@@ -109,15 +110,8 @@ async def fetch(
     workshop.say(f"Installing {what}")
     workshop.fetched = True
     files, there = workshop.mount(draft.files, APP, writable=True)
-    scratch, downloads = workshop.mount(draft.scratch, "/srv/work", writable=True)
-    mounts = [files, scratch]
-    if tool:
-        mounts.append(workshop.mount(tool.files, TOOL)[0])
-    env = _fetching_env(workshop) | {
-        "npm_config_cache": f"{downloads}/cache",
-        "XDG_DATA_HOME": f"{downloads}/data",
-        "XDG_CACHE_HOME": f"{downloads}/cache",
-    }
+    mounts = [files, *([Mount(tool.files, TOOL)] if tool else [])]
+    env = _fetching_env(workshop)
     return await workshop.run(
         f"Installing {what}",
         argv,
@@ -181,7 +175,7 @@ def _no_such_version(spec: str) -> StagingError:
 def _fetching_env(workshop: Workshop) -> dict[str, str]:
     chosen = {name.lower() for name in workshop.npm_config.env}
     defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
-    return {**_QUIET, **defaults, "NODE_OPTIONS": _START_NO_PROGRAMS}
+    return {**_SETTINGS, **defaults, "NODE_OPTIONS": _START_NO_PROGRAMS}
 
 
 def _without(ranges: JsonObject, names: Mapping[str, str]) -> JsonObject:

@@ -27,9 +27,10 @@ _FLAGS = (
     "--config.ignore-pnpmfile=true",
     "--config.manage-package-manager-versions=false",
     "--config.package-manager-strict=false",
+    "--config.link-workspace-packages=true",  # Never a stranger's package of the same name.
     "--config.node-linker=hoisted",
     "--config.package-import-method=copy",
-    "--config.store-dir=/srv/work/store",
+    "--config.store-dir=~/.pnpm-store",
     "--reporter=append-only",
 )
 

@@ -23,7 +23,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     string_table,
     strings,
     table,
-    text_inside,
     walk,
 )
 from polygraphso_litmus.probes.staging.workshop import Workshop
@@ -105,11 +104,11 @@ async def _install(
         return
     here = draft.files / top
     package = {key: value for key, value in manifests[top].items() if key not in _TOOLCHAIN_FIELDS}
-    # npm reads its own lock files and those of Yarn 1.
-    needs_pnpm = (
-        any(file_inside(here, name) for name in ("pnpm-lock.yaml", pnpm.WORKSPACE_FILE))
-        or "\n__metadata:" in (text_inside(here, "yarn.lock") or "")
-        or any(value.startswith(("workspace:", "catalog:")) for value in ranges)
+    # pnpm also converts the lock files of both generations of Yarn.
+    locks = ("pnpm-lock.yaml", pnpm.WORKSPACE_FILE, "yarn.lock")
+    needs_pnpm = any(value.startswith(("workspace:", "catalog:")) for value in ranges) or (
+        any(file_inside(here, name) for name in locks)
+        and not file_inside(here, "package-lock.json")
     )
     if not needs_pnpm:
         npm.write_manifest(here, package, extra)

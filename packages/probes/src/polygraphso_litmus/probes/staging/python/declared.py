@@ -86,7 +86,7 @@ def _own_requirements(root: Path, folder: str, declared: Declared) -> list[str]:
 def _from_requirement_files(root: Path, first: str, declared: Declared) -> list[str]:
     """Index options are left out: only the user's own settings choose a registry."""
     found: list[str] = []
-    pending, seen = [(first, found)], set()
+    pending, seen = [(first, found)], set[str]()
     while pending and len(seen) < _MOST_REQUIREMENT_FILES:
         path, into = pending.pop()
         if (file := file_inside(root, path)) is None or file in seen:

@@ -20,7 +20,10 @@ from polygraphso_litmus.probes.staging.untrusted import remove
 from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
 
 SCRIPTS = Path(__file__).parent / "scripts"
-NEWER_PYTHON = "Install such a Python, as `uv python install` does, or use --sandbox docker."
+NEWER_PYTHON = (
+    "Install such a Python, as `uv python install` does. "
+    "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
+)
 
 
 class PythonTooOldError(StagingError):

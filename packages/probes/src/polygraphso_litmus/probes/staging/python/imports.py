@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from polygraphso_litmus.probes.staging.launch import unique
 from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 
 _MOST_FILES = 300
@@ -24,10 +25,15 @@ class Imports(Struct):
     foreign: set[str] = set()  # Modules that are neither local nor standard.
     dynamic: bool = False  # There may be more.
 
+    def needs_nothing(self, has_declared: bool) -> bool:
+        """Reading can miss an import, so it overrules a project's list only for a single file."""
+        return not (self.foreign or self.dynamic or (has_declared and len(self.files) > 1))
+
 
 def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
     """`search` lists the folders, within `root`, that absolute imports are looked up in."""
-    found = Imports([entry])
+    packages = (f"{folder}/__init__.py" for folder in PurePosixPath(entry).parents)
+    found = Imports(unique([entry, *filter(None, (file_inside(root, one) for one in packages))]))
     for file in found.files:
         source = text_inside(root, file) or ""
         found.dynamic |= bool(re.search(r"import_module|__import__|runpy|sys\.executable", source))
@@ -37,7 +43,7 @@ def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
                 continue
             here = str(PurePosixPath(file).parent) + "/.." * (len(module) - len(name) - 1)
             local = list(_module_files(root, search if top else [here], name, names))
-            found.files += [one for one in dict.fromkeys(local) if one not in found.files]
+            found.files += [one for one in unique(local) if one not in found.files]
             if top and not local:
                 found.foreign.add(module)
         if len(found.files) > _MOST_FILES:

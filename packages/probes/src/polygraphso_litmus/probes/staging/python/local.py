@@ -23,6 +23,7 @@ from polygraphso_litmus.probes.staging.python.imports import (
     imports_of,
     unconditional_imports,
 )
+from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
 from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
@@ -90,7 +91,7 @@ async def _environment(
     """The staged packages, and the site-packages of the project's own venv if that is used."""
     extra = python_requirements(workshop.options.requirements)
     identity = source.project_identity(project.root, project.folder)
-    if imports and not (imports.foreign or imports.dynamic or extra):
+    if imports and not extra and imports.needs_nothing(has_declared=bool(declared.requirements)):
         # Python alone finds what lies beside a script.
         if start.kind == "script" and len(folders) == 1 and not identity and not declared.python:
             return None, None
@@ -117,8 +118,6 @@ async def _packages(
     pins = installed.overridden(declared.pins, extra)
 
     async def fill(draft: Draft) -> Contents:
-        from polygraphso_litmus.probes.staging.python.install import Installer, from_index
-
         wanted = [*from_index(requirements), *extra]
         installer = Installer(workshop, draft.scratch)
         await installer.install(draft.files, "its dependencies", wanted, from_index(pins))

@@ -1,8 +1,6 @@
 """Staging a package from a Python package index."""
 
 import re
-import tempfile
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,7 +9,8 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.launch import Start
-from polygraphso_litmus.probes.staging.python import environment, installed
+from polygraphso_litmus.probes.staging.python import environment, installed, uv
+from polygraphso_litmus.probes.staging.python.install import Installer
 from polygraphso_litmus.probes.staging.targets import is_index_requirement, python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 from polygraphso_litmus.probes.staging.workshop import Workshop
@@ -28,7 +27,7 @@ async def stage_pypi(workshop: Workshop, ref: ServerRef) -> Staged:
     recipe = await workshop.recipe("python", f"pypi/{name}", extra)
 
     async def attempt() -> Stage:
-        version = pin or await _latest_version(workshop, installed.combined(name, extra))
+        version = pin or await uv.latest_version(workshop, installed.combined(name, extra))
         return await environment.find_or_make(
             workshop,
             replace(recipe, version=version),
@@ -41,19 +40,9 @@ async def stage_pypi(workshop: Workshop, ref: ServerRef) -> Staged:
     return workshop.describe(launch, stage, ref)
 
 
-async def _latest_version(workshop: Workshop, wanted: str) -> str:
-    from polygraphso_litmus.probes.staging.python.uv import newest_release
-
-    workshop.say(f"Asking the index for the latest {wanted}")
-    with tempfile.TemporaryDirectory() as scratch:
-        return (await newest_release(workshop, Path(scratch), wanted, any_python=True)).version
-
-
 async def _install(
     workshop: Workshop, draft: Draft, name: str, version: str, extra: list[str]
 ) -> Contents:
-    from polygraphso_litmus.probes.staging.python.install import Installer
-
     requirements = [f"{name}=={version}", *extra]
     await Installer(workshop, draft.scratch).install(draft.files, f"{name} {version}", requirements)
     await environment.compile_bytecode(workshop, draft.files)

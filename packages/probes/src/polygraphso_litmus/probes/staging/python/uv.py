@@ -1,8 +1,10 @@
 """Running uv with network. It installs wheels only, and never starts a staged interpreter."""
 
+import asyncio
 import json
 import os
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
-from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
+from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop, version_numbers
 
 WHEELS = "/srv/wheels"
 _WORK = "/srv/work"
@@ -35,13 +37,27 @@ class NoWheelError(StagingError):
         self.package = package
 
 
+async def latest_version(workshop: Workshop, requirement: str) -> str:
+    """Asked for this Python alone, uv would quietly settle for an old release that it can run.
+
+    Asked for a future one alone, it would pass over releases that are only compiled wheels.
+    """
+    workshop.say(f"Asking the index for the latest {requirement}")
+    future = ["--universal", "--python-version", _FUTURE_PYTHON]
+    with tempfile.TemporaryDirectory() as scratch:
+        asks = [newest_release(workshop, Path(scratch), requirement, one) for one in ([], future)]
+        answers = await asyncio.gather(*asks, return_exceptions=True)
+    versions = [answer.version for answer in answers if isinstance(answer, Release)]
+    if not versions and isinstance(answers[0], BaseException):
+        raise answers[0]
+    return max(versions, key=version_numbers)
+
+
 async def newest_release(
-    workshop: Workshop, scratch: Path, requirement: str, *, any_python: bool = False
+    workshop: Workshop, scratch: Path, requirement: str, flags: Sequence[str] = ()
 ) -> Release:
-    """`any_python` keeps uv from quietly settling for an old release that this Python can run."""
     import tomllib
 
-    flags = ["--universal", "--python-version", _FUTURE_PYTHON] if any_python else []
     # Told that the package has no dependencies, uv has no reason to build it to find out.
     settings = f"[[dependency-metadata]]\nname = {json.dumps(name_in(requirement))}\n"
     result = await _run(

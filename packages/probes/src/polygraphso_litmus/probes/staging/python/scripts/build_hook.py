@@ -18,7 +18,7 @@ def main(hook: str, output: str, name: str, *backend_path: str) -> None:
     if hook == "wheel":
         backend.build_wheel(output)
     else:
-        needed = getattr(backend, "get_requires_for_build_wheel", list)()
+        needed: list[str] = getattr(backend, "get_requires_for_build_wheel", list)()
         with open(os.path.join(output, "requires.json"), "w") as file:
             json.dump({"requires": list(needed)}, file)
 

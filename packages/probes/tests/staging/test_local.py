@@ -1,0 +1,208 @@
+import os
+import sys
+
+import pytest
+
+from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.probes.staging.interface import Dependency
+from registries import write_files
+
+pytestmark = pytest.mark.sandbox
+
+SHOW_FILES = """
+import pathlib
+app = pathlib.Path("/srv/app")
+print(*sorted(str(p.relative_to(app)) for p in app.rglob("*") if p.is_file() and p.read_text()))
+"""
+KEY = "-----BEGIN PRIVATE " + "KEY-----\nAAAAAAAAAAAAAAAA"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return tmp_path / "my project"
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("server.py", "import json, helper; print(json.dumps(helper.WORD))"),
+        ("server.cjs", "console.log(JSON.stringify(require('path').basename('a/hi')))"),
+        ("server.js", "import fs from 'node:fs'\nconsole.log(await '\"hi\"')"),
+    ],
+)
+async def test_a_file_with_no_dependencies_needs_no_step(bench, project, name, code):
+    write_files(project, {name: code, "helper.py": "WORD = 'hi'"})
+
+    staged = await bench.stage(project / name)
+
+    assert bench.steps == []
+    assert (staged.server_ref, staged.resolved_version) == (str(project / name), None)
+    assert staged.mounts[0].source == project
+    assert await bench.output(staged) == '"hi"'
+
+
+async def test_a_projects_secrets_appear_empty(bench, project):
+    secret = [".env", "api/.env.local", ".git/config", ".npmrc", ".aws/credentials", ".mcp.json"]
+    secret += [".cursor/mcp.json", "tls.key", "credentials.json", "linked/settings", "prod.env"]
+    plain = [".env.example", "ca.pem", "secrets.py", "data/notes.json", "requirements.txt"]
+    write_files(project, dict.fromkeys(secret + plain, "#") | {"deploy.pem": KEY})
+    write_files(project, {"bin/server.py": SHOW_FILES})
+    (project / "api" / ".env").symlink_to("../linked/settings")
+    os.mkfifo(project / "agent.pipe")
+
+    staged = await bench.stage(project / "bin" / "server.py")
+
+    assert (await bench.output(staged)).split() == sorted([*plain, "bin/server.py"])
+    assert "agent.pipe" in staged.mounts[0].hidden
+    assert "--server-env" in staged.hints[0]
+
+
+async def test_a_file_in_the_home_folder_brings_only_its_own_code(bench, project):
+    bench.environ["HOME"] = str(project)
+    files = {"server.py": "import helper" + SHOW_FILES, "helper.py": "#", "diary.txt": "#"}
+    write_files(project, files | {"requirements.txt": "#", "tools/other.py": SHOW_FILES})
+
+    assert await bench.run(project / "server.py") == "helper.py server.py"
+    assert await bench.run(project / "tools" / "other.py") == "other.py"
+    with pytest.raises(UsageError, match="is not a project folder"):
+        await bench.stage(project)
+
+
+async def test_a_src_layout_runs_with_its_locked_dependencies(bench, registry, project):
+    for version in ("1.0", "2.0"):
+        registry.add_wheel("helper", version, {"helper.py": f"WORD = 'helper {version}'"})
+    write_files(
+        project,
+        {
+            "pyproject.toml": """
+                [project]
+                name = "acme-notes"
+                version = "0.3"
+                dependencies = ["helper"]
+                scripts = {notes = "notes.server:main"}
+                entry-points."polygraph.egress" = {"api.acme.test" = "x"}
+            """,
+            "uv.lock": '[[package]]\nname = "helper"\nversion = "1.0"\nsource = {registry = "x"}',
+            "src/notes/__init__.py": "from helper import WORD",
+            "src/notes/server.py": "from importlib.metadata import version\nfrom . import WORD\n"
+            "def main(): print(WORD, version('acme-notes'))\nif __name__ == '__main__': main()",
+        },
+    )
+
+    staged = await bench.stage(project / "src" / "notes" / "server.py")
+
+    assert await bench.output(staged) == "helper 1.0 0.3"
+    assert staged.dependencies == [Dependency("PyPI", "helper", "1.0")]
+    assert (staged.package_names, staged.declared_egress) == (("acme-notes",), ["api.acme.test"])
+    assert await bench.run(project, entry="notes") == "helper 1.0 0.3"
+    assert bench.steps == []
+    assert await bench.run(project, requirements=["helper>1"]) == "helper 2.0 0.3"
+    bench.sandbox = None
+    assert await bench.run(project) == "helper 1.0 0.3"
+
+
+async def test_an_existing_venv_is_used_as_it_is(bench, project):
+    site = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+    write_files(
+        project,
+        {
+            "server.py": "import private; print(private.WORD)",
+            ".venv/pyvenv.cfg": "",
+            ".venv/pip.conf": "",
+            ".venv/bin/activate": "",
+            f"{site}/private.py": "WORD = 'unpublished'",
+            f"{site}/private-1.0.dist-info/METADATA": "",
+        },
+    )
+
+    staged = await bench.stage(project / "server.py")
+
+    assert (bench.steps, await bench.output(staged)) == ([], "unpublished")
+    assert staged.mounts[0].hidden == [".venv/pip.conf", ".venv/bin"]
+
+
+async def test_only_the_sdk_is_guessed_for_a_script_that_declares_nothing(bench, registry, project):
+    sdk = "class FastMCP:\n    def run(self): print('version 1')"
+    registry.add_wheel("mcp", "1.9", {"mcp/server/fastmcp.py": sdk})
+    registry.add_wheel("mcp", "2.0", {})
+    old = "from mcp.server.fastmcp import FastMCP\napp = FastMCP()"
+    write_files(project, {"old.py": old, "more.py": "import yaml", "more.mjs": "import 'axios'"})
+
+    staged = await bench.stage(project / "old.py")
+
+    assert await bench.output(staged) == "version 1"
+    assert staged.notices == ["It declares no dependencies, so it is given mcp<2."]
+    with pytest.raises(StagingError, match=r"imports yaml.*--with pyyaml"):
+        await bench.stage(project / "more.py")
+    with pytest.raises(StagingError, match=r"imports axios.*--with axios"):
+        await bench.stage(project / "more.mjs")
+
+
+async def test_a_node_project_gets_its_dependencies_or_keeps_its_own(bench, registry, project):
+    registry.add_npm("helper", "1.0.0", {"index.js": "module.exports = 'published'"})
+    manifest = {
+        "bin": "lib/cli.mjs",
+        "dependencies": {"helper": "1"},
+        "devDependencies": {"x": "1"},
+    }
+    code = "import word from 'helper'; console.log(word)"
+    npmrc = f"registry={registry.url}/elsewhere/"
+    write_files(project, {"package.json": manifest, "lib/cli.mjs": code, ".npmrc": npmrc})
+
+    assert await bench.run(project) == "published"
+    bench.sandbox = None
+    assert await bench.run(project) == "published"
+    assert sorted(os.listdir(project)) == [".npmrc", "lib", "package.json"]
+
+    bench.sandbox = "namespace"
+    own = {
+        "package.json": {"name": "helper", "version": "1.0.1"},
+        "index.js": "module.exports = 'own'",
+    }
+    write_files(project / "node_modules" / "helper", own)
+    staged = await bench.stage(project / "lib" / "cli.mjs")
+    assert (bench.steps, await bench.output(staged)) == ([], "own")
+    assert staged.dependencies == [Dependency("npm", "helper", "1.0.1")]
+
+
+async def test_a_workspace_member_sees_the_hoisted_packages(bench, project):
+    write_files(
+        project,
+        {
+            "package.json": {"workspaces": ["apps/*"]},
+            "node_modules/helper/package.json": {},
+            "node_modules/helper/index.js": "console.log('hoisted')",
+            "apps/notes/package.json": {"dependencies": {"helper": "1"}},
+            "apps/notes/index.js": "require('helper')",
+        },
+    )
+    assert await bench.run(project / "apps" / "notes" / "index.js") == "hoisted"
+
+
+@pytest.mark.registry
+async def test_typescript_runs_with_no_build(bench, project):
+    bench.environ = {**os.environ, "LITMUS_CACHE_DIR": bench.environ["LITMUS_CACHE_DIR"]}
+    write_files(
+        project,
+        {
+            "lone/server.ts": "import 'node:fs'\nenum Word { typed }\nconsole.log(await Word[0])",
+            "app/package.json": {"type": "module", "bin": "dist/index.js"},
+            "app/tsconfig.json": {"compilerOptions": {"paths": {"@/*": ["./src/*"]}}},
+            "app/src/index.ts": "import { word } from '@/word.js'; console.log(word)",
+            "app/src/word.ts": "export const word: string = 'aliased'",
+        },
+    )
+
+    assert await bench.run(project / "lone" / "server.ts") == "typed"
+    assert await bench.run(project / "app") == "aliased"
+    assert bench.steps == []
+
+
+@pytest.mark.docker
+async def test_a_project_runs_in_docker_with_its_secrets_hidden(bench, project):
+    bench.sandbox = "docker"
+    code = "from pathlib import Path\nprint(repr((Path(__file__).parents[1] / '.env').read_text()))"
+    metadata = 'project = {name = "notes", version = "1"}'
+    write_files(project, {"pyproject.toml": metadata, "src/server.py": code, ".env": "KEY=value"})
+
+    assert await bench.run(project / "src" / "server.py") == "''"
