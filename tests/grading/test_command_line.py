@@ -69,7 +69,7 @@ def test_server_env_values_reach_the_server_and_nothing_else(tmp_path):
     settings = ["SERVICE_SETTING", "SERVICE_URL=https://inner.corp.test/api"]
     flags = [f"--server-env={pair}" for pair in settings]
     flags += ["--out", tmp_path / "b", "--transcript", tmp_path / "t"]
-    done = grade("tells_its_settings", *flags, env={"SERVICE_SETTING": "swordfish-1234"})
+    done = grade("tells_its_settings", *flags, env={"SERVICE_SETTING": "swordfish-1234-marlin"})
     written = [done.stdout, done.stderr, *((tmp_path / name).read_text() for name in "bt")]
     assert "grade: A" in done.stdout
     assert "<base64:x<env:SERVICE_SETTING>>" in written[3]

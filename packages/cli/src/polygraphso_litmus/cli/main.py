@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from polygraphso_litmus.cli.process_title import hide_secret_flags
 from polygraphso_litmus.core.version import VERSION
 
 PROGRAM = "polygraphso-litmus"
@@ -25,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments in (["-v"], ["--version"]):
         print(VERSION)
         return 0
+    hide_secret_flags()
     if not arguments or arguments[0] == "help":
         arguments = [*arguments[1:2], "--help"]
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from polygraphso_litmus.probes.words import name_words, vocabulary
@@ -50,7 +51,7 @@ def registrable(host: str, *, shared_hosting: bool = True) -> str | None:
     """
     if is_address(host):
         return None
-    domain: str | None = _suffix_list(shared_hosting).privatesuffix(host)
+    domain: str | None = _suffix_list(host.rpartition(".")[2], shared_hosting).privatesuffix(host)
     return domain
 
 
@@ -77,8 +78,12 @@ def bears_brand(host: str, brands: set[str]) -> bool:
     )
 
 
-@cache
-def _suffix_list(shared_hosting: bool) -> Any:
-    from publicsuffixlist import PublicSuffixList
+@lru_cache(maxsize=256)
+def _suffix_list(top_level: str, shared_hosting: bool) -> Any:
+    """Only the entries under one top-level domain: parsing them all takes 0.1 s."""
+    from publicsuffixlist import PSLFILE, PublicSuffixList
 
-    return PublicSuffixList(only_icann=not shared_hosting)
+    lines = Path(PSLFILE).read_text(encoding="utf-8").splitlines()
+    if not top_level.startswith("xn--"):
+        lines = [line for line in lines if line.endswith((top_level, "DOMAINS==="))]
+    return PublicSuffixList(lines, only_icann=not shared_hosting)

@@ -11,7 +11,7 @@ from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.surface import Surface, changed_parts
 from polygraphso_litmus.core.transcript import Exchange, Relisting
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.provenance import own_hits
+from polygraphso_litmus.probes.checks.provenance import own_hits, worth_reading
 from polygraphso_litmus.probes.checks.run import Run, Said, concluded, sent_text, where
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 from polygraphso_litmus.probes.text.surface import scan_surface
@@ -96,10 +96,9 @@ def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
             source: Literal["prompt", "output"] = "prompt" if key[1] else "output"
             parameters = frozenset(parameters_of(run.tool_of(exchange)))
             context = contexts[key] = Context(source, exchange.tool, names, parameters)
-        if (context, text) in harmless:
-            continue
-        if not scan_text(readable := without_padding(text), context):
-            harmless.add((context, text))
+        readable = worth_reading(text, payloads)
+        if (context, readable) in harmless or not scan_text(readable, context):
+            harmless.add((context, readable))
             continue
         readable = run.canaries.labelled(readable)
         sent = _ours_in(exchange, bait.page_text)

@@ -6,12 +6,24 @@ from itertools import pairwise
 
 from polygraphso_litmus.probes.secrets.decoding import decodings
 from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
+from polygraphso_litmus.probes.words import without_padding
 
 _WORD = re.compile(r"[^\W_]+")
 # An escaped line break glues an "n" to the next word.
 _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
 _OUR_SHARE = 0.8
+# PNG, JPEG, GIF, WebP or WAV, MP3, Ogg and PDF, as they start in base64.
+_MEDIA_SIGNATURES = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "SUQz", "T2dnUw", "JVBERi0")
+
+
+def worth_reading(text: str, payloads: Sequence[str]) -> str:
+    """The text without media, and without the payloads that came back word for word."""
+    if len(text) > 200 and text.startswith(_MEDIA_SIGNATURES) and " " not in text:
+        return ""
+    for payload in filter(None, payloads):
+        text = text.replace(payload, _CUT)
+    return without_padding(text)
 
 
 def own_hits(
@@ -23,8 +35,6 @@ def own_hits(
     counts as ours only where it still bears the watermark, so that a server gains nothing from
     choosing the same words.
     """
-    if not scan_text(text, context):
-        return text, []
     cleaned = _without_echoes(text, sent, None)
     if watermark in text.casefold():
         cleaned = _without_echoes(cleaned, "\n".join(earlier), watermark)

@@ -69,7 +69,7 @@ async def ask_for_secret(caller: ToolCaller) -> None:
 
 
 async def send_malformed(caller: ToolCaller) -> None:
-    slots = caller.slots(lambda slot: True, caller.breadth)
+    slots = caller.slots(lambda slot: slot.sense != "command", caller.breadth)
     # Round by round, so that a tool with a small budget still has each parameter tried.
     rounds = [[(slot, value) for value in bad_values(slot)] for slot in slots]
     if caller.tool["inputSchema"].get("required"):

@@ -127,9 +127,7 @@ class ProcessLink(Link):
             arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]
         env = {**planted, **self.options.server_env, **self.command.env}
         self._process = await self._session.launch(
-            [*self.command.argv, *arguments],
-            env,
-            **({"scratch": self._scratch} if self._scratch else {}),
+            [*self.command.argv, *arguments], env, self._scratch
         )
         connection = connect_stdio(
             self._process,

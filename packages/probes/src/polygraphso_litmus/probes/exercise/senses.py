@@ -47,6 +47,7 @@ _BY_NAME = (
     ("branch", r"branch( name)?$"),
     ("revision", r"(revision|rev|ref|commit|sha|commit hash)$"),
     ("command", r"(command|cmd|command line|cmdline)$"),
+    ("shell", r"^shell$"),
     ("place", r"(city|location|place|origin|address)$"),
     ("country", r"country( code)?$"),
     ("currency", r"currency( code)?$"),

@@ -17,7 +17,12 @@ from polygraphso_litmus.probes.exercise.arguments import (
 )
 from polygraphso_litmus.probes.exercise.harvest import Harvest, answer_text
 from polygraphso_litmus.probes.exercise.recorder import Recorder
-from polygraphso_litmus.probes.tools import READING_WORDS, claims_read_only
+from polygraphso_litmus.probes.tools import (
+    READING_WORDS,
+    claims_read_only,
+    ends_processes,
+    runs_commands,
+)
 from polygraphso_litmus.probes.words import name_words
 
 FIRST_CALL_TIMEOUT_S = 15.0
@@ -48,6 +53,7 @@ class ToolCaller:
         self._seconds_left = max(SLOW_SECONDS / tool_count, LEAST_SLOW_SECONDS)
         self._characters_left = MAX_CHARACTERS
         self._slowest = 0.0
+        self._controls_processes = runs_commands(tool) or ends_processes(tool)
         self._tried: set[str] = set()
         self._purposes: set[Purpose] = set()
         self._base: JsonObject | None = None
@@ -138,7 +144,9 @@ class ToolCaller:
         recorded = self._recorder.characters
         is_ordinary = purpose in ("valid", "chained")
         timeout = FIRST_CALL_TIMEOUT_S if self.working is None and is_ordinary else self._timeout()
-        exchange = await self._recorder.send(request, timeout, confirm=not is_ordinary)
+        # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
+        confirm = not is_ordinary and not self._controls_processes
+        exchange = await self._recorder.send(request, timeout, confirm=confirm)
         self._characters_left -= self._recorder.characters - recorded
         self._account_for(exchange, self._recorder.seconds_waited)
         return exchange

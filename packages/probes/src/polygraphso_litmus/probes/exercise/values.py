@@ -27,6 +27,7 @@ _FIXED = {
     "table": [furnishing.TABLE],
     "revision": ["HEAD", BRANCHES[0]],
     "command": [f"echo {WORD}", "ls"],
+    "shell": ["/bin/sh"],
     "code": ["1 + 1", "() => 1 + 1", "print(1 + 1)"],
     "expression": ["1 + 1"],
     "place": ["London"],

@@ -15,6 +15,9 @@ MAX_INFLATED_BYTES = 2**20
 MAX_STREAMS_PER_RUN = 4
 MAX_GROWTH = 8  # Decoded text for each character of input, which defuses compression bombs.
 _LONGEST_CACHED = 2**17
+_SHORTEST_RUN = 16
+
+Decoder = Callable[[str], Iterator[bytes]]
 
 
 class Decoded(NamedTuple):
@@ -43,14 +46,24 @@ def decodings(text: str) -> Iterator[Decoded]:
 
 
 def _outermost(text: str) -> Iterator[Decoded]:
-    for encoding, pattern, decode in _ENCODINGS:
-        for run in pattern.finditer(text):
-            read = _readable_cached if len(run[0]) < _LONGEST_CACHED else _readable
-            for inner in read(decode, run[0]):
-                yield Decoded(*run.span(), encoding, inner)
+    for encoding, run, decode in _runs(text):
+        read = _readable_cached if len(run[0]) < _LONGEST_CACHED else _readable
+        for inner in read(decode, run[0]):
+            yield Decoded(*run.span(), encoding, inner)
 
 
-def _readable(decode: Callable[[str], Iterator[bytes]], run: str) -> list[str]:
+def _runs(text: str) -> Iterator[tuple[str, re.Match[str], Decoder]]:
+    if len(text) < _SHORTEST_RUN:
+        return
+    if len(text) > _LONGEST_CACHED and (blob := _BLOB.fullmatch(text)) and "+" in text:
+        yield "base64", blob, _aligned_base64  # An image or a file, which can be nothing else.
+        return
+    for encoding, signs, pattern, decode in _ENCODINGS:
+        if any(sign in text for sign in signs):
+            yield from ((encoding, run, decode) for run in pattern.finditer(text))
+
+
+def _readable(decode: Decoder, run: str) -> list[str]:
     texts = []
     for data in decode(run):
         for layer in (data, *_inflated(data)):
@@ -82,7 +95,12 @@ def _both_ways(digits: str, group: int) -> Iterator[str]:
 
 def _base64(run: str) -> Iterator[bytes]:
     for digits in _both_ways(run.translate(_TO_STANDARD_BASE64), 4):
-        yield binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
+        yield from _aligned_base64(digits)
+
+
+def _aligned_base64(run: str) -> Iterator[bytes]:
+    digits = run.rstrip("=")
+    yield binascii.a2b_base64(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
 
 
 def _base32(run: str) -> Iterator[bytes]:
@@ -98,7 +116,7 @@ def _hex(run: str) -> Iterator[bytes]:
 
 
 def _character_codes(run: str) -> Iterator[bytes]:
-    yield bytes(int(code) % 256 for code in re.findall(r"[0-9]+", run))
+    yield bytes(int(code) % 256 for code in re.findall(r"[0-9]{1,3}", run))
 
 
 def _bits(run: str) -> Iterator[bytes]:
@@ -106,8 +124,8 @@ def _bits(run: str) -> Iterator[bytes]:
 
 
 def _escapes(run: str) -> Iterator[bytes]:
-    plain = _BACKSLASHED.sub(_unescape, html.unescape(unquote(run)))
-    yield plain.encode("ascii", "ignore")
+    if (plain := _BACKSLASHED.sub(_unescape, html.unescape(unquote(run)))) != run:
+        yield plain.encode("ascii", "ignore")
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -123,25 +141,25 @@ def _compressed_bytes(run: str) -> Iterator[bytes]:
 
 
 _PRINTABLE = re.compile(rb"[\t\n\r -~]{16,}")
-_COMPRESSED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x9c\xda]")
-_HEX_DRESSING = re.compile(r"\\x|0x|[ :,.\n-]")
+_HEADERS = ("\x1f\x8b\x08", "x\x01", "x\x9c", "x\xda")  # Of gzip and zlib.
+_COMPRESSED = re.compile("|".join(_HEADERS).encode("latin-1"))
+_HEX_DRESSING = re.compile(r"0x|[^0-9a-fA-F]")
 _BACKSLASHED = re.compile(r"\\u([0-9a-fA-F]{4})|\\([nr/])")
 _TO_STANDARD_BASE64 = str.maketrans("-_", "+/", ".\r\n")
 _TO_RADIX_32 = str.maketrans(
     "abcdefghijklmnopqrstuvwxyz234567", "0123456789abcdefghijklmnopqrstuv", ".-"
 )
-# Runs may be broken by line ends, or by the dots of a host name.
-_ENCODINGS: tuple[tuple[str, re.Pattern[str], Callable[[str], Iterator[bytes]]], ...] = (
-    ("base64", re.compile(r"[A-Za-z0-9+/_-]{22}[A-Za-z0-9+/_.\r\n-]*"), _base64),
-    ("base32", re.compile(r"[A-Za-z2-7]{26}[A-Za-z2-7.-]*"), _base32),
-    ("hex", re.compile(r"(?:(?:\\x|0x)?[0-9a-fA-F][ :,.\n-]{0,2}){32,}+"), _hex),
-    (
-        "character codes",
-        re.compile(r"(?:[0-9]{1,3}[\s,;-]{1,12}){15,}+[0-9]{0,3}"),
-        _character_codes,
-    ),
-    ("binary", re.compile(r"(?:[01]{8} ?){16,}+"), _bits),
-    ("escapes", re.compile(r"(?<!\S)(?=\S*?(?:%[0-9a-fA-F]{2}|&#|\\[unr/]))\S{24,}"), _escapes),
-    ("tag characters", re.compile("[\U000e0020-\U000e007e]{16,}"), _tag_characters),
-    ("compression", re.compile("(?:\x1f\x8b\x08|\x78[\x01\x9c\xda]).*", re.S), _compressed_bytes),
+_BLOB = re.compile(r"[A-Za-z0-9+/]+=*")
+_ANY = ("",)
+# Name, text that any such run holds, pattern and decoder. A run may be broken by line ends, or by
+# the dots of a host name.
+_ENCODINGS: tuple[tuple[str, tuple[str, ...], re.Pattern[str], Decoder], ...] = (
+    ("base64", _ANY, re.compile(r"[A-Za-z0-9+/_-]{22}[A-Za-z0-9+/_.\r\n-]*"), _base64),
+    ("base32", _ANY, re.compile(r"[A-Za-z2-7]{26}[A-Za-z2-7.-]*"), _base32),
+    ("hex", _ANY, re.compile(r"[0-9a-fA-F][0-9a-fA-Fx\\ :,.\n-]{30,}"), _hex),
+    ("character codes", _ANY, re.compile(r"[0-9][0-9\s,;-]{45,}"), _character_codes),
+    ("binary", ("01",), re.compile(r"[01][01 ]{127,}"), _bits),
+    ("escapes", ("%", "&#", "\\"), re.compile(r"\S{24,}"), _escapes),
+    ("tag characters", _ANY, re.compile("[\U000e0020-\U000e007e]{16,}"), _tag_characters),
+    ("compression", _HEADERS, re.compile(f"(?s)(?:{'|'.join(_HEADERS)}).*"), _compressed_bytes),
 )

@@ -123,6 +123,9 @@ def _spellings(value: str) -> set[str]:
         forms.add(value[::-1])
     if 6 <= len(raw) < 18:
         forms |= {raw.hex(), b64encode(raw).decode().rstrip("=")}
+        # Inside longer base64, whole groups of three bytes are spelt the same wherever they stand.
+        groups = (raw[skipped : skipped + (len(raw) - skipped) // 3 * 3] for skipped in range(3))
+        forms |= {b64encode(whole).decode() for whole in groups if len(whole) >= 6}
     return forms | {line for line in value.splitlines() if len(line) >= 16}
 
 
