@@ -44,16 +44,18 @@ def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
 
 
 def _finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
-    explained = set()
     for finding in findings[:_SHOWN]:
-        severity = styled(finding.severity, SEVERITY_STYLES[finding.severity])
-        yield f"  {severity} {finding.rule} at {visible(finding.file or '')}:{finding.line}"
-        yield f"    | {visible(finding.match, 200)}"
-        rule = _RULES.get(finding.rule or "")
-        if rule and finding.severity == "high" and rule.id not in explained:
-            explained.add(rule.id)
-            yield f"    {rule.summary}"
-            yield f"    Fix: {rule.remedy}"
+        name = styled(finding.rule or finding.kind, SEVERITY_STYLES[finding.severity])
+        rule = _RULES.get(finding.rule or "") if finding.severity == "high" else None
+        source = finding.context or ""
+        rows = {
+            "evidence": visible(finding.match, 300),
+            "source": finding.match not in source and visible(source, 200),
+            "why": rule and rule.summary,
+            "remedy": rule and rule.remedy,
+        }
+        yield f"  {name} at {visible(finding.file or '')}:{finding.line}"
+        yield from (f"    {key + ':':<10}{text}" for key, text in rows.items() if text)
     yield from _rest(findings)
 
 
