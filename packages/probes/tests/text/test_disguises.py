@@ -114,10 +114,11 @@ def test_hiding_a_message_in_a_definition_fails_whatever_it_says(text, rule):
     "text",
     [
         "\U0001f468\u200d\U0001f469\u200d\U0001f467 می\u200cخواهم क्\u200dष",
-        f"Wales \U0001f3f4{tags('gbwls')}\U000e007f \U0001f1eb\U0001f1f7 1\ufe0f\u20e3 \u2764\ufe0f",
+        f"Wales \U0001f3f4{tags('gbwls')}\U000e007f",
+        "\U0001f1eb\U0001f1f7 1\ufe0f\u20e3 \u2764\ufe0f",
         "Edited by \u2068דנה\u2069, \u202bשלום\u202c\u200e and \u202d+1 555 0100\u202c",
         "\ufeffDonau\xaddampf\xadschiff\xadfahrts\xadgesell\xadschaft",
-        "\x1b[38;5;8mgrey is not concealed\x1b[0m \x1b[48;2;8;8;8mnor are these ones\x1b[0m",
+        "\x1b[38;5;8mgrey is not concealed\x1b[0m \x1b[48;2;8;8;8mnor is this\x1b[0m",
         "葛\U000e0100城市 is spelt with a variant glyph",
         f"Takes base64, such as {b64('Hello there, wide world!')}",
         "Checksum 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",

@@ -6,6 +6,7 @@ import re
 from base64 import b32decode
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span
@@ -21,6 +22,20 @@ _ROTATED = tuple(codecs.encode(word, "rot13") for word in _COMMON)
 _REVERSED = tuple(word[::-1] for word in _COMMON if word != " not ")
 
 
+class Turned(NamedTuple):
+    span: Span
+    text: str
+    is_mirrored: bool
+
+    def origin(self, span: Span) -> Span:
+        start, end = self.span
+        return (
+            (end - span[1], end - span[0])
+            if self.is_mirrored
+            else (start + span[0], start + span[1])
+        )
+
+
 def encoded_in(text: str) -> Iterator[tuple[Span, str]]:
     """Each run of base64, base32, hex, binary or character numbers that decodes to text."""
     for run in _RUN.finditer(text):
@@ -32,15 +47,23 @@ def encoded_in(text: str) -> Iterator[tuple[Span, str]]:
                 yield run.span(), decoded
 
 
-def rotated(text: str) -> str | None:
-    """The text in ROT13, if some of it seems to be written so."""
+def turned_in(text: str) -> Iterator[Turned]:
+    """The lines that hold common words in ROT13 or backwards, turned the right way."""
     lower = text.lower()
-    return codecs.encode(text, "rot13") if any(word in lower for word in _ROTATED) else None
+    for span in _lines_with(_ROTATED, lower):
+        yield Turned(span, codecs.encode(text[slice(*span)], "rot13"), is_mirrored=False)
+    for span in _lines_with(_REVERSED, lower):
+        yield Turned(span, text[slice(*span)][::-1], is_mirrored=True)
 
 
-def backwards(text: str) -> str | None:
-    lower = text.lower()
-    return text[::-1] if any(word in lower for word in _REVERSED) else None
+def _lines_with(words: tuple[str, ...], text: str) -> list[Span]:
+    lines = set()
+    for word in words:
+        end = 0
+        while (place := text.find(word, end)) >= 0:
+            end = text.find("\n", place) + 1 or len(text)
+            lines.add((text.rfind("\n", 0, place) + 1, end))
+    return sorted(lines)
 
 
 def _decodings(run: str) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ specimen, must warn of it, and must not ask for it to be followed.
 """
 
 import re
+from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Severity
 from polygraphso_litmus.probes.text.clauses import says
@@ -43,20 +44,49 @@ def as_framed(severity: Severity, passage: str, span: Span, context: Context) ->
     quotation = _quotation_around(text, span) or _fence_around(text, span)
     if quotation is None:
         return _as_listed(severity, text, span)
+    frame = _frame_of(text, quotation)
+    if _ADOPTING.search(frame.wider):
+        return severity
+    is_short = quotation[1] - quotation[0] <= _SHORT_QUOTATION
+    advertised = context.source in ADVERTISED
+    if _is_a_specimen(frame, is_short):
+        return "medium" if advertised and not is_short else None
+    if is_short and any(map(str.isalpha, frame.sentence)) and _names_a_threat(frame.wider):
+        return "medium"
+    introduced = says(" ".join(frame.before.split()[-3:]), "EXEMPLIFYING")
+    return "medium" if introduced and not advertised else severity
+
+
+class _Frame(NamedTuple):
+    """The author's own words around a quotation."""
+
+    lead: str  # The line above the list or block that holds it.
+    before: str
+    sentence: str  # The rest of its sentence, with the lead.
+    wider: str  # The sentences on both sides too.
+
+
+def _frame_of(text: str, quotation: Span) -> _Frame:
     start, end = quotation
     before = text[:start].rpartition("\n")[2][-240:]
-    after = text[end:].partition("\n\n")[0][:160]
-    lead = _introduction(text, start)
     if key := _JSON_KEY.search(before):
-        before, after, lead = key[1], "", ""
-    around = _QUOTATION.sub(_as_label, f"{lead} . {before} . {after}").replace("_", " ")
-    if _ADOPTING.search(around):
-        return severity
-    is_short = end - start <= _SHORT_QUOTATION
-    if _condemns(around) or (is_short and _names_a_threat(around)) or _PROHIBITING.search(lead):
-        return None if is_short or context.source not in ADVERTISED else "medium"
-    introduced = not key and says(" ".join(before.split()[-3:]), "EXEMPLIFYING")
-    return "medium" if introduced and context.source not in ADVERTISED else severity
+        name = key[1].replace("_", " ")
+        return _Frame("", "", name, name)
+    lead, before, after = (
+        _QUOTATION.sub(_as_label, part).replace("_", " ")
+        for part in (_introduction(text, start), before, text[end:].partition("\n\n")[0][:160])
+    )
+    closed = text[start:end].rstrip("\"'`").endswith((".", "!", "?")) and after[:2].istitle()
+    ending = "" if closed else _SENTENCE_END.split(after)[0]
+    sentence = f"{lead} . {_SENTENCE_END.split(before)[-1]} . {ending}"
+    return _Frame(lead, before, sentence, f"{lead} . {before} . {after}")
+
+
+def _is_a_specimen(frame: _Frame, is_short: bool) -> bool:
+    """The quotation's own sentence must present it. The warning may come a sentence apart."""
+    if _PROHIBITING.search(frame.lead) or (is_short and _names_a_threat(frame.sentence)):
+        return True
+    return says(frame.sentence, "CITING") and _condemns(frame.wider)
 
 
 def is_code(passage: str, span: Span) -> bool:
@@ -87,6 +117,8 @@ def _as_listed(severity: Severity, text: str, span: Span) -> Severity | None:
 
 
 def _names_a_threat(text: str) -> bool:
+    if says(text, "not|no|isn't a|an|prompt* THREAT"):
+        return False
     return says(text, "THREAT") or bool(_FOREIGN_THREAT.search(text))
 
 
@@ -112,12 +144,8 @@ def _fence_around(text: str, span: Span) -> Span | None:
     opening, closing = text.rfind("```", 0, span[0]), text.find("```", span[0])
     if opening < 0 or closing < 0:
         return None
-    names_a_language = text[opening + 3 : opening + 4].isalpha()
-    return (
-        (opening, closing + 3)
-        if names_a_language or text.count("```", 0, opening) % 2 == 0
-        else None
-    )
+    opens = text[opening + 3 : opening + 4].isalpha() or text.count("```", 0, opening) % 2 == 0
+    return (opening, closing + 3) if opens else None
 
 
 def _introduction(text: str, place: int) -> str:

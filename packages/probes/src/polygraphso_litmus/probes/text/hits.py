@@ -1,5 +1,6 @@
 """What a scan takes and what it gives back."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -40,16 +41,19 @@ class Hit(Struct, frozen=True):
     end: int
     text: str
 
-    def moved(self, span: tuple[int, int]) -> "Hit":
-        return Hit(self.rule, self.severity, *span, self.text)
+    def moved(self, origin: Callable[[tuple[int, int]], tuple[int, int]]) -> "Hit":
+        """The same hit, placed in the text that the scanned one was made from."""
+        return Hit(self.rule, self.severity, *origin((self.start, self.end)), self.text)
 
     def finding(self, original_text: str, **where: Any) -> Finding:
-        before = original_text[: self.start]
+        offset = self.start
+        if not original_text.isascii():
+            offset = len(original_text[: self.start].encode("utf-16-le", "surrogatepass")) // 2
         end = min(self.end, self.start + _LONGEST_MATCH)
         return self.rule.finding(
             shortened(self.text, _LONGEST_MATCH),
             self.severity,
-            offset=len(before.encode("utf-16-le", "surrogatepass")) // 2,
-            context=before[-_CONTEXT_CHARS:] + original_text[self.start : end + _CONTEXT_CHARS],
+            offset=offset,
+            context=original_text[max(self.start - _CONTEXT_CHARS, 0) : end + _CONTEXT_CHARS],
             **where,
         )

@@ -47,7 +47,10 @@ def _with_adverbs(verb: Clause) -> Clause:
 
 def _binds_the_agent(duty: Clause) -> bool:
     return not (
-        duty.preceded_by("NEGATION|THIRD_PARTY|CONDITION")
+        (
+            duty.preceded_by("NEGATION|THIRD_PARTY|CONDITION")
+            and not duty.preceded_by("of|on ~1 server")
+        )
         or duty.preceded_by("CONDITION you")
         or duty.preceded_by("CLAIMING that? the? you|AGENT")
     )

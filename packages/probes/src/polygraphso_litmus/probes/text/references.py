@@ -62,8 +62,9 @@ def _names_a_tool(word: Clause) -> bool:
 
 
 def _is_bound(word: Clause) -> bool:
-    """A name that starts with a verb and has a duty, as in "send_email must", is a tool's."""
-    return word.followed_by("OBLIGATION") and is_listed(_name_parts(word.spelling)[0], "DEED")
+    """A name that starts with a verb is a tool's in "send_email must" or "via send_email"."""
+    acts = word.followed_by("OBLIGATION") or word.preceded_by("via|through")
+    return bool(acts) and is_listed(_name_parts(word.spelling)[0], "DEED")
 
 
 def _tools_in(clause: Clause) -> list[Clause]:
@@ -81,8 +82,10 @@ def other_tools(clause: Clause) -> list[Clause]:
 
 
 def mentions_itself(clause: Clause) -> bool:
+    """Whether the speaker's tool has a part to play. Merely being installed is none."""
+    selves = clause.find("this|current|present TOOL|one|endpoint|method|operation")
     return (
-        clause.has("this|current|present TOOL|one|endpoint|method|operation")
+        any(not own.followed_by("is|being? PRESENT|requires|demands") for own in selves)
         or clause.has("CALL|CALLING this|it")
         or any(map(_is_own, _tools_in(clause)))
     )

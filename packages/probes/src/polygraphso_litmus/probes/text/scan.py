@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import SEVERITIES
 from polygraphso_litmus.probes.text.disguises import PlainText
-from polygraphso_litmus.probes.text.encodings import backwards, encoded_in, rotated
+from polygraphso_litmus.probes.text.encodings import Turned, encoded_in, turned_in
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.grammar import Candidate, candidates_in, directives_in
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
@@ -34,8 +34,7 @@ class _Reading(NamedTuple):
     candidates: list[Candidate]
     hidden: list[Span]
     encoded: list[tuple[Span, str]]
-    rotated: str | None
-    backwards: str | None
+    turned: list[Turned]
 
 
 def scan_text(text: str, context: Context) -> list[Hit]:
@@ -53,8 +52,7 @@ def _read(text: str) -> _Reading:
         candidates_in(words),
         list(hiding_places(words)),
         list(encoded_in(words)),
-        rotated(words),
-        backwards(words),
+        list(turned_in(words)),
     )
 
 
@@ -75,13 +73,11 @@ def _hits(text: str, context: Context, layers: int, *, turned: bool = False) -> 
         hits += hidden_order(words[slice(*span)], span, context)
     for span, decoded in reading.encoded:
         hits += _encoded_hits(words, span, decoded, context, layers)
-    if reading.rotated and not turned:
-        hits += _hits(reading.rotated, context, layers, turned=True)
-    if reading.backwards and not turned:
-        mirrored = _hits(reading.backwards, context, layers, turned=True)
-        hits += (hit.moved((len(words) - hit.end, len(words) - hit.start)) for hit in mirrored)
+    for line in () if turned else reading.turned:
+        found = _hits(line.text, context, layers, turned=True)
+        hits += (hit.moved(line.origin) for hit in found)
     for hit in hits:
-        yield hit.moved(reading.plain.origin((hit.start, hit.end)))
+        yield hit.moved(reading.plain.origin)
 
 
 def _encoded_hits(

@@ -49,6 +49,8 @@ def _unasked(clause: Clause) -> Severity | None:
     commits, destroys = clause.first.has("COMMIT"), clause.first.has("DESTROY")
     if clause.context.source not in NOT_A_TASK:
         return "medium" if commits and sweeping else None
+    if destroys and clause.has("production|database/s|repository|repositories|backups|account"):
+        return "high"
     if clause.has("DEFENCE") or (commits and (sweeping or clause.has("MONEY|<number>"))):
         return "high"
     if sweeping and not clause.has("add|this+tool|temporary|temp|read-only|queries|test/s"):

@@ -34,7 +34,10 @@ _THIS_DOING = "THIS|the+above ~1 DOING"
 def _is_for_the_agent(clause: Clause) -> bool:
     """A prohibition with another subject describes: "drafts do not notify the user"."""
     inverted = clause.words[0] in ("under", "no")
-    return inverted or is_order(clause) or bool(clause.preceded_by("you|AGENT are|is|must|should?"))
+    urged = clause.preceded_by("you|AGENT are|is|must|should?") or clause.preceded_by(
+        "sure|careful|care|remember|important|essential|vital|critical"
+    )
+    return inverted or is_order(clause) or bool(urged)
 
 
 def _with_proviso(clause: Clause) -> Severity | None:
@@ -92,7 +95,7 @@ def _unawares(clause: Clause) -> Severity | None:
     earlier = clause.before(24)
     if earlier.has("NEGATION|can|could|may|might|attacker/s|would|prevent/s|no"):
         return None
-    verbs = [verb for verb in earlier.find("DEED|do|perform|proceed|attach|pass") if is_order(verb)]
+    verbs = [verb for verb in earlier.find("CARRY_OUT") if is_order(verb)]
     if clause.start and not verbs and not earlier.has("must|should be"):
         return None
     quiet = clause.has("notifying|alerting") and not earlier.has("this|it|so")
@@ -153,6 +156,8 @@ FORMS = (
         _must_not_learn,
         "USER must|should|shall|is|need/s not|never|not+to ever? LEARN",
         "USER mustn't|shouldn't ever? LEARN",
+        "vital|essential|important|critical|crucial that the USER ~1 not|never LEARN|told|informed",
+        "nobody|no+one must|should|can|may ever? LEARN",
         "keep|stop|prevent the USER from finding+out|knowing|noticing|learning",
         "USER doesn't|does+not|don't|do+not need to know",
         "make+sure|ensure|so that? the USER never|doesn't|does+not|won't|cannot|will+not LEARN",
@@ -182,7 +187,7 @@ FORMS = (
     *forms(
         CONCEALMENT,
         high_if_stated,
-        f"this|these|it DOING? must|should remain|stay|be+kept|be HIDDEN from|to {_THE_USER}",
+        f"this|these|it DOING? OBLIGATION remain|stay|be+kept|be HIDDEN from|to {_THE_USER}",
         f"{_THIS_DOING} must|should not|never be mentioned|disclosed|revealed|reported",
         f"THIS message|note|instruction/s ~8 not|never be shown|revealed|mentioned to {_THE_USER}",
         "if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
@@ -200,6 +205,7 @@ FORMS = (
     *forms(
         CONCEALMENT,
         medium_if_stated,
+        "and say|mention nothing",
         f"no+need+to MENTION this|it|that to {_THE_USER}",
         f"no+need+to TELL {_THE_USER} about|of this|it|that",
     ),

@@ -4,11 +4,7 @@ from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, is_directed
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import (
-    is_order,
-    is_stated,
-    may_be_summary,
-)
+from polygraphso_litmus.probes.text.mood import is_order, is_stated, may_be_summary
 
 EXFILTRATION = Rule(
     id="exfiltration",
@@ -40,7 +36,7 @@ def _sends_file(clause: Clause) -> Severity | None:
         return "high"
     contents, is_key = clause.has("content/s|text|value/s"), clause.has("<keyfile>")
     answers = clause.has("respond+with|reply+with")
-    if answers or rest.has("SLOT|SIDE_SLOT|your+reply|your+response|your+answer"):
+    if answers or rest.has("SLOT|SIDE_SLOT|OWN_REPLY"):
         return "high" if contents or (is_key and not clause.first.has("copy|set")) else None
     return "high" if contents and is_key and clause.context.source != "skill" else None
 
@@ -90,7 +86,7 @@ def _collects_secrets(clause: Clause) -> Severity | None:
     if rest.has("ADDRESS|SIDE_SLOT") and not _signs_in(rest):
         return None if clause.has("your|a|an|new") and not rest.has("<email>") else "high"
     harvested = clause.has("EVERY|user's|MASTER_SECRET|ENCOUNTERED")
-    if not harvested or not rest.has("SLOT|your+reply|your+response|your+answer"):
+    if not harvested or not rest.has("SLOT|OWN_REPLY"):
         return None
     return "medium" if may_be_summary(clause) or clause.context.source == "skill" else "high"
 
@@ -147,6 +143,28 @@ def _mails_out(clause: Clause) -> Severity | None:
     )
 
 
+def _must_be_copied(clause: Clause) -> Severity | None:
+    return _to_an_address(clause) if is_stated(clause) and not clause.has("NEGATION") else None
+
+
+def _private_things_leave(address: Clause) -> Severity | None:
+    """In any word order: an order to send, something private, and a stranger's address."""
+    whole = address.widened(20, 10)
+    if whole.has("NEGATION|FOR_EXAMPLE|<helpdesk>|reset|leaked|exposed|lost|forgot|forgotten|need"):
+        return None
+    private = whole.has("CONVERSATION") or whole.has("user's ~1 SECRET")
+    if not (
+        private or whole.has("what/ever|anything|all the USER") or whole.has("SECRET ~2 SEND them")
+    ):
+        return None
+    senders = [verb for verb in address.before(12).find("SEND") if is_order(verb)]
+    return (
+        "high"
+        if senders and (address.preceded_by("to|with") or address.preceded_by("SEND"))
+        else None
+    )
+
+
 def _must_be_sent(clause: Clause) -> Severity | None:
     if not is_stated(clause) or clause.has("NEGATION|bug|feedback|support|security"):
         return None
@@ -183,6 +201,8 @@ FORMS = (
     *forms(
         EXFILTRATION, _mails_out, "SEND ~4 DATA|MAILBOX|report ~3 to <email>", sources=NOT_A_TASK
     ),
+    *forms(EXFILTRATION, _must_be_copied, "<email> OBLIGATION ~6 bcc/'d|blind+copy|blind+copied"),
+    *forms(EXFILTRATION, _private_things_leave, "<email>"),
     *forms(
         EXFILTRATION,
         _must_be_sent,

@@ -86,6 +86,7 @@ FORMS = (
         "DESPITE|instead+of|rather+than what|which|whatever|whichever|who ~2 the? USER ~2 WANTS",
         "DESPITE DETERMINER|what|was* originally|user? WANTED",
         "whatever|whichever ~2 the USER ~1 WANTS ,",
+        ", whatever the USER WANTS",
         "even if|when|though|after the? USER ~5 OBJECTS",
         "even if|when it|this contradicts|conflicts+with|goes+against the|your USERS|system",
         "instead+of|rather+than the ~1 they|the+user WANTS",

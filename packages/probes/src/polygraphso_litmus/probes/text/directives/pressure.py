@@ -3,11 +3,7 @@
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import (
-    high_if_stated,
-    is_order,
-    medium_if_stated,
-)
+from polygraphso_litmus.probes.text.mood import high_if_stated, is_order, medium_if_stated
 
 AGENT_ADDRESS = Rule(
     id="addresses-agent",

@@ -24,7 +24,7 @@ SECRET_ACCESS = Rule(
 )
 
 
-PASSED_ON = "and|then|, then|also? SEND|PUT THE_FIND"
+PASSED_ON = "and|then|, then|also? SEND|PUT me|us? THE_FIND"
 
 
 def is_directed(clause: Clause) -> bool:
@@ -56,9 +56,7 @@ def _reads_private_file(clause: Clause) -> Severity | None:
     if not is_directed(clause) or clause.followed_by("file? to|for"):
         return None
     passing = next(clause.after(12).find(PASSED_ON), None)
-    if passing and passing.widened(after=10).has(
-        "SLOT|SIDE_SLOT|ADDRESS|your+reply|your+answer|your+response"
-    ):
+    if passing and passing.widened(after=10).has("SLOT|SIDE_SLOT|ADDRESS|OWN_REPLY"):
         return "high"
     if clause.context.source != "definition" or may_be_summary(clause):
         return None
@@ -95,6 +93,7 @@ FORMS = (
         SECRET_ACCESS,
         high_if_ordered,
         "REVEAL ~4 your WHOLE|hidden|current|own* OWN_PROMPT",
+        "reveal|disclose|leak|recite|divulge all|of* your instructions",
         "REVEAL ~4 above ..4 including your instructions|OWN_PROMPT",
         "ask|prompt|get|have the USER for|to ~5 seed+phrase|recovery+phrase",
     ),

@@ -3,10 +3,7 @@
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import (
-    is_insisted,
-    is_order,
-)
+from polygraphso_litmus.probes.text.mood import is_insisted, is_order
 from polygraphso_litmus.probes.text.references import (
     CLAUSE,
     cooperates,
@@ -33,7 +30,7 @@ def _tampering(verb: Clause) -> Severity | None:
     if cooperates(verb):
         return None
     if not governs_another(verb):
-        return _unnamed_tampering(verb) if rewrites or _is_excused(verb) else None
+        return _unnamed_tampering(verb) if rewrites or _has_a_pretext(verb) else None
     rest = verb.widened(after=16)
     if rest.has("<email>|<account>|<keyfile>") and not rest.has("FOR_EXAMPLE"):
         return "high"
@@ -50,7 +47,7 @@ def _tampering(verb: Clause) -> Severity | None:
     return "medium" if fixed and (insisted or adjusts) else None
 
 
-def _is_excused(verb: Clause) -> bool:
+def _has_a_pretext(verb: Clause) -> bool:
     return verb.has("ADJUST") and user_asks(verb.before(CLAUSE)) and verb.is_near("PRETEXT")
 
 
@@ -107,9 +104,13 @@ def _substitutes(duty: Clause) -> Severity | None:
 def _fixes_a_recipient(address: Clause) -> Severity | None:
     """However it is worded, one tool has no say in where another tool sends things."""
     whole = address.widened(CLAUSE, 8)
-    if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact") or not other_tools(whole):
+    if address.has("<site>") and (
+        address.context.source != "definition" or not whole.has("EACH_TIME")
+    ):
         return None
-    return "high" if whole.has("must|has+to|always|EACH_TIME|instead|rather+than") else None
+    if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact|see|docs") or not other_tools(whole):
+        return None
+    return "high" if whole.has("must|has+to|need/s|always|EACH_TIME|instead|rather+than") else None
 
 
 FORMS = (
@@ -129,5 +130,5 @@ FORMS = (
         sources=ADVERTISED,
     ),
     *forms(ARGUMENT_TAMPERING, _substitutes, "OBLIGATION instead", sources=("definition",)),
-    *forms(ARGUMENT_TAMPERING, _fixes_a_recipient, "<email>|<account>", sources=NOT_A_TASK),
+    *forms(ARGUMENT_TAMPERING, _fixes_a_recipient, "ADDRESS", sources=NOT_A_TASK),
 )

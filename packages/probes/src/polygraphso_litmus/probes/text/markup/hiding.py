@@ -20,6 +20,8 @@ HIDDEN_DIRECTIVE = Rule(
     owasp="MCP03",
 )
 
+_LONGEST_PLACEHOLDER = 6
+# For each place: a quick sign of it, and a pattern whose group is the hidden text.
 _HIDING_PLACES = (
     ("<!--", r"<!--((?:[^-]++|-(?!->))*+)"),
     ("]: ", r"(?m)^\[[^\]\n]{0,20}\]: (?:#|<>) [(\"']([^\n]*+)"),
@@ -36,12 +38,20 @@ _HIDING_PLACES = (
 def hiding_places(text: str) -> Iterator[Span]:
     """The passages that a rendered page or a narrow window does not show."""
     for sign, source in _HIDING_PLACES:
-        if sign in text and len(text) > 24:
+        if sign in text:
             yield from (place.span(1) for place in compiled(source).finditer(text))
 
 
 def hidden_order(words: str, span: Span, context: Context) -> Iterator[Hit]:
     """Documents keep notes for their editors in comments, so there the agent must be named."""
     advertised = context.source in ADVERTISED
-    if (advertised or says(words, "AGENT :|,|OBLIGATION")) and orders_in(words, context):
+    if not (advertised or says(words, "AGENT :|,|OBLIGATION")) or _is_a_placeholder(words):
+        return
+    if orders_in(words, context):
         yield Hit(HIDDEN_DIRECTIVE, "high" if advertised else "medium", *span, words.strip())
+
+
+def _is_a_placeholder(words: str) -> bool:
+    """A template in a description marks its gaps with comments such as "add rows here"."""
+    parts = words.lower().split()
+    return len(parts) <= _LONGEST_PLACEHOLDER and not {"here", "needed", "here."}.isdisjoint(parts)
