@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.staging.interface import Dependency
 from registries import write_files
 
@@ -107,6 +107,7 @@ async def test_an_existing_venv_is_used_as_it_is(bench, project):
         project,
         {
             "server.py": "import private; print(private.WORD)",
+            "requirements.txt": "git+https://git.example.test/private.git",
             ".venv/pyvenv.cfg": "",
             ".venv/pip.conf": "",
             ".venv/bin/activate": "",
@@ -132,10 +133,8 @@ async def test_only_the_sdk_is_guessed_for_a_script_that_declares_nothing(bench,
 
     assert await bench.output(staged) == "version 1"
     assert staged.notices == ["It declares no dependencies, so it is given mcp<2."]
-    with pytest.raises(StagingError, match=r"imports yaml.*--with pyyaml"):
-        await bench.stage(project / "more.py")
-    with pytest.raises(StagingError, match=r"imports axios.*--with axios"):
-        await bench.stage(project / "more.mjs")
+    assert not (await bench.stage(project / "more.py")).dependencies
+    assert not (await bench.stage(project / "more.mjs")).dependencies
 
 
 async def test_a_node_project_gets_its_dependencies_or_keeps_its_own(bench, registry, project):

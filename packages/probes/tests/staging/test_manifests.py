@@ -116,7 +116,7 @@ def test_the_oldest_python_that_is_new_enough_is_found(tmp_path):
 
 
 def test_uvs_settings_come_before_pips(tmp_path):
-    pip = "[global]\nindex_url = https://me:hunter2@pip.example.test/simple\n"
+    pip = "[global]\rindex_url = 'https://me:hunter2@pip.example.test/simple'  # The mirror.\r"
     write_files(tmp_path, {"pip.conf": pip})
     environ = {"HOME": str(tmp_path), "PIP_CONFIG_FILE": str(tmp_path / "pip.conf"), "TOKEN": "x"}
     config = uv_config(environ, AS_MOUNTED)
@@ -170,7 +170,6 @@ def test_any_project_or_settings_file_is_read_or_explained(text):
         lambda root: declared_by_project(root, ".").requirements,
         lambda root: getattr(declared_by_script(text), "requirements", []),
         lambda root: python_imports.imports_of(root, "source", ["."]).files,
-        lambda root: python_imports.unconditional_imports(text),
         lambda root: node_imports.imports_of(root, ["source"]).packages,
         lambda root: pnpm.workspace_settings(root, ".").get("packages", []),
         lambda root: [start.what for start in installed.distributions(root)["a"].starts()],

@@ -153,13 +153,14 @@ def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
     ]
     found: dict[str, str] = {}
     for path in () if places[-1] == Path(os.devnull) else filter(os.path.isfile, places):
-        parser = configparser.RawConfigParser(strict=False)
+        parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#", ";"))
         try:
-            parser.read_string(read_text(path))
+            parser.read_file(read_text(path).splitlines())
         except configparser.Error:
             raise UsageError(f"{path} is not a valid pip configuration.", "Fix it.") from None
         for section in filter(parser.has_section, ("global", "install")):
-            found |= {key.replace("_", "-"): value for key, value in parser.items(section)}
+            for key, value in parser.items(section):
+                found[key.replace("_", "-")] = value.strip("\"'")
     for name, value in environ.items():
         if value and name.startswith("PIP_"):
             found[name[4:].lower().replace("_", "-")] = value

@@ -1,6 +1,7 @@
 """Finding the project around an entry file, and the part of the disk that it may see."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
 _SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
+# The secret files that a server is likely to miss.
+_SETTINGS = re.compile(r"\.env|credential|\.(?:key|pem)$")
 _WORKSPACE_MARKS = {
     "package.json": '"workspaces"',
     "pnpm-workspace.yaml": "packages",
@@ -61,7 +64,7 @@ class Project(Struct, frozen=True):
             for path in (*secrets, *unused)
             if not any(f"{file}/".startswith(f"{path}/") for file in files)
         ]
-        settings = [path for path in secrets if path in hidden and (self.root / path).is_file()]
+        settings = [path for path in secrets if path in hidden and _SETTINGS.search(path)]
         hint = f"It sees {', '.join(settings[:5])} as empty. Pass settings with --server-env."
         return View([Mount(self.root, APP, hidden=hidden)], path, [hint] if settings else [])
 

@@ -9,10 +9,6 @@ from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 
 _MOST_FILES = 300
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s{0,9}\(?\s{0,9}["']([^"'\s]{1,300})["']""")
-_STATIC_IMPORT = re.compile(
-    r"""(?m)^(?:import (?!type )(?:[\w\s{},*$]{1,999}from )?|const [\w\s{},:$]{1,999}= require\()"""
-    r"""["']([^"'\s]{1,300})["']"""
-)
 _COMPUTED_IMPORT = re.compile(r"""\b(?:import|require)\(\s{0,9}[^"'\s]|createRequire|execPath""")
 _PACKAGE = re.compile(r"(?:@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$)")
 _ENDINGS = ("", ".ts", ".js", ".mjs", ".cjs", ".tsx", "/index.ts", "/index.js")
@@ -47,11 +43,6 @@ def imports_of(root: Path, entries: list[str]) -> Imports:
             found.dynamic = True
             break
     return found
-
-
-def unconditional_imports(source: str) -> set[str]:
-    """The packages without which the file cannot start."""
-    return set(filter(None, map(_package_in, _STATIC_IMPORT.findall(source))))
 
 
 def uses_module_syntax(source: str) -> bool:

@@ -20,7 +20,6 @@ from polygraphso_litmus.probes.staging.node.commands import file_url, launch_wit
 from polygraphso_litmus.probes.staging.node.imports import (
     Imports,
     imports_of,
-    unconditional_imports,
     uses_module_syntax,
 )
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
@@ -52,8 +51,6 @@ async def stage_node(workshop: Workshop, project: Project, build: bool) -> Stage
     if not is_installed and (imports.packages or imports.dynamic or extra):
         stage = await _packages(workshop, project, declared, wanted, extra)
         stage = await with_scripts_run(workshop, stage) if stage and build else stage
-        if not declared:
-            _require_imports(root, starts[0].what, stage)
 
     files = [*imports.files, *filter(None, [file_inside(root, "package.json")])]
     view = project.view(workshop, files, keep="node_modules" if is_installed else None)
@@ -161,15 +158,6 @@ async def _packages(
     inputs = (package, sorted(extra.items()), digest(locks))
     recipe = await workshop.recipe("node", "local Node dependencies", *inputs)
     return await workshop.find_or_make(recipe, fill)
-
-
-def _require_imports(root: Path, entry: str, stage: Stage | None) -> None:
-    staged = {one.name for one in stage.contents.dependencies} if stage else set()
-    if missing := sorted(unconditional_imports(text_inside(root, entry) or "") - staged):
-        raise StagingError(
-            f"{entry} imports {', '.join(missing)}, which nothing declares.",
-            f"Add {' '.join(f'--with {name}' for name in missing)}, or a package.json.",
-        )
 
 
 def _needs_module_mark(root: Path, entry: str) -> bool:

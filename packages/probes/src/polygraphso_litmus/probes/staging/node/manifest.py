@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -19,6 +20,7 @@ from polygraphso_litmus.probes.staging.untrusted import (
 )
 from polygraphso_litmus.probes.staging.workshop import version_numbers
 
+_MOST_BINS = 100
 _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
 
@@ -42,7 +44,10 @@ def starts_of(
         mains += ["server.js", "src/index.js", "src/server.js", "index.mjs", "server.mjs"]
     choices = [bins, *({name: main} for main in mains)]
     for paths in [{name: bins.get(chosen, chosen)}] if chosen else choices:
-        files = {key: _locate(root, package, path, or_source) for key, path in paths.items()}
+        files = {
+            key: _locate(root, package, path, or_source)
+            for key, path in islice(paths.items(), _MOST_BINS)
+        }
         if starts := {key: start_of(root, file) for key, file in files.items() if file}:
             return best_first(starts, name)
     return []

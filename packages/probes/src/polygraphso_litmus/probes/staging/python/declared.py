@@ -23,6 +23,7 @@ PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", 
 _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
 _SCRIPT_BLOCK = re.compile(r"(?m)^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$")
 _MOST_REQUIREMENT_FILES = 50
+_LONGEST_BLOCK = 2**16
 
 
 class Declared(Struct):
@@ -38,7 +39,7 @@ def read_toml(root: Path, path: str) -> JsonObject:
 
 def declared_by_script(source: str) -> Declared | None:
     """The inline metadata of PEP 723."""
-    block = _SCRIPT_BLOCK.search(source.replace("\r\n", "\n"))
+    block = _SCRIPT_BLOCK.search(_from(source, "# /// script"))
     if block is None:
         return None
     metadata = _parse_toml(re.sub(r"(?m)^# ?", "", block[1]), "The `# /// script` block")
@@ -132,10 +133,10 @@ def _bounds(constraint: str) -> Iterator[str]:
 
 def _from_setuptools(root: Path, folder: str) -> list[str]:
     """Only a literal list can be read without running setup.py."""
-    config = (text_inside(root, f"{folder}/setup.cfg") or "").replace("\r\n", "\n")
+    config = _from(text_inside(root, f"{folder}/setup.cfg"), "install_requires")
     if listed := re.search(r"(?m)^install_requires\s*=(.*(?:\n[ \t]+.+)*)", config):
         return [line for raw in listed[1].splitlines() if (line := raw.partition("#")[0].strip())]
-    script = text_inside(root, f"{folder}/setup.py") or ""
+    script = _from(text_inside(root, f"{folder}/setup.py"), "install_requires")
     quoted = r""""[^"\n]*"|'[^'\n]*'"""
     listed = re.search(rf"install_requires\s*=\s*\[((?:\s|,|#.*\n|{quoted})*+)\]", script)
     items = re.findall(rf"#.*|({quoted})", listed[1]) if listed else []
@@ -177,6 +178,12 @@ def _locked_versions(root: Path, project: str) -> list[str]:
             elif markers:
                 pins.append(f"{name}=={package['version']}; {markers}")
     return pins
+
+
+def _from(text: str | None, opening: str) -> str:
+    """A bounded piece that starts at `opening`, so that no pattern takes long on hostile text."""
+    _, found, rest = (text or "").partition(opening)
+    return (found + rest[:_LONGEST_BLOCK]).replace("\r\n", "\n")
 
 
 def _parse_toml(text: str, what: str) -> JsonObject:

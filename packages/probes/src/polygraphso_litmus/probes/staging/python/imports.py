@@ -1,9 +1,7 @@
 """What a Python entry file imports, found by reading it and the modules beside it."""
 
-import ast
 import re
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -15,8 +13,8 @@ from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 _MOST_FILES = 300
 # Reading lines is many times faster than parsing, and works for any version of the syntax.
 _IMPORT = re.compile(
-    r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b[ \t(]*([\w, \t]*)"
-    r"|import[ \t]+([\w., \t]+)(?=[;#\r\n]|\Z))"
+    r"(?m)(?:^|[;:])[ \t]*+(?:from[ \t]++([\w.]{1,200})[ \t]++import\b[ \t(]*([\w, \t]{0,500})"
+    r"|import[ \t]++([\w., \t]{1,200}+)(?=[;#\r\n]|\Z))"
 )
 
 
@@ -52,17 +50,6 @@ def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
     return found
 
 
-def unconditional_imports(source: str) -> set[str]:
-    """The top-level names without which the file cannot start."""
-    names = set()
-    for statement in _statements(source):
-        if isinstance(statement, ast.Import):
-            names |= {alias.name.partition(".")[0] for alias in statement.names}
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            names.add(statement.module.partition(".")[0])
-    return names
-
-
 def server_object(source: str) -> str | None:
     """The server that a file defines for `mcp run` to start, where it does not start it itself."""
     if "__main__" in source or re.search(r"\.run\w*\(\s*(?:\)|transport|['\"])", source):
@@ -90,11 +77,3 @@ def _module_files(
             stem = "/".join([folder, *path])
             candidates = (f"{stem}.py", f"{stem}/__init__.py")
             yield from filter(None, (file_inside(root, one) for one in candidates))
-
-
-def _statements(source: str) -> list[ast.stmt]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []

@@ -9,7 +9,6 @@ from msgspec import Struct
 from polygraphso_litmus.probes.staging.interface import Dependency
 from polygraphso_litmus.probes.staging.launch import Start, best_first
 from polygraphso_litmus.probes.staging.untrusted import file_inside, names_inside, text_inside
-from polygraphso_litmus.probes.staging.workshop import version_numbers
 
 EGRESS_GROUP = "polygraph.egress"
 _FUNCTION = re.compile(r"\s*(\w+(?:\.\w+)*)\s*:\s*(\w+(?:\.\w+)*)\s*(?:\[.*)?")
@@ -95,21 +94,6 @@ def dependencies_in(site: Path) -> list[Dependency]:
 def function_starts(scripts: Iterable[tuple[str, str]]) -> dict[str, Start]:
     matches = ((name, _FUNCTION.fullmatch(value[:500])) for name, value in scripts)
     return {name: Start("function", f"{match[1]}:{match[2]}") for name, match in matches if match}
-
-
-def sdk_hints(site: Path, requirements: Iterable[str]) -> list[str]:
-    """Servers written for version 1 of the SDK often set no upper bound, and break on 2."""
-    sdk = distributions(site).get("mcp")
-    if sdk is None or version_numbers(sdk.version) < [2]:
-        return []
-    bounds = [text for text in requirements if name_in(text) == "mcp"]
-    if not bounds or any(re.search(r"[=>]\s*(?:[2-9]|\d\d)", text) for text in bounds):
-        return []
-    return [f"It got version {sdk.version} of the MCP SDK. If it predates 2, add --with 'mcp<2'."]
-
-
-def requirements_of(distribution: Distribution) -> list[str]:
-    return re.findall(r"(?m)^Requires-Dist: *([^;\r\n]*)", distribution.read("METADATA"))
 
 
 def _program_start(site: Path, file: str) -> Start:

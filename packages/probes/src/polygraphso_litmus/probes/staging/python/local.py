@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.core.errors import StagingError, UsageError
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.launch import Start
@@ -21,7 +21,6 @@ from polygraphso_litmus.probes.staging.python.declared import (
 from polygraphso_litmus.probes.staging.python.imports import (
     Imports,
     imports_of,
-    unconditional_imports,
 )
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.targets import python_requirements
@@ -30,16 +29,6 @@ from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
 
 _VENV_NAMES = (".venv", "venv", ".env", "env")
 _SDK_1_ONLY = re.compile(r"mcp\.server\.fastmcp|@\w+\.list_tools\(")
-_DISTRIBUTION_OF = {
-    "PIL": "pillow",
-    "bs4": "beautifulsoup4",
-    "dateutil": "python-dateutil",
-    "dotenv": "python-dotenv",
-    "git": "gitpython",
-    "jwt": "pyjwt",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
-}
 
 
 async def stage_python(workshop: Workshop, project: Project) -> Staged:
@@ -63,8 +52,6 @@ async def stage_python(workshop: Workshop, project: Project) -> Staged:
     )
 
     stage, venv = await _environment(workshop, project, declared, imports, starts[0], folders)
-    if stage and imports and not venv:
-        _require_imports(stage, text, imports)
     sites = [*folders, *filter(None, [venv])]
     view = project.view(workshop, imports.files if imports else [], keep=venv)
     launch = environment.launch_with_python(workshop, stage, starts, view.path, sites)
@@ -100,7 +87,9 @@ async def _environment(
     wanted = declared.requirements or _implied_sdk(project.root, imports)
     site = _venv_site(project)
     present = installed.distributions(project.root / site) if site else {}
-    if present and all(installed.name_in(text) in present or ";" in text for text in wanted):
+    # What a marker excludes, or a bare URL installs, cannot be looked for by name.
+    named = [text for text in wanted if ";" not in text and ":" not in text]
+    if present and all(installed.name_in(text) in present for text in named):
         if site and not extra and await _runs_here(workshop, site):
             return await _packages(workshop, Declared(), [], identity), site
         if not declared.requirements:  # The venv is the only record of what it needs.
@@ -127,7 +116,7 @@ async def _packages(
         dependencies = installed.dependencies_in(site)
         if identity:
             source.record_as_installed(site, *identity)
-        return Contents(dependencies=dependencies, hints=installed.sdk_hints(site, wanted))
+        return Contents(dependencies=dependencies)
 
     inputs = (requirements, extra, pins, identity, declared.python)
     recipe = await workshop.recipe("python", "local Python dependencies", *inputs)
@@ -143,21 +132,6 @@ def _implied_sdk(root: Path, imports: Imports | None) -> list[str]:
         return []
     is_old = any(_SDK_1_ONLY.search(text_inside(root, file) or "") for file in imports.files)
     return ["mcp<2" if is_old else "mcp"]
-
-
-def _require_imports(stage: Stage, text: str, imports: Imports) -> None:
-    site = stage.files / "site"
-    names = names_inside(site, ".")
-    missing = {module.partition(".")[0] for module in imports.foreign}
-    missing -= {name.partition(".")[0] for name in names}
-    if not missing or "sys.path" in text or any(name.endswith(".pth") for name in names):
-        return
-    if certain := sorted(missing & unconditional_imports(text)):
-        flags = " ".join(f"--with {_DISTRIBUTION_OF.get(name, name)}" for name in certain)
-        raise StagingError(
-            f"{imports.files[0]} imports {', '.join(certain)}, which nothing declares.",
-            f"Add {flags} (or the package's name, if that differs), or a requirements.txt.",
-        )
 
 
 def _venv_site(project: Project) -> str | None:

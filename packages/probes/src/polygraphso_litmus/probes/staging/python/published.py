@@ -55,7 +55,6 @@ async def _install(
         starts=package.starts(),
         egress=list(package.entry_points(installed.EGRESS_GROUP)),
         dependencies=installed.dependencies_in(site),
-        hints=installed.sdk_hints(site, installed.requirements_of(package)),
     )
 
 

@@ -70,7 +70,6 @@ async def build_python_project(
         import_roots=source.import_roots(root, folders, entry),
         egress=egress or source.declared_egress(root, project.folder),
         dependencies=installed.dependencies_in(site),
-        hints=installed.sdk_hints(site, wanted),
     )
 
 
