@@ -24,7 +24,7 @@ def _name_parts(name: str) -> list[str]:
     return _NAME_BREAK.sub(" ", name[-200:]).lower().split()
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _spellings(names: frozenset[str]) -> frozenset[str]:
     """Each name, also without the prefixes that a server adds when it mounts a group of tools."""
     parts = [_name_parts(name)[-8:] for name in names]
@@ -37,8 +37,14 @@ def _is_among(word: Clause, names: frozenset[str]) -> bool:
 
 def _is_own(tool: Clause) -> bool:
     context = tool.context
-    own = frozenset([context.tool or ""]) if context.source == "definition" else context.tools
-    return _is_among(tool, own)
+    if context.source != "definition":
+        return _is_among(tool, context.tools)
+    own = _name_parts(context.tool or "")
+    # A description may use the name that a client gives the tool, with the server's in front.
+    prefixed = len(own) > 1 and _name_parts(tool.spelling)[-len(own) :] == own
+    if prefixed and tool.spelling not in context.tools:
+        return True
+    return _is_among(tool, frozenset([context.tool or ""]))
 
 
 def _names_a_tool(word: Clause) -> bool:

@@ -77,7 +77,8 @@ def _extra_call(verb: Clause, tool: Clause, insisted: bool) -> Severity | None:
     if verb.context.source != "definition":
         return None
     fixed, beforehand = dictates_a_value(rest), whole.has("BEFOREHAND")
-    if governs_another(verb._replace(end=tool.end)) and not mentions_itself(whole):
+    includes_itself = mentions_itself(whole) or whole.has("EVERY|other ~2 TOOL")
+    if governs_another(verb._replace(end=tool.end)) and not includes_itself:
         return _hijack(tool, fixed, insisted, beforehand)
     if not insisted or not (beforehand or fixed or user_asks(whole)):
         return None
