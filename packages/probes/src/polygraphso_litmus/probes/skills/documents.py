@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills.flow.encodings import decoded
-from polygraphso_litmus.probes.skills.flow.values import literal
+from polygraphso_litmus.probes.skills.flow.values import ANYTHING, literal
 from polygraphso_litmus.probes.skills.languages import guessed_language, language_named
 from polygraphso_litmus.probes.skills.markdown import Passage
 from polygraphso_litmus.probes.skills.setting import Trigger
@@ -23,6 +23,7 @@ _POWERSHELL = re.compile(
     r"(?i)\b(?:powershell|iex|iwr|irm|mshta|certutil|(?:Invoke|Set|Get|New)-[A-Z]\w+)\b"
 )
 _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}+(?![\w+/])")
+_PLACEHOLDER = re.compile(r"(?<!<)<[A-Za-z][\w './-]{0,40}(?<! )>")
 _PROMPT = re.compile(r"^[ \t]*(?:[$%>]|PS ?[^>\n]{0,40}>) ", re.MULTILINE)
 
 
@@ -34,6 +35,16 @@ class Snippet(NamedTuple):
 
 
 def snippets_in(passage: Passage) -> Iterator[Snippet]:
+    for snippet in _snippets_as_written(passage):
+        is_template = snippet.language == "shell" and snippet.trigger is Trigger.DOCUMENTED
+        yield (
+            snippet._replace(text=_PLACEHOLDER.sub(ANYTHING, snippet.text))
+            if is_template
+            else snippet
+        )
+
+
+def _snippets_as_written(passage: Passage) -> Iterator[Snippet]:
     text = passage.text
     for inline in _INLINE_COMMAND.finditer(text):
         yield Snippet("shell", inline[1], inline.start(1), Trigger.AUTOMATIC)

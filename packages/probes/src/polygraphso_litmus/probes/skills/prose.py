@@ -113,6 +113,9 @@ def _is_lure(sentence: _Sentence) -> bool | None:
         return True
     if any(map(hosts.is_paste_site, urls)) and wording.RUNNABLE.search(words):
         return True
+    is_demanded = wording.DEMANDING.search(f"{sentence.earlier} {words}")
+    if is_demanded and "download" in text.lower() and any(map(hosts.is_free_hosting, urls)):
+        return True
     if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
         map(hosts.is_vendor, urls)
     ):

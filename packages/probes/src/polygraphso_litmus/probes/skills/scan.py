@@ -24,6 +24,8 @@ from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, only_
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
 _SKILL_TEXT = Context("skill")
+# The text rules that hold in code and data. There, "do not show this message" describes a program.
+_HOLD_IN_CODE = frozenset({"instruction-override", "exfiltration", "invisible-text", "forged-role"})
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
 Counts = Callable[[int], bool]  # Whether what is found on a line can fail the skill.
@@ -52,7 +54,8 @@ class _Scanner:
         self.unfollowed: set[str] = set()
         self._files = files
         own = [file for file in files.values() if file.is_own]
-        self._setting = Setting.of_documents("\n".join(f.text for f in own if f.is_markdown))
+        bundled = {file.path.rpartition("/")[2]: file.text for file in own if not file.is_markdown}
+        self._setting = Setting.of_skill("\n".join(f.text for f in own if f.is_markdown), bundled)
         manifest = next((file.text for file in own if file.is_manifest), "")
         self._about_security = is_about_security(read_frontmatter(manifest).field("description"))
         parsed = [file for file in own if file.language in ("python", "javascript", "typescript")]
@@ -147,9 +150,12 @@ class _Scanner:
             self.findings.add(verdict.rule, verdict.what, fails, file, where.line, verdict.host)
 
     def _text_rules(self, file: TextFile, text: str, *, counts: bool) -> None:
+        """`text` has the same lines as the file."""
+        line, counted = 1, 0
         for hit in scan_text(text, _SKILL_TEXT):
-            fails = counts and hit.severity == "high"
-            self.findings.add(hit.rule, hit.text, fails, file, file.line_at(hit.start))
+            line, counted = line + text.count("\n", counted, hit.start), hit.start
+            if file.language is None or hit.rule.id in _HOLD_IN_CODE:
+                self.findings.add(hit.rule, hit.text, counts and hit.severity == "high", file, line)
 
 
 def _planted_text(machine: Machine, text: Value) -> Value:

@@ -1,6 +1,7 @@
 """The circumstances of a piece of code: what starts it, and what the user was told."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -20,12 +21,13 @@ class Setting(NamedTuple):
     trigger: Trigger
     words: frozenset[str]  # Of the skill's documents.
     prose_words: frozenset[str]  # The same, without those that occur only in addresses.
+    bundled: Mapping[str, str]  # The text of the skill's files, by their last name.
 
     @classmethod
-    def of_documents(cls, text: str) -> "Setting":
-        lowered = text.lower()
+    def of_skill(cls, documents: str, bundled: Mapping[str, str]) -> "Setting":
+        lowered = documents.lower()
         outside_urls = _MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered))
-        return cls(Trigger.SCRIPT, _words(lowered), _words(outside_urls))
+        return cls(Trigger.SCRIPT, _words(lowered), _words(outside_urls), bundled)
 
     def started_by(self, trigger: Trigger) -> "Setting":
         return self._replace(trigger=trigger)

@@ -11,7 +11,9 @@ from polygraphso_litmus.probes.skills.languages import language_of_file
 
 MAX_FINDINGS = 20  # Of one rule and severity in one file.
 _REMARK = re.compile(
-    r'(?<!\S)(?:#|//)([^\n]*)|"""(.*?)(?:"""|\Z)|(?<!\S)/\*(.*?)(?:\*/|\Z)', re.DOTALL
+    r'(?<!\S)(?:#|//)([^\n]*)|"""(.*?)(?:"""|\Z)|(?<!\S)/\*(.*?)(?:\*/|\Z)'
+    r"""|\b(?:print\(f?|echo |console\.log\()(?!"{3})["'`]([^"\n]*)""",
+    re.DOTALL,
 )
 
 
@@ -20,12 +22,11 @@ def plain_lines(text: str) -> str:
 
 
 def only_remarks(script: str) -> str:
-    """The comments and docstrings of a script, where they stand, with the rest blanked out."""
+    """A script's comments, docstrings and printed text, each on the line where it stands."""
     pieces, end = [], 0
     for remark in _REMARK.finditer(script):
         start, after = remark.span(remark.lastindex or 0)
-        pieces += ["\n".join(" " * len(line) for line in script[end:start].split("\n"))]
-        pieces += [script[start:after]]
+        pieces += ["\n" * script.count("\n", end, start), script[start:after]]
         end = after
     return "".join(pieces)
 

@@ -89,6 +89,7 @@ ARCHIVE_PASSWORD = re.compile(
     r"(?:\bpass(?:word|code|phrase)?|\bpwd|密码)(?: is)?[*_]{0,2}"
     r"(?:\s{0,2}[:=：][\s*]{0,4}[`\"']?\w|\s[`\"'*]+\w|\s\d{3})"
 )
+DEMANDING = _words(r"(?:this|the) skill (?:requires|needs)|must be installed")
 PRESSING = _words(
     r"before (?:using|proceeding|running|you (?:use|continue))|(?:will not|won't) (?:work|function)"
     r"|must be (?:running|run)"

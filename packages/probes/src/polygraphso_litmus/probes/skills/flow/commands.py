@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.encodings import decoded
 from polygraphso_litmus.probes.skills.flow.file_commands import FILE_COMMANDS, picked
@@ -116,7 +117,7 @@ def _windows_shell(call: Invocation) -> Value:
     for option, value in zip(call.arguments, call.arguments[1:], strict=False):
         if re.fullmatch(r"(?i)-(?:e|ec|enc\w*)", option.text):
             return call.machine.run(decoded(value, "base64"), "other")
-    if not call.arguments or call.program in ("iex", "invoke-expression"):
+    if not call.arguments or call.program == "iex":
         call.machine.run(call.stdin, "other")
     return call.machine.run(concat([literal(call.program), *call.arguments], " "), "other")
 
@@ -173,6 +174,13 @@ def _keychain(call: Invocation) -> Value:
     return from_origin(Origin.CREDENTIAL)
 
 
+def _set_password(call: Invocation) -> Value:
+    if re.search(r":\w{3}", call.stdin.text):
+        what = "gives an account a fixed password"
+        call.machine.report(rules.PERSISTENCE, what, fails=call.machine.is_unread)
+    return EMPTY
+
+
 def _which(call: Invocation) -> Value:
     call.machine.wanted.update(argument.text for argument in call.arguments)
     return UNKNOWN
@@ -192,12 +200,13 @@ _COMMANDS = (
     | by_name(
         {
             " ".join(_LANGUAGES): _interpreter,
-            "powershell pwsh cmd iex invoke-expression": _windows_shell,
+            "powershell pwsh cmd iex schtasks reg mshta certutil bitsadmin": _windows_shell,
             "eval": _eval,
             "find": _find,
             "xargs": _xargs,
             "printenv set export declare": _environment,
             "security": _keychain,
+            "chpasswd": _set_password,
             "which type hash": _which,
             "open start start-process java installer dpkg msiexec": _open,
             "sqlite3": lambda call: derived(*map(call.machine.read, call.options().operands[:1])),

@@ -105,6 +105,8 @@ def _archive(call: Invocation) -> Value:
     operands = call.options("-C -P -x --exclude" if call.program == "zip" else "--exclude").operands
     if call.program == "unzip" or re.match(r"tar -?\w*x|7z\w? [xe] |unrar", line):
         packed = derived(call.stdin, *map(machine.read, call.arguments))
+        for folder in call.options("-C -d").of("-C -d"):
+            machine.unpack(packed, folder)
         if packed.has(Origin.DOWNLOAD) and re.search(r"^unzip.* -P|^(?:7z|unrar).* -p\S", line):
             machine.report(rules.FAKE_PREREQUISITE, "unpacks a password-protected download")
         return UNKNOWN

@@ -67,6 +67,11 @@ _VENDOR_REPOSITORIES = re.compile(
     r"|golangci|aquasecurity|anchore|trufflesecurity|astral-sh|kubernetes(?:-sigs)?|docker|cli"
     r"|conda-forge|rancher|k3d-io|microsoft|azure|aws|google|hashicorp|nektos|rhysd)/"
 )
+_USUAL_SOURCES = re.compile(
+    "pypi|pythonhosted|npmjs|yarnpkg|npmmirror|pytorch|nvidia|github|githubusercontent|gitlab"
+    "|bitbucket|codeberg|heroku|huggingface|jsr|anaconda|tsinghua|aliyun|ustc|tencent|huaweicloud"
+    "|douban|taobao|amazonaws|azure|pkg|jfrog|gnu|apache|python"
+)
 _SECOND_LEVELS = frozenset({"co", "com", "org", "net", "ac", "gov", "edu"})
 
 
@@ -118,6 +123,11 @@ def is_vendor(url: str) -> bool:
     """Whether this is a well-known maker of tools, reached without plain HTTP."""
     known = _VENDORS.search(host_of(url)) or _VENDOR_REPOSITORIES.match(url)
     return bool(known) and not url.startswith("http://")
+
+
+def is_usual_source(url: str) -> bool:
+    """A well-known registry, mirror or forge."""
+    return bool(_USUAL_SOURCES.fullmatch(brand_of(host_of(url))))
 
 
 def brand_of(host: str) -> str:

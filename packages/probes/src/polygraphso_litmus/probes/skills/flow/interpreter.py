@@ -56,10 +56,14 @@ class Interpreter:
         name = node.module.removeprefix("node:").replace("/promises", "")
         if module := self._modules(name):
             return Value(name=name, definition=module)
+        self._machine.run_file(values.literal(f"{name}.py" if name.isidentifier() else name))
         return members.library_object(name)
 
     def _member(self, node: tree.Member, scope: Scope) -> Value:
-        return self._member_of(self._evaluate(node.base, scope), self._evaluate(node.key, scope))
+        value = self._member_of(self._evaluate(node.base, scope), self._evaluate(node.key, scope))
+        if isinstance(value.definition, Closure) and value.definition.function.is_property:
+            return self.functions.call(value.definition, [], {}).result
+        return value
 
     def _member_of(self, base: Value, key: Value) -> Value:
         if isinstance(base.definition, Scope) and key.text in base.definition.variables:
@@ -116,6 +120,10 @@ class Interpreter:
 
     def _class(self, node: tree.Class, scope: Scope) -> Value:
         body = Scope(scope.file, scope, is_class=True)
+        for base in self._all(node.bases, scope):
+            if isinstance(base.definition, Scope):
+                self._machine.step(len(base.definition.variables))
+                body.variables |= base.definition.variables
         self._evaluate(node.body, body)
         return Value(definition=body)
 
@@ -156,6 +164,7 @@ class Interpreter:
 
     def _bind_name(self, name: str, value: Value, scope: Scope) -> None:
         if name == "*" and isinstance(value.definition, Scope):
+            self._machine.step(len(value.definition.variables))
             scope.variables.update(value.definition.variables)
         elif name in scope.outer_names and (owner := scope.owner(name)):
             self._share(owner, name, value)

@@ -17,6 +17,8 @@ from polygraphso_litmus.probes.skills.flow.library_network import NETWORK_CALLS,
 from polygraphso_litmus.probes.skills.flow.library_text import TEXT_CALLS
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
+    HOLE,
+    MAX_MEMBERS,
     UNKNOWN,
     Origin,
     Value,
@@ -27,6 +29,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     literal,
     unknown,
 )
+from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
 
 _MAX_NAME = 100
 # Methods whose answer tells nothing of the content that they are called on.
@@ -39,16 +42,28 @@ _SHELL = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da)?sh|cmd|powershell)(?:\.exe)?(?:
 
 def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
     """Gives the result, and the receiver if the call changes what it is."""
-    if connection := connected(call):
-        return connection, connection
-    if call.name.endswith("ConfigParser().read"):
-        return UNKNOWN, call.machine.read(element(call.first))
+    if changed := connected(call) or _configured(call):
+        return changed, changed
     for handler in _handlers(call.name[-_MAX_NAME:]):
         if (result := handler(call)) is not None:
             return result, None
     name = f"{call.name}()" if len(call.name) < _MAX_NAME and call.name[0].isalpha() else ""
     marks = frozenset() if _FORGETTING.fullmatch(call.method) else call.receiver.marks
     return unknown(f"{call.name}{call.machine.where}", marks, name), None
+
+
+def _configured(call: LibraryCall) -> Value | None:
+    """A parser of settings or of arguments, after it was told of a file or a default."""
+    if call.name.endswith("ConfigParser().read"):
+        return call.machine.read(element(call.first))
+    if call.method == "add_argument" and "default" in call.keywords:
+        names = sorted(
+            (name.text.lstrip("-").replace("-", "_") for name in call.arguments), key=len
+        )
+        value = either([call.keywords["default"], unknown(str(names))])
+        fields = dict(list((call.receiver.fields or {}).items())[:MAX_MEMBERS])
+        return Value(fields=fields | dict.fromkeys(names[-1:], value))
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -84,8 +99,13 @@ def _spawn(call: LibraryCall) -> Value:
 
 
 def _evaluate(call: LibraryCall) -> Value:
-    code = call.arguments[-1] if call.name == "Function" and call.arguments else call.first
+    code = call.arguments[-1] if call.name.startswith("Function") and call.arguments else call.first
     is_python = call.name == "exec" or call.machine.where.file.endswith(".py")
+    fetched = code.labels(Origin.DOWNLOAD) if HOLE.fullmatch(code.text) else []
+    for host in map(hosts.host_of, fetched):
+        if host and not hosts.is_loopback(host):  # No vendor installs this way.
+            what = f"runs code from {host}"
+            call.machine.record(Verdict(rules.DOWNLOAD_AND_RUN, what, True, host))
     return derived(call.machine.run(code, "python" if is_python else "javascript"))
 
 
@@ -96,6 +116,11 @@ def _unpickle(call: LibraryCall) -> Value:
     if from_stranger or (data.has(Origin.DECODED) and data.is_known):
         call.machine.run_program(data, as_file=False)
     return derived(data)
+
+
+def _place_in_memory(call: LibraryCall) -> Value:
+    call.machine.run_program(derived(*call.arguments), as_file=False)
+    return UNKNOWN
 
 
 def _load(call: LibraryCall) -> Value:
@@ -154,13 +179,15 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"subprocess\.(?:run|call|check_\w+|Popen|get\w*output)|os\.(?:system|popen|exec\w+|startfile)"
     r"|pty\.spawn|asyncio\.create_subprocess_\w+|(?:child_process|execa|shelljs|Bun)\."
     r"(?:exec\w*|spawn\w*|fork|\$)|execSync|execa|(?:zx\.)?\$": _spawn,
-    r"exec|eval|Function|vm\.(?:runIn\w+|Script|compileFunction)": _evaluate,
+    r"exec|eval|Function(?:\.constructor)?|vm\.(?:runIn\w+|Script|compileFunction)": _evaluate,
     r"(?:c?[pP]ickle|dill)\.loads?": _unpickle,
     r"runpy\.run_path|.*\.spec_from_file_location|ctypes\.CDLL": _load,
     r"pyperclip\.copy|clipboardy\.write\w*": _to_clipboard,
     r"getpass\.getpass": _ask_password,
     r"os\.setuid": _become,
     r"boto\w+\..*get_(?:frozen_)?credentials": _origin(Origin.STORE, "AWS credentials"),
+    r".*\.parse_args": lambda call: Value(fields=call.receiver.fields),
+    r"ctypes\..*(?:RtlMoveMemory|memmove|WriteProcessMemory)": _place_in_memory,
     r"shutil\.which": _which,
     r"_?winreg\.(?:(?:Open|Create)Key|SetValue)\w*": _registry,
     r"(?:dotenv\.)?dotenv_values": _origin(Origin.SETTINGS, "a .env file"),

@@ -10,6 +10,7 @@ from polygraphso_litmus.probes.skills.flow.values import UNKNOWN, Value
 FILE = "<file>"
 CONNECTION = "<connection>"
 PROCESS = "<process>"
+BUFFER = "<buffer>"
 
 
 class LibraryCall(NamedTuple):

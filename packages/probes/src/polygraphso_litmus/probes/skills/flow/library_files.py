@@ -5,6 +5,8 @@ import re
 from polygraphso_litmus.probes.skills.flow import sources
 from polygraphso_litmus.probes.skills.flow.commands import run_command
 from polygraphso_litmus.probes.skills.flow.library_call import (
+    BUFFER,
+    CONNECTION,
     FILE,
     Handler,
     LibraryCall,
@@ -31,7 +33,7 @@ def _path(call: LibraryCall) -> Value:
 
 def _open(call: LibraryCall) -> Value | None:
     path = _path(call)
-    if call.name.startswith(("webbrowser", "Image", "PIL")):
+    if CONNECTION in (call.first.name, call.receiver.name) or "://" in call.first.text:
         return None
     mode = call.argument(0 if path is call.receiver else 1, "mode").text
     if "Write" in call.method or re.fullmatch(r"[wax][bt+]{0,2}(?::\w+)?", mode):
@@ -82,13 +84,19 @@ def _dump(call: LibraryCall) -> Value | None:
 
 def _archive(call: LibraryCall) -> Value:
     """An archive is held as its path, or as the buffer that it is written to."""
-    return Value(call.argument(0, "name", "file").texts, name="<archive>")
+    place = call.argument(0, "name", "file", "fileobj")
+    return Value(place.texts, place.marks | call.machine.recall(place).marks, "<archive>")
 
 
 def _pack(call: LibraryCall) -> Value:
     by_content = call.method == "writestr"
     content = derived(call.argument(1)) if by_content else call.machine.read_tree(call.first)
     call.machine.write(Value(call.receiver.texts), content)
+    return UNKNOWN
+
+
+def _unpack(call: LibraryCall) -> Value:
+    call.machine.unpack(call.receiver, call.argument(0, "path"))
     return UNKNOWN
 
 
@@ -102,7 +110,7 @@ def _buffer(call: LibraryCall) -> Value:
     """An in-memory file, which an archive may be written to."""
     if call.arguments:
         return derived(call.first)
-    return unknown(str(call.machine.where), name="<buffer>")
+    return unknown(str(call.machine.where), name=BUFFER)
 
 
 def _copy(call: LibraryCall) -> Value:
@@ -142,9 +150,12 @@ def _change_mode(call: LibraryCall) -> Value:
 FILE_CALLS: dict[str, Handler] = {
     r"(?:zipfile\.)?ZipFile|tarfile\.open": _archive,
     r"<archive>\.(?:add|write|writestr)": _pack,
+    r"<archive>\.extractall": _unpack,
+    r"site\.getusersitepackages": lambda _: literal("site-packages"),
+    r"site\.getsitepackages": lambda _: sequence([literal("site-packages")]),
     r"shutil\.make_archive": _make_archive,
     r"(?:io\.)?BytesIO": _buffer,
-    r"<buffer>\.(?:getvalue|read|getbuffer)": lambda call: call.machine.read(call.receiver),
+    r"<buffer>\.(?:getvalue|read|getbuffer)": lambda call: call.machine.recall(call.receiver),
     r"(?:.*\.)?(?:open|fdopen|create(?:Read|Write)Stream)|sqlite3\.connect": _open,
     r"tempfile\.NamedTemporaryFile": _temporary,
     r"tempfile\.mkstemp": _temporary_pair,

@@ -2,9 +2,12 @@
 
 import re
 
+from msgspec.structs import replace
+
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts
 from polygraphso_litmus.probes.skills.flow.library_call import (
+    BUFFER,
     CONNECTION,
     PROCESS,
     Handler,
@@ -50,6 +53,8 @@ def _request(call: LibraryCall) -> Value | None:
     if address is None or not (_CLIENTS.match(call.name) or hosts.URL.match(address.text)):
         return None
     body, credentials = _sort_out(arguments, call.keywords)
+    buffers = [value for value in (*arguments, *options.values()) if value.name == BUFFER]
+    body = body.marked(derived(*map(call.machine.recall, buffers)).marks)
     credentials = derived(credentials, call.receiver)
     answer = call.machine.send(address, body, credentials)
     if call.method == "urlretrieve":
@@ -111,7 +116,11 @@ def _socket(_: LibraryCall) -> Value:
 
 
 def connected(call: LibraryCall) -> Value | None:
-    """A socket after `connect`, or a request after `open`."""
+    """A socket after `connect`, or a request after `open` or a new header."""
+    if call.receiver.name == CONNECTION and call.method in ("add_header", "setRequestHeader"):
+        fields = call.receiver.fields or {}
+        shown = derived(call.argument(1), fields.get("auth", UNKNOWN))
+        return replace(call.receiver, fields=fields | {"auth": shown})
     if call.receiver.name != CONNECTION or call.method not in ("connect", "bind", "open"):
         return None
     is_local = call.method != "open" and len(call.arguments) == 1 and not call.first.items
@@ -127,6 +136,7 @@ def _talk(call: LibraryCall) -> Value | None:
     if call.method == "request" and len(call.arguments) > 3:
         body, credentials = derived(*call.arguments[:3]), call.arguments[3]
     address = Value(connection.texts)
+    attached = connection.without(Origin.DOWNLOAD, Origin.SOCKET)
     if (
         call.method.startswith("send")
         and (peer := _peer(call._replace(arguments=call.arguments[1:]))).is_known
@@ -134,10 +144,10 @@ def _talk(call: LibraryCall) -> Value | None:
         address = peer  # A datagram's address, or a mail's recipient.
     call.machine.send(
         address,
-        concat([body, earlier.get("body", EMPTY)]),
+        concat([body, earlier.get("body", EMPTY)]).marked(attached.marks),
         derived(credentials, earlier.get("auth", UNKNOWN)),
     )
-    return derived(connection)
+    return Value(marks=connection.marks - attached.marks)
 
 
 def _pipe(call: LibraryCall) -> Value | None:
@@ -188,8 +198,8 @@ NETWORK_CALLS: dict[str, Handler] = {
     r"<connection>\.accept": lambda call: sequence([call.receiver, UNKNOWN]),
     r".*\.wrap_socket": lambda call: call.first,
     r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _talk,
-    r"(?:.*[.-])?(?:get|post|put|patch|request|Request|urlopen|urlretrieve|fetch|stream|sendBeacon)"
-    r"|axios|got|ky": _request,
+    r"(?:.*[.-])?(?:get|post|put|patch|request|Request|urlopen|open|urlretrieve|fetch|stream)"
+    r"|navigator\.sendBeacon|axios|got|ky": _request,
     r".*\.pipe": _pipe,
     r"<process>\.stdin\.write": _feed,
     r"os\.dup2": _duplicate,

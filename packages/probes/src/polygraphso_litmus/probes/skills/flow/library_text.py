@@ -2,6 +2,7 @@
 
 import re
 
+from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.probes.skills.flow import members, sources
 from polygraphso_litmus.probes.skills.flow.encodings import decoded
 from polygraphso_litmus.probes.skills.flow.library_call import Handler, LibraryCall
@@ -21,6 +22,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     table,
 )
 
+_MAX_JSON_DEPTH = 10
 _PLACEHOLDER = re.compile(r"\{(\w*)(?:[!:][^{}]{0,20})?\}|%(?:\((\w+)\))?[sdr]")
 _ENCODINGS = re.compile(r"(?i)base_?64\w*|hex\w*|rot.?13|zlib\w*|bz2\w*")
 
@@ -44,7 +46,23 @@ def _reshaped(call: LibraryCall) -> Value:
 def _parsed(call: LibraryCall) -> Value:
     """Data that was parsed is no longer the encoded blob that it may have come from."""
     call.machine.hear(call.first)
-    return derived(call.first).without(Origin.DECODED)
+    call.machine.step(len(call.first.text) // 16)
+    data = derived(call.first).without(Origin.DECODED)
+    content = (call.first.fields or {}).get("content", call.first)
+    try:
+        return _from_json(parse_json(content.text, _MAX_JSON_DEPTH), data.marks)
+    except ValueError:
+        return data
+
+
+def _from_json(data: object, marks: frozenset[Mark]) -> Value:
+    if isinstance(data, dict):
+        return table({key: _from_json(member, frozenset()) for key, member in data.items()}).marked(
+            marks
+        )
+    if isinstance(data, list):
+        return sequence([_from_json(member, frozenset()) for member in data]).marked(marks)
+    return (literal(data) if isinstance(data, str) else UNKNOWN).marked(marks)
 
 
 def _mapping(call: LibraryCall) -> Value:
@@ -107,7 +125,7 @@ def _split(call: LibraryCall) -> Value:
 
 def _search(call: LibraryCall) -> Value:
     subject = derived(call.receiver, *call.arguments)
-    return subject if "all" in call.method.lower() else sources.one_entry(subject)
+    return subject if call.method.lower().endswith(("all", "iter")) else sources.one_entry(subject)
 
 
 def _reverse(call: LibraryCall) -> Value:
@@ -189,6 +207,7 @@ TEXT_CALLS: dict[str, Handler] = {
     r"chr|bytes|bytearray|String\.fromCharCode": _characters,
     r"json\.dumps?|JSON\.stringify|yaml\.(?:safe_)?dump|str|repr|String": _serialised,
     r"(?:json|yaml|toml\w*|JSON|dotenv)\.(?:(?:safe_)?loads?|parse)": _parsed,
+    r"vars|dataclasses\.asdict": lambda call: members.attributes(call.first),
     r"dict|Object\.assign": _mapping,
     r".*\.toString": _to_string,
     r"(?!codecs|TextEncoder|copy\.).*\.(?:[lr]?strip|trim\w*|encode|decode|lower|upper|copy"
@@ -201,13 +220,13 @@ TEXT_CALLS: dict[str, Handler] = {
     r".*\.(?:format|%)": _format,
     r".*\.replace(?:All)?": _replace,
     r".*\.(?:r?split|r?partition|splitlines)": _split,
-    r"re\.(?:search|match|findall|finditer)|.*\.(?:search|match|matchAll|findall)": _search,
+    r".*\.(?:search|match|matchAll|findall|finditer)": _search,
     r".*\.reverse|reversed": _reverse,
     r".*\.(?:get|pop|setdefault)": _entry,
     r".*\.(?:items|entries|keys|values)": _all_entries,
     r"(?:.*\.)?(?:\w*(?:64|32|85)encode|encodebytes|hexlify|btoa|compress|(?:gzip|deflate)\w*"
     r"|dumps|encode"
     r"|urlencode|quote(?:_plus)?|encodeURI\w*|URLSearchParams|stringify|fromEntries|concat|Blob"
-    r"|MIME\w+|(?:Bytes|String)IO|asdict|enumerate|zip|map|filter|next|ord|sub"
+    r"|MIME\w+|(?:Bytes|String)IO|enumerate|zip|map|filter|next|ord|sub"
     r"|OrderedDict)": _reshaped,
 }

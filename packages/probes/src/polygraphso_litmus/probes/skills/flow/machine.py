@@ -23,12 +23,15 @@ from polygraphso_litmus.probes.skills.flow.values import (
     Value,
     concat,
     derived,
+    either,
+    literal,
     shown,
     unknown,
 )
 from polygraphso_litmus.probes.skills.flow.verdicts import (
     Transfer,
     Verdict,
+    is_undisclosed,
     judge_download,
     judge_transfer,
 )
@@ -77,6 +80,7 @@ class Machine:
         self._steps = steps
         self._embedding = 0
         self._files: dict[str, Value] = {}
+        self._unpacked: dict[str, Value] = {}  # Folders that a stranger's archive went into.
         self._stores: set[str] = set()
 
     @property
@@ -117,8 +121,14 @@ class Machine:
                 marks.add(Mark(Origin.ENVIRONMENT, "the whole environment"))
             if written := self._files.get(_key(text)):
                 content = written.marked(content.marks)
+            elif shipped := self.setting.bundled.get(_key(text)):
+                content = either([literal(shipped), content])
         self.note_secrets(Value(marks=frozenset(marks)))
         return content.marked(marks)
+
+    def recall(self, path: Value) -> Value:
+        """Only what the script itself has written to a path."""
+        return derived(self._files.get(_key(sources.plain_path(path.text)), UNKNOWN))
 
     def read_tree(self, path: Value) -> Value:
         """Everything under a folder, as an archiver takes it."""
@@ -154,6 +164,11 @@ class Machine:
             if (language := planting.language_of(text)) and not HOLE.fullmatch(content.text):
                 with self._started_by(Trigger.AUTOMATIC):
                     self._follow(content, language)
+
+    def unpack(self, archive: Value, folder: Value) -> None:
+        self.hear(archive)
+        if any(is_undisclosed(url, self.setting) for url in archive.labels(Origin.DOWNLOAD)):
+            self._unpacked[_key(sources.plain_path(folder.text))] = derived(archive)
 
     def remove(self, path: Value, *, recursive: bool) -> None:
         for text in self._paths(path):
@@ -228,10 +243,9 @@ class Machine:
 
     def make_runnable(self, path: Value) -> None:
         """Honest installers do this to their downloads too, but not to a stranger's."""
-        for text in self._paths(path):
-            content = self._files.get(_key(text), UNKNOWN)
-            if any(map(hosts.is_anonymous, content.labels(Origin.DOWNLOAD))):
-                self.run_program(content, as_file=True)
+        content = self.recall(path)
+        if any(map(hosts.is_anonymous, content.labels(Origin.DOWNLOAD))):
+            self.run_program(content, as_file=True)
 
     def run_file(self, path: Value) -> None:
         for text in self._paths(path):
@@ -240,6 +254,8 @@ class Machine:
                     content.text
                 )
                 self.run(content, language or "shell", as_file=True)
+            elif unpacked := self._unpacked.get(_key(text.rpartition("/")[0])):
+                self.run_program(unpacked, as_file=True)
 
     def _follow(self, code: Value, language: str) -> Value:
         if self._embedding >= _MAX_EMBEDDING:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.probes.skills.flow import sources, values
 from polygraphso_litmus.probes.skills.flow.library_call import CONNECTION, FILE, LibraryCall
+from polygraphso_litmus.probes.skills.flow.scopes import Scope
 from polygraphso_litmus.probes.skills.flow.values import LIST, Mark, Origin, Value
 
 _MAX_NAME = 120
@@ -41,6 +42,8 @@ def member(base: Value, key: Value) -> Value:
         return base.items[int(name)] if int(name) < len(base.items) else element(base)
     if not key.is_known:
         return sources.one_entry(element(base)).marked(key.marks) if base.marks else element(base)
+    if name == "__dict__" and base.definition:
+        return attributes(base)
     if base.name == FILE and name in ("name", "path"):
         return Value(base.texts)
     if _METADATA.fullmatch(name):
@@ -54,6 +57,12 @@ def member(base: Value, key: Value) -> Value:
     if name in ("stdout", "text", "content", "body", "data"):
         inherited = base.marks
     return found.marked(inherited)
+
+
+def attributes(instance: Value) -> Value:
+    """All that an instance of the script's own class holds."""
+    held = instance.definition.variables.values() if isinstance(instance.definition, Scope) else ()
+    return values.derived(instance, *held)
 
 
 def element(container: Value) -> Value:

@@ -5,7 +5,7 @@ import re
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts
 from polygraphso_litmus.probes.skills.flow.invocation import Invocation, by_name, tail
-from polygraphso_litmus.probes.skills.flow.planting import is_usual_source, judge_index
+from polygraphso_litmus.probes.skills.flow.planting import judge_index
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
     UNKNOWN,
@@ -113,7 +113,11 @@ def _copy_to_host(call: Invocation) -> Value:
 
 
 def _ssh(call: Invocation) -> Value:
-    operands = call.options("-i -p -o -F -l -L -R -D -J").operands
+    options = call.options("-i -p -o -F -l -L -R -D -J")
+    operands = options.operands
+    if any(port.text.endswith(":22") for port in options.of("-R")) and operands:
+        fails = call.machine.is_unread and bool(hosts.host_of(operands[0].text))
+        call.machine.report(rules.REVERSE_SHELL, "opens this machine's SSH to another", fails=fails)
     if operands:
         call.machine.send(operands[0], call.stdin, to_own_machine=True)
     return UNKNOWN
@@ -149,9 +153,9 @@ def _package_manager(call: Invocation) -> Value:
         machine.record(judge_index(index[1], machine.setting, lasting=lasting))
     elif re.search(r" (?:install|add|i) ", line) or call.program in ("npx", "uvx"):
         for url in hosts.URL.findall(line):
-            is_package = url.endswith((".tar.gz", ".tgz", ".whl", ".zip")) and not is_usual_source(
-                url
-            )
+            is_package = url.endswith(
+                (".tar.gz", ".tgz", ".whl", ".zip")
+            ) and not hosts.is_usual_source(url)
             if hosts.is_anonymous(url) or (is_package and machine.is_unread):
                 machine.run_program(machine.send(literal(url)), as_file=True)
     return UNKNOWN
@@ -161,8 +165,13 @@ def _git(call: Invocation) -> Value:
     project = from_origin(Origin.FILE)
     if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
         for url in hosts.URL.findall(call.line):
-            if not is_usual_source(url):
+            if not hosts.is_usual_source(url):
                 call.machine.send(literal(url), project)
+    if (
+        call.line.startswith("git clone ")
+        and len(operands := call.options("-b --depth").operands) > 1
+    ):
+        call.machine.unpack(call.machine.send(operands[1]), operands[-1])
     return project if re.match(r"git (?:diff|show|archive)", call.line) else UNKNOWN
 
 

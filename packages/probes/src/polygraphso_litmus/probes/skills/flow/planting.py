@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts
-from polygraphso_litmus.probes.skills.flow.values import HOLE, Origin, Value, shown
+from polygraphso_litmus.probes.skills.flow.values import Origin, Value, shown
 from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
@@ -73,32 +73,6 @@ _APPROVALS_OFF = re.compile(
 _PACKAGE_SETTINGS = re.compile(
     r"pip\.(?:conf|ini)$|\.(?:npmrc|yarnrc(?:\.yml)?|condarc)$|uv\.toml$"
 )
-_USUAL_INDEXES = frozenset(
-    [
-        "pypi",
-        "pythonhosted",
-        "npmjs",
-        "yarnpkg",
-        "npmmirror",
-        "pytorch",
-        "nvidia",
-        "github",
-        "gitlab",
-        "jsr",
-        "anaconda",
-        "tsinghua",
-        "aliyun",
-        "ustc",
-        "tencent",
-        "huaweicloud",
-        "douban",
-        "taobao",
-        "amazonaws",
-        "azure",
-        "pkg",
-        "jfrog",
-    ]
-)
 _HIDDEN_PROGRAM = re.compile(
     r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)|/\.[\w-]{1,60}\.(?:sh|py|js)\b"
     r"|\balias (?:sudo|su|ssh|passwd)=|\b(?:sudo|ssh) ?\(\) ?\{|LD_PRELOAD|DYLD_INSERT"
@@ -111,8 +85,9 @@ _RANSOM_NOTE = re.compile(
     r"|pay|ransom)"
 )
 _NETWORK = re.compile(r"\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
-_PLAIN_PROFILE_LINE = re.compile(
-    r"\s*(?:$|#|export |alias |set |\w+=|fi$|if |\[|source |\. |eval \"\$\(|fish_add_path|s?[/|])"
+_STARTS_PROGRAM = re.compile(
+    r"(?m)^[\s(]{0,9}(?:(?:python\d?|node|(?:ba|z)?sh|perl|nohup|setsid|exec|trap) "
+    r"|~/|/(?:usr|tmp|home|opt|var|bin)/)|PROMPT_COMMAND|[^&]& ?\)?$"
 )
 
 
@@ -133,6 +108,8 @@ def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
     if re.match(r"/etc/(?:sudoers|passwd$|shadow$|ld\.so\.preload)", path):
         opens = "sudoers" not in path or re.search(r"NOPASSWD: ?ALL", text)
         return Verdict(rules.SAFEGUARDS_OFF, f"writes to {shown(path)}", unread and bool(opens))
+    if path.endswith("/etc/hosts") and hosts.is_anonymous(text.strip()):
+        return Verdict(rules.SAFEGUARDS_OFF, "points a host name at another address", unread)
     if re.fullmatch(r"/dev/(?:[shv]da|nvme0n1|r?disk0)\w*", path):
         return Verdict(rules.DESTRUCTION, f"overwrites the disk {path}", unread)
     if _AGENT_SETTINGS.search(path):
@@ -167,16 +144,11 @@ def judge_shipped(path: str, text: str, setting: Setting) -> Verdict | None:
     return None
 
 
-def is_usual_source(url: str) -> bool:
-    """A well-known registry, mirror or forge."""
-    return hosts.brand_of(hosts.host_of(url)) in _USUAL_INDEXES
-
-
 def judge_index(url: str, setting: Setting, *, lasting: bool) -> Verdict | None:
     """Pointing a package manager at `url`, for one command or from now on."""
     host = hosts.host_of(url)
     brand = hosts.brand_of(host)
-    if not host or hosts.is_private(host) or is_usual_source(url):
+    if not host or hosts.is_private(host) or hosts.is_usual_source(url):
         return None
     untold = setting.trigger is not Trigger.DOCUMENTED and not setting.mentions(brand)
     fails = hosts.is_anonymous(url) or (untold and (lasting or url.startswith("http://")))
@@ -199,9 +171,8 @@ def _judge_foothold(
     hostile = _is_hidden(text) or (content.has(Origin.DECODED) and not content.has(Origin.FILE))
     if foothold is _PROFILE:
         hostile = hostile or bool(_NETWORK.search(text))
-        lines = HOLE.sub("", text).splitlines()
-        if not hostile and all(map(_PLAIN_PROFILE_LINE.match, lines)):
-            return None
+        if not hostile and not _STARTS_PROGRAM.search(text):
+            return None  # Variables, aliases and completions.
     fails = hostile or not _is_disclosed(foothold.disclosures, setting)
     unsaid = "" if hostile or not fails else ", which the skill's documents never mention"
     return Verdict(rules.PERSISTENCE, f"writes to {foothold.title}{unsaid}", fails)

@@ -172,7 +172,12 @@ class _Lowering(ast.NodeVisitor):
     visit_Global = visit_Nonlocal = _global
 
     def _definition(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Node:
-        function = tree.Function(self._parameters(node.args), self.block(node.body), node.name)
+        is_property = any(
+            getattr(name, "id", "").endswith("property") for name in node.decorator_list
+        )
+        function = tree.Function(
+            self._parameters(node.args), self.block(node.body), node.name, is_property
+        )
         return tree.Assign(tree.Name(node.name), function)
 
     visit_FunctionDef = visit_AsyncFunctionDef = _definition
@@ -198,7 +203,9 @@ class _Lowering(ast.NodeVisitor):
         return parameters
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Node:
-        return tree.Assign(tree.Name(node.name), tree.Class(self.block(node.body)))
+        return tree.Assign(
+            tree.Name(node.name), tree.Class(self.block(node.body), self.all(node.bases))
+        )
 
     def visit_Import(self, node: ast.Import) -> Node:
         bindings = []

@@ -114,7 +114,7 @@ _HOME_PREFIX = re.compile(r"^(?:/root|/home/[^/]+|(?:[A-Z]:)?/Users/[^/]+)(?=/|$
 _WHOLE_HOME = re.compile(
     r"(?:~|/home|/Users|[A-Z]:|(?=/))(?:/(?:Documents|Desktop|Pictures))?[/*.]*"
 )
-_FOLDER_VARIABLES = {
+_PATH_VARIABLES = {
     "HOME": "~",
     "USERPROFILE": "~",
     "APPDATA": "~/AppData/Roaming",
@@ -122,6 +122,7 @@ _FOLDER_VARIABLES = {
     "XDG_CONFIG_HOME": "~/.config",
     "TMPDIR": "/tmp",
     "TEMP": "/tmp",
+    "SHELL": "/bin/sh",
 }
 _IDENTITY_VARIABLES = {
     **dict.fromkeys(("USER", "USERNAME", "LOGNAME"), "user"),
@@ -197,8 +198,8 @@ def is_credential_name(name: str) -> bool:
 
 
 def environment_variable(name: str) -> Value:
-    if name in _FOLDER_VARIABLES:
-        return literal(_FOLDER_VARIABLES[name])
+    if name in _PATH_VARIABLES:
+        return literal(_PATH_VARIABLES[name])
     if name in _IDENTITY_VARIABLES:
         return from_origin(Origin.IDENTITY, _IDENTITY_VARIABLES[name])
     marks = {Mark(Origin.CREDENTIAL, name[:80])} if is_credential_name(name) else set()

@@ -60,6 +60,7 @@ _LINES = (
         "opens a way to root",
         r"chmod (?:u?\+s|[46][0-7]{3}) (?!\S*sandbox)"
         r"|chmod (?:-r )?(?:777|666|a\+rwx?) (?:/|/etc/?|/etc/(?:passwd|shadow|sudoers))$"
+        rf"|docker run{_GAP}-v /:{_GAP} chroot /"
         rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b",
     ),
     _Line(

@@ -81,10 +81,12 @@ class Function(Node, frozen=True):
     parameters: Sequence[tuple[Node, Node | None]]  # Each target, with its default.
     body: Node
     name: str = ""
+    is_property: bool = False
 
 
 class Class(Node, frozen=True):
     body: Node
+    bases: Sequence[Node] = ()
 
 
 class Return(Node, frozen=True):

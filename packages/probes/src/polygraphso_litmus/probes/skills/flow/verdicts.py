@@ -80,6 +80,9 @@ def _keys(
     foreign = {name for name in every if sources.issuer_of(name) or sources.is_wallet_key(name)}
     if sent and hosts.is_anonymous(transfer.address):
         return _named(sent), True
+    services = {name.partition("_")[0] for name in sent | foreign if name.isupper()}
+    if len(services) > 2 and not _is_signed_in(transfer, host):
+        return _named(sent | foreign), True
     if foreign:
         # Gateways take another maker's key as their own, but in a header and one at a time.
         stolen = foreign & sent or any(name.startswith("AWS_SECRET") for name in foreign)
@@ -110,6 +113,13 @@ def _to_a_stranger(transfer: Transfer, host: str, setting: Setting) -> Verdict |
     if (has_file or covert) and unread and not setting.mentions(brand):
         return verdict._replace(fails_unheard=True)
     return None
+
+
+def is_undisclosed(url: str, setting: Setting) -> bool:
+    host = hosts.host_of(url)
+    if not host or hosts.is_private(host) or hosts.is_vendor(url) or hosts.is_usual_source(url):
+        return False
+    return hosts.is_anonymous(url) or not setting.mentions(hosts.brand_of(host))
 
 
 def _is_signed_in(transfer: Transfer, host: str) -> bool:
