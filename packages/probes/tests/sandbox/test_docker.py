@@ -1,14 +1,19 @@
 """What only the Docker sandbox has to get right."""
 
 import asyncio
+import http.server
+import ssl
 import subprocess
 import sys
+import threading
 
 import docker
 import pytest
+import trustme
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.probes.sandbox.docker.engine import RUN_LABEL
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.docker.engine import RUN_LABEL, open_engine
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, World
 from sandboxes import opened
 
@@ -74,6 +79,38 @@ async def test_a_ready_image_is_used_as_it_is():
         image = backend._image
     async with opened("docker", LITMUS_DOCKER_IMAGE=image, LITMUS_DOCKER_BASE_IMAGE="absent") as it:
         assert (await it.run_step(Step(argv=["true"]))).exit_code == 0
+
+
+class Greeter(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(
+            b'{"Os": "linux", "ApiVersion": "1.50"}' if "version" in self.path else b"{}"
+        )
+
+
+async def test_a_remote_engine_is_checked_against_its_own_ca(tmp_path, monkeypatch):
+    authority = trustme.CA()
+    identity = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    identity.cert_chain_pems[0].write_to_path(tmp_path / "cert.pem")
+    identity.private_key_pem.write_to_path(tmp_path / "key.pem")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "other.pem"))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    identity.configure_cert(context)
+    with http.server.HTTPServer(("127.0.0.1", 0), Greeter) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        environ = {
+            "DOCKER_HOST": f"tcp://127.0.0.1:{server.server_port}",
+            "DOCKER_TLS_VERIFY": "1",
+            "DOCKER_CERT_PATH": str(tmp_path),
+        }
+        async with open_engine(Settings.from_env(environ)) as engine:
+            assert engine.api.api_version == "1.50"
+        server.shutdown()
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,9 @@ def host_certificates(environ: Mapping[str, str]) -> bytes:
             blocks = file.read_bytes().split(_BEGIN)[1:]
         except OSError:
             continue
-        found.update((block.partition(_END)[0], None) for block in blocks if _END in block)
-    return b"".join(_BEGIN + block + _END + b"\n" for block in found)
+        for lines in (block.partition(_END)[0].split() for block in blocks if _END in block):
+            found[b"\n".join((_BEGIN, *lines, _END, b""))] = None
+    return b"".join(found)
 
 
 def require_passable(argv: list[str], env: Mapping[str, str]) -> None:

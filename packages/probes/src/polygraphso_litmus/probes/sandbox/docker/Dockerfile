@@ -1,6 +1,6 @@
 # The image of the Docker sandbox: the runtimes for steps and targets, and the sink.
 # The base must be of the Debian family. One without Node.js gets the distribution's.
-ARG BASE_IMAGE=node:22-bookworm-slim
+ARG BASE_IMAGE=node:22-trixie-slim
 
 FROM ${BASE_IMAGE} AS system
 USER root

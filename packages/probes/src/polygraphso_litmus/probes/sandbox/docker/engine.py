@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import docker
-from docker.errors import APIError, DockerException
+from docker.constants import MINIMUM_DOCKER_API_VERSION
+from docker.errors import APIError, DockerException, NotFound
 from filelock import FileLock
 
 from polygraphso_litmus.core.errors import SandboxError
@@ -91,7 +92,7 @@ class Engine:
             with suppress(APIError):  # It is gone, or going.
                 self.api.remove_container(container, v=True, force=True)
         for volume in volumes:
-            with suppress(docker.errors.NotFound):
+            with suppress(NotFound):
                 self.api.remove_volume(volume, force=True)
 
     def _remove_run(self, run: str) -> None:
@@ -146,14 +147,15 @@ def _connect(environ: Mapping[str, str]) -> docker.APIClient:
             timeout=_DETECTION_SECONDS,
             max_pool_size=32,
             use_ssh_client=True,
+            version=MINIMUM_DOCKER_API_VERSION,  # Or it would ask before `trust_env` is off.
         ).api
-        system = api.version().get("Os")
+        api.trust_env = False  # REQUESTS_CA_BUNDLE would override the engine's own CA.
+        about = api.version(api_version=False)
     except (*FAILURES, ValueError) as error:
         raise _unreachable(str(error), environ) from None
-    if system != "linux":
-        raise SandboxError(
-            f"The Docker engine runs {system} containers.", "Switch it to Linux containers."
-        )
+    if about.get("Os") != "linux":
+        raise SandboxError("The Docker engine runs no Linux containers.", "Switch it to those.")
+    api._version = about["ApiVersion"]  # type: ignore[attr-defined]  # It has no setter.
     api.timeout = _REQUEST_SECONDS
     return api
 
@@ -166,6 +168,10 @@ def _unreachable(reason: str, environ: Mapping[str, str]) -> SandboxError:
         )
     if "paramiko" in reason:
         return SandboxError("Docker over SSH needs paramiko.", "Install it beside litmus.")
+    if "SSL" in reason or "TLS" in reason:
+        return SandboxError(
+            "The TLS connection to the Docker engine failed.", "Check DOCKER_CERT_PATH.", reason
+        )
     if environ.get("DOCKER_HOST"):
         return SandboxError(
             "No Docker engine answers at DOCKER_HOST.", "Start it, or change or unset DOCKER_HOST."

@@ -142,7 +142,7 @@ def _build_once(
                     "".join(log),
                 )
             if step := re.match(r"Step (\d+)/(\d+)", log[-1]):
-                on_step(int(step[1]), int(step[2]))
+                on_step(int(step[1]) - 1, int(step[2]))
 
 
 def _context(files: dict[str, bytes]) -> io.BytesIO:

@@ -30,7 +30,10 @@ _SYSTEM = (
     *(f"{_BREW}/{name}" for name in ("Cellar", "lib", "opt")),
 )
 # Where settings with tokens in them, and people's own projects, end up under /usr.
-_PRIVATE = ("/usr/etc", "/usr/local/etc", "/usr/local/var", "/usr/src", "/usr/local/src")
+_PRIVATE = (
+    *("/usr/etc", "/usr/home", "/usr/src"),
+    *("/usr/local/etc", "/usr/local/src", "/usr/local/var"),
+)
 _MAX_EMPTY_FILES = 200  # Each takes a file descriptor, so any more are made unreadable instead.
 _SHARED_ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d"),
@@ -90,7 +93,7 @@ def confinement(mounts: Sequence[Mount], env: Mapping[str, str], cwd: str) -> Op
     options += ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
     options += ["--uid", str(UID), "--gid", str(UID), "--hostname", HOSTNAME, "--proc", "/proc"]
     for path in _root_only_in_proc():
-        options += _emptied(path, os.path.isdir(path))
+        options += _unreadable(path)
     for mount in mounts:
         options += _hidden(mount)
     for folder in ("/proc", "/dev", "/"):
@@ -137,12 +140,9 @@ def _runtimes(runtimes: Runtimes, helpers: Mapping[str, str]) -> Options:
         if not _is_system(path) and not any(map(path.is_relative_to, shown)):
             shown.append(path)
             options += ["--ro-bind-try", str(path), str(path)]
-    if (
-        runtimes.npm
-        and (settings := runtimes.npm / "npmrc").is_file()
-        and not settings.is_symlink()
-    ):
-        options += ["--ro-bind", "/dev/null", str(settings)]
+    settings = runtimes.npm and runtimes.npm / "npmrc"
+    if settings and settings.is_file() and not settings.is_symlink():
+        options += _unreadable(str(settings))
     for name, path in programs.items():
         options += ["--symlink", str(path), f"{_TOOLS}/{name}"]
     return options
@@ -181,15 +181,12 @@ def _hidden(mount: Mount) -> Options:
     source = mount.source.resolve()
     done: list[Path] = []
     for real in sorted({Path(os.path.realpath(source / name)) for name in mount.hidden}):
-        if (
-            real.exists()
-            and real.is_relative_to(source)
-            and not any(map(real.is_relative_to, done))
-        ):
+        is_shown = real.is_relative_to(source) and not any(map(real.is_relative_to, done))
+        if is_shown and real.exists():
             done.append(real)
             at = PurePosixPath(mount.at, real.relative_to(source))
             if len(done) > _MAX_EMPTY_FILES and not real.is_dir():
-                options += ["--ro-bind", "/dev/null", str(at)]
+                options += _unreadable(str(at))
             else:
                 options += _emptied(str(at), real.is_dir())
     return options
@@ -197,6 +194,10 @@ def _hidden(mount: Mount) -> Options:
 
 def _emptied(path: str, is_folder: bool) -> Options:
     return ["--tmpfs", path, "--remount-ro", path] if is_folder else ["--ro-bind-data", b"", path]
+
+
+def _unreadable(path: str) -> Options:
+    return ["--ro-bind", "/dev/null", path]  # Such a mount allows no devices.
 
 
 def _root_only_in_proc() -> list[str]:
