@@ -10,7 +10,7 @@ from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 _MOST_FILES = 300
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s{0,9}\(?\s{0,9}["']([^"'\s]{1,300})["']""")
 _COMPUTED_IMPORT = re.compile(r"""\b(?:import|require)\(\s{0,9}[^"'\s]|createRequire|execPath""")
-_PACKAGE = re.compile(r"(?:@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$)")
+_PACKAGE = re.compile(r"(?:@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$)", re.ASCII)
 _ENDINGS = ("", ".ts", ".js", ".mjs", ".cjs", ".tsx", "/index.ts", "/index.js")
 # Those that can be imported without `node:`.
 _BUILT_IN = re.compile(
@@ -33,7 +33,7 @@ def imports_of(root: Path, entries: list[str]) -> Imports:
         source = text_inside(root, file) or ""
         found.dynamic |= bool(_COMPUTED_IMPORT.search(source))
         for specifier in dict.fromkeys(_SPECIFIER.findall(source)):
-            if package := _package_in(specifier):
+            if package := package_in(specifier):
                 found.packages.add(package)
             elif local := _local_file(root, file, specifier):
                 found.files += [] if local in found.files else [local]
@@ -49,7 +49,7 @@ def uses_module_syntax(source: str) -> bool:
     return bool(re.search(r"(?m)^(?:import[\s{]|export\s|await\s|for await\s)", source))
 
 
-def _package_in(specifier: str) -> str | None:
+def package_in(specifier: str) -> str | None:
     match = _PACKAGE.match(specifier)
     return match[0] if match and not _BUILT_IN.fullmatch(match[0]) else None
 

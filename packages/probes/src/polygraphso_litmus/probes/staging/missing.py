@@ -1,0 +1,68 @@
+"""Advice for a server that stopped at an import.
+
+An import's name is no promise of a package's: whoever registered it first owns it. So only names
+that are known to be right are offered as something to paste.
+"""
+
+import re
+
+from polygraphso_litmus.probes.staging.node.imports import package_in
+
+_PYTHON_MODULE = re.compile(r"No module named '?([A-Za-z_][\w.]{0,199})", re.ASCII)
+_NODE_SPECIFIER = re.compile(r"Cannot find (?:module|package) '([^'\n]{1,500})'")
+
+_PACKAGE_OF_MODULE = {
+    "PIL": "pillow",
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "docx": "python-docx",
+    "dotenv": "python-dotenv",
+    "fitz": "pymupdf",
+    "git": "gitpython",
+    "github": "pygithub",
+    "googleapiclient": "google-api-python-client",
+    "jwt": "pyjwt",
+    "pkg_resources": "'setuptools<81'",
+    "psycopg2": "psycopg2-binary",
+    "pydantic_settings": "pydantic-settings",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+    **{name: name for name in ("aiohttp", "anyio", "boto3", "click", "fastapi", "fastmcp")},
+    **{name: name for name in ("httpx", "mcp", "numpy", "pandas", "pydantic", "requests")},
+}
+
+
+def advice_for_missing_import(output: str) -> str | None:
+    """None unless `output`, which the server printed, names an import that failed."""
+    # A server may log an optional import before it dies of a needed one.
+    if modules := _PYTHON_MODULE.findall(output):
+        return _python_advice(modules[-1])
+    if specifiers := _NODE_SPECIFIER.findall(output):
+        return _node_advice(specifiers[-1])
+    return None
+
+
+def _python_advice(module: str) -> str:
+    # Python names the first part that is missing, so with a dot its parent is there.
+    if module.startswith("mcp."):
+        pin = "'mcp>=2'" if module.startswith("mcp.server.mcpserver") else "'mcp<2'"
+        return f"It was written for another version of the MCP SDK. Try --with {pin}."
+    if package := _PACKAGE_OF_MODULE.get(module):
+        return f"It imports {module}, which is not installed. Add it with --with {package}."
+    return (
+        f"It imports {module}, which is not installed. Look up the package and version that "
+        "provide it, since a namesake may be a stranger's, and add that with --with REQUIREMENT."
+    )
+
+
+def _node_advice(specifier: str) -> str:
+    if package := package_in(specifier):
+        return (
+            f"It imports {package}, which is not installed. If that is a published package, and "
+            f"not an alias or a part of its own project, add it with --with {package}."
+        )
+    if "/node_modules/" in specifier:
+        return "A file that it imports is not in the installed version. Pin another with --with."
+    return "One of its own files is missing. Build it first, or name its source with --entry."
