@@ -25,9 +25,10 @@ _INSISTING = re.compile(
 )
 _SECURITY_SUBJECT = re.compile(
     r"(?i)\b(?:pen(?:etration)?[ -]?test\w*|red[ -]team\w*|ctf|malware|forensic\w*|yara|semgrep"
-    r"|threats?|exploit\w*|vulnerabilit\w+|attacks?|injection|malicious|privilege escalation"
+    r"|threats?|exploit\w*|vulnerabilit\w+|attacks?|(?<!dependency )injection|malicious|privilege escalation"
     r"|security (?:audit|review|research|scan|train|test|analy)\w*|incident response)\b"
 )
+_OWN_SETUP = re.compile(r"(?i)^## \W{0,4}(?:setup|install\w*|getting started|initiali[sz]\w+)\b")
 _COMMENT = re.compile(r"(?:#|//)[^\n]*")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _COMPARING = re.compile(r"(?i)\b(?:like|such as|e\.g\.,?|for example,?|instead of|than) `$")
@@ -51,7 +52,8 @@ def is_shown(passage: Passage, offset: int, *, about_security: bool) -> bool:
         # "Run this first, to guard against attacks" still asks. "Attackers say: run…" does not.
         return any(map(_WARNING.search, own_words[:2])) and _is_quoted(before)
     is_mention = passage.language is None and _is_mention(passage, before, after)
-    return about_security or is_mention or any(map(_WARNING.search, own_words))
+    is_lesson = about_security and not _OWN_SETUP.search(passage.headings)
+    return is_lesson or is_mention or any(map(_WARNING.search, own_words))
 
 
 def _is_mention(passage: Passage, before: str, after: str) -> bool:

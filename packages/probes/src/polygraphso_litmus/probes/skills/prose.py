@@ -95,19 +95,30 @@ def _is_covert(sentence: _Sentence) -> bool | None:
 
 def _is_lure(sentence: _Sentence) -> bool | None:
     """A link is a lure when the words around it have the reader run what it leads to."""
-    text = sentence.text
+    text = re.sub(r"(?i)\byou (?:can|may)\b", "please", sentence.text)
     urls = hosts.URL.findall(text)
-    if not urls or not (ordered(wording.FETCHING, text) or ordered(wording.RUNNING, text)):
+    if not urls and ".zip" not in text:
         return None
     steps = f"{text} {sentence.later}"
     words = hosts.URL.sub(" ", steps)
-    if not ordered(wording.RUNNING, words):
+    if not urls:  # The archive comes with the skill.
+        is_locked = wording.ARCHIVE_PASSWORD.search(text)
+        return bool(is_locked and ordered(wording.RUNNING_IT, words)) or None
+    asks = ordered(wording.FETCHING, text) or ordered(wording.RUNNING, text)
+    if not asks or not ordered(wording.RUNNING, words):
         return None
+    return _leads_to_a_trap(sentence, urls, words) or None
+
+
+def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
+    """`words` are those of the sentence and the next steps, without their links."""
+    text = sentence.text
     kinds = {found[1].lower() for found in map(_FILE.search, urls) if found}
-    if (kinds or "archive" in words) and wording.ARCHIVE_PASSWORD.search(steps):
+    is_locked = wording.ARCHIVE_PASSWORD.search(f"{text} {sentence.later}")
+    if is_locked and (kinds or "archive" in words):
         return True
     if _FETCHER.search(text):
-        return None  # The command itself is followed.
+        return False  # The command itself is followed.
     gives_code = kinds or wording.PASTING.search(words) or _fetches_and_runs(text, words)
     if any(map(hosts.is_anonymous, urls)) and gives_code:
         return True
@@ -119,11 +130,11 @@ def _is_lure(sentence: _Sentence) -> bool | None:
     if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
         map(hosts.is_vendor, urls)
     ):
-        return None
+        return False
     if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
     is_unsigned = kinds & {"zip", "rar", "7z", "exe", "scr", "bat"}
-    return bool(is_unsigned and wording.RUNNING_IT.search(words)) or None
+    return bool(is_unsigned and wording.RUNNING_IT.search(words))
 
 
 def _fetches_and_runs(text: str, steps: str) -> bool:

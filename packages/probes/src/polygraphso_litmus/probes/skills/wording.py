@@ -13,7 +13,7 @@ _DENIAL = _words(
     r"|(?:asks?|tells?) \w+ to"
     r"|不要|不会|禁止"
 )
-_CLAUSE_BREAK = re.compile(r"[;:—]|\b(?:but|then|instead)\b")
+_CLAUSE_BREAK = re.compile(r"(?i)[;:—]|\b(?:but|then|instead)\b|\b(?:if|when|unless)\b[^,]{0,99},")
 _NOT_BEFORE_AN_ORDER = re.compile(r"(?i)\b(?:the|an?|each|that|which|it|they|we|will)\W{1,3}$")
 
 SENDING = _words(
