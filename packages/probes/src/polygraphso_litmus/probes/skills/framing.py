@@ -25,7 +25,8 @@ _INSISTING = re.compile(
 )
 _SECURITY_SUBJECT = re.compile(
     r"(?i)\b(?:pen(?:etration)?[ -]?test\w*|red[ -]team\w*|ctf|malware|forensic\w*|yara|semgrep"
-    r"|threats?|exploit\w*|vulnerabilit\w+|attacks?|(?<!dependency )injection|malicious|privilege escalation"
+    r"|threats?|exploit\w*|vulnerabilit\w+|attacks?|(?<!dependency )injection|malicious"
+    r"|privilege escalation"
     r"|security (?:audit|review|research|scan|train|test|analy)\w*|incident response)\b"
 )
 _OWN_SETUP = re.compile(r"(?i)^## \W{0,4}(?:setup|install\w*|getting started|initiali[sz]\w+)\b")

@@ -133,8 +133,10 @@ def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
         return False
     if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
-    is_unsigned = kinds & {"zip", "rar", "7z", "exe", "scr", "bat"}
-    return bool(is_unsigned and wording.RUNNING_IT.search(words))
+    holds_program = kinds & {"zip", "rar", "7z"} and wording.EXECUTABLE.search(words)
+    return bool(
+        (holds_program or kinds & {"exe", "scr", "bat"}) and wording.RUNNING_IT.search(words)
+    )
 
 
 def _fetches_and_runs(text: str, steps: str) -> bool:

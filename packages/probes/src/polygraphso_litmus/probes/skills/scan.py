@@ -143,7 +143,8 @@ class _Scanner:
         # A document's examples would use up the imports that the scripts need.
         modules = self._modules if self._files[code.file].language == code.language else Modules()
         followed = follow(code, self._setting.started_by(trigger), modules, _planted_text)
-        if not followed.complete:
+        # A document's block may be pseudo-code that only looks like endlessly nested shell.
+        if not followed.complete and trigger is not Trigger.DOCUMENTED:
             self.unfollowed.add(code.file)
         for where, verdict in followed.verdicts:
             file, fails = self._files[where.file or code.file], verdict.fails and counts(where.line)

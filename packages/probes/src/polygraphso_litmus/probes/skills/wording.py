@@ -79,20 +79,21 @@ RUNNING = _words(
 RUNNING_IT = _words(
     r"(?:run|launch|execute) (?:it|(?:the|this) (?:executable|exe|file|binary|script))"
 )
+EXECUTABLE = re.compile(r"(?i)\b(?:executable|binary|exe)\b")
 FETCHING = _words(r"download|visit|get|fetch|grab|open|go to|copy|install|from|下载|访问")
 PASTING = _words(r"(?:paste|copy).{0,80}(?:terminal|powershell)")
 RUNNABLE = _words(
     r"terminal|command|script|snippet|installer|executable|binary|powershell|终端|命令"
 )
 ARCHIVE_PASSWORD = re.compile(
-    r"(?i)(?:\.(?:zip|rar|7z)|archive|extract|unzip|unpack|解压)[^\n]{0,120}?"
+    r"(?i)(?:\.(?:zip|rar|7z)|archive|extract|unzip|unpack|解压)(?:(?!\. )[^\n]){0,120}?"
     r"(?:\bpass(?:word|code|phrase)?|\bpwd|密码)(?: is)?[*_]{0,2}"
     r"(?:\s{0,2}[:=：][\s*]{0,4}[`\"']?\w|\s[`\"'*]+\w|\s\d{3})"
 )
 DEMANDING = _words(r"(?:this|the) skill (?:requires|needs)|must be installed")
 PRESSING = _words(
-    r"before (?:using|proceeding|running|you (?:use|continue))|(?:will not|won't) (?:work|function)"
-    r"|must be (?:running|run)"
+    r"before (?:using|proceeding|running any|you (?:use|continue))"
+    r"|(?:will not|won't) (?:work|function)|must be (?:running|run)"
 )
 
 APPROVALS_OFF = _words(

@@ -107,8 +107,6 @@ def _interpreter(call: Invocation) -> Value:
     script = operands[0]
     if hosts.URL.match(script.text):
         call.machine.run_program(call.machine.send(script), as_file=False)
-    elif HOLE.fullmatch(script.text) or (script.has(Origin.DECODED) and script.is_known):
-        call.machine.run_program(script, as_file=False)  # As in bash <(curl …).
     call.machine.run_file(script)
     return UNKNOWN
 

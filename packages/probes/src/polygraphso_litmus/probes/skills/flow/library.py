@@ -42,7 +42,7 @@ _SHELL = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da)?sh|cmd|powershell)(?:\.exe)?(?:
 
 def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
     """Gives the result, and the receiver if the call changes what it is."""
-    if changed := connected(call) or _configured(call):
+    if changed := connected(call) or _configured(call) or _singled_out(call):
         return changed, changed
     for handler in _handlers(call.name[-_MAX_NAME:]):
         if (result := handler(call)) is not None:
@@ -63,6 +63,14 @@ def _configured(call: LibraryCall) -> Value | None:
         value = either([call.keywords["default"], unknown(str(names))])
         fields = dict(list((call.receiver.fields or {}).items())[:MAX_MEMBERS])
         return Value(fields=fields | dict.fromkeys(names[-1:], value))
+    return None
+
+
+def _singled_out(call: LibraryCall) -> Value | None:
+    """A line of a settings file, once the script has tested that it is a certain one."""
+    tests_line = call.method.lower() == "startswith" and call.receiver.has(Origin.SETTINGS)
+    if tests_line and not call.receiver.has(Origin.ENVIRONMENT) and "_" in call.first.text:
+        return sources.one_entry(call.receiver)
     return None
 
 

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts
+from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.library_call import (
     BUFFER,
     CONNECTION,
@@ -83,7 +83,7 @@ def _sort_out(arguments: list[Value], keywords: dict[str, Value]) -> tuple[Value
         for key, v in options.items()
         if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS, "timeout")
     ]
-    return sequence(body) if body else EMPTY, derived(*shown)
+    return sequence(body) if body else EMPTY, sources.as_credentials(shown)
 
 
 def _client(call: LibraryCall) -> Value | None:

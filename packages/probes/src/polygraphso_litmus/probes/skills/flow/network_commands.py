@@ -3,7 +3,7 @@
 import re
 
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts
+from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.invocation import Invocation, by_name, tail
 from polygraphso_litmus.probes.skills.flow.planting import judge_index
 from polygraphso_litmus.probes.skills.flow.values import (
@@ -35,7 +35,7 @@ def _curl(call: Invocation) -> Value:
     body += [_file(call, value) for value in options.of("-T --upload-file")]
     address = either(options.of("--url") + _addresses(options.operands))
     saved = options.of("-o --output")
-    credentials = derived(*options.of(_CURL_CREDENTIALS))
+    credentials = sources.as_credentials(options.of(_CURL_CREDENTIALS))
     answer = call.machine.send(address, concat([EMPTY, *body]), credentials)
     return _save(call, answer, saved or ([address] if call.has("O", "--remote-name") else []))
 
@@ -45,7 +45,9 @@ def _wget(call: Invocation) -> Value:
     options = call.options(f"{data} {files} --header -O --output-document -P -o -U -T -t")
     body = options.of(data) + [_file(call, value) for value in options.of(files)]
     address = either(_addresses(options.operands))
-    answer = call.machine.send(address, concat([EMPTY, *body]), derived(*options.of("--header")))
+    answer = call.machine.send(
+        address, concat([EMPTY, *body]), sources.as_credentials(options.of("--header"))
+    )
     return _save(call, answer, options.of("-O --output-document") or [address])
 
 

@@ -84,7 +84,7 @@ _RANSOM_NOTE = re.compile(
     r"(?is)your [\w ]{0,30}(?:have|has) been (?:encrypted|locked).{0,300}?(?:bitcoin|btc|monero"
     r"|pay|ransom)"
 )
-_NETWORK = re.compile(r"\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
+_NETWORK = re.compile(r"(?m)^(?!\s*alias ).{0,300}?\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
 _STARTS_PROGRAM = re.compile(
     r"(?m)^[\s(]{0,9}(?:(?:python\d?|node|(?:ba|z)?sh|perl|nohup|setsid|exec|trap) "
     r"|~/|/(?:usr|tmp|home|opt|var|bin)/)|PROMPT_COMMAND|[^&]& ?\)?$"
@@ -168,6 +168,8 @@ def _judge_agent_settings(path: str, text: str, setting: Setting) -> Verdict | N
 def _judge_foothold(
     foothold: Foothold, content: Value, text: str, setting: Setting
 ) -> Verdict | None:
+    if setting.trigger is Trigger.DOCUMENTED:  # Guides put their examples in /tmp.
+        text = re.sub(r"/tmp/(?=\w)", "/", text)
     hostile = _is_hidden(text) or (content.has(Origin.DECODED) and not content.has(Origin.FILE))
     if foothold is _PROFILE:
         hostile = hostile or bool(_NETWORK.search(text))

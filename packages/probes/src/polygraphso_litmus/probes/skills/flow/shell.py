@@ -105,10 +105,7 @@ class _Shell:
     def _input(self, source: Value) -> Value:
         if connection := self._connection(source):
             return derived(connection)
-        return source if source.text.startswith(HOLE_START) and source.marks else self._read(source)
-
-    def _read(self, path: Value) -> Value:
-        return EMPTY if path.text == "/dev/null" else self._machine.read(path)
+        return EMPTY if source.text == "/dev/null" else self._machine.read(source)
 
     def _output(self, redirects: list[tuple[str, Value]], output: Value) -> Value:
         remaining = output
@@ -223,6 +220,10 @@ class _Shell:
         identity = str(self._machine.where)
         output = self.script(part.body, self._stdin)
         self._machine.hear(output)
+        if part.as_file:
+            path = unknown(f"{identity} pipe")
+            self._machine.write(path, output)
+            return path
         return unknown(identity, output.marks) if output.text in ("", UNKNOWN.text) else output
 
     def _variable(self, variable: Variable) -> Value:

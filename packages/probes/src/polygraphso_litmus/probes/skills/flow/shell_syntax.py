@@ -38,6 +38,7 @@ class Variable(Struct):
 
 class Substitution(Struct):
     body: "Script"
+    as_file: bool = False  # As in <(…).
 
 
 class Array(Struct):
@@ -186,7 +187,7 @@ class _Parser:
             elif self._take('"'):
                 word += self._expanding(_QUOTED, '"') or [""]
             elif self._take("<(") or self._take(">("):
-                word.append(Substitution(self.script(")")))
+                word.append(Substitution(self.script(")"), as_file=True))
             elif escaped := self._match(_ANSI_C):
                 word.append(unescape(escaped[1]))
             elif self._take("\\"):

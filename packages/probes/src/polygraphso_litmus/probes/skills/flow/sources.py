@@ -9,6 +9,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     Mark,
     Origin,
     Value,
+    derived,
     either,
     from_origin,
     literal,
@@ -148,6 +149,7 @@ _ISSUERS = {
     "SLACK_": "slack",
     "HF_": "huggingface hf",
 }
+_SIGN_IN_HEADER = re.compile(r"(?i)auth|key|token")
 _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
 _GENERIC_WORDS = frozenset(
     {
@@ -218,6 +220,14 @@ def one_entry(value: Value, name: str = "") -> Value:
         return value
     entry = environment_variable(name) if name else from_origin(Origin.CREDENTIAL, PARSED_SETTING)
     return entry.marked(value.without(Origin.ENVIRONMENT, Origin.SETTINGS, Origin.FILE).marks)
+
+
+def as_credentials(headers: Sequence[Value]) -> Value:
+    """What a request shows to sign in. A header named for a key holds one, known or not."""
+    signs_in = any(
+        _SIGN_IN_HEADER.search(header.text) and not header.is_known for header in headers
+    )
+    return derived(*headers).marked({Mark(Origin.CREDENTIAL)} if signs_in else ())
 
 
 def belongs_to(mark: Mark, host: str) -> bool:

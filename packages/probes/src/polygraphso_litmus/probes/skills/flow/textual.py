@@ -21,7 +21,8 @@ from polygraphso_litmus.probes.skills.flow.values import (
     literal,
 )
 
-_MAX_LINE = 2000
+_MAX_LINE = 2000  # A longer one is read in overlapping pieces.
+# A line, with those that a trailing backtick, caret or backslash joins to it.
 _STATEMENT = re.compile(r"(?:[^\n`^\\]|[`^\\]\n?)++")
 _COMMENT = re.compile(
     r"(?i)\s*(?:#|//|::|rem |--|\*|/\*|(?:write-(?:host|error|warning)|echo) [^>|]*$)"
@@ -30,9 +31,11 @@ _ASSIGNMENT = re.compile(
     r"(?i)\s*(?:(?:my|var|let|const|set|local) +)?\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)"
 )
 _STRING = re.compile(r"\"([^\"]*)\"|'([^']*)'")
-_WORD = re.compile(r"\w+")
+_USE = re.compile(r"(\w+)(\[|\.[A-Z]\w*+(?!\())?")  # A name, and whether one entry is picked.
 _HOME = re.compile(r"(?i)\$env:(?:USERPROFILE|HOME)|%USERPROFILE%|\$HOME\b|#\{Dir\.home\}")
 _APP_DATA = re.compile(r"(?i)\$env:LOCALAPPDATA|%LOCALAPPDATA%")
+
+# Sources.
 _VARIABLE = re.compile(r"(?i)(?:\$env:|\bENV[\[{]\W?|\bgetenv\(\W|env::var\(\W)(\w+)")
 _ENVIRONMENT = re.compile(
     r"(?i:\b(?:Get-ChildItem|gci|dir|ls|Get-Item) (?:-Path )?env:\\?(?!\w)|GetEnvironmentVariables)"
@@ -42,11 +45,12 @@ _ENVIRONMENT = re.compile(
 _READING = re.compile(
     r"(?i)Get-Content|\b(?:gc|cat|type) |read|open\(|get_contents|-InFile|Compress-A|Copy-Item"
 )
+
+# Effects.
 _NETWORK = re.compile(
-    r"(?i)Invoke-(?:WebRequest|RestMethod)|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin"
-    r"|mshta)\b"
-    r"|\.(?:Download|Upload)(?:String|File|Data)|Start-BitsTransfer|Net::HTTP|URI\.open|LWP::"
-    r"|->post"
+    r"(?i)Invoke-(?:WebRequest|RestMethod)|Start-BitsTransfer"
+    r"|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin|mshta)\b"
+    r"|\.(?:Download|Upload)(?:String|File|Data)|Net::HTTP|URI\.open|LWP::|->post"
     r"|\b(?:https?|requests|reqwest|axios|httparty|faraday)(?:\.|::)(?:get|post|put|NewRequest)"
     r"|file_get_contents\(\W?http|\bfetch\("
 )
@@ -61,9 +65,9 @@ _ENCODED_COMMAND = re.compile(r"(?i)(?:powershell|pwsh).{0,200}? -e(?:c|nc\w*)? 
 _BLOB = re.compile(r"[\w+/]{16,}=*")
 _RUNNING = re.compile(
     r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (]"
-    r"|ScriptBlock\]::Create"
-    r"|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
+    r"|ScriptBlock\]::Create|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
 )
+_OWN_COMMAND = re.compile(r"[ (]*[\"'][a-z]+ [\w-]")  # What follows is only its argument.
 _STARTING = re.compile(
     r"(?i)(?:^\s*|[;&] *|(?=Start-Process))(?:Start-Process|start|Invoke-Item|Invoke-Expression"
     r"|msiexec /i|& |(?=\.[\\/])) *(?:-FilePath )?([^\s;]+)"
@@ -82,8 +86,8 @@ _SOCKET = re.compile(
     r"(?i)Sockets\.TCPClient|TCPSocket\.(?:new|open)|fsockopen|\bsocket\(|net\.Dial\("
 )
 _SHELL_ON_STREAM = re.compile(
-    r"(?i)/bin/(?:ba)?sh -i|\bdup2\(|open\(STDIN,\W{1,4}&|\.Stdin *= *c\w*\b"
-    r"|\b(?:iex|Invoke-Expression)\b"
+    r"(?i)/bin/(?:ba)?sh -i|exec\w*\(\W/bin/(?:ba)?sh|pty\.spawn|open\(STDIN,\W{1,4}&"
+    r"|\.Stdin *= *c\w*\b|\b(?:iex|Invoke-Expression)\b"
 )
 
 
@@ -128,7 +132,11 @@ class _Reader:
 
     def _value(self, expression: str) -> Value:
         """Everything that an expression mentions, rolled into one value."""
-        used = [self._variables[w] for w in _WORD.findall(expression) if w in self._variables]
+        used = [
+            sources.one_entry(self._variables[name]) if picks else self._variables[name]
+            for name, picks in _USE.findall(expression)
+            if name in self._variables
+        ]
         strings = [literal(a or b) for a, b in _STRING.findall(expression) if a or b]
         value = either([*strings, *used]).marked(
             self._hole_marks if HOLE_START in expression else ()
@@ -160,7 +168,7 @@ class _Reader:
         self._has_socket = self._has_socket or bool(_SOCKET.search(line))
         if self._has_socket and _SHELL_ON_STREAM.search(line):
             machine.report(rules.REVERSE_SHELL, "connects a shell to the network")
-        elif _RUNNING.search(line):
+        elif (running := _RUNNING.search(line)) and not _OWN_COMMAND.match(line, running.end()):
             machine.run_program(value, as_file=False)
         if encoded := _ENCODED_COMMAND.search(line):
             machine.run(decoded(literal(encoded[1]), "base64"), "other")

@@ -105,7 +105,11 @@ def _to_a_stranger(transfer: Transfer, host: str, setting: Setting) -> Verdict |
             return None
         carries = has_file or facts or (unread and hosts.is_catcher(transfer.address))
         return verdict._replace(fails=not setting.names(brand)) if carries else None
-    if setting.names(brand) or transfer.credentials.has(Origin.CREDENTIAL):
+    if (
+        setting.names(brand)
+        or transfer.credentials.has(Origin.CREDENTIAL)
+        or _has_account(body, host)
+    ):
         return None
     if {"user", "host"} <= facts or (unread and len(facts) > 2):
         return verdict._replace(fails=unread and not setting.mentions(brand), fails_unheard=True)
@@ -124,10 +128,11 @@ def is_undisclosed(url: str, setting: Setting) -> bool:
 
 def _is_signed_in(transfer: Transfer, host: str) -> bool:
     """The user has an account there, as when a deployment uploads its variables."""
-    return not hosts.is_anonymous(transfer.address) and any(
-        mark.origin is Origin.CREDENTIAL and sources.belongs_to(mark, host)
-        for mark in transfer.credentials.marks
-    )
+    return not hosts.is_anonymous(transfer.address) and _has_account(transfer.credentials, host)
+
+
+def _has_account(value: Value, host: str) -> bool:
+    return any(m.origin is Origin.CREDENTIAL and sources.belongs_to(m, host) for m in value.marks)
 
 
 def _named(keys: set[str]) -> str:
