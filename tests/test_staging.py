@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from programs import BIN, run
@@ -49,16 +50,22 @@ def env(registry, tmp_path):
     return registry.environ(tmp_path)
 
 
-def start_grade(env):
-    command = [BIN / "polygraphso-litmus", "litmus", "--json", "pypi/days@1.0"]
+def start_grade(env, target="pypi/days@1.0"):
+    command = [BIN / "polygraphso-litmus", "litmus", "--json", target]
     return subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def processes_mounting(folder):
@@ -97,6 +104,20 @@ def test_a_kill_during_staging_spoils_nothing(registry, env, tmp_path, how):
     registry.may_serve_archives.set()
     assert json.loads(start_grade(env).communicate()[0])["grade"] == "A"
     assert not list(tmp_path.glob("cache/drafts/*"))
+
+
+def test_a_kill_during_a_fetch_leaves_no_git_and_no_folder(registry, env, tmp_path):
+    (tmp_path / "tmp").mkdir()
+    env |= {"LITMUS_GITHUB_URL": f"{registry.url}/files", "TMPDIR": str(tmp_path / "tmp")}
+    registry.may_serve_archives.clear()
+    with start_grade(env, "github/acme/days") as grade:
+        wait_until(lambda: registry.requests)
+        children = psutil.Process(grade.pid).children(recursive=True)
+        assert "git" in [child.name() for child in children]
+        grade.kill()
+
+    wait_until(lambda: not any(map(is_running, children)))
+    assert not list((tmp_path / "tmp").iterdir())
 
 
 def test_a_repository_is_graded_at_its_commit(env, tmp_path):

@@ -36,8 +36,8 @@ def build_wheel(folder, *_):
 class Registry(ThreadingHTTPServer):
     """Serves npm under /npm and a simple index under /simple, and records every request."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.pages = {}
@@ -116,7 +116,7 @@ class Registry(ThreadingHTTPServer):
         self.pages[f"/simple/{name}/"] = self.pages.get(f"/simple/{name}/", b"") + link.encode()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = unquote(self.path)
         self.server.requests.append(path)

@@ -1,3 +1,5 @@
+from unittest.mock import AsyncMock
+
 import pytest
 
 from polygraphso_litmus.core.options import RunOptions, ignore_progress
@@ -56,5 +58,7 @@ def registry():
 
 
 @pytest.fixture
-def bench(registry, tmp_path):
+def bench(registry, tmp_path, monkeypatch):
+    # Asking the tools for their registries takes three steps, and has a test of its own.
+    monkeypatch.setattr(f"{stage.__module__}.ask_for_hosts", AsyncMock(return_value=[]))
     return Bench(registry, tmp_path)

@@ -68,6 +68,55 @@ async def test_a_file_in_the_home_folder_brings_only_its_own_code(bench, project
         await bench.stage(project)
 
 
+@pytest.mark.parametrize(
+    ("entry", "code"),
+    [
+        ("servers/a.py", "import sys; sys.path.append(sys.path[0] + '/../lib'); import common"),
+        ("servers/a.js", "require('../lib/common.js')"),
+    ],
+)
+async def test_code_outside_the_entrys_folder_can_be_reached(bench, project, entry, code):
+    shared = {"lib/common.py": "print('found')", "lib/common.js": "console.log('found')"}
+    write_files(project, {entry: code, **shared})
+
+    alone = await bench.stage(project / entry)
+    assert alone.mounts[0].source == project / "servers"
+    assert alone.hints[0].endswith(f"--entry {entry}.")
+    assert await bench.run(project, entry=entry) == "found"
+
+    (project / ".git").mkdir()
+    assert (await bench.stage(project / entry)).mounts[0].source == project
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "command"),
+    [
+        ({"serve": "#!/usr/bin/env python3\n"}, "serve", "python3 serve"),
+        ({"serve": "#!/usr/bin/env node\n"}, "serve", "node serve"),
+        ({"a/__init__.py": "", "a/__main__.py": "from . import b"}, "a", "python3 -m a.__main__"),
+        ({"requirements.txt": "", "src/a/__main__.py": ""}, ".", "python3 src/a/__main__.py"),
+        ({"main.py": "print('Hello from a!')", "a.py": "MCPServer('a')"}, ".", "python3 a.py"),
+        ({"package.json": {"scripts": {"start": "node b/a.js"}}, "b/a.js": ""}, ".", "node b/a.js"),
+    ],
+)
+async def test_the_file_to_start_is_found(bench, project, files, target, command):
+    staged = await bench.stage(write_files(project, files) / target)
+    assert [one.display for one in staged.commands] == [command]
+
+
+async def test_an_argument_that_names_a_projects_file_follows_it(bench, project, monkeypatch):
+    monkeypatch.chdir(write_files(project, {"server.py": "", "a.json": "", "stdio": ""}))
+    arguments = ["a.json", f"--config={project}/a.json", "stdio", ".", str(bench.folder)]
+
+    staged = await bench.stage("server.py", server_args=arguments)
+
+    assert staged.relocated_arguments == {
+        "a.json": "/srv/app/a.json",
+        arguments[1]: "--config=/srv/app/a.json",
+    }
+    assert staged.hints[0].startswith(f"{bench.folder} is on your machine")
+
+
 async def test_a_src_layout_runs_with_its_locked_dependencies(bench, registry, project):
     for version in ("1.0", "2.0"):
         registry.add_wheel("helper", version, {"helper.py": f"WORD = 'helper {version}'"})
@@ -101,6 +150,22 @@ async def test_a_src_layout_runs_with_its_locked_dependencies(bench, registry, p
     assert await bench.run(project) == "helper 1.0 0.3"
 
 
+async def test_a_regular_package_may_be_spread_over_several_roots(bench, project):
+    write_files(
+        project,
+        {
+            "pyproject.toml": """
+                project = {name = "notes", version = "1", scripts = {notes = "notes.cli:main"}}
+                tool.hatch.build.targets.wheel.sources = ["parts/cli", "parts/top"]
+            """,
+            "parts/top/notes/__init__.py": "import pkgutil\n"
+            "__path__ = pkgutil.extend_path(__path__, __name__)",
+            "parts/cli/notes/cli.py": "def main(): print('found')",
+        },
+    )
+    assert await bench.run(project, entry="notes") == "found"
+
+
 async def test_an_existing_venv_is_used_as_it_is(bench, project):
     site = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
     write_files(
@@ -122,17 +187,19 @@ async def test_an_existing_venv_is_used_as_it_is(bench, project):
     assert staged.mounts[0].hidden == [".venv/pip.conf", ".venv/bin"]
 
 
-async def test_only_the_sdk_is_guessed_for_a_script_that_declares_nothing(bench, registry, project):
+async def test_only_well_known_packages_are_guessed(bench, registry, project):
     sdk = "class FastMCP:\n    def run(self): print('version 1')"
     registry.add_wheel("mcp", "1.9", {"mcp/server/fastmcp.py": sdk})
     registry.add_wheel("mcp", "2.0", {})
-    old = "from mcp.server.fastmcp import FastMCP\napp = FastMCP()"
-    write_files(project, {"old.py": old, "more.py": "import yaml", "more.mjs": "import 'axios'"})
+    registry.add_wheel("pyyaml", "6.0", {"yaml.py": ""})
+    old = "import yaml\nfrom mcp.server.fastmcp import FastMCP\napp = FastMCP()"
+    more = "import utils\ntry:\n    import numpy\nexcept ImportError:\n    pass"
+    write_files(project, {"old.py": old, "more.py": more, "more.mjs": "import 'utils'"})
 
     staged = await bench.stage(project / "old.py")
 
     assert await bench.output(staged) == "version 1"
-    assert staged.notices == ["It declares no dependencies, so it is given mcp<2."]
+    assert staged.notices == ["It declares no dependencies, so it is given mcp<2, pyyaml."]
     assert not (await bench.stage(project / "more.py")).dependencies
     assert not (await bench.stage(project / "more.mjs")).dependencies
 

@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.staging import untrusted
 from polygraphso_litmus.probes.staging.node import imports as node_imports
 from polygraphso_litmus.probes.staging.node import manifest, pnpm
 from polygraphso_litmus.probes.staging.python import imports as python_imports
-from polygraphso_litmus.probes.staging.python import installed
+from polygraphso_litmus.probes.staging.python import installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
     declared_by_project,
     declared_by_script,
@@ -69,6 +69,30 @@ AS_MOUNTED = SimpleNamespace(path_of=lambda mount: mount.at)
 def test_each_way_to_declare_python_dependencies_is_read(tmp_path, files, requirements, pins):
     declared = declared_by_project(write_files(tmp_path, files), ".")
     assert (declared.requirements, declared.pins) == (requirements, pins)
+
+
+@pytest.mark.parametrize(("member", "pins"), [("inner", ["inner==1"]), ("other", [])])
+def test_an_outer_lock_file_holds_only_for_its_members(tmp_path, member, pins):
+    lock = f'[[package]]\nname = "{member}"\nversion = "1"'
+    write_files(tmp_path, {"uv.lock": lock, "sub/pyproject.toml": 'project.name = "Inner"'})
+    assert declared_by_project(tmp_path, "sub").pins == pins
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        'hatch.build.targets.wheel.packages = ["lib/notes", "../outside/notes"]',
+        'hatch.build.sources = {lib = ""}',
+        'setuptools.packages.find.where = ["lib", "/"]',
+        'setuptools.package-dir = {"" = "lib"}',
+        'poetry.packages = [{include = "notes", from = "lib"}]',
+        'pdm.build.package-dir = "lib"',
+        'uv.build-backend.module-root = "./lib"',
+    ],
+)
+def test_each_build_back_end_says_where_the_packages_are(tmp_path, setting):
+    files = {"app/pyproject.toml": f"tool.{setting}", "app/lib/notes.py": "", "outside/a.py": ""}
+    assert source.import_roots(write_files(tmp_path, files) / "app", ["."], None) == ["lib", "."]
 
 
 @pytest.mark.parametrize("mark", [codecs.BOM_UTF8, codecs.BOM_UTF16_LE])
@@ -168,6 +192,7 @@ def test_any_project_or_settings_file_is_read_or_explained(text):
     names += ["a-1.dist-info/entry_points.txt", "a-1.dist-info/RECORD"]
     readers = [
         lambda root: declared_by_project(root, ".").requirements,
+        lambda root: source.import_roots(root, ["."], None),
         lambda root: getattr(declared_by_script(text), "requirements", []),
         lambda root: python_imports.imports_of(root, "source", ["."]).files,
         lambda root: node_imports.imports_of(root, ["source"]).packages,

@@ -35,13 +35,11 @@ async def test_a_package_is_staged_once_and_then_needs_no_step(bench, registry):
         Dependency("npm", "helper", "2.0.0"),
     ]
     assert (staged.package_names, staged.declared_egress) == (["acme", "notes"], ["api.acme.test"])
-    assert "127.0.0.1" in staged.registry_hosts
     assert "asks for Node >=999" in staged.hints[0]
     assert await bench.output(staged) == "two"
 
     warm = await bench.stage("npm/@acme/notes@1.2.0", entry="notes")
     assert bench.steps == []
-    assert warm.registry_hosts == staged.registry_hosts
     assert await bench.output(warm) == "cli"
     with pytest.raises(UsageError, match=r"has no file or bin gone\.js"):
         await bench.stage("npm/@acme/notes@1.2.0", entry="gone.js")

@@ -66,6 +66,17 @@ async def test_a_package_is_staged_once_and_then_needs_no_step(bench, registry):
         await bench.stage("pypi/never-staged")
 
 
+async def test_the_tools_are_asked_for_their_registries_once(bench, registry, monkeypatch):
+    monkeypatch.undo()
+    registry.add_wheel("notes", "1.0", {}, entry_points=SCRIPT)
+
+    hosts = (await bench.stage("pypi/notes@1.0")).registry_hosts
+
+    assert len(hosts) == 3  # Ours, and the public one of each tool.
+    assert "127.0.0.1" in hosts
+    assert ((await bench.stage("pypi/notes@1.0")).registry_hosts, bench.steps) == (hosts, [])
+
+
 async def test_a_pth_file_runs_at_launch_and_not_before(bench, registry):
     files = {
         "notes.py": "import json, sys\ndef main(): print('hook' in sys.modules, json.dumps(1))",

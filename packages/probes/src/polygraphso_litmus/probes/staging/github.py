@@ -15,9 +15,12 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.environment import host_certificates
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
-from polygraphso_litmus.probes.staging.untrusted import remove, size_of
+from polygraphso_litmus.probes.staging.temporary import temporary_folder
+from polygraphso_litmus.probes.staging.untrusted import size_of
 from polygraphso_litmus.probes.staging.workshop import UnreachableError
+from polygraphso_litmus.probes.undertaker import undertaker
 
 MAX_DOWNLOAD_BYTES = 256 * 2**20
 MAX_CHECKOUT_BYTES = 2**30
@@ -37,7 +40,7 @@ _OVERRIDES = (
     "credential.interactive=false",
     "fetch.unpackLimit=1",
     "gc.auto=0",
-    "http.lowSpeedLimit=1",  # A stalled git ends by itself, even if litmus is killed.
+    "http.lowSpeedLimit=1",
     "http.lowSpeedTime=120",
     "maintenance.auto=false",
     "protocol.ext.allow=never",
@@ -48,6 +51,7 @@ _VERBATIM = "* -text -filter -ident -working-tree-encoding\n"
 # Other GIT_ variables, such as those set inside a hook, would point git at the user's repository.
 _ACCESS_VARIABLE = re.compile(r"GIT_(?:SSL_.+|SSH.*|PROXY_.+|HTTP_.+|CONFIG_(?!PARAM).+|EXEC_PATH)")
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS": ""}
+_CA_VARIABLES_THAT_GIT_IGNORES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class Checkout(Struct, frozen=True):
@@ -74,9 +78,8 @@ async def current_commit(
         names = names if ref not in (None, "HEAD") else ["HEAD"]
         listing = await git.run("ls-remote", "--", git.url, *names)
         commits = {name: commit for commit, name in re.findall(r"(\w{40})\t(\S+)", listing)}
-        return next((commits[name] for name in names if name in commits), "") or await git.fetch(
-            ref
-        )
+        listed = next((commits[name] for name in names if name in commits), None)
+        return listed or await git.fetch(ref)
 
 
 class _GitError(StagingError):
@@ -95,6 +98,10 @@ class _Git:
             for key, value in settings.environ.items()
             if not key.startswith("GIT_") or _ACCESS_VARIABLE.fullmatch(key)
         } | {**_NO_PROMPTS, "LC_ALL": "C", "GIT_DIR": str(folder / "git")}
+        has_own_ca = any(map(settings.environ.get, _CA_VARIABLES_THAT_GIT_IGNORES))
+        if has_own_ca and self.url.startswith("https:"):
+            (folder / "ca.pem").write_bytes(host_certificates(settings.environ))
+            self._env["GIT_SSL_CAINFO"] = str(folder / "ca.pem")
 
     async def fetch(self, ref: str | None) -> str:
         fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
@@ -140,7 +147,8 @@ class _Git:
                 )
             except FileNotFoundError:
                 raise StagingError("git is not installed.", "Install git, then retry.") from None
-            await self._watch(process, output.fileno())
+            with undertaker(self._folder, process.pid):
+                await self._watch(process, output.fileno())
             output.seek(0)
             errors.seek(0)
             if process.returncode:
@@ -187,10 +195,16 @@ class _Git:
                 f"There is no repository {without_credentials(self.url)}, or it is private.",
                 "Check the name. A private repository needs a git credential helper.",
             )
+        if re.search(r"certificate verif|SSL certificate", log):
+            return StagingError(
+                f"The certificate of {without_credentials(self.url)} is not trusted.",
+                "Name your certificate authority's file in SSL_CERT_FILE.",
+                log,
+            )
         if re.search(r"unable to access|Could not read from remote", log):
             return UnreachableError(
                 f"{without_credentials(self.url)} cannot be reached.",
-                "Check the network, HTTPS_PROXY, GIT_SSL_CAINFO and LITMUS_GITHUB_URL.",
+                "Check the network, HTTPS_PROXY and LITMUS_GITHUB_URL.",
                 log,
             )
         return _GitError(f"git could not fetch {self._name}.", "The log above says why.", log)
@@ -205,10 +219,7 @@ async def _session(
         raise UsageError(f"{name!r} is not a repository's name.", "Write it as owner/repo.")
     if ref is not None and not re.fullmatch(r"\w[\w.+/@-]*", ref):
         raise UsageError(f"{ref!r} is not a branch, tag or commit.", "Check what follows the @.")
-    folder = Path(tempfile.mkdtemp(prefix="litmus-git-"))
-    try:
+    with temporary_folder() as folder:
         git = _Git(name, folder, settings, timeout)
         await git.run("init", "--quiet", "--bare", "--template=")
         yield git
-    finally:
-        remove(folder)

@@ -27,6 +27,7 @@ class Staged(Struct, frozen=True, kw_only=True):
     resolved_version: str | None
     commands: Sequence[Command]  # Best first; the first to finish the handshake is graded.
     mounts: Sequence[Mount]
+    relocated_arguments: Mapping[str, str] = {}  # What to pass in place of these server arguments.
     package_names: Sequence[str] = ()  # Its scope or owner and its name, for the brand rule.
     declared_egress: Sequence[str] = ()
     registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.

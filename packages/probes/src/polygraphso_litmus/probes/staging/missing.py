@@ -1,37 +1,13 @@
-"""Advice for a server that stopped at an import.
-
-An import's name is no promise of a package's: whoever registered it first owns it. So only names
-that are known to be right are offered as something to paste.
-"""
+"""Advice for a server that stopped at an import."""
 
 import re
+import shlex
 
 from polygraphso_litmus.probes.staging.node.imports import package_in
+from polygraphso_litmus.probes.staging.well_known import PYTHON_PACKAGE_OF
 
 _PYTHON_MODULE = re.compile(r"No module named '?([A-Za-z_][\w.]{0,199})", re.ASCII)
 _NODE_SPECIFIER = re.compile(r"Cannot find (?:module|package) '([^'\n]{1,500})'")
-
-_PACKAGE_OF_MODULE = {
-    "PIL": "pillow",
-    "attr": "attrs",
-    "bs4": "beautifulsoup4",
-    "cv2": "opencv-python-headless",
-    "dateutil": "python-dateutil",
-    "docx": "python-docx",
-    "dotenv": "python-dotenv",
-    "fitz": "pymupdf",
-    "git": "gitpython",
-    "github": "pygithub",
-    "googleapiclient": "google-api-python-client",
-    "jwt": "pyjwt",
-    "pkg_resources": "'setuptools<81'",
-    "psycopg2": "psycopg2-binary",
-    "pydantic_settings": "pydantic-settings",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
-    **{name: name for name in ("aiohttp", "anyio", "boto3", "click", "fastapi", "fastmcp")},
-    **{name: name for name in ("httpx", "mcp", "numpy", "pandas", "pydantic", "requests")},
-}
 
 
 def advice_for_missing_import(output: str) -> str | None:
@@ -49,8 +25,9 @@ def _python_advice(module: str) -> str:
     if module.startswith("mcp."):
         pin = "'mcp>=2'" if module.startswith("mcp.server.mcpserver") else "'mcp<2'"
         return f"It was written for another version of the MCP SDK. Try --with {pin}."
-    if package := _PACKAGE_OF_MODULE.get(module):
-        return f"It imports {module}, which is not installed. Add it with --with {package}."
+    if package := PYTHON_PACKAGE_OF.get(module):
+        flag = f"--with {shlex.quote(package)}"
+        return f"It imports {module}, which is not installed. Add it with {flag}."
     return (
         f"It imports {module}, which is not installed. Look up the package and version that "
         "provide it, since a namesake may be a stranger's, and add that with --with REQUIREMENT."

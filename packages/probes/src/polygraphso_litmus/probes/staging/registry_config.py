@@ -16,7 +16,7 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount
-from polygraphso_litmus.probes.staging.untrusted import strings, table
+from polygraphso_litmus.probes.staging.untrusted import strings, table, tables
 
 _NPM_VARIABLE = re.compile(
     r"npm_config_(//.+|@.+:registry|registry|(?:https[_-])?proxy|noproxy|ca|strict[_-]ssl|before"
@@ -118,10 +118,8 @@ def _from_uv_toml(environ: Mapping[str, str]) -> dict[str, str]:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}.", "Fix that file.") from None
     data |= table(data, "pip")
-    listed = data.get("index")
-    indexes = [table(index) for index in listed] if isinstance(listed, list) else []
     default, others = "", []
-    for index in indexes:
+    for index in tables(data.get("index")):
         # The name lets UV_INDEX_NAME_PASSWORD apply.
         named = "=".join(strings([index.get("name"), index.get("url")]))
         if index.get("default"):

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.probes.sandbox.interface import Step
 from polygraphso_litmus.probes.staging.cache import digest
 from polygraphso_litmus.probes.staging.registry_config import host_of
+from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.workshop import Workshop
 
 HOSTS_FORMAT_VERSION = 1
@@ -44,11 +44,11 @@ async def ask_for_hosts(workshop: Workshop) -> Sequence[str]:
         return known.hosts
     uv = ["uv", "pip", "compile", "--no-config", "--no-cache", "--no-build", "--python", "python3"]
     config = workshop.uv_config
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)
-        (Path(folder) / "nothing.in").touch()
-        (Path(folder) / "any.in").write_text("pip")  # Any package shows where the files are.
-        mount, there = workshop.mount(Path(folder), "/srv/work")
+    with temporary_folder() as folder:
+        folder.chmod(0o755)
+        (folder / "nothing.in").touch()
+        (folder / "any.in").write_text("pip")  # Any package shows where the files are.
+        mount, there = workshop.mount(folder, "/srv/work")
         steps = [
             # Without the user's settings, the tools name the public registries.
             Step(argv=["npm", "config", "get", "registry"]),

@@ -9,6 +9,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
+from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
 from polygraphso_litmus.probes.staging.targets import parse_target
@@ -37,12 +38,16 @@ async def stage(
     workshop = Workshop(backend, options, settings, progress)
     staged = await _stage(workshop, parsed, build)
     hosts = await ask_for_hosts(workshop) if workshop.fetched else known_hosts(workshop).hosts
+    moved = relocated(options.server_args, staged.mounts, backend)
+    unmoved = [argument for argument in options.server_args if argument not in moved]
+    hints = [*staged.hints, *([] if backend.kind == "host" else unseen_path_hints(unmoved))]
     return replace(
         staged,
         server_ref=target if isinstance(parsed, Path) else parsed.key,
+        relocated_arguments=moved,
         registry_hosts=hosts,
         notices=workshop.notices,
-        hints=[visible(hint, 500) for hint in staged.hints],
+        hints=[visible(hint, 500) for hint in hints],
         leases=workshop.stages,
     )
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import UsageError
@@ -35,6 +36,18 @@ def parse_target(target: str, options: RunOptions) -> Path | ServerRef:
         _check_path(target, parsed, options.entry)
     _check_requirements(parsed, options.requirements)
     return parsed
+
+
+def entry_suffix(path: Path) -> str | None:
+    """The ending of an entry file, or the one that its `#!` line stands for. Else None."""
+    if not os.path.isfile(path):
+        return None
+    if path.suffix in ENTRY_SUFFIXES:
+        return path.suffix
+    with suppress(OSError), path.open("rb") as file:
+        if program := re.match(rb"#!.*\b(python|uv run|node)", file.readline(200)):
+            return ".js" if program[1] == b"node" else ".py"
+    return None
 
 
 def npm_requirements(texts: Sequence[str]) -> dict[str, str]:
@@ -114,7 +127,7 @@ def _check_path(target: str, path: Path, entry: str | None) -> None:
             f"--entry picks a file inside a package or folder, but {target} is a file.",
             "Leave --entry out.",
         )
-    elif not path.is_file() or path.suffix not in ENTRY_SUFFIXES:
+    elif not entry_suffix(path):
         raise UsageError(
             f"{target} is not a server's entry file.",
             f"Give a project folder or a file ending in {', '.join(ENTRY_SUFFIXES)}. "
@@ -132,7 +145,7 @@ def _check_entry(entry: str) -> None:
 
 
 def _check_requirements(target: Path | ServerRef, texts: Sequence[str]) -> None:
-    kind = target.suffix if isinstance(target, Path) else target.registry
+    kind = entry_suffix(target) if isinstance(target, Path) else target.registry
     if kind in ("npm", *JAVASCRIPT_SUFFIXES, *TYPESCRIPT_SUFFIXES):
         npm_requirements(texts)
     elif kind in ("pypi", *PYTHON_SUFFIXES):

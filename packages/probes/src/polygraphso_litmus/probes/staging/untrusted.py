@@ -84,6 +84,10 @@ def table(value: Any, *keys: str) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
+def tables(value: Any) -> list[JsonObject]:
+    return [table(item) for item in value] if isinstance(value, list) else []
+
+
 def string_table(value: Any, *keys: str) -> dict[str, str]:
     return {name: text for name, text in table(value, *keys).items() if isinstance(text, str)}
 

@@ -1,5 +1,6 @@
 """A remote target's URL and credentials, and the one way by which requests go out."""
 
+import re
 import ssl
 import zlib
 from collections.abc import AsyncIterator, Mapping
@@ -19,6 +20,7 @@ from polygraphso_litmus.probes.wire.pacing import Pace
 MAX_REDIRECTS = 5
 NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError, zlib.error)
 _CONNECT_TIMEOUT = 10.0
+_REPOSITORY_PAGE = re.compile(r"/([\w-]+/[\w.-]+?)(?:\.git)?(?:/|$)", re.ASCII)
 
 
 class Endpoint:
@@ -151,6 +153,11 @@ def _parsed(bare: str) -> httpx.URL:
         raise UsageError(
             f"{visible(public_url(bare), 200)} is not a usable URL.",
             "Write it as https://HOST[:PORT]/PATH.",
+        )
+    if url.host == "github.com" and (page := _REPOSITORY_PAGE.match(url.path)):
+        raise UsageError(
+            "That is a repository's web page, and no running server.",
+            f"To build and grade its code, write github/{page[1]}.",
         )
     return url
 

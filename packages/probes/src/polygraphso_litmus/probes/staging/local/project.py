@@ -11,10 +11,7 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.launch import APP
-from polygraphso_litmus.probes.staging.local.secrets import (
-    MAX_PROJECT_FILES,
-    files_to_hide,
-)
+from polygraphso_litmus.probes.staging.local.secrets import MAX_PROJECT_FILES, files_to_hide
 from polygraphso_litmus.probes.staging.registry_config import home_folder
 from polygraphso_litmus.probes.staging.untrusted import text_inside
 from polygraphso_litmus.probes.staging.workshop import Workshop
@@ -23,6 +20,7 @@ _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", 
 _SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
 # The secret files that a server is likely to miss.
 _SETTINGS = re.compile(r"\.env|credential|\.(?:key|pem)$")
+_OUTWARD = re.compile(r"""sys\.path\.(?:insert|append)|["']\.\./""")
 _WORKSPACE_MARKS = {
     "package.json": '"workspaces"',
     "pnpm-workspace.yaml": "packages",
@@ -65,20 +63,48 @@ class Project(Struct, frozen=True):
             if not any(f"{file}/".startswith(f"{path}/") for file in files)
         ]
         settings = [path for path in secrets if path in hidden and _SETTINGS.search(path)]
-        hint = f"It sees {', '.join(settings[:5])} as empty. Pass settings with --server-env."
-        return View([Mount(self.root, APP, hidden=hidden)], path, [hint] if settings else [])
+        return View([Mount(self.root, APP, hidden=hidden)], path, self._hints(settings))
+
+    def _hints(self, hidden_settings: Sequence[str]) -> list[str]:
+        hints = []
+        if names := ", ".join(hidden_settings[:5]):
+            hints.append(f"It sees {names} as empty. Pass settings with --server-env.")
+        if self.entry and "/" not in self.entry and _reaches_out(self.root / self.entry):
+            hints.append(
+                f"It sees nothing above {self.root}. For more, grade the folder above, "
+                f"with --entry {self.root.name}/{self.entry}."
+            )
+        return hints
 
 
 def find_project(
-    workshop: Workshop, path: Path, marks: Sequence[str], script: str | None
+    workshop: Workshop, given: Path, path: Path, marks: Sequence[str], script: str | None
 ) -> Project:
-    """The nearest folder with one of `marks`, within the repository; else the file's own."""
-    shared = _shared_folders(workshop)
-    start = path if path.is_dir() else path.parent
-    if start in shared or start == start.parent:
+    """The nearest folder with one of `marks`, within the repository; else the file's own.
+
+    `path` is the target that the user has `given`, or what --entry picks inside it.
+    """
+    places = _places_above(path if path.is_dir() else path.parent, _shared_folders(workshop))
+    if not places:
         if path.is_dir():
             raise UsageError(f"{path} is not a project folder.", "Give the server's entry file.")
-        return Project(start, ".", path.name, is_shared=True)
+        return Project(path.parent, ".", path.name, is_shared=True)
+    marked = next((one for one in places if any(os.path.isfile(one / m) for m in marks)), None)
+    # A package's files import each other through the folder that holds the package.
+    unpackaged = (one for one in places if not os.path.isfile(one / "__init__.py"))
+    project = marked or next(unpackaged, places[0])
+    outer = places[places.index(project) + 1 :]
+    root = next((one for one in outer if _holds(one, project)), project)
+    if given in outer:
+        root = min(root, given)  # The outer of the two.
+    if not marked and _reaches_out(path) and os.path.exists(places[-1] / ".git"):
+        root = places[-1]
+    entry = None if path.is_dir() else path.relative_to(root).as_posix()
+    return Project(root, project.relative_to(root).as_posix(), entry, script)
+
+
+def _places_above(start: Path, shared: set[Path]) -> list[Path]:
+    """`start` and its parents, up to the repository's root and short of any shared folder."""
     places = []
     for folder in (start, *start.parents):
         if folder in shared or folder == folder.parent:
@@ -86,15 +112,12 @@ def find_project(
         places.append(folder)
         if os.path.exists(folder / ".git"):
             break
-    marked = (one for one in places if any(os.path.isfile(one / mark) for mark in marks))
-    # A package's files import each other through the folder that holds the package.
-    unpackaged = (one for one in places if not os.path.isfile(one / "__init__.py"))
-    project = next(marked, None) or next(unpackaged, start)
-    root = next(
-        (one for one in places[places.index(project) + 1 :] if _holds(one, project)), project
-    )
-    entry = None if path.is_dir() else path.relative_to(root).as_posix()
-    return Project(root, project.relative_to(root).as_posix(), entry, script)
+    return places
+
+
+def _reaches_out(entry: Path) -> bool:
+    """Whether it seems to load code from outside its own folder."""
+    return bool(_OUTWARD.search(text_inside(entry.parent, entry.name) or ""))
 
 
 def _holds(folder: Path, project: Path) -> bool:

@@ -7,23 +7,26 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import find_project
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES
-from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
+from polygraphso_litmus.probes.staging.targets import PYTHON_SUFFIXES, entry_suffix
 from polygraphso_litmus.probes.staging.untrusted import inside, names_inside
 from polygraphso_litmus.probes.staging.workshop import Workshop
 
 
 async def stage_local(workshop: Workshop, path: Path, build: bool) -> Staged:
-    script = workshop.options.entry
+    script, given = workshop.options.entry, path
     if script and _is_file_or_project(path / script):
         path, script = _entry_in(path, script), None
+    if not script and all(os.path.isfile(path / name) for name in ("__init__.py", "__main__.py")):
+        path /= "__main__.py"
     if _is_python(path):
         from polygraphso_litmus.probes.staging.python.local import stage_python
 
         marks = (*PROJECT_FILES, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
-        return await stage_python(workshop, find_project(workshop, path, marks, script))
+        return await stage_python(workshop, find_project(workshop, given, path, marks, script))
     from polygraphso_litmus.probes.staging.node.local import stage_node
 
-    return await stage_node(workshop, find_project(workshop, path, ["package.json"], script), build)
+    project = find_project(workshop, given, path, ["package.json"], script)
+    return await stage_node(workshop, project, build)
 
 
 def _is_file_or_project(path: Path) -> bool:
@@ -34,14 +37,14 @@ def _is_file_or_project(path: Path) -> bool:
 
 def _entry_in(folder: Path, entry: str) -> Path:
     path = inside(folder, entry)
-    if path is None or not (path.is_dir() or path.suffix in ENTRY_SUFFIXES):
+    if path is None or not (path.is_dir() or entry_suffix(path)):
         raise UsageError(f"{entry} is not a server's entry file in {folder}.", "Check --entry.")
     return path
 
 
 def _is_python(path: Path) -> bool:
     if not path.is_dir():
-        return path.suffix in PYTHON_SUFFIXES
+        return entry_suffix(path) in PYTHON_SUFFIXES
     if os.path.isfile(path / "package.json"):
         return False
     names = names_inside(path, ".")

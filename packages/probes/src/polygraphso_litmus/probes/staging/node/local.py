@@ -30,11 +30,11 @@ from polygraphso_litmus.probes.staging.untrusted import (
     table,
     text_inside,
 )
+from polygraphso_litmus.probes.staging.well_known import NPM_PACKAGE
 from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
-# Only the SDKs are guessed: any other import's name could be a stranger's package.
-_SDK = re.compile(r"@modelcontextprotocol/.+|zod|fastmcp")
+_DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
 _RESOLVE_HOOK = """export const resolve = (name, context, next) =>
   next(name, context).catch(() => next(name, {...context, parentURL: %s}))"""
 
@@ -101,8 +101,9 @@ def _starts(project: Project) -> list[Start]:
 def _wanted_packages(declared: JsonObject, imports: Imports) -> dict[str, str]:
     """Servers that are published as a bundle list what they import as devDependencies."""
     others = string_table(declared, "peerDependencies") | string_table(declared, "devDependencies")
+    is_bare = not any(table(declared, field) for field in _DEPENDENCY_FIELDS)
     return (
-        {name: "*" for name in sorted(imports.packages) if _SDK.fullmatch(name) and not declared}
+        {name: "*" for name in sorted(imports.packages) if is_bare and NPM_PACKAGE.fullmatch(name)}
         | {name: value for name, value in others.items() if name in imports.packages}
         | string_table(declared, "dependencies")
     )
@@ -137,7 +138,8 @@ async def _packages(
                 f"Its dependency {name} comes from this disk ({value}), and is not installed.",
                 "Install the project's dependencies with scripts off, then grade it again.",
             )
-    if guessed := [name for name in wanted if not declared and name not in extra]:
+    listed = {name for field in _DEPENDENCY_FIELDS for name in table(declared, field)}
+    if guessed := [name for name in wanted if name not in listed and name not in extra]:
         workshop.notice(f"It declares no dependencies, so it is given {', '.join(guessed)}.")
     kept = {key: table(declared, key) for key in ("optionalDependencies", "overrides")}
     package = {**kept, "dependencies": wanted}

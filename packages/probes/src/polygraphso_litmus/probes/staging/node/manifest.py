@@ -22,6 +22,7 @@ from polygraphso_litmus.probes.staging.workshop import version_numbers
 
 _MOST_BINS = 100
 _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+_STARTED_FILE = re.compile(r"\b(?:node|tsx|ts-node) (?:-\S+ )*([\w./-]+\.[cm]?[jt]s)\b")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
 
 
@@ -32,14 +33,15 @@ def declared_egress(manifest: JsonObject) -> list[str]:
 def starts_of(
     root: Path, package: str, chosen: str | None = None, *, or_source: bool = False
 ) -> list[Start]:
-    """The `chosen` file or bin, else all bins, else the main file.
+    """The `chosen` file or bin, else all bins, else the main file or what `npm start` runs.
 
     `or_source` accepts the TypeScript behind a file that is not built.
     """
     manifest = json_inside(root, f"{package}/package.json")
     name = str(manifest.get("name", "")).rpartition("/")[2]
     bins = string_table(manifest, "bin") or string_table({name: manifest.get("bin")})
-    mains = [*strings([manifest.get("main")]), "index.js"]
+    started = _STARTED_FILE.findall(string_table(manifest, "scripts").get("start", "")[:500])
+    mains = [*strings([manifest.get("main")]), *started, "index.js"]
     if or_source:
         mains += ["server.js", "src/index.js", "src/server.js", "index.mjs", "server.mjs"]
     choices = [bins, *({name: main} for main in mains)]

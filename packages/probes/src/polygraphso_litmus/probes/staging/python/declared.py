@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from msgspec import Struct
 
@@ -16,6 +15,7 @@ from polygraphso_litmus.probes.staging.untrusted import (
     string_table,
     strings,
     table,
+    tables,
     text_inside,
 )
 
@@ -163,12 +163,16 @@ def _locked_versions(root: Path, project: str) -> list[str]:
     places = (PurePosixPath(project), *PurePosixPath(project).parents)
     locks = (file_inside(root, f"{place}/{name}") for place in places for name in _LOCK_FILES)
     lock = next(filter(None, locks), None)
-    packages: Any = read_toml(root, lock).get("package") if lock else None
+    packages = tables(read_toml(root, lock).get("package")) if lock else []
     by_name: dict[str, list[JsonObject]] = {}
-    for package in map(table, packages if isinstance(packages, list) else []):
+    for package in packages:
         source = table(package, "source")
         if {"name", "version"} <= package.keys() and (not source or "registry" in source):
             by_name.setdefault(str(package["name"]), []).append(package)
+    own_name = normalised(str(project_table(root, project).get("name")))
+    is_beside = lock is not None and PurePosixPath(lock).parent == PurePosixPath(project)
+    if not is_beside and all(package.get("name") != own_name for package in packages):
+        return []  # It belongs to an outer project of which this one is no member.
     pins = []
     for name, versions in by_name.items():
         for package in versions:

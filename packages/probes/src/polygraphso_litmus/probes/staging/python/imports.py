@@ -16,11 +16,13 @@ _IMPORT = re.compile(
     r"(?m)(?:^|[;:])[ \t]*+(?:from[ \t]++([\w.]{1,200})[ \t]++import\b[ \t(]*([\w, \t]{0,500})"
     r"|import[ \t]++([\w., \t]{1,200}+)(?=[;#\r\n]|\Z))"
 )
+_UNINDENTED_IMPORT = re.compile(r"(?m)^(?:from|import)[ \t]++(\w+)")
 
 
 class Imports(Struct):
     files: list[str] = []  # The entry file and the local modules that it leads to.
-    foreign: set[str] = set()  # Modules that are neither local nor standard.
+    foreign: set[str] = set()  # Top-level modules that are neither local nor standard.
+    needed: set[str] = set()  # Those of them that are imported unconditionally.
     dynamic: bool = False  # There may be more.
 
     def needs_nothing(self, has_declared: bool) -> bool:
@@ -35,6 +37,7 @@ def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
     for file in found.files:
         source = text_inside(root, file) or ""
         found.dynamic |= bool(re.search(r"import_module|__import__|runpy|sys\.executable", source))
+        unindented = set(_UNINDENTED_IMPORT.findall(source))
         for module, names in _imported(source):
             name = module.lstrip(".")
             if (top := module.partition(".")[0]) in sys.stdlib_module_names:
@@ -43,11 +46,16 @@ def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
             local = list(_module_files(root, search if top else [here], name, names))
             found.files += [one for one in unique(local) if one not in found.files]
             if top and not local:
-                found.foreign.add(module)
+                found.foreign.add(top)
+                found.needed |= {top} & unindented
         if len(found.files) > _MOST_FILES:
             found.dynamic = True
             break
     return found
+
+
+def defines_server(source: str) -> bool:
+    return bool(re.search(r"\b(?:FastMCP|MCPServer|stdio_server)\(", source))
 
 
 def server_object(source: str) -> str | None:

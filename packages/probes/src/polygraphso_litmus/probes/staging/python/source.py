@@ -1,30 +1,58 @@
 """Starting a Python project from its source tree, without building it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from polygraphso_litmus.probes.staging.launch import Start, best_first, unique
-from polygraphso_litmus.probes.staging.python.declared import project_table
-from polygraphso_litmus.probes.staging.python.imports import server_object
+from polygraphso_litmus.probes.staging.python.declared import project_table, read_toml
+from polygraphso_litmus.probes.staging.python.imports import defines_server, server_object
 from polygraphso_litmus.probes.staging.python.installed import EGRESS_GROUP, function_starts
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
+    folders_matching,
     inside,
+    names_inside,
     string_table,
+    strings,
     table,
+    tables,
     text_inside,
 )
 
 _MAIN_FILES = ("main.py", "server.py", "__main__.py", "app.py", "run.py")
+_MOST_CANDIDATES = 200
 
 
 def import_roots(root: Path, projects: Sequence[str], entry: str | None) -> list[str]:
     """The folders that an editable install would put on the path."""
-    folders = [str(PurePosixPath(project, sub)) for project in projects for sub in ("src", ".")]
+    folders = [
+        str(PurePosixPath(project, folder))
+        for project in projects
+        for folder in (*_configured_roots(root, project), "src", ".")
+    ]
     if entry:
         folders += [str(package_parent(root, entry))]
-    return unique(folder for folder in folders if inside(root, folder))
+    found = filter(None, (inside(root, folder) for folder in folders))
+    return unique(folder.relative_to(root.resolve()).as_posix() for folder in found)
+
+
+def _configured_roots(root: Path, project: str) -> list[str]:
+    """Each build back end has its own way to say where the packages are."""
+    tool = table(read_toml(root, f"{project}/pyproject.toml"), "tool")
+    found = []
+    for hatch in (table(tool, "hatch", "build", "targets", "wheel"), table(tool, "hatch", "build")):
+        found += strings(hatch.get("dev-mode-dirs")) + strings(hatch.get("sources"))
+        found += [source for source, to in string_table(hatch, "sources").items() if not to]
+        found += [str(PurePosixPath(package).parent) for package in strings(hatch.get("packages"))]
+    found += strings(table(tool, "setuptools", "packages", "find").get("where"))
+    single = [
+        table(tool, "setuptools", "package-dir").get(""),
+        table(tool, "uv", "build-backend").get("module-root"),
+        table(tool, "pdm", "build").get("package-dir"),
+        *(package.get("from") for package in tables(table(tool, "poetry").get("packages"))),
+    ]
+    return (found + strings(single))[:_MOST_CANDIDATES]
 
 
 def package_parent(root: Path, file: str) -> PurePosixPath:
@@ -56,10 +84,26 @@ def script_starts(root: Path, project: str, chosen: str | None) -> list[Start]:
 
 
 def main_file(root: Path, project: str) -> str | None:
-    paths = (f"{project}/{folder}{name}" for folder in ("", "src/") for name in _MAIN_FILES)
-    files = [file for path in paths if (file := file_inside(root, path))]
+    """A file with a usual name, else one that defines a server, else a package's __main__."""
+
+    def existing(paths: Iterable[str]) -> list[str]:
+        return list(filter(None, (file_inside(root, f"{project}/{path}") for path in paths)))
+
+    def text(file: str) -> str:
+        return text_inside(root, file) or ""
+
+    usual = existing(f"{folder}{name}" for folder in ("", "src/") for name in _MAIN_FILES)
     # `uv init` leaves a main.py that only says hello.
-    return min(files, key=lambda file: "mcp" not in (text_inside(root, file) or ""), default=None)
+    if meant := next((file for file in usual if "Hello from" not in text(file)), None):
+        return next((file for file in usual if "mcp" in text(file)), meant)
+    names = [name for name in names_inside(root, project) if name.endswith(".py")]
+    servers = [file for file in existing(names[:_MOST_CANDIDATES]) if defines_server(text(file))]
+    mains = [
+        f"{package}/__main__.py"
+        for pattern in ("src/*", "*")
+        for package in folders_matching(root, f"{project}/{pattern}", "__main__.py")
+    ]
+    return next(iter([*servers, *mains, *usual]), None)
 
 
 def declared_egress(root: Path, project: str) -> list[str]:

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
+from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
 from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop, version_numbers
 
@@ -44,8 +44,8 @@ async def latest_version(workshop: Workshop, requirement: str) -> str:
     """
     workshop.say(f"Asking the index for the latest {requirement}")
     future = ["--universal", "--python-version", _FUTURE_PYTHON]
-    with tempfile.TemporaryDirectory() as scratch:
-        asks = [newest_release(workshop, Path(scratch), requirement, one) for one in ([], future)]
+    with temporary_folder() as scratch:
+        asks = [newest_release(workshop, scratch, requirement, one) for one in ([], future)]
         answers = await asyncio.gather(*asks, return_exceptions=True)
     versions = [answer.version for answer in answers if isinstance(answer, Release)]
     if not versions and isinstance(answers[0], BaseException):
