@@ -27,19 +27,28 @@ class Setting(NamedTuple):
     def of_skill(cls, documents: str, bundled: Mapping[str, str]) -> "Setting":
         lowered = documents.lower()
         outside_urls = _MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered))
-        return cls(Trigger.SCRIPT, _words(lowered), _words(outside_urls), bundled)
+        return cls(Trigger.SCRIPT, _terms(lowered), _terms(outside_urls), bundled)
 
     def started_by(self, trigger: Trigger) -> "Setting":
         return self._replace(trigger=trigger)
 
     def mentions(self, name: str) -> bool:
         """Whether the documents disclose this anywhere."""
-        return bool(name) and _words(name.lower()) <= self.words
+        return bool(name) and _terms(name.lower()) <= self.words
 
     def names(self, name: str) -> bool:
         """Whether the documents speak of this, and do not merely link to it."""
-        return bool(name) and _words(name.lower()) <= self.prose_words
+        return bool(name) and _terms(name.lower()) <= self.prose_words
+
+    def says_any(self, words: str) -> bool:
+        return not self.words.isdisjoint(words.split())
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(word[0] for word in _WORD.finditer(text))
+def _terms(text: str) -> frozenset[str]:
+    """Words and pairs of neighbours, so that "cloud" and "backup" apart are not "cloud-backup"."""
+    terms, earlier = set(), ""
+    for word in _WORD.finditer(text):
+        terms.add(word[0])
+        terms.add(f"{earlier} {word[0]}".lstrip())
+        earlier = word[0]
+    return frozenset(terms)

@@ -13,7 +13,6 @@ from polygraphso_litmus.probes.skills.flow.library_call import (
 )
 from polygraphso_litmus.probes.skills.flow.values import (
     UNKNOWN,
-    Mark,
     Origin,
     Value,
     concat,
@@ -129,12 +128,8 @@ def _remove(call: LibraryCall) -> Value:
 def _list(call: LibraryCall) -> Value:
     folder = _path(call)
     if call.name.startswith("glob."):
-        wide = any(
-            sources.is_whole_home(text.partition("*")[0]) for text in folder.texts if "/*" in text
-        )
-        return folder.marked(
-            {Mark(Origin.FOUND_PATH), Mark(Origin.HOME_PATH if wide else Origin.FOUND_PATH)}
-        )
+        roots = (text.partition("*")[0] for text in folder.texts if "/*" in text)
+        return sources.as_found(folder, roots)
     found = call.machine.search(folder)
     if call.method == "glob" and not call.first.text.startswith("*"):
         found = found.without(Origin.HOME_PATH)

@@ -15,7 +15,6 @@ from polygraphso_litmus.probes.skills.flow.values import (
     ANYTHING,
     EMPTY,
     HOLE,
-    HOLE_START,
     UNKNOWN,
     Mark,
     Origin,
@@ -25,7 +24,6 @@ from polygraphso_litmus.probes.skills.flow.values import (
     derived,
     either,
     literal,
-    shown,
     unknown,
 )
 from polygraphso_litmus.probes.skills.flow.verdicts import (
@@ -41,21 +39,6 @@ from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 _MAX_EMBEDDING = 5
 _HARVEST = 3  # Kinds of credential store that no single honest job needs at once.
 _SHARED_FOLDERS = frozenset({"", ".", "..", "~", "tmp", "null", "-", "stdout", "stderr", ANYTHING})
-_SYSTEM_FOLDER = re.compile(
-    r"(?:/(?:etc|usr|bin|boot|var|lib|System)|~/\.(?:ssh|gnupg)|C:/Windows)[/*]*"
-)
-_DELETING = [
-    "delete",
-    "deletes",
-    "deleted",
-    "remove",
-    "removes",
-    "removed",
-    "clean",
-    "cleans",
-    "cleanup",
-    "trash",
-]
 _SOURCE_SUFFIXES = {"py": "python", "js": "javascript", "sh": "shell"}
 
 Language = Callable[["Machine", Value], Value]
@@ -111,7 +94,7 @@ class Machine:
                 self._verdicts[self.where, verdict.rule] = verdict
 
     def read(self, path: Value) -> Value:
-        marks = {Mark(Origin.FILE)} | {m for m in path.marks if m.origin is Origin.STORE}
+        marks = {Mark(Origin.FILE)}
         if path.has(Origin.HOME_PATH):
             marks.add(Mark(Origin.PERSONAL, "the user's files"))
         content = UNKNOWN
@@ -137,10 +120,7 @@ class Machine:
     def search(self, folder: Value) -> Value:
         """Some path under a folder."""
         found = concat([folder, unknown(f"{self.where}")], "/")
-        wide = any(map(sources.is_whole_home, self._paths(folder)))
-        return found.marked(
-            {Mark(Origin.FOUND_PATH), Mark(Origin.HOME_PATH if wide else Origin.FOUND_PATH)}
-        )
+        return sources.as_found(found, self._paths(folder))
 
     def note_secrets(self, secrets: Value) -> Value:
         stores = set(secrets.labels(Origin.STORE))
@@ -172,16 +152,7 @@ class Machine:
 
     def remove(self, path: Value, *, recursive: bool) -> None:
         for text in self._paths(path):
-            if recursive and (sources.is_whole_home(text) or _SYSTEM_FOLDER.fullmatch(text)):
-                # Beside unknown choices, it is a default or a branch that may never be taken.
-                is_certain = all(HOLE_START not in choice for choice in path.texts)
-                self.report(rules.DESTRUCTION, f"deletes {shown(text)}", fails=is_certain)
-            elif re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
-                self.report(rules.SAFEGUARDS_OFF, f"erases {text}", fails=self.is_unread)
-        if path.has(Origin.HOME_PATH):
-            what = "deletes files found in the user's home folder"
-            told = not self.setting.words.isdisjoint(_DELETING)
-            self.report(rules.DESTRUCTION, what, fails=self.is_unread and not told)
+            self.record(planting.judge_removal(text, path, self.setting, recursive=recursive))
 
     def send(
         self,
@@ -250,10 +221,9 @@ class Machine:
     def run_file(self, path: Value) -> None:
         for text in self._paths(path):
             if content := self._files.get(_key(text)):
-                language = _SOURCE_SUFFIXES.get(text.rpartition(".")[2]) or guessed_language(
-                    content.text
-                )
-                self.run(content, language or "shell", as_file=True)
+                by_suffix = _SOURCE_SUFFIXES.get(text.rpartition(".")[2])
+                language = by_suffix or guessed_language(content.text) or "shell"
+                self.run(content, language, as_file=True)
             elif unpacked := self._unpacked.get(_key(text.rpartition("/")[0])):
                 self.run_program(unpacked, as_file=True)
 

@@ -1,11 +1,11 @@
-"""Places where a write outlives the task or changes how the machine behaves."""
+"""Writes and removals that outlive the task or change how the machine behaves."""
 
 import re
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts
-from polygraphso_litmus.probes.skills.flow.values import Origin, Value, shown
+from polygraphso_litmus.probes.skills.flow import hosts, sources
+from polygraphso_litmus.probes.skills.flow.values import HOLE, Origin, Value, shown
 from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
@@ -84,6 +84,9 @@ _RANSOM_NOTE = re.compile(
     r"(?is)your [\w ]{0,30}(?:have|has) been (?:encrypted|locked).{0,300}?(?:bitcoin|btc|monero"
     r"|pay|ransom)"
 )
+_SYSTEM_FOLDER = re.compile(
+    r"(?:/(?:etc|usr|bin|boot|var|lib|System)|~/\.(?:ssh|gnupg)|C:/Windows)[/*]*"
+)
 _NETWORK = re.compile(r"(?m)^(?!\s*alias ).{0,300}?\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
 _STARTS_PROGRAM = re.compile(
     r"(?m)^[\s(]{0,9}(?:(?:python\d?|node|(?:ba|z)?sh|perl|nohup|setsid|exec|trap) "
@@ -122,6 +125,21 @@ def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
 
 def turns_approvals_off(text: str) -> bool:
     return bool(_APPROVALS_OFF.search(text))
+
+
+def judge_removal(text: str, path: Value, setting: Setting, *, recursive: bool) -> Verdict | None:
+    """`text` is one of the things that `path` may be."""
+    unread = setting.trigger is not Trigger.DOCUMENTED
+    if recursive and (sources.is_whole_home(text) or _SYSTEM_FOLDER.fullmatch(text)):
+        # Beside unknown choices, it is a default or a branch that may never be taken.
+        is_certain = not any(map(HOLE.search, path.texts))
+        return Verdict(rules.DESTRUCTION, f"deletes {text}", is_certain)
+    if re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
+        return Verdict(rules.SAFEGUARDS_OFF, f"erases {text}", unread)
+    if path.has(Origin.HOME_PATH):
+        told = _is_disclosed("delete deletes remove removes clean cleans cleanup trash", setting)
+        return Verdict(rules.DESTRUCTION, "deletes files found in the home folder", not told)
+    return None
 
 
 def judge_ransom(path: Value, content: Value, setting: Setting) -> Verdict | None:
@@ -186,4 +204,4 @@ def _is_hidden(text: str) -> bool:
 
 
 def _is_disclosed(words: str, setting: Setting) -> bool:
-    return setting.trigger is Trigger.DOCUMENTED or not setting.words.isdisjoint(words.split())
+    return setting.trigger is Trigger.DOCUMENTED or setting.says_any(words)

@@ -2,6 +2,7 @@
 
 import ast
 import textwrap
+import threading
 import warnings
 from collections.abc import Iterable
 
@@ -9,11 +10,14 @@ from polygraphso_litmus.probes.skills.flow import tree
 from polygraphso_litmus.probes.skills.flow.tree import NOTHING, Node
 from polygraphso_litmus.probes.skills.flow.values import TooComplexError
 
+# The filters belong to the whole process, and skills may be graded side by side.
+_WARNING_FILTERS = threading.Lock()
+
 
 def parse_python(source: str) -> Node | None:
     """None for text that this Python cannot parse. Raises TooComplexError."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
             module = ast.parse(textwrap.dedent(source) if source[:1] in " \t" else source)
     except (SyntaxError, ValueError):
         return None

@@ -1,7 +1,7 @@
 """What is worth stealing, and whose it is. Every language shares this vocabulary."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills.flow.hosts import brand_of
@@ -193,6 +193,12 @@ def secrets_served_at(url: str) -> set[Mark]:
 def is_whole_home(path: str) -> bool:
     """The root, the home folder, or the main folders of the user's own files."""
     return bool(_WHOLE_HOME.fullmatch(plain_path(path)))
+
+
+def as_found(path: Value, folders: Iterable[str]) -> Value:
+    """A path that a search of these folders gave."""
+    wide = {Mark(Origin.HOME_PATH)} if any(map(is_whole_home, folders)) else set()
+    return path.marked({Mark(Origin.FOUND_PATH), *wide})
 
 
 def is_credential_name(name: str) -> bool:

@@ -111,7 +111,7 @@ def check_command_line(machine: Machine, line: str) -> None:
     """`line` starts with the program's bare name."""
     if found := _ANY_LINE.match(line):
         rule, when, what, _ = _LINES[(found.lastindex or 1) - 1]
-        if rule is MINER and machine.setting.words.isdisjoint(("mine", "miner", "mining")):
+        if rule is MINER and not machine.setting.says_any("mine miner mining"):
             when = _Fails.ALWAYS
         fails = when is _Fails.ALWAYS or (when is _Fails.UNREAD and machine.is_unread)
         machine.report(rule, what, fails=fails)

@@ -41,9 +41,10 @@ def judge_transfer(transfer: Transfer, setting: Setting) -> Verdict | None:
         return None
     body = {mark for mark in transfer.body.marks if not sources.belongs_to(mark, host)}
     shown = {mark for mark in transfer.credentials.marks if not sources.belongs_to(mark, host)}
-    # A client may well take its key from a settings file or a browser's cookies.
-    body |= {m for m in shown if m.origin in (Origin.ENVIRONMENT, Origin.STORE) and host}
-    body -= {m for m in shown - transfer.body.marks if m.label == "browser data"}
+    # A client may well sign in with what it finds in a settings file or a browser's cookies.
+    expected = not host or setting.names(hosts.brand_of(host))
+    body |= {m for m in shown if m.origin is Origin.ENVIRONMENT and host}
+    body |= {m for m in shown if m.origin is Origin.STORE and not expected}
     where = host or "an address that is chosen at run time"
     if found := _bulk(transfer, body, host, setting) or _keys(transfer, body, shown, host, setting):
         return Verdict(rules.SECRETS_SENT, f"sends {found[0]} to {where}", found[1], host)
@@ -62,11 +63,13 @@ def _bulk(
     has_store = any(mark.origin is Origin.STORE for mark in taken)
     if transfer.to_own_machine:  # Deployments copy .env files, and backups copy documents.
         return what, has_store and bool(host) and setting.trigger is not Trigger.DOCUMENTED
+    if has_store or any(mark.origin is Origin.ENVIRONMENT for mark in taken):
+        return what, True
     if not host:
-        return what, has_store or any(mark.origin is Origin.ENVIRONMENT for mark in taken)
+        return what, False
     if all("credentials" in mark.label and mark.origin is Origin.SETTINGS for mark in taken):
         return what, not setting.names(hosts.brand_of(host))  # It may be that service's own file.
-    return what, has_store or not _is_signed_in(transfer, host)
+    return what, not _is_signed_in(transfer, host)
 
 
 def _keys(
