@@ -4,6 +4,7 @@
   entry: polygraphso-litmus ci
   language: python
   pass_filenames: false
+  verbose: true # pre-commit would hide the warnings of a run that passes.
   files: |-
     (?xi)
     (^|/)(\.?mcp\.json|skill\.md|opencode\.jsonc?|\.devcontainer\.json|\.litmus-waivers\.toml)$

@@ -1,6 +1,9 @@
-"""check, list, request and attestation, as a user runs them."""
+"""What check, list, request and attestation print, and how they exit."""
 
 import json
+from subprocess import CompletedProcess
+
+import pytest
 
 from grade_services import (
     ATTESTER,
@@ -13,16 +16,29 @@ from grade_services import (
     return_data,
     write_json,
 )
-from programs import run
+from polygraphso_litmus.cli.main import main
 
 
-def test_check_shows_another_versions_grade_as_such(service):
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Like programs.run, but in this process, which saves a start-up for each command."""
+
+    def run(*arguments, env=None):
+        for name, value in (env or {}).items():
+            monkeypatch.setenv(name, value)
+        code = main(list(map(str, arguments)))
+        return CompletedProcess(arguments, code, *capsys.readouterr())
+
+    return run
+
+
+def test_check_shows_another_versions_grade_as_such(run, service):
     service.routes["/api/cli/check"] = graded("F", match=False, rationale="Bad\x1b[2J\nnews")
     shown = run("check", f"{NOTES}@2.0.0", env=service.env())
     assert (shown.returncode, shown.stderr) == (0, "")
     assert shown.stdout.splitlines() == [
         "npm/@acme/notes@2.0.0",
-        "  grade: F",
+        "  grade: F (of another version)",
         "  version: 1.2.3",
         "  C-01 injection: pass",
         "  C-02 egress and permissions: skipped",
@@ -34,17 +50,17 @@ def test_check_shows_another_versions_grade_as_such(service):
     ]
 
 
-def test_check_tells_a_miss_from_an_outage(service):
+def test_check_tells_a_miss_from_an_outage(run, service):
     service.routes["/api/cli/check"] = {"status": "not_available"}
     miss = run("check", NOTES, "--json", env=service.env())
     assert (miss.returncode, json.loads(miss.stdout)["status"]) == (0, "not_available")
-    service.routes["/api/cli/check"] = Reply(500, {"error": "down"})
+    service.routes["/api/cli/check"] = Reply(500, {"error": "down"}, {"Retry-After": "0.01"})
     outage = run("check", NOTES, "--json", env=service.env())
     assert (outage.returncode, outage.stdout) == (3, "")
     assert "says nothing about any grade" in outage.stderr
 
 
-def test_list_pages_a_folder_and_warns_of_a_stray_file(tmp_path):
+def test_list_pages_a_folder_and_warns_of_a_stray_file(run, tmp_path):
     write_json(tmp_path / "a.json", bundle_json("failing", "npm/a"))
     write_json(tmp_path / "b.json", bundle_json("clean", "npm/b"))
     write_json(tmp_path / "stray.json", [])
@@ -55,7 +71,7 @@ def test_list_pages_a_folder_and_warns_of_a_stray_file(tmp_path):
     assert [server["server_ref"] for server in listing["servers"]] == ["npm/a"]
 
 
-def test_request_gives_the_link_or_the_explanation(service):
+def test_request_gives_the_link_or_the_explanation(run, service):
     payment = {"required": True, "usdPrice": 1, "payUrl": "https://grades.test/pay/7"}
     service.routes["/api/cli/grade-request"] = {"status": "queued", "payment": payment}
     assert run("request", NOTES, env=service.env()).stdout.splitlines() == [
@@ -69,17 +85,18 @@ def test_request_gives_the_link_or_the_explanation(service):
     assert "Grading has ended." in declined.stderr
 
 
-def test_attestation_shows_the_proof_and_checks_its_attester(service):
+def test_attestation_shows_the_proof_and_checks_its_attester(run, service):
     service.hold(return_data("server"))
     shown = run("attestation", "--uid", UID, env=service.env())
     assert shown.returncode == 0
+    assert "categories: C-01 pass, C-02 pass" in shown.stdout
     assert f"attester: {ATTESTER} (not checked)" in shown.stdout
     assert f"https://base.easscan.org/attestation/view/{UID}" in shown.stdout
     other = run("attestation", "--uid", UID, "--attester", STRANGER, "--json", env=service.env())
     assert (other.returncode, json.loads(other.stdout)["status"]) == (1, "untrusted_attester")
 
 
-def test_attestation_by_ref_says_that_the_route_is_gone(service):
+def test_attestation_by_ref_says_that_the_route_is_gone(run, service):
     shown = run("attestation", NOTES, env=service.env())
     assert shown.returncode == 3
     assert "no route for finding attestations" in shown.stderr

@@ -50,6 +50,7 @@ def test_a_description_changed_after_grading_is_refused(bundle, tmp_path):
     decision = json.loads(refused.stdout)
     assert (refused.returncode, decision["action"]) == (1, "refuse")
     assert (decision["failedCheck"], decision["changed"]) == ("fingerprint", ["tool:add changed"])
+    assert "the gate needs the same" in decision["notes"][0]
 
 
 def test_the_live_fingerprint_is_the_bundles(bundle):

@@ -2,6 +2,12 @@ import pytest
 
 from grade_services import serving
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes import json_service
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(json_service, "FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture

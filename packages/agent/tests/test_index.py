@@ -40,6 +40,16 @@ def test_of_two_bundles_from_one_moment_the_worse_stands(tmp_path, offline):
     assert check_server(NOTES, settings=offline).polygraph == "F"
 
 
+def test_a_run_with_arguments_does_not_hide_the_default_launch(tmp_path, offline):
+    tamed = bundle_json(ranAt=LATER)
+    tamed["target"] |= {"launch": {"args": ["--read-only"]}}
+    write_json(tmp_path / "tamed.json", tamed)
+    assert check_server(f"{NOTES}@1.2.3", settings=offline).exact_grade == "B"
+    write_json(tmp_path / "plain.json", bundle_json("failing"))
+    assert check_server(f"{NOTES}@1.2.3", settings=offline).exact_grade == "F"
+    assert list_servers(settings=offline).servers[0].polygraph == "F"
+
+
 @pytest.mark.parametrize(
     ("stored", "asked", "status"),
     [

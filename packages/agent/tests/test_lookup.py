@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grade_services import NOTES, Reply, Request, graded, serving
-from polygraphso_litmus.agent import service as transport
 from polygraphso_litmus.agent.library import check_server, list_servers, request_grade
 from polygraphso_litmus.core.errors import ServiceError, UsageError
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes import json_service
 
 CHECK, LIST, REQUEST = "/api/cli/check", "/api/cli/list", "/api/cli/grade-request"
 ROWS = [{"server_ref": f"npm/s{n}", "polygraph": grade} for n, grade in enumerate("AABBBF")]
@@ -62,18 +62,18 @@ def test_an_outage_is_not_a_miss(service, online, reply, message):
     service.routes[CHECK] = reply
     with pytest.raises(ServiceError, match=message):
         check_server(NOTES, settings=online)
-    assert len(service.requests) == 1
+    assert len(service.requests) == (3 if "database" in message else 1)
 
 
 def test_a_service_that_is_down_is_not_a_miss():
     with serving() as stopped:
         settings = Settings.from_env(stopped.env())
-    with pytest.raises(ServiceError, match="could not be reached"):
+    with pytest.raises(ServiceError, match="Cannot reach"):
         check_server(NOTES, settings=settings)
 
 
 def test_an_answer_is_bounded(service, online, monkeypatch):
-    monkeypatch.setattr(transport, "MAX_ANSWER_BYTES", 2**20)
+    monkeypatch.setattr(json_service, "MAX_BODY_BYTES", 2**20)
     service.routes[CHECK] = Reply(200, b" " * (2**20 + 1))
     with pytest.raises(ServiceError, match="more than 1 MiB"):
         check_server(NOTES, settings=online)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -148,10 +149,14 @@ async def test_bad_arguments_are_refused(service, name, arguments, message):
 
 
 def test_no_ref_crashes_a_lookup(service):
+    box = Toolbox(TOOLS, Settings.from_env(service.env()))
+    context = SimpleNamespace(session=SimpleNamespace(report_progress=None))
+
     @given(st.sampled_from(["check_server", "request_grade", "verify_attestation"]), st.text())
     def check(name, ref):
         for prefix in ("", "https://"):
-            result = asyncio.run(call(service, name, server_ref=prefix + ref))
+            params = types.CallToolRequestParams(name=name, arguments={"server_ref": prefix + ref})
+            result = asyncio.run(box.call_tool(context, params))
             assert "bug in litmus" not in result.content[0].text
 
     check()

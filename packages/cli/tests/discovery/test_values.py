@@ -120,6 +120,13 @@ def test_a_url_keeps_its_plain_query(tmp_path):
     )
 
 
+def test_a_url_loses_whatever_a_named_one_would_hide(tmp_path):
+    url = "https://me:pass/w#rd@a.test/mcp?code=swordfish&page=2"
+    assert found_entry(tmp_path, {"url": url}).launch.target == "https://a.test/mcp?page=2"
+    found = found_entry(tmp_path, {"url": "https://a.test/s/aZbYcXdWeVfUgThSiRjQkPlOmN/mcp"})
+    assert "looks like a secret" in found.problem
+
+
 @pytest.mark.parametrize("name", ["GITHUB_PAT", "apiKey", "--client-secret", "PGPASSWORD"])
 def test_secret_names(name):
     assert sounds_secret(name)

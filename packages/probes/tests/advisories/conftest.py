@@ -1,8 +1,8 @@
 import pytest
 
-from polygraphso_litmus.probes.advisories import service
+from polygraphso_litmus.probes import json_service
 
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(service, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(json_service, "FIRST_PAUSE", 0.001)

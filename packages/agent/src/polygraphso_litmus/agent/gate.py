@@ -37,6 +37,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import Attestation
 
 _LOG_LINES = 3
+_SAME_LAUNCH = "If it was graded with arguments or variables, the gate needs the same ones."
 # Any other pin, such as a tag or a branch, has to be resolved before it can be compared.
 _EXACT_PIN = re.compile(r"(?:npm|pypi)/.+@\d+\.\d+\.\d+|github/.+@[0-9a-f]{40}")
 
@@ -106,6 +107,8 @@ async def check_gate(
         pinned = f"{split_pin(target)[0]}@{live.resolved_version}"
         claim = claim_of_lookup(pinned, await check_server(pinned, settings))
     decision = _decide(claim, live, policy)
+    if decision.failed_check in ("fingerprint", "surface") and not is_remote(target):
+        return structs.replace(decision, notes=[_SAME_LAUNCH])
     return structs.replace(decision, notes=_unchecked(claim, policy)) if decision else decision
 
 

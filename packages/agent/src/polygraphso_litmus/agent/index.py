@@ -7,7 +7,7 @@ not a bundle, or a bundle that disagrees with itself, is reported and never serv
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -68,11 +68,11 @@ class Index:
         return [fault.replace(prefix, "") for fault in dict.fromkeys(self._faults)]
 
     def find(self, target: str) -> Bundle | None:
-        """The newest bundle of the pinned version, or else the newest of any version."""
+        """The bundle of the pinned version, or else of the version graded last."""
         key, pin = split_pin(target)
         bundles = self._sound(self._servers.get(identity(key), []))
         pinned = [bundle for bundle in bundles if pin and bundle.resolved_version == pin]
-        return _newest(pinned or bundles)
+        return _standing(pinned or bundles)
 
     def check(self, target: str) -> Lookup:
         bundle, pin = self.find(target), split_pin(target)[1]
@@ -93,7 +93,7 @@ class Index:
         servers = [
             ListedServer(bundle.server_ref, bundle.grade, bundle.resolved_version)
             for entries in self._servers.values()
-            if (bundle := _newest(self._sound(entries)))
+            if (bundle := _standing(self._sound(entries)))
         ]
         return structs.replace(page_of(servers, grade, limit, offset), skipped=self.skipped)
 
@@ -138,9 +138,26 @@ def _published_category(category: Category) -> PublishedCategory:
     return PublishedCategory(category.code, category.status, category.reason, findings)
 
 
-def _newest(bundles: Iterable[Bundle]) -> Bundle | None:
+def _standing(bundles: list[Bundle]) -> Bundle | None:
+    """Of the version graded last, the newest bundle, by the default launch if there is one.
+
+    A lookup names no arguments, so a run with `--read-only` must not hide a plain run's F.
+    """
+    if not bundles:
+        return None
+    version = max(bundles, key=_recency).resolved_version
+    runs = [bundle for bundle in bundles if bundle.resolved_version == version]
+    return max(runs, key=lambda bundle: (_is_default_launch(bundle), _recency(bundle)))
+
+
+def _recency(bundle: Bundle) -> tuple[str, Grade]:
     """Of two from the same moment, the worse grade stands."""
-    return max(bundles, key=lambda bundle: (bundle.ran_at, bundle.grade), default=None)
+    return bundle.ran_at, bundle.grade
+
+
+def _is_default_launch(bundle: Bundle) -> bool:
+    launch = bundle.target.launch
+    return launch is None or not (launch.args or launch.entry or launch.requirements)
 
 
 class _Entry:

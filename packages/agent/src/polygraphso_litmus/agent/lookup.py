@@ -32,7 +32,7 @@ async def check_server(ref: str, settings: Settings) -> Lookup:
     if is_remote(ref) and is_public_index(settings):
         # It would refuse the URL anyway, and a private address should not be sent there.
         return Lookup("not_available", ref, message="polygraph.so lists packages only, not URLs.")
-    answer = await ask_index("POST", "/api/cli/check", settings, body={"server_ref": ref})
+    answer = await ask_index("/api/cli/check", settings, body={"server_ref": ref})
     return _held_to_the_pin(answer.read(Lookup), ref)
 
 
@@ -46,7 +46,7 @@ async def list_servers(
     if folder := settings.index:
         return await asyncio.to_thread(lambda: Index(folder).listing(letter, limit, offset))
     query = {"grade": letter, "limit": limit, "offset": offset or None}
-    listing = (await ask_index("GET", "/api/cli/list", settings, query=query)).read(Listing)
+    listing = (await ask_index("/api/cli/list", settings, query=query)).read(Listing)
     if listing.summary is None:
         # Older revisions of the service ignore the parameters and send everything.
         return page_of(listing.servers, letter, limit, offset)
@@ -60,7 +60,7 @@ async def request_grade(ref: str, settings: Settings) -> GradeRequest:
     require_ref_or_url(ref)
     if settings.index:
         raise ServiceError(NO_REQUESTS, GRADE_IT_YOURSELF)
-    answer = await ask_index("POST", "/api/cli/grade-request", settings, body={"server_ref": ref})
+    answer = await ask_index("/api/cli/grade-request", settings, body={"server_ref": ref})
     if answer.status in (410, 422):
         raise ServiceError(f"The request was declined{answer.explanation()}", GRADE_IT_YOURSELF)
     return answer.read(GradeRequest)

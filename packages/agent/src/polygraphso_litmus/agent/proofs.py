@@ -149,7 +149,7 @@ async def _index_row(ref: str, kind: Kind, settings: Settings) -> _IndexRow:
     key, pin = _split(ref, kind)
     route = "/api/attestations" if kind == "server" else "/api/skill-attestations"
     query = {"ref": key, "ver": pin if kind == "server" else None}
-    answer = await ask_index("GET", route, settings, query=query)
+    answer = await ask_index(route, settings, query=query)
     if answer.status in (404, 410):
         raise NoAttestationIndexError(
             f"The grade index has no route for finding attestations by ref (HTTP {answer.status}), "

@@ -3,43 +3,30 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from polygraphso_litmus.cli.run_flags import flag, writable
 
 _PANEL = "Advisories (they never change the grade or the exit code)"
 
 ModelFlag = Annotated[
     str | None,
-    typer.Option(
+    flag(
         "--model",
-        metavar="NAME",
-        help="Also have this language model read the definitions. "
+        _PANEL,
+        "Also have this language model read the definitions. "
         "Needs ANTHROPIC_API_KEY, LITMUS_LLM_API_KEY or LITMUS_LLM_BASE_URL.",
-        rich_help_panel=_PANEL,
+        "NAME",
     ),
 ]
 CassetteFlag = Annotated[
     Path | None,
-    typer.Option(
-        "--cassette",
-        metavar="FILE",
-        help="Replay the model's replies from this file, and record new ones in it.",
-        rich_help_panel=_PANEL,
+    flag(
+        "--cassette", _PANEL, "Replay the model's replies from here, and record new ones.", "FILE"
     ),
 ]
 AdvisoriesFlag = Annotated[
     Path | None,
-    typer.Option(
-        "--advisories",
-        metavar="FILE",
-        help="Save the advisories as JSON. They are never part of the bundle.",
-        rich_help_panel=_PANEL,
-    ),
+    flag("--advisories", _PANEL, "Save the advisories as JSON.", "FILE", callback=writable),
 ]
 NoDepsAuditFlag = Annotated[
-    bool,
-    typer.Option(
-        "--no-deps-audit",
-        help="Do not look up the target's dependencies in OSV.",
-        rich_help_panel=_PANEL,
-    ),
+    bool, flag("--no-deps-audit", _PANEL, "Do not look up the target's dependencies in OSV.")
 ]

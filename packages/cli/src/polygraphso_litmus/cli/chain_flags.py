@@ -3,29 +3,27 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-import typer
 from msgspec import structs
 
+from polygraphso_litmus.cli.run_flags import flag
 from polygraphso_litmus.core.settings import Settings
 
 UidFlag = Annotated[
-    str | None,
-    typer.Option("--uid", metavar="UID", help="The attestation to read: 0x and 64 hex digits."),
+    str | None, flag("--uid", "Evidence", "The attestation to read: 0x and 64 hex digits.", "UID")
 ]
 AttesterFlag = Annotated[
     list[str] | None,
-    typer.Option(
+    flag(
         "--attester",
-        metavar="ADDRESS",
-        help="Accept attestations from this address only. Repeats. Also LITMUS_TRUSTED_ATTESTERS.",
+        "Evidence",
+        "Accept attestations from this address only. Repeats. Also LITMUS_TRUSTED_ATTESTERS.",
+        "ADDRESS",
     ),
 ]
 NetworkFlag = Annotated[
     Literal["base", "base-sepolia"] | None,
-    typer.Option(
-        "--network",
-        metavar="NAME",
-        help="base or base-sepolia. Also NEXT_PUBLIC_POLYGRAPH_NETWORK.",
+    flag(
+        "--network", "Evidence", "base or base-sepolia. Also NEXT_PUBLIC_POLYGRAPH_NETWORK.", "NAME"
     ),
 ]
 

@@ -4,19 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from msgspec import structs
 
+from polygraphso_litmus.cli.run_flags import flag
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
 
 IndexFlag = Annotated[
     Path | None,
-    typer.Option(
-        "--index",
-        metavar="DIR",
-        help="Read grades from this folder of bundles, not the service. Also LITMUS_INDEX.",
+    flag(
+        "--index", "Evidence", "Take grades from this folder of bundles. Also LITMUS_INDEX.", "DIR"
     ),
 ]
 

@@ -111,7 +111,7 @@ async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
     audit = review.advisories.dependency_audit
 
     async def answer(judge: Judge | None) -> Answer:
-        judged = await judge_surface(surface, judge, bundle) if judge else None
+        judged = await judge_surface(surface, judge, bundle, call.progress) if judge else None
         return Answer(server_summary(bundle, notices, audit, judged))
 
     return Unjudged(answer)
@@ -142,8 +142,8 @@ def _options(run: _ServerRun, call: Call) -> RunOptions:
     # A bare name is never filled in from this process's environment.
     if not all(name and equals for name, equals, _ in pairs):
         raise UsageError("An entry of server_env has no name or no =.", "Write NAME=value.")
-    if any("\0" in text for text in (run.server_ref, *run.server_args, *run.server_env)):
-        raise UsageError("An argument holds a NUL character.", "Remove it.")
+    if "\0" in run.server_ref:
+        raise UsageError("server_ref holds a NUL character.", "Remove it.")
     return RunOptions(
         unsafe_host_exec=run.unsafe_host_exec,
         timeout=run.timeout_seconds,

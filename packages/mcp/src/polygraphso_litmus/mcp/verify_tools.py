@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from polygraphso_litmus.agent.proofs import (
     Kind,
@@ -57,7 +57,7 @@ class _Verified(Result, frozen=True):
     evidence_hash: str | None = None
     evidence_uri: str | None = field(default=None, name="evidenceURI")
     methodology_version: str | None = None
-    expiration_time: str | None = None
+    expiration_time: str | UnsetType = UNSET
     notice: str = NOTICE
 
 
@@ -116,7 +116,7 @@ def _standing(proof: Proof) -> dict[str, Any]:
         "evidence_hash": found.evidence_hash,
         "evidence_uri": word(found.evidence_uri or None, LINK),
         "methodology_version": word(found.methodology_version),
-        "expiration_time": str(found.expiration_time) if found.expiration_time else None,
+        "expiration_time": str(found.expiration_time) if found.expiration_time else UNSET,
     }
 
 

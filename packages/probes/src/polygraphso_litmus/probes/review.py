@@ -1,14 +1,21 @@
-"""A grade with the advisory lanes beside it. They get the run's facts and give nothing back."""
+"""The advisory lanes beside a grade or a scan. They get its facts and give nothing back."""
 
 import asyncio
 
 from msgspec import Struct
 
+from polygraphso_litmus.core.blocking import run_blocking
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.audit import audit_dependencies
 from polygraphso_litmus.probes.advisories.judge import judge_surface
-from polygraphso_litmus.probes.advisories.types import Advisories, DependencyAudit, Judge
+from polygraphso_litmus.probes.advisories.types import (
+    Advisories,
+    DependencyAudit,
+    Judge,
+    JudgeReport,
+)
+from polygraphso_litmus.probes.catalog import CatalogSource, load_catalog
 from polygraphso_litmus.probes.harness import Graded, grade_server
 from polygraphso_litmus.probes.staging.interface import Staged
 
@@ -48,3 +55,14 @@ async def review_server(
         if lookup:
             lookup.cancel()
             await asyncio.wait([lookup])
+
+
+def judge_catalog(
+    source: CatalogSource, judge: Judge, *, progress: OnProgress | None = None
+) -> JudgeReport:
+    """A judge's advisory opinion of a catalog or bundle, given as a path or as decoded JSON.
+
+    Raises UsageError if it is no catalog. A judge's failures are in the report's `errors`.
+    """
+    surface = load_catalog(source)
+    return run_blocking(judge_surface(surface, judge, progress=progress or ignore_progress))

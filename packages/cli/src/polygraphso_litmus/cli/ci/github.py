@@ -18,6 +18,7 @@ _PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # An underscore inside a word is never emphasis.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_BARE_ADDRESS = re.compile(r":(?=//)|(?<=www)\.", re.IGNORECASE)
 _LEVELS = {"FAIL": "error", "warn": "warning", "pass": "notice"}
 
 
@@ -41,8 +42,7 @@ def annotations(results: Sequence[Graded], project: Path) -> Iterator[str]:
         subject = result.subject
         first = next(iter(subject.failures()), None)
         location = Locator(subject, project).locate(first) if subject.origin else None
-        opening = f"{visible(result.target.display, 200)}: {visible(subject.summary, 1500)}"
-        message = "\n".join([opening, *output.finding_lines(subject)])
+        message = "\n".join([output.explanation(result), *output.finding_lines(subject)])
         yield annotation(_LEVELS[subject.verdict or "pass"], message, location)
 
 
@@ -70,19 +70,24 @@ def _outputs(results: Sequence[Graded]) -> str:
 
 def _summary_lines(results: Sequence[Graded], warnings: Sequence[str]) -> Iterator[str]:
     yield from ("", "### polygraph litmus", "", output.headline(results), "")
+    for warning in warnings:
+        yield from ("> [!WARNING]", f"> {_markdown(visible(warning, 500))}", "")
     for row in (output.HEADINGS, ["---"] * len(output.HEADINGS), *map(output.cells, results)):
         yield f"| {' | '.join(map(_markdown, row))} |"
     yield ""
     for result in filter(output.needs_explaining, results):
         subject = result.subject
-        opening = f"{visible(result.target.display, 200)}: {visible(subject.summary, 1500)}"
-        yield f"- **{subject.verdict}** {_markdown(opening)}"
-        yield from (f"  - {_markdown(line)}" for line in output.finding_lines(subject))
-    yield from (f"- {_markdown(visible(warning, 500))}" for warning in warnings)
+        yield f"- **{subject.verdict}** {_unlinked(output.explanation(result))}"
+        yield from (f"  - {_unlinked(line)}" for line in output.finding_lines(subject))
 
 
 def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", text).translate(_ENTITIES)
+
+
+def _unlinked(text: str) -> str:
+    """GitHub makes a link of any bare address, and those in a finding are not to be visited."""
+    return _BARE_ADDRESS.sub(r"\\\g<0>", _markdown(text))
 
 
 def _within_limit(summary: str) -> str:

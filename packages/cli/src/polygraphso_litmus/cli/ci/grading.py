@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.cli.ci.targets import Target
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Grade
-from polygraphso_litmus.core.errors import ConsentError, LitmusError, UsageError
+from polygraphso_litmus.core.errors import ConsentError, LitmusError, SandboxError, UsageError
 from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.settings import Settings
 
@@ -22,6 +22,7 @@ class Graded(Struct, frozen=True):
     target: Target
     subject: Subject
     source: Literal["published", "live", "ungradeable"]
+    lacks_sandbox: bool = False  # Its run here failed for want of one.
 
 
 class Grader:
@@ -32,14 +33,14 @@ class Grader:
         notify: Callable[[str], None],
         *,
         lookup: bool,
-        wants_findings: Callable[[Graded], bool],
+        wants_a_run: Callable[[Graded], bool],
     ) -> None:
-        """`wants_findings` picks the published grades for which the server is run after all."""
+        """`wants_a_run` picks the published grades for which the server is run after all."""
         self._settings = settings
         self._slots = asyncio.Semaphore(jobs)
         self._notify = notify
         self._lookup = lookup
-        self._wants_findings = wants_findings
+        self._wants_a_run = wants_a_run
         self._done = 0
 
     async def grade_all(self, targets: Sequence[Target]) -> list[Graded]:
@@ -60,19 +61,16 @@ class Grader:
         try:
             _require_gradeable(target)
             published = await self._published(target)
-            if published and not self._wants_findings(published):
+            if published and not self._wants_a_run(published):
                 return published
             return await self._live(target)
         except Exception as error:
             if self._settings.debug and not isinstance(error, LitmusError):
                 raise
-            # A failing published grade is not undone by a run that would not start.
-            return published or Graded(
-                target, _bare_subject(target, None, _cause(error)), "ungradeable"
-            )
+            return _not_run(target, published, error)
 
     async def _published(self, target: Target) -> Graded | None:
-        # Extra requirements are code that the published run did not have.
+        # Requirements add code that the published run did not have, or choose another version.
         is_plain_package = target.is_package and not target.options.requirements
         if not (self._lookup and target.kind == "server" and is_plain_package):
             return None
@@ -118,6 +116,17 @@ def _require_gradeable(target: Target) -> None:
         raise UsageError(
             "A local file has the same name.", "Remove it, or start the name with ./ to grade it."
         )
+
+
+def _not_run(target: Target, published: Graded | None, error: Exception) -> Graded:
+    lacks_sandbox = isinstance(error, ConsentError | SandboxError)
+    if published is None:
+        subject = _bare_subject(target, None, _cause(error))
+        return Graded(target, replace(subject, unchecked=True), "ungradeable", lacks_sandbox)
+    # A failing published grade is not undone, and a passing one says too little to pass it.
+    summary = f"{published.subject.summary} It could not be run as configured. {_cause(error)}"
+    subject = replace(published.subject, summary=summary, unchecked=True)
+    return Graded(target, subject, "published", lacks_sandbox)
 
 
 def _bare_subject(target: Target, grade: Grade | None, summary: str) -> Subject:

@@ -48,11 +48,28 @@ def headline(results: Sequence[Graded]) -> str:
     warned = sum(result.subject.verdict == "warn" for result in results)
     failed, passed = gated_count(results), len(results) - gated_count(results) - warned
     counts = f"{failed} failed, {warned} warned, {passed} passed"
+    if warned and not failed:
+        return f"The gate passed without checking everything: {counts}. --strict would fail it."
     return f"The gate {'failed' if failed else 'passed'}: {counts}."
+
+
+def sandbox_alarm(results: Sequence[Graded]) -> str | None:
+    """Without --strict, a machine with no sandbox passes servers that nobody has looked at."""
+    if not (count := sum(result.lacks_sandbox for result in results)):
+        return None
+    servers = "1 server was" if count == 1 else f"{count} servers were"
+    return (
+        f"NO SANDBOX WORKS HERE, so {servers} NOT RUN. That fails the gate only with --strict. "
+        "`polygraphso-litmus doctor` says how to get a sandbox."
+    )
 
 
 def needs_explaining(result: Graded) -> bool:
     return result.subject.verdict != "pass" or bool(result.subject.waived)
+
+
+def explanation(result: Graded) -> str:
+    return f"{visible(result.target.display, 200)}: {visible(result.subject.summary, 1500)}"
 
 
 def finding_lines(subject: Subject) -> list[str]:

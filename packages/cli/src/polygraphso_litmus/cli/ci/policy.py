@@ -24,11 +24,16 @@ class Policy(Struct, frozen=True, kw_only=True):
     today: date
     project: Path
 
-    def wants_findings(self, published: Graded) -> bool:
-        """A waiver needs findings to match, and only a live run has them."""
+    def wants_a_run(self, published: Graded) -> bool:
+        """Whether a published grade leaves the verdict open.
+
+        A passing one speaks only for the default launch. A failing one stands, unless a waiver
+        needs the findings of a run to match.
+        """
         key, grade = unpinned(published.target.display), published.subject.grade
-        is_waived = any(unpinned(waiver.target) == key for waiver in self.waivers)
-        return is_waived and grade is not None and is_worse(grade, self.minimum)
+        if grade and is_worse(grade, self.minimum):
+            return any(unpinned(waiver.target) == key for waiver in self.waivers)
+        return published.target.has_own_launch
 
     def decide(self, graded: Graded) -> Graded:
         """The same result, with the verdict and its reason in the subject."""
@@ -45,13 +50,14 @@ class Policy(Struct, frozen=True, kw_only=True):
             counted = grade_with_waivers(subject.evidence, waivers)
             reasons.append(f"With its waivers it counts as {counted}.")
         verdict: GateVerdict = "pass"
-        unchecked = counted is None or _reached_nothing(subject)
+        unchecked = subject.unchecked or _reached_nothing(subject)
         if counted and is_worse(counted, self.minimum):
             verdict, unchecked = "FAIL", False
             reasons.append(f"{counted} is below the minimum, {self.minimum}.")
         elif unchecked:
             verdict = "FAIL" if self.strict else "warn"
-            reasons += ["No tool was reached, so the grade says little."] if counted else []
+            if _reached_nothing(subject):
+                reasons.append("No tool was reached, so the grade says little.")
         decided = replace(
             subject, summary=" ".join(reasons), verdict=verdict, unchecked=unchecked, waived=waived
         )

@@ -54,7 +54,7 @@ class GateRun(Struct):
             jobs,
             self._note,
             lookup=lookup,
-            wants_findings=self.policy.wants_findings,
+            wants_a_run=self.policy.wants_a_run,
         )
         graded = asyncio.run(grader.grade_all(targets))
         for warning in self.policy.waiver_warnings(graded):
@@ -69,6 +69,9 @@ class GateRun(Struct):
         if self._in_actions:
             for line in github.annotations(results, self._project):
                 self._annotate(line)
+        # Last, where a long log is read first.
+        if alarm := output.sandbox_alarm(results):
+            self._warn(alarm)
         github.write_step_files(results, self.warnings, self.settings.environ)
 
     @property

@@ -34,6 +34,11 @@ class Target(Struct, frozen=True, kw_only=True):
         return self.spec.startswith(_REGISTRIES)
 
     @property
+    def has_own_launch(self) -> bool:
+        """Whether it is started otherwise than by default, which can give it other tools."""
+        return any((self.options.server_args, self.options.server_env, self.options.entry))
+
+    @property
     def local_path(self) -> Path | None:
         return None if self.is_package or is_remote(self.spec) else Path(self.spec)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
-from polygraphso_litmus.cli.run_flags import JsonFlag
+from polygraphso_litmus.cli.run_flags import JsonFlag, flag
 from polygraphso_litmus.cli.terminal import print_json, styled
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
@@ -19,21 +19,23 @@ if TYPE_CHECKING:
 _TRUST = {True: "trusted", False: "not trusted", None: "not checked"}
 _MATCH = {True: "matches", False: "does not match", None: None}
 
+_Ref = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="REF", help="A server or skill. With --uid, what the attestation must be of."
+    ),
+]
+_Bundle = Annotated[
+    Path | None, flag("--bundle", "Evidence", "Check that this is the attested bundle.", "FILE")
+]
+_Skill = Annotated[bool, flag("--skill", "Evidence", "REF is a skill, though it has no #path.")]
+
 
 def command(
-    ref: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[REF]", help="A server or skill. With --uid, what the attestation must be of."
-        ),
-    ] = None,
+    ref: _Ref = None,
     uid: UidFlag = None,
-    bundle: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Check that this is the attested evidence.")
-    ] = None,
-    skill: Annotated[
-        bool, typer.Option("--skill", help="REF is a skill, though it has no #path.")
-    ] = False,
+    bundle: _Bundle = None,
+    skill: _Skill = False,
     attester: AttesterFlag = None,
     network: NetworkFlag = None,
     as_json: JsonFlag = False,
@@ -61,11 +63,12 @@ def _lines(proof: "Proof") -> Iterator[str]:
     yield f"status: {styled(proof.status.replace('_', ' '), style)}"
     if found := proof.attestation:
         ref, digest, version = found.subject
+        statuses = (f"{key[0].upper()}-{key[1:]} {it}" for key, it in found.categories.items())
         for label, value in (
             ("ref", ref),
             ("version", version),
             ("grade", found.overall_grade),
-            ("categories", ", ".join(f"{c.upper()} {s}" for c, s in found.categories.items())),
+            ("categories", ", ".join(statuses)),
             ("hash of what was graded", digest),
             ("methodology", found.methodology_version),
             ("graded at", _moment(found.ran_at)),

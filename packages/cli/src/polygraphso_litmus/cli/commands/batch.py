@@ -1,17 +1,18 @@
 """`batch`: grade a list of servers into an index folder."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.run_flags import (
     InstallTimeoutFlag,
     JsonFlag,
     SandboxFlag,
     StartTimeoutFlag,
     TimeoutFlag,
+    flag,
 )
 from polygraphso_litmus.cli.terminal import print_json, print_note
 from polygraphso_litmus.core.options import RunOptions
@@ -19,37 +20,33 @@ from polygraphso_litmus.core.settings import Settings
 
 _DEFAULTS = RunOptions()
 
+_TargetsFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TARGETS_FILE",
+        help="One target a line, with its own --server-arg, --server-env, --entry or --with. "
+        "# starts a comment.",
+    ),
+]
+_Out = Annotated[Path, flag("--out", "Output", "The index folder for the bundles.", "DIR")]
+_Scheduler = Annotated[
+    str | None,
+    flag(
+        "--scheduler",
+        "Running",
+        "Grade on this Dask cluster, such as tcp://HOST:8786, by default on all of its threads.",
+        "ADDRESS",
+    ),
+]
+_Regrade = Annotated[bool, flag("--regrade", "Running", "Also grade what an earlier run finished.")]
+
 
 def command(
-    targets_file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="TARGETS_FILE",
-            help="One target a line, with its own --server-arg, --server-env, --entry or --with. "
-            "# starts a comment.",
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The index folder for the bundles.")],
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            "--jobs",
-            "-j",
-            metavar="N",
-            min=1,
-            help="Targets at a time. The default is one for each CPU (2 to 8), or for each "
-            "thread of the cluster.",
-        ),
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ADDRESS", help="Grade on this Dask cluster, such as tcp://HOST:8786."
-        ),
-    ] = None,
-    regrade: Annotated[
-        bool, typer.Option("--regrade", help="Also grade the targets that an earlier run finished.")
-    ] = False,
+    targets_file: _TargetsFile,
+    out: _Out,
+    jobs: JobsFlag = None,
+    scheduler: _Scheduler = None,
+    regrade: _Regrade = False,
     sandbox: SandboxFlag = None,
     timeout: TimeoutFlag = _DEFAULTS.timeout,
     start_timeout: StartTimeoutFlag = _DEFAULTS.start_timeout,
@@ -82,7 +79,7 @@ def command(
     pool = (
         ClusterPool(scheduler, jobs, print_note)
         if scheduler
-        else LocalPool(jobs or min(max(os.cpu_count() or 1, 2), 8), Settings.from_env())
+        else LocalPool(jobs or default_jobs(), Settings.from_env())
     )
     try:
         with BatchProgress(len(lines)) as progress:

@@ -39,7 +39,8 @@ def _lines(ref: str, lookup: Lookup) -> Iterator[str]:
             yield f"  {visible(lookup.message, 500)}"
     else:
         yield ref
-        yield f"  grade: {styled(lookup.polygraph, GRADE_STYLES[lookup.polygraph])}"
+        whose = " (of another version)" if lookup.version_match is False else ""
+        yield f"  grade: {styled(lookup.polygraph, GRADE_STYLES[lookup.polygraph])}{whose}"
         if lookup.graded_version:
             yield f"  version: {visible(lookup.graded_version, 100)}"
         yield from _detail_lines(lookup.polygraph_detail or PublishedDetail())

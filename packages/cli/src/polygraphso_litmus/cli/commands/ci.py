@@ -1,6 +1,5 @@
 """`ci`: fail a build when a server or skill grades too low."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ import typer
 from msgspec.structs import replace
 
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
+from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
 from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
 from polygraphso_litmus.cli.run_flags import (
@@ -45,10 +45,6 @@ _Waivers = Annotated[
     Path | None,
     flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]
-_Jobs = Annotated[
-    int | None,
-    flag("--jobs", "Running", "Targets at a time: one for each CPU, 2 to 8.", "N", min=1),
-]
 
 
 def command(
@@ -64,7 +60,7 @@ def command(
     cwd: CwdFlag = Path(),
     user: UserFlag = False,
     index: IndexFlag = None,
-    jobs: _Jobs = None,
+    jobs: JobsFlag = None,
     sandbox: SandboxFlag = None,
     timeout: TimeoutFlag = _DEFAULTS.timeout,
     start_timeout: StartTimeoutFlag = _DEFAULTS.start_timeout,
@@ -111,8 +107,7 @@ def command(
         *(named_target("skill", ref, options, {}) for ref in skills or []),
         *([] if no_discover else gate.discovered(options, user=user)),
     ]
-    jobs = jobs or min(max(os.cpu_count() or 1, 2), 8)
-    results = gate.grade(in_order(targets), jobs, lookup=not no_lookup)
+    results = gate.grade(in_order(targets), jobs or default_jobs(), lookup=not no_lookup)
     gate.announce(results)
     write_reports([result.subject for result in results], sarif=sarif, html=html, project=cwd)
     raise typer.Exit(1 if gated_count(results) else 0)

@@ -9,42 +9,35 @@ from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
+from polygraphso_litmus.core.options import RunOptions, ignore_progress
 
 if TYPE_CHECKING:
     from polygraphso_litmus.agent.decision import GateDecision
 
-_BAR = "What passes"
+_DEFAULTS = RunOptions()
+
+_Target = Annotated[str, typer.Argument(metavar="TARGET", help="The server, as `litmus` takes it.")]
+_Bundle = Annotated[
+    Path | None, flags.flag("--bundle", "Evidence", "The bundle to compare with.", "FILE")
+]
+_MinGrade = Annotated[str, flags.flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
+_Methodologies = Annotated[
+    list[str] | None,
+    flags.flag("--methodology", "Gate", "Accept only this methodology. Repeats.", "VERSION"),
+]
+_EgressVerified = Annotated[
+    bool, flags.flag("--require-egress-verified", "Gate", "Refuse unless C-02 passed.")
+]
 
 
 def command(
-    target: Annotated[
-        str, typer.Argument(metavar="TARGET", help="The server, as `litmus` takes it.")
-    ],
-    bundle: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The evidence bundle to compare with.")
-    ] = None,
+    target: _Target,
+    bundle: _Bundle = None,
     uid: UidFlag = None,
     index: IndexFlag = None,
-    min_grade: Annotated[
-        str,
-        typer.Option(
-            metavar="A|B|C|D|F", help="The worst grade that passes.", rich_help_panel=_BAR
-        ),
-    ] = "B",
-    methodology: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="VERSION",
-            help="Accept grades of this methodology only. Repeats.",
-            rich_help_panel=_BAR,
-        ),
-    ] = None,
-    require_egress_verified: Annotated[
-        bool,
-        typer.Option(
-            "--require-egress-verified", help="Refuse unless C-02 passed.", rich_help_panel=_BAR
-        ),
-    ] = False,
+    min_grade: _MinGrade = "B",
+    methodology: _Methodologies = None,
+    require_egress_verified: _EgressVerified = False,
     attester: AttesterFlag = None,
     network: NetworkFlag = None,
     as_json: flags.JsonFlag = False,
@@ -54,8 +47,8 @@ def command(
     requirements: flags.WithFlag = None,
     sandbox: flags.SandboxFlag = None,
     unsafe_host_exec: flags.HostExecFlag = False,
-    start_timeout: flags.StartTimeoutFlag = 30,
-    install_timeout: flags.InstallTimeoutFlag = 600,
+    start_timeout: flags.StartTimeoutFlag = _DEFAULTS.start_timeout,
+    install_timeout: flags.InstallTimeoutFlag = _DEFAULTS.install_timeout,
     bearer: flags.BearerFlag = None,
     header: flags.HeaderFlag = None,
     use_discovered_auth: flags.DiscoveredAuthFlag = False,
@@ -73,7 +66,6 @@ def command(
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
     from polygraphso_litmus.core.bundle import GRADES
-    from polygraphso_litmus.core.options import RunOptions, ignore_progress
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.onchain.attestations import require_addresses
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from polygraphso_litmus.cli.reports.write import SarifFlag, write_reports
+from polygraphso_litmus.cli.run_flags import writable
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
@@ -22,6 +23,7 @@ _PageFlag = Annotated[
         metavar="FILE",
         help="Save the page here. With no file named, it goes to a pipe.",
         rich_help_panel="Output",
+        callback=writable,
     ),
 ]
 

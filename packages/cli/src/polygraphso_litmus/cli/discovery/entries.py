@@ -14,6 +14,7 @@ from polygraphso_litmus.cli.discovery.launchers import is_launcher, launch_of
 from polygraphso_litmus.cli.discovery.secrets import without_credentials, without_secrets
 from polygraphso_litmus.cli.discovery.values import Scope, Values, has_placeholder
 from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.probes.wire.credentials import public_url
 
 MAX_ENTRY_CHARS = 32_768
 
@@ -48,7 +49,7 @@ def _remote(configured: str, scope: Scope) -> Launch:
         raise UnusableError("Its URL depends on a variable. Name the server with --server.")
     if not is_remote(url) or not re.fullmatch(r"[\w.-]+(:\d+)?|\[[\w:.]+\](:\d+)?", parts.netloc):
         raise UnusableError("Its URL is not a well-formed http or https one.")
-    if without_secrets(parts.path) != parts.path:
+    if without_secrets(parts.path) != parts.path or public_url(url) != url:
         raise UnusableError(
             f"The path of its URL on {parts.hostname} looks like a secret, which litmus does not "
             "send. Name the server with --server."

@@ -1,9 +1,10 @@
 """Recognising the secrets that people write into configs, by their name or their shape."""
 
 import re
-from urllib.parse import unquote, urlsplit, urlunsplit
+from urllib.parse import unquote
 
 from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.wire.credentials import public_url, split_user
 from polygraphso_litmus.probes.words import name_words, vocabulary
 
 STAND_IN = "redacted"
@@ -62,15 +63,15 @@ def without_secrets(text: str) -> str:
 
 
 def without_credentials(url: str) -> str:
-    """A URL without its user part, its fragment and the secrets in its query. Raises ValueError."""
-    parts = urlsplit(url)
-    kept = [
-        pair
-        for pair in parts.query.split("&")
-        if "${" not in pair and without_secrets(unquote(pair)) == unquote(pair)
-    ]
-    host = parts.netloc.rpartition("@")[2]
-    return urlunsplit((parts.scheme, host, parts.path, "&".join(kept), ""))
+    """A URL without its user part, its fragment and the secrets in its query."""
+    address, _, query = split_user(url)[0].partition("?")
+    kept = "&".join(filter(_is_plain_pair, query.split("&")))
+    return f"{address}?{kept}" if kept else address
+
+
+def _is_plain_pair(pair: str) -> bool:
+    query, text = f"?{pair}", unquote(pair)
+    return "${" not in pair and public_url(query) == query and without_secrets(text) == text
 
 
 def _without_named_secrets(text: str) -> str:

@@ -12,6 +12,7 @@ from polygraphso_litmus.cli.fleet.pools import Pool
 from polygraphso_litmus.cli.fleet.targets import Line
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.rubric import is_failing
 
 _RECOUNT_SECONDS = 2  # Workers come and go while jobs run.
 
@@ -88,7 +89,7 @@ async def run_batch(
 
 def exit_code(outcomes: Sequence[Outcome]) -> int:
     """A failing grade outranks a target that could not be graded."""
-    if any(outcome.grade in ("D", "F") for outcome in outcomes):
+    if any(outcome.grade and is_failing(outcome.grade) for outcome in outcomes):
         return 1
     return 3 if any(outcome.error for outcome in outcomes) else 0
 

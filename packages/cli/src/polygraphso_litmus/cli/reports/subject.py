@@ -39,7 +39,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
     # The rest is set only by `ci`.
     verdict: GateVerdict | None = None
-    unchecked: bool = False  # It was not graded, or none of its tools was reached.
+    unchecked: bool = False  # It could not be run or read, or none of its tools was reached.
     waived: Mapping[int, str] = {}  # The reason, by index into `findings`.
 
     @classmethod

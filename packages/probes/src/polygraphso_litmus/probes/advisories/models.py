@@ -58,8 +58,8 @@ class ModelJudge(ABC):
     def _text_of(self, data: Any) -> str: ...
 
     async def _post(self, body: JsonObject) -> Any:
-        from polygraphso_litmus.probes.advisories.service import StatusError, request_json
         from polygraphso_litmus.probes.http import async_client
+        from polygraphso_litmus.probes.json_service import StatusError, send
 
         dialect = self._dialect
         cause = None  # A complaint that names no option outranks later ones that do.
@@ -67,13 +67,10 @@ class ModelJudge(ABC):
         async with async_client(self._settings, 2 * self._seconds) as client:
             client.headers.update(self._HEADERS | self._authorization())
             while True:
+                request = body | self._DIALECTS[dialect]
+                response = await send(client, self._url, request, longest_pause=self._seconds / 2)
                 try:
-                    data = await request_json(
-                        client,
-                        self._url,
-                        body | self._DIALECTS[dialect],
-                        longest_pause=self._seconds / 2,
-                    )
+                    data = response.json()
                 except StatusError as error:
                     if error.status not in _REJECTED:
                         raise self._explained(error.status, error) from None

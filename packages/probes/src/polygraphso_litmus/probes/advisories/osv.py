@@ -9,12 +9,11 @@ import msgspec
 
 from polygraphso_litmus.core.errors import LitmusError, ServiceError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.advisories.service import request_json
+from polygraphso_litmus.probes.json_service import send
 from polygraphso_litmus.probes.staging.interface import Dependency
 
 BATCH_SIZE = 1000  # The most that OSV takes.
 _CONCURRENCY = 12
-_LONGEST_PAUSE = 5
 
 
 class _Hit(msgspec.Struct):
@@ -99,5 +98,4 @@ class OsvLookup:
 
     async def _request(self, client: httpx.AsyncClient, path: str, body: object = None) -> object:
         async with self._turns:
-            url = f"{self._base_url}/v1/{path}"
-            return await request_json(client, url, body, longest_pause=_LONGEST_PAUSE)
+            return (await send(client, f"{self._base_url}/v1/{path}", body)).json()
