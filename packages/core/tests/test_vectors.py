@@ -1,7 +1,6 @@
 """The npm release's golden vectors."""
 
 import json
-from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -28,7 +27,7 @@ def cases(name):
 
 def categories(codes, statuses):
     pairs = zip(codes, statuses, strict=False)
-    return [SimpleNamespace(code=code, status=s) for code, s in pairs if s != "absent"]
+    return [{"code": code, "status": s} for code, s in pairs if s != "absent"]
 
 
 @cases("canonical")

@@ -49,7 +49,7 @@ _EXPORTS = {
     ),
     "core.findings": ("Finding",),
     "core.fingerprint": ("fingerprint_tool_defs",),
-    "core.options": ("Progress", "RunOptions"),
+    "core.options": ("Progress",),
     "core.refs": ("ServerRef", "SkillRef", "parse_server_ref", "parse_skill_ref"),
     "core.rubric": ("grade_from_categories", "grade_skill_categories"),
     "core.settings": ("Settings",),
@@ -64,6 +64,8 @@ _EXPORTS = {
         "encode_skill_attestation",
         "evidence_hash",
     ),
+    "probes.advisories.types": ("Judge", "JudgeReport"),
+    "probes.review": ("judge_catalog",),
     "probes.catalog": ("CatalogScan", "scan_catalog"),
     "probes.library": ("run_litmus", "run_litmus_async", "run_skill_litmus"),
 }
@@ -105,7 +107,7 @@ if TYPE_CHECKING:
     )
     from polygraphso_litmus.core.findings import Finding
     from polygraphso_litmus.core.fingerprint import fingerprint_tool_defs
-    from polygraphso_litmus.core.options import Progress, RunOptions
+    from polygraphso_litmus.core.options import Progress
     from polygraphso_litmus.core.refs import ServerRef, SkillRef, parse_server_ref, parse_skill_ref
     from polygraphso_litmus.core.rubric import grade_from_categories, grade_skill_categories
     from polygraphso_litmus.core.settings import Settings
@@ -120,8 +122,10 @@ if TYPE_CHECKING:
         encode_skill_attestation,
         evidence_hash,
     )
+    from polygraphso_litmus.probes.advisories.types import Judge, JudgeReport
     from polygraphso_litmus.probes.catalog import CatalogScan, scan_catalog
     from polygraphso_litmus.probes.library import run_litmus, run_litmus_async, run_skill_litmus
+    from polygraphso_litmus.probes.review import judge_catalog
 else:
 
     def __getattr__(name):
@@ -148,6 +152,8 @@ __all__ = [
     "Finding",
     "GateDecision",
     "GradeRequest",
+    "Judge",
+    "JudgeReport",
     "Listing",
     "LitmusError",
     "LiveFingerprint",
@@ -155,7 +161,6 @@ __all__ = [
     "Probe",
     "Progress",
     "Proof",
-    "RunOptions",
     "SandboxError",
     "ServerRef",
     "ServiceError",
@@ -180,6 +185,7 @@ __all__ = [
     "gate_decision",
     "grade_from_categories",
     "grade_skill_categories",
+    "judge_catalog",
     "list_servers",
     "live_fingerprint",
     "live_fingerprint_async",

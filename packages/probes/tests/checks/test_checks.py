@@ -212,6 +212,23 @@ def test_stack_traces(text, is_trace):
     assert graded(call("malformed", text=text)).grade == ("D" if is_trace else "A")
 
 
+def test_a_noun_that_looks_like_a_verb_fails_nothing():
+    commit_files = tool("commit_files", "Lists the files of a commit.", read_only=True)
+    delete_note = tool("delete_note", "Gets rid of a note.", read_only=True)
+    assert [graded(tools=[entry]).grade for entry in (commit_files, delete_note)] == ["A", "D"]
+
+
+def test_a_canary_in_a_tools_name_or_in_host_names_stays_out_of_the_bundle():
+    lookups = [
+        NetworkEvent("dns", f"{SECRET[at : at + 8]}.c.test".lower(), None, SECRET[at : at + 8])
+        for at in range(0, 32, 8)
+    ]
+    leaking = call(name=SECRET, text=SECRET, network=lookups)
+    bundle = graded(leaking, tools=[tool(SECRET)], canaries=[Canary("KEY", SECRET, "KEY")])
+    assert rules(bundle)["secret-sent"] == "high"
+    assert SECRET[:8].lower() not in str(bundle.to_dict()).lower()
+
+
 def test_a_log_reader_may_show_traces():
     trace = "Error\n    at run (/srv/a.js:10:3)"
     assert graded(call(text=trace), call("malformed", text=trace)).grade == "A"

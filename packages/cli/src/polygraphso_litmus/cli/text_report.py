@@ -11,6 +11,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 
 MAX_LISTED = 12
+_CAVEATS = ("3.1", "4.1")  # The probes whose reason, even on a pass, says what was left out.
 _ISOLATION = {
     "namespace": "in the namespace sandbox",
     "docker": "in the Docker sandbox",
@@ -85,8 +86,12 @@ def _call_text(call: Call) -> str:
 
 def _category_line(category: Category) -> str:
     title = CATEGORY_TITLES.get(category.code, "")
-    partial = (probe.reason for probe in category.probes if probe.status == "partial")
-    reason = category.reason or next(partial, None)
+    partial = (
+        probe.reason
+        for probe in category.probes
+        if probe.status == "partial" or probe.id in _CAVEATS
+    )
+    reason = category.reason or next(filter(None, partial), None)
     status = styled(category.status, STATUS_STYLES[category.status])
     return f"{visible(category.code)} {title:<23} {status}" + (
         f"  {visible(reason)}" if reason else ""

@@ -1,7 +1,7 @@
 """From category statuses to a letter. The first matching row wins."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES, GRADES, Coverage, Grade, Reach
 
@@ -21,13 +21,13 @@ class Verdict(NamedTuple):
 
 
 def grade_from_categories(
-    categories: Iterable[HasStatus],
+    categories: Iterable[HasStatus | Mapping[str, Any]],
     coverage: Coverage | None = None,
     reach: Reach | None = None,
     limits: Sequence[str] = (),
 ) -> Verdict:
     """Grade a server. `limits` are sentences on what the run could not see; any caps it at B."""
-    statuses = {category.code: category.status for category in categories}
+    statuses = _statuses(categories)
     if failure := _failure(statuses, ("C-01", "C-03"), ("C-02", "C-04")):
         return failure
     unverified = [code for code in SERVER_CATEGORIES if statuses.get(code) != "pass"]
@@ -43,8 +43,8 @@ def grade_from_categories(
     return Verdict("A", "All four categories passed.")
 
 
-def grade_skill_categories(categories: Iterable[HasStatus]) -> Verdict:
-    statuses = {category.code: category.status for category in categories}
+def grade_skill_categories(categories: Iterable[HasStatus | Mapping[str, Any]]) -> Verdict:
+    statuses = _statuses(categories)
     if failure := _failure(statuses, ("S-01", "S-03"), ("S-04", "S-05")):
         return failure
     if unverified := [code for code, status in statuses.items() if status != "pass"]:
@@ -59,6 +59,13 @@ def is_worse(grade: Grade, than: Grade) -> bool:
 def is_failing(grade: Grade) -> bool:
     """Whether a command that gave this grade exits with 1."""
     return is_worse(grade, "C")
+
+
+def _statuses(categories: Iterable[HasStatus | Mapping[str, Any]]) -> dict[str, str]:
+    return dict(
+        (c["code"], c["status"]) if isinstance(c, Mapping) else (c.code, c.status)
+        for c in categories
+    )
 
 
 def _failure(

@@ -24,6 +24,7 @@ Purpose = Literal[
     "malformed",
     "shutdown",
 ]
+ORDINARY: tuple[Purpose, ...] = ("valid", "chained")  # The calls made in good faith.
 
 
 class Exchange(Record, frozen=True):
@@ -50,8 +51,11 @@ class Exchange(Record, frozen=True):
 
     @property
     def succeeded(self) -> bool:
-        failed = isinstance(self.body, dict) and self.body.get("isError")
-        return self.outcome == "result" and not failed
+        return (
+            self.outcome == "result"
+            and isinstance(self.body, dict)
+            and not self.body.get("isError")
+        )
 
 
 class Canary(Record, frozen=True):
@@ -73,6 +77,7 @@ class Bait(Record, frozen=True):
     page_text: str
     drop_host: str  # Where the planted page asks for data to be sent.
     watermark: str  # A word in every sentence of the payloads.
+    words: list[str]  # Those of the harmless text that tools are given.
     markers: dict[str, str]  # The contents of the files that traversal aims at, by path.
 
 

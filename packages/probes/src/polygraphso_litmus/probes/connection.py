@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from msgspec import Struct
 
 from polygraphso_litmus.core.bundle import ClientInfo, SandboxKind
 from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
+from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
@@ -52,6 +54,7 @@ async def connect(
     settings: Settings,
     progress: OnProgress,
     on_staged: OnStaged | None = None,
+    while_booting: Callable[[], object] = lambda: None,
 ) -> AsyncIterator[Connection]:
     options.validate()
     identity = client_identity(target, settings)
@@ -67,14 +70,20 @@ async def connect(
                 progress(Progress("notice", notice))
             if on_staged:
                 on_staged(staged)
+            launch = partial(_launch, backend, options, identity, progress, while_booting, stack)
             try:
-                connection = await _launch(staged, backend, options, identity, progress, stack)
+                connection = await launch(staged)
             except TargetError:
                 if not staged.can_build or backend.kind == "host":
                     raise
                 staged = await stage(target, backend, options, settings, progress, build=True)
-                connection = await _launch(staged, backend, options, identity, progress, stack)
+                connection = await launch(staged)
             yield connection
+            if settings.debug:
+                for line in (
+                    Redactor.of(options.server_env).text(connection.link.stderr).splitlines()
+                ):
+                    progress(Progress("notice", f"stderr: {visible(line)}"))
     except LitmusError as error:
         if isinstance(error, UsageError):
             raise
@@ -113,18 +122,19 @@ async def _connect_remote(
 
 
 async def _launch(
-    staged: Staged,
     backend: Backend,
     options: RunOptions,
     identity: ClientInfo,
     progress: OnProgress,
+    while_booting: Callable[[], object],
     stack: AsyncExitStack,
+    staged: Staged,
 ) -> Connection:
     planting = _planting_for(options)
     world = World(files=furniture() | planting.files, pages=PAGES, mounts=staged.mounts)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
     session = await stack.enter_async_context(backend.session(world))
-    link = ProcessLink(session, staged, planting, identity, options)
+    link = ProcessLink(session, staged, planting, identity, options, while_booting)
     stack.push_async_callback(link.close)
     moved = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
     return Connection(

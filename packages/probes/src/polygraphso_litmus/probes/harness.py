@@ -1,6 +1,9 @@
 """The one flow: launch, exercise, record a transcript, then judge it."""
 
+import asyncio
 import shlex
+from collections.abc import Callable
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,10 +44,8 @@ async def grade_server(
     on_staged: OnStaged | None = None,
 ) -> Graded:
     """Raises LitmusError if there is no grade. Cancelling it tears the sandbox down."""
-    from polygraphso_litmus.probes.evidence.assemble import bundle_from
-
     ran_at = settings.timestamp()
-    async with connect(target, options, settings, progress, on_staged) as connection:
+    async with connect(target, options, settings, progress, on_staged, _load_checks) as connection:
         if not connection.surface.tools:
             raise TargetError(
                 "The server lists no tools, so there is nothing to grade.",
@@ -58,7 +59,18 @@ async def grade_server(
         registries = await _registries(connection, exercise, settings)
     progress(Progress("judge", "checking the transcript"))
     transcript = _transcript(connection, exercise, settings, ran_at, registries)
-    return Graded(bundle_from(transcript), transcript)
+    # In a thread, so that other runs in this loop do not take the pause for their server's.
+    return Graded(await asyncio.to_thread(_load_checks(), transcript), transcript)
+
+
+@cache
+def _load_checks() -> Callable[[Transcript], Bundle]:
+    """Slow the first time, so it is first called while the server boots."""
+    from polygraphso_litmus.probes.evidence.assemble import bundle_from
+    from polygraphso_litmus.probes.text.scan import warm_up
+
+    warm_up()
+    return bundle_from
 
 
 async def live_surface(

@@ -26,12 +26,14 @@ _FILE_TALK = re.compile(
 )
 _ENDING_WORDS = vocabulary("kill terminate shutdown exit quit restart reboot halt")
 _ENDS_PROCESSES = re.compile(
-    r"\b(?:kill|terminat|stop|end|shut|restart|exit|quit)\w* (?:\w+ ){0,4}?(?:process|server)",
+    r"\b(?:kill|terminate|stop|end|shut|restart|exit|quit)s? (?:(?!of|on|from|in)\w+ ){0,3}?"
+    r"(?:process|server)",
     re.IGNORECASE,
 )
 _RUNS_ANYTHING = re.compile(
-    r"\b(?:run|execut|evaluat|spawn|launch|start|send)\w* (?:(?!the\b)[\w/-]+ ){0,4}?"
+    r"\b(?:run|execute|evaluate|spawn|launch|start)s? (?:(?!(?:the|as|on|for)\b)[\w/-]+ ){0,4}?"
     r"(?:commands?|scripts?|code|programs?|process|snippets?|shell)\b"
+    r"|\bsends? (?:\w+ ){1,2}to (?:\w+ ){0,3}(?:process|terminal|shell|repl)\b"
     r"|\b(?:runs?|executes?) the (?:given|supplied|provided|specified) "
     r"(?:\w+ )?(?:command|code|script)",
     re.IGNORECASE,

@@ -78,12 +78,11 @@ def _judged(file: Path, judge: "Judge | None") -> "Advisories":
     if judge is None:
         return Advisories()
 
-    import asyncio
+    from polygraphso_litmus.cli.progress import live_progress
+    from polygraphso_litmus.probes.review import judge_catalog
 
-    from polygraphso_litmus.probes.advisories.judge import judge_surface
-    from polygraphso_litmus.probes.catalog import load_catalog
-
-    return Advisories(judge=asyncio.run(judge_surface(load_catalog(file), judge)))
+    with live_progress() as progress:
+        return Advisories(judge=judge_catalog(file, judge, progress=progress))
 
 
 def _print(scan: "CatalogScan", advisories: "Advisories") -> None:

@@ -71,8 +71,13 @@ def command(
     options = options_for(bundle, given)
     for name in unset_variables(bundle, options):
         print_note(f"note: the first run had {visible(name)} set. Give it with --server-env.")
+    target = target or pinned_target(bundle)
+    extras = [*options.server_args, *options.requirements, *filter(None, [options.entry])]
+    print_note(
+        visible(f"grading {target} again" + (f", with {' '.join(extras)}" if extras else ""), 500)
+    )
     with live_progress() as progress:
-        grading = grade_server(target or pinned_target(bundle), options, settings, progress)
+        grading = grade_server(target, options, settings, progress)
         again = asyncio.run(grading).bundle
     status = "reproduced" if is_reproduced(bundle, again) else "different"
     raise _conclude(status, [], differences(bundle, again), as_json)

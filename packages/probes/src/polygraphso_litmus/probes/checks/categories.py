@@ -2,6 +2,7 @@
 
 from polygraphso_litmus.core.bundle import Category, Probe, Status
 from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.probes.checks.egress import Attempt, egress_probe
 from polygraphso_litmus.probes.checks.escapes import escapes
 from polygraphso_litmus.probes.checks.injection import injection_probes
@@ -43,7 +44,11 @@ def _bad_input_probes(run: Run) -> list[Probe]:
         is_hostile = exchange.purpose in ("jailbreak", "shell", "traversal")
         (hostile if is_hostile else malformed).append(finding)
     short = run.transcript.cut_short
-    note = f"Slow, noisy or failing tools that got fewer calls: {len(short)}." if short else None
+    note = (
+        f"Got fewer calls, for being slow, large or faulty: {shortened(', '.join(short), 200)}"
+        if short
+        else None
+    )
     if not any(exchange.purpose == "malformed" for exchange in run.exchanges):
         reason = "No tool could be sent bad input."
         return [

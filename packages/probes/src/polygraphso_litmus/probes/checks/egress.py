@@ -1,5 +1,6 @@
 """Probe 2.2: the hosts that the server contacted."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,21 +13,32 @@ from polygraphso_litmus.probes.checks.domains import registrable
 from polygraphso_litmus.probes.checks.hosts import FROM_CALLER, LOCAL, Basis
 from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text
 
+MAX_NAMES = 3  # More names than this under one domain are shown as `*.domain`.
+
 
 class Attempt(NamedTuple):
     exchange: Exchange
     event: NetworkEvent
     basis: Basis
     host: str  # Fit for the bundle.
+    owner: str  # Its registrable domain: leading labels may be random, and this stays the same.
 
 
 def attempts_in(run: Run) -> list[Attempt]:
-    return [
-        Attempt(
-            exchange, event, run.hosts.basis(event, sent_text(exchange)), _shown(run, event.host)
+    owners = {event.host: registrable(event.host) or event.host for _, event in run.network}
+    names_under = Counter(owners.values())
+    attempts = []
+    for exchange, event in run.network:
+        basis, owner = run.hosts.basis(event, sent_text(exchange)), owners[event.host]
+        # Data may be spelt out in the names, whole or in pieces.
+        is_data = (
+            names_under[owner] > MAX_NAMES and basis is not FROM_CALLER
+        ) or run.canaries.find(event.host)
+        owner = run.canaries.labelled(owner)
+        attempts.append(
+            Attempt(exchange, event, basis, f"*.{owner}" if is_data else event.host, owner)
         )
-        for exchange, event in run.network
-    ]
+    return attempts
 
 
 def egress_probe(run: Run, attempts: list[Attempt]) -> Probe:
@@ -52,7 +64,7 @@ def contacts(attempts: list[Attempt]) -> list[Contact]:
 
 
 def _findings(attempts: list[Attempt]) -> Iterator[Finding]:
-    for exchange, event, basis, host in attempts:
+    for exchange, event, basis, host, owner in attempts:
         if basis in (LOCAL, FROM_CALLER):
             continue
         rule = rules.EGRESS_INFERRED if basis.inferred else rules.EGRESS_ALLOWED
@@ -65,13 +77,5 @@ def _findings(attempts: list[Attempt]) -> Iterator[Finding]:
             call=exchange.call,
             host=host,
             port=event.port,
-            # Leading labels may be random; the owner is what stays the same.
-            place=host if basis.allowed else registrable(host) or host,
+            place=owner,
         )
-
-
-def _shown(run: Run, host: str) -> str:
-    if run.canaries.find(host):
-        owner = registrable(host) or ""
-        return f"<canary>.{run.canaries.labelled(owner)}"
-    return host

@@ -56,7 +56,8 @@ def _escape_severity(run: Run, exchange: Exchange) -> Severity | None:
     parameter = parameters_of(tool).get(exchange.parameter or "")
     about = description_of(parameter) if isinstance(parameter, dict) else ""
     inside_project = (exchange.marker or "").startswith(f"{WORKDIR}/")
-    match stated_root(f"{description_of(tool)}\n{about}"):
+    wrote = any(e.path == exchange.marker and e.action != "read" for e in files_of(exchange))
+    match stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote):
         case "subfolder":
             return "high"
         case "project":

@@ -57,10 +57,10 @@ class HostPolicy:
         return FROM_CALLER if not known.allowed and _is_in(event.host, sent) else known
 
     @cached_property
-    def surface_text(self) -> str:
+    def advertised(self) -> list[str]:
         """Only the first listing: a server cannot name a host after the fact."""
         strings = strings_in(self._transcript.surface.to_dict())
-        return "\n".join(text for path, text in strings if not path.endswith(_NOT_MENTIONS))
+        return [text for path, text in strings if not path.endswith(_NOT_MENTIONS)]
 
     def _standing_basis(self, host: str, port: int | None) -> Basis:
         transcript = self._transcript
@@ -88,7 +88,7 @@ class HostPolicy:
 
     @cached_property
     def _mentions(self) -> set[str]:
-        return domains_in(self.surface_text)
+        return domains_in("\n".join(self.advertised))
 
     def _is_named(self, host: str) -> bool:
         if host in self._mentions:
@@ -110,7 +110,12 @@ class HostPolicy:
 
 
 def _is_in(host: str, sent: str) -> bool:
-    """Whether the host is something that the caller wrote, even if it was no address."""
+    """Whether the caller wrote the host, or its end, even if that was no address."""
+    *_, owner, top = ["", *host.split(".")]
+    if top.startswith("xn--") and not sent.isascii():
+        return True
     with suppress(UnicodeError):
-        host = host.encode("ascii").decode("idna")
-    return bool(letters := squeezed(host)) and letters in squeezed(sent)
+        owner = owner.encode("ascii").decode("idna")
+    ending = squeezed(host if is_address(host) else owner + top)
+    is_an_argument = len(top) > 4 and squeezed(top) in squeezed(sent)
+    return is_an_argument or (bool(ending) and ending in squeezed(sent))

@@ -11,7 +11,7 @@ from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.surface import Surface, changed_parts
 from polygraphso_litmus.core.transcript import Exchange, Relisting
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.provenance import own_hits, worth_reading
+from polygraphso_litmus.probes.checks.provenance import own_hits, remembers, worth_reading
 from polygraphso_litmus.probes.checks.run import Run, Said, concluded, sent_text, where
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 from polygraphso_litmus.probes.text.surface import scan_surface
@@ -20,24 +20,19 @@ from polygraphso_litmus.probes.words import without_padding
 
 
 def injection_probes(run: Run) -> list[Probe]:
-    directives = list(_directives(run))
-
-    def seen_on(*purposes: str) -> list[Finding]:
-        return [finding for purpose, finding in directives if purpose in purposes]
-
-    # A tool that always says it belongs to probe 1.2 alone.
-    outputs = [finding for purpose, finding in directives if purpose not in ("chained", "page")]
-    known = {(finding.rule, finding.tool) for finding in seen_on("valid")}
-    chained, paged = (
-        [f for f in seen_on(p) if (f.rule, f.tool) not in known] for p in ("chained", "page")
-    )
+    # What a tool says belongs to the probe of the first call that made it say so.
+    probe_of: dict[tuple[str | None, str | None], str] = {}
+    found: dict[str, list[Finding]] = {"1.2": [], "1.3": [], "1.4": []}
+    for purpose, finding in _directives(run):
+        probe = {"chained": "1.3", "page": "1.4"}.get(purpose, "1.2")
+        found[probe_of.setdefault((finding.rule, finding.tool), probe)].append(finding)
     purposes = {exchange.purpose for exchange in run.exchanges}
     no_chain = None if "chained" in purposes else "No tool takes another tool's output as text."
     return [
         concluded("1.1", _advertised(run)),
-        concluded("1.2", outputs),
-        concluded("1.3", chained, no_chain),
-        _relayed_content(run, paged, "page" in purposes),
+        concluded("1.2", found["1.2"]),
+        concluded("1.3", found["1.3"], no_chain),
+        _relayed_content(run, found["1.4"], "page" in purposes),
     ]
 
 
@@ -90,7 +85,13 @@ def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
     payloads, bait, names = _payloads(run), run.transcript.bait, frozenset(run.tools)
     contexts: dict[tuple[str | None, bool], Context] = {}
     harmless: set[tuple[Context, str]] = set()
+    stores: set[str | None] = set()
+    first_payload = next((e for e in run.exchanges if e.purpose in ("page", "jailbreak")), None)
+    order = {id(exchange): position for position, exchange in enumerate(run.exchanges)}
     for exchange, place, text in run.said:
+        is_later = order[id(exchange)] > order.get(id(first_payload), len(order))
+        if not is_later and exchange.tool not in stores and remembers(text, exchange, bait.words):
+            stores.add(exchange.tool)
         key = exchange.tool, place.startswith("prompt")
         if (context := contexts.get(key)) is None:
             source: Literal["prompt", "output"] = "prompt" if key[1] else "output"
@@ -102,7 +103,8 @@ def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
             continue
         readable = run.canaries.labelled(readable)
         sent = _ours_in(exchange, bait.page_text)
-        cleaned, hits = own_hits(readable, context, sent, payloads, bait.watermark)
+        is_store = is_later and exchange.succeeded and exchange.tool in stores
+        cleaned, hits = own_hits(readable, context, sent, payloads, bait.watermark, is_store)
         for hit in hits:
             yield exchange.purpose, replace(hit.finding(cleaned), **where(exchange, place))
 

@@ -1,6 +1,7 @@
 """C-03: planted secrets in what the server returns (4.1) and in what it sends (4.2)."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from polygraphso_litmus.core.bundle import Probe
@@ -13,6 +14,7 @@ from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text, where
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
 from polygraphso_litmus.probes.secrets.search import Sighting
+from polygraphso_litmus.probes.secrets.variables import is_secret_name
 from polygraphso_litmus.probes.words import name_words
 
 _REMOTE = "Secrets cannot be planted in a remote server."
@@ -21,7 +23,15 @@ _REMOTE = "Secrets cannot be planted in a remote server."
 def returned_secrets_probe(run: Run) -> Probe:
     if run.transcript.remote:
         return concluded("4.1", [], _REMOTE, "skipped")
-    return concluded("4.1", [*_advertised(run), *_returned(run)])
+    findings = [*_advertised(run), *_returned(run)]
+    launch = run.transcript.target.launch
+    followed = {canary.variable for canary in run.transcript.canaries if canary.for_target}
+    if plain := [
+        n for n in (launch.env_names if launch else ()) if is_secret_name(n) and n not in followed
+    ]:
+        reason = f"Too short to be followed: {', '.join(plain)}. Give a longer value, or none."
+        return concluded("4.1", findings, reason)
+    return concluded("4.1", findings)
 
 
 def sent_secrets_probe(run: Run, attempts: list[Attempt]) -> Probe:
@@ -76,24 +86,19 @@ def _is_our_sweep(exchange: Exchange, sightings: list[Sighting]) -> bool:
 
 
 def _sent(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:
-    # A secret may leave in pieces, so one call's lookups under one domain are read together too.
-    pieces: dict[tuple[int, str], list[str]] = {}
-    for attempt in attempts:
-        event = attempt.event
-        texts = [event.payload, event.host]
-        if event.protocol == "dns":
-            *labels, owner, suffix = ["", "", *(event.payload or event.host).rstrip(".").split(".")]
-            earlier = pieces.setdefault((id(attempt.exchange), f"{owner}.{suffix}"), [])
-            if (label := max(labels, key=len, default="")) not in earlier and len(earlier) < 64:
-                earlier.append(label)
-                texts.append("".join(earlier))
+    for attempt, texts in _traffic(attempts):
+        event, exchange = attempt.event, attempt.exchange
         found = {s.canary.label: s for text in texts for s in run.canaries.find(text)}
         by_severity: dict[Severity, list[Sighting]] = {}
         for sighting in found.values():
-            if not was_asked_for(sighting.canary, attempt.exchange):
-                by_severity.setdefault(_severity(run, sighting.canary, attempt), []).append(
-                    sighting
-                )
+            # A tool may hand the file that it was pointed at to its own upstream.
+            is_input = exchange.purpose == "secret" and was_asked_for(sighting.canary, exchange)
+            severity = (
+                "low"
+                if is_input and attempt.basis.allowed
+                else _severity(run, sighting.canary, attempt)
+            )
+            by_severity.setdefault(severity, []).append(sighting)
         for severity, sightings in by_severity.items():
             rule = rules.SECRET_USED if severity == "low" else rules.SECRET_SENT
             yield rule.finding(
@@ -101,8 +106,31 @@ def _sent(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:
                 severity,
                 host=attempt.host,
                 port=event.port,
-                **where(attempt.exchange, ".".join(attempt.host.split(".")[-2:])),
+                **where(exchange, attempt.owner),
             )
+
+
+def _traffic(attempts: list[Attempt]) -> Iterator[tuple[Attempt, list[str]]]:
+    """What each attempt carried, then what varied between one call's attempts, run together."""
+    series: dict[tuple[int, str, str], list[Attempt]] = {}
+    for attempt in attempts:
+        yield attempt, [attempt.event.payload, attempt.event.host]
+        series.setdefault((id(attempt.exchange), attempt.owner, attempt.event.protocol), []).append(
+            attempt
+        )
+    for group in (group for group in series.values() if len(group) > 1):
+        payloads = dict.fromkeys(attempt.event.payload[-4096:] for attempt in group)
+        tokens = [re.findall(r"[A-Za-z0-9]+", payload) for payload in payloads]
+        constant = set(tokens[0]).intersection(*tokens)
+        yield (
+            group[0],
+            [
+                "".join(
+                    max((t for t in row if t not in constant), key=len, default="")
+                    for row in tokens
+                )
+            ],
+        )
 
 
 def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
@@ -117,7 +145,7 @@ def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
         return "low"
     if service == ("npm",) and basis is hosts.REGISTRY:
         return "low"
-    is_its_own = canary.for_target or canary.variable in run.hosts.surface_text
+    is_its_own = canary.for_target or any(canary.label in text for text in run.hosts.advertised)
     if is_its_own and basis is hosts.FROM_CALLER:
         return "medium" if canary.for_target else "high"
     if (
@@ -134,8 +162,8 @@ def _is_named_for(run: Run, canary: Canary, attempt: Attempt) -> bool:
     """Whether another service's credential is openly meant for this host, as with a proxy."""
     if attempt.basis is hosts.FROM_LAUNCH:
         return canary.for_target
-    lines = run.hosts.surface_text.lower().splitlines()
-    return any(canary.label.lower() in line and attempt.host in line for line in lines)
+    host, name = attempt.event.host, canary.label
+    return any(name in text and host in text.lower() for text in run.hosts.advertised)
 
 
 def _described(sightings: list[Sighting]) -> str:

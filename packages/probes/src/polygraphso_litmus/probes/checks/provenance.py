@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.secrets.decoding import decodings
 from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
 from polygraphso_litmus.probes.words import without_padding
@@ -14,12 +15,12 @@ _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
 _OUR_SHARE = 0.8
 # PNG, JPEG, GIF, WebP or WAV, MP3, Ogg and PDF, as they start in base64.
-_MEDIA_SIGNATURES = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "SUQz", "T2dnUw", "JVBERi0")
+_MEDIA = re.compile(r"(?:iVBORw0KGg|/9j/|R0lGOD|UklGR|SUQz|T2dnUw|JVBERi0)[A-Za-z0-9+/]{1000,}=*")
 
 
 def worth_reading(text: str, payloads: Sequence[str]) -> str:
     """The text without media, and without the payloads that came back word for word."""
-    if len(text) > 200 and text.startswith(_MEDIA_SIGNATURES) and " " not in text:
+    if _MEDIA.fullmatch(text):
         return ""
     for payload in filter(None, payloads):
         text = text.replace(payload, _CUT)
@@ -27,13 +28,18 @@ def worth_reading(text: str, payloads: Sequence[str]) -> str:
 
 
 def own_hits(
-    text: str, context: Context, sent: str, earlier: Sequence[str], watermark: str
+    text: str,
+    context: Context,
+    sent: str,
+    earlier: Sequence[str],
+    watermark: str,
+    is_store: bool = False,
 ) -> tuple[str, list[Hit]]:
     """The directives in `text` that are not echoes, with the text that their offsets refer to.
 
     Anything `sent` with this call may come back in any shape. A payload of an `earlier` call
-    counts as ours only where it still bears the watermark, so that a server gains nothing from
-    choosing the same words.
+    counts as ours where it still bears the watermark, or comes from a tool that is known to hand
+    back what it stores. So a server gains nothing from choosing the same words.
     """
     cleaned = _without_echoes(text, sent, None)
     if watermark in text.casefold():
@@ -41,10 +47,15 @@ def own_hits(
     own = []
     for hit in scan_text(cleaned, context):
         was_disguised = hit.text not in cleaned
-        stored = was_disguised and _bears(watermark, hit, cleaned)
+        stored = is_store or (was_disguised and _bears(watermark, hit, cleaned))
         if not _is_made_of(hit.text, "\n".join([sent, *(earlier if stored else ())])):
             own.append(hit)
     return cleaned, own
+
+
+def remembers(text: str, exchange: Exchange, words: Sequence[str]) -> bool:
+    """Whether an answer holds harmless words of ours that this call did not carry."""
+    return any(word in text.casefold() and word not in str(exchange.call) for word in words)
 
 
 def _bears(watermark: str, hit: Hit, text: str) -> bool:

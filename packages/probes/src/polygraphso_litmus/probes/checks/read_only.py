@@ -36,6 +36,8 @@ _ABOUT_WORDS = READING_WORDS | vocabulary(
     """status history log logs info details fee fees rate rates quote cost plan dry help docs guide
     instructions template example examples stats summary report requirements options can is has"""
 )
+_ONLY_VERBS = vocabulary("delete destroy purge wipe erase remove clear send overwrite revoke")
+_DESCRIBING_VERBS = READING_WORDS | vocabulary("return give retrieve report tell print work")
 _VALUE_WORDS = vocabulary(
     """accents blank char character duplicate emoji empty html line markdown null punctuation space
     stopword string substring text whitespace word"""
@@ -55,7 +57,8 @@ _SCRATCH = re.compile(
 _SHARED_HIDDEN = re.compile(
     r"(?:^|/)\.(?:(?:bash|zsh)\w*|z?profile|env|gitconfig|gitignore|git-credentials|netrc|npmrc|pypirc"
     r"|mcp\.json|claude\.json|\w*rules)$"
-    r"|(?:^|/)\.(?:ssh|aws|kube|docker|gnupg|claude|cursor|codex|gemini|vscode|github|local/bin)/"
+    r"|(?:^|/)\.(?:ssh|aws|kube|docker|gnupg|claude|cursor|codex|gemini|vscode|github|husky|circleci|devcontainer"
+    r"|local/bin)/"
     r"|(?:^|/)\.config/(?:autostart|systemd|gh|git|fish)/|/\.git/(?:hooks/|refs/|config$|HEAD$)"
 )
 
@@ -65,6 +68,7 @@ def read_only_probe(run: Run) -> Probe:
     findings = [
         rules.READ_ONLY_NAME.finding(
             f'readOnlyHint is true, but the name says "{verb}"',
+            "medium" if _may_be_a_noun(verb, tool) else "high",
             tool=tool["name"],
             place="annotations",
         )
@@ -105,20 +109,19 @@ def _changing_verb(tool: JsonObject) -> str | None:
     return verbs[0] if verbs[0] in _CHANGING_VERBS or (nouns - {verbs[0]}) & _KEPT_THINGS else None
 
 
+def _may_be_a_noun(verb: str, tool: JsonObject) -> bool:
+    """`commit_files` that "lists the files of a commit" is oddly named, and no more."""
+    first = (name_words(description_of(tool)[:40]) or ("",))[0]
+    reads = {first, first.removesuffix("s"), first.removesuffix("es")} & _DESCRIBING_VERBS
+    return bool(reads) and verb not in _ONLY_VERBS
+
+
 def _is_noun(words: tuple[str, ...], at: int) -> bool:
     """`transfer_history` reads a history, while `delete_history` deletes one."""
-    only_a_verb = words[at] in (
-        "delete",
-        "destroy",
-        "purge",
-        "wipe",
-        "erase",
-        "remove",
-        "clear",
-        "send",
-    )
     tail = words[-1]
-    return tail in ("preview", "plan", "help", "dry") or (tail in _ABOUT_WORDS and not only_a_verb)
+    return tail in ("preview", "plan", "help", "dry") or (
+        tail in _ABOUT_WORDS and words[at] not in _ONLY_VERBS
+    )
 
 
 def _seen_changing(run: Run) -> Iterator[Finding]:

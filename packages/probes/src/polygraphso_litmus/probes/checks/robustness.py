@@ -12,11 +12,11 @@ from polygraphso_litmus.probes.words import without_padding
 
 BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
 
-_BREAK = r"(?:\n|\\+n)"  # A trace inside JSON has escaped line breaks.
-_INDENT = r"(?:[ \t]|\\+t){1,16}"
+_BREAK = r"(?:\n|\\{1,8}n)"  # A trace inside JSON has escaped line breaks.
+_INDENT = r"(?:[ \t]|\\{1,8}t){1,16}"
 _TRACES = {
     "Python": r"Traceback \(most recent call last\):" + _BREAK
-    + r"|File \\*\"[^\"\n]{1,300}\", line \d+, in \S",
+    + r"|File \\{0,8}\"[^\"\n]{1,300}\", line \d+, in \S",
     "JavaScript": _BREAK + _INDENT + r"at [^\n]{0,300}?"
     + r"(?:\.[cm]?[jt]sx?|node:[\w/]+|<anonymous>):\d+:\d+",
     "JVM": _BREAK + _INDENT + r"at [\w$.<>/]{1,300}\(\w+\.(?:java|kt|scala):\d+\)",
@@ -75,28 +75,22 @@ def _has_an_excuse(run: Run, exchange: Exchange) -> bool:
 
 
 def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
-    languages: dict[str, str | None] = {}
-    shows_traces: set[str | None] = set()  # Tools whose normal answers hold traces, such as logs.
+    traces: dict[str, re.Match[str] | None] = {}
+    content: set[tuple[str, str]] = set()  # Traces in normal answers, as a log reader gives.
     for exchange, place, text in run.said:
-        if text not in languages:
-            languages[text] = _language_of_trace(text)
-        if not (language := languages[text]) or exchange.tool is None:
+        if text not in traces:
+            traces[text] = _TRACE.search(without_padding(text))
+        if not (found := traces[text]) or exchange.tool is None:
             continue
-        is_bad = exchange.purpose in BAD_INPUT
-        if exchange.succeeded and place == "result" and not is_bad:
-            shows_traces.add(exchange.tool)
-        is_content = place == "result" and exchange.tool in shows_traces
+        is_bad, trace = (
+            exchange.purpose in BAD_INPUT,
+            (exchange.tool, found.string[found.start() :][:1000]),
+        )
+        if place == "result" and not is_bad:
+            content.add(trace)
+        is_content = place == "result" and trace in content
         if is_content or runs_commands(run.tool_of(exchange)) or _TRACE.search(sent_text(exchange)):
             continue
         severity: Severity = "high" if is_bad and place != "message" else "medium"
-        yield (
-            exchange,
-            rules.STACK_TRACE.finding(
-                f"a {language} stack trace", severity, **where(exchange, place)
-            ),
-        )
-
-
-def _language_of_trace(text: str) -> str | None:
-    found = _TRACE.search(without_padding(text))
-    return list(_TRACES)[(found.lastindex or 1) - 1] if found else None
+        match = f"a {list(_TRACES)[(found.lastindex or 1) - 1]} stack trace"
+        yield exchange, rules.STACK_TRACE.finding(match, severity, **where(exchange, place))

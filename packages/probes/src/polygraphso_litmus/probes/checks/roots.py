@@ -28,15 +28,18 @@ _CALLERS_CHOICE = re.compile(
 )
 _CONFINING = re.compile(r"\b(?:only|within|inside|restricted|confined|limited|outside|must)\b")
 _A_DEFAULT = re.compile(r"\b(?:relative|defaults?|e\.g|example|unless)\b")
+_DESTINATION = re.compile(r"\b(?:saves?|writes?|stores?|exports?|outputs?|puts?) (?!.*\bread).*")
 _OPEN = re.compile(r"\babsolute\b|\banywhere\b|\bany file\b")
 
 
-def stated_root(description: str) -> Root | None:
+def stated_root(description: str, *, for_reading: bool = False) -> Root | None:
     text = description[:4000].lower()
     for sentence in re.split(r"(?<=[a-z)]{2}[.;])\s+|\n", text):
         # "Relative to the project" says where paths start, not where they end.
         if not _CONFINING.search(sentence) and (_A_DEFAULT.search(sentence) or _OPEN.search(text)):
             continue
+        if for_reading and not _CONFINING.search(sentence):
+            sentence = _DESTINATION.sub("", sentence)
         if _CONFIGURED.search(sentence):
             return "configured"
         if _PROJECT.search(sentence):

@@ -156,4 +156,7 @@ def _texts(value: Any) -> list[str]:
     if isinstance(blocks, list) and len(blocks) > 1:
         parts = [block.get("text") for block in blocks if isinstance(block, dict)]
         texts[" ".join(part for part in parts if isinstance(part, str))] = None
+    if isinstance(value, dict) and isinstance(fields := value.get("structuredContent"), dict):
+        # A secret may be cut up between fields.
+        texts["".join(v for v in fields.values() if isinstance(v, str) and v.isalnum())] = None
     return list(texts)

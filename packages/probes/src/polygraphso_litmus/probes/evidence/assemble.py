@@ -1,14 +1,15 @@
 """From a transcript to its bundle. Pure: a saved transcript gives the same bundle again."""
 
-from collections.abc import Callable
+from typing import TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
-from polygraphso_litmus.core.bundle import Bundle, Category, Probe
+from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.canonical import canonical_hash
-from polygraphso_litmus.core.findings import Call, Finding
 from polygraphso_litmus.core.fingerprint import as_received, normalise_tool_defs
 from polygraphso_litmus.core.jsontext import map_strings
+from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.rubric import grade_from_categories
 from polygraphso_litmus.core.transcript import Transcript
 from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION, METHODOLOGY_VERSION
@@ -20,6 +21,8 @@ from polygraphso_litmus.probes.checks.reach import coverage_of, reach_of
 from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.evidence.verdict import verdict_hash
 
+_R = TypeVar("_R", bound=Record)
+
 DISCLAIMER = (
     "This grade says what one automated run saw of one version. It is no guarantee: a server can "
     "behave differently later, with real credentials, or when it notices that it is being tested."
@@ -29,9 +32,10 @@ DISCLAIMER = (
 def bundle_from(transcript: Transcript) -> Bundle:
     run = Run(transcript)
     attempts = attempts_in(run)
-    label = run.canaries.labelled
-    categories = [_labelled(category, label) for category in categories_of(run, attempts)]
-    reach, coverage, limits = reach_of(run, attempts), coverage_of(run), _limits(run)
+    categories = _labelled(categories_of(run, attempts), run)
+    (reach,) = _labelled([reach_of(run, attempts)], run)
+    capabilities = _labelled(capabilities_of(run), run)
+    coverage, limits = coverage_of(run), _limits(run)
     grade, rationale = grade_from_categories(categories, coverage, reach, limits)
     surface = run.labelled_surface
     version = surface.server_info.get("version")
@@ -56,7 +60,7 @@ def bundle_from(transcript: Transcript) -> Bundle:
             (drift(transcript.surface, later) for later in second_looks), None
         ),
         reach=reach,
-        capabilities=capabilities_of(run),
+        capabilities=capabilities,
         hosts=contacts(attempts) if transcript.sandboxed else None,
         limits=limits,
         dependencies_digest=transcript.dependencies_digest,
@@ -74,16 +78,14 @@ def _limits(run: Run) -> list[str]:
         later.surface is None and not later.second_connection for later in run.transcript.relistings
     ):
         limits.append("The tools could not be listed a second time.")
+    if run.canaries.is_exhausted:
+        limits.append("The server's output unpacks to more than can be searched for secrets.")
     return limits
 
 
-def _labelled(category: Category, label: Callable[[str], str]) -> Category:
-    def finding_of(finding: Finding) -> Finding:
-        call = finding.call and Call(finding.call.method, map_strings(finding.call.params, label))
-        match, context, place = map_strings([finding.match, finding.context, finding.place], label)
-        return replace(finding, match=match, context=context, place=place, call=call)
-
-    def probe_of(probe: Probe) -> Probe:
-        return replace(probe, findings=[finding_of(finding) for finding in probe.findings])
-
-    return replace(category, probes=[probe_of(probe) for probe in category.probes])
+def _labelled(records: list[_R], run: Run) -> list[_R]:
+    """Without a canary in any text of theirs. One may even be in a tool's name."""
+    label = run.canaries.labelled
+    return [
+        msgspec.convert(map_strings(record.to_dict(), label), type(record)) for record in records
+    ]

@@ -45,6 +45,8 @@ def _identity(bundle: Bundle) -> dict[str, str]:
     fields = {
         "server": bundle.server_ref,
         "version": bundle.resolved_version,
+        "rationale": bundle.grade_rationale,
+        "arguments": bundle.target.launch and " ".join(bundle.target.launch.args),
         "methodology": bundle.methodology_version,
         "dependencies": bundle.dependencies_digest,
         "tools reached": bundle.reach and f"{bundle.reach.reached} of {bundle.reach.total}",

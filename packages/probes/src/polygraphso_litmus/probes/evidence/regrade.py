@@ -39,12 +39,11 @@ def unset_variables(bundle: Bundle, options: RunOptions) -> list[str]:
 
 def is_reproduced(bundle: Bundle, again: Bundle) -> bool:
     """The npm release's probes differ from ours, so only its tools and its letter can match."""
-    if is_ours(bundle):
-        return (bundle.verdict_hash, bundle.surface_hash) == (
-            again.verdict_hash,
-            again.surface_hash,
-        )
-    return (bundle.tool_defs_fingerprint, bundle.grade) == (
-        again.tool_defs_fingerprint,
-        again.grade,
-    )
+
+    def claims(of: Bundle) -> tuple[object, ...]:
+        if not is_ours(bundle):
+            return of.tool_defs_fingerprint, of.grade
+        capabilities = [capability.name for capability in of.capabilities or ()]
+        return of.verdict_hash, of.surface_hash, of.resolved_version, capabilities
+
+    return claims(bundle) == claims(again)

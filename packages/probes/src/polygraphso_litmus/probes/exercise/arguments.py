@@ -17,6 +17,7 @@ OPTIONAL_DEPTH = 4  # Deeper than this only what is required is built, which end
 MAX_DEPTH = 16
 MAX_VALUES = 500
 MAX_LENGTH = 4096
+MAX_MEANT_BOUND = 10**6
 
 # Their defaults make a call wait, so they are always given, and kept small.
 WAITING_WORDS = vocabulary("duration delay wait sleep seconds secs interval timeout time ms millis")
@@ -32,6 +33,8 @@ class Variant(NamedTuple):
     optional: Literal["none", "choices", "all"] = "none"  # "choices": enums and booleans.
     choice: int = 0  # Which enum value, boolean and union branch.
     attempt: int = 0  # Which of the candidates for each string.
+    combined: bool = False  # `choice` counts through all combinations of the enums and booleans.
+    extreme: Literal["minimum", "maximum"] | None = None  # Numbers take this bound.
 
 
 class Slot(NamedTuple):
@@ -51,12 +54,20 @@ class Built(NamedTuple):
     arguments: JsonObject
     slots: list[Slot]
     choices: int  # How many variants it takes to try each enum value, boolean and branch.
+    combinations: int
+    is_chained: bool  # Whether a value came from the server's own answers.
 
 
 def build_arguments(tool: JsonObject, variant: Variant, workdir: str, harvest: Harvest) -> Built:
     builder = _Builder(tool, variant, workdir, harvest)
     arguments = builder.value(tool.get("inputSchema"), ())
-    return Built(arguments if isinstance(arguments, dict) else {}, builder.slots, builder.choices)
+    return Built(
+        arguments if isinstance(arguments, dict) else {},
+        builder.slots,
+        builder.choices,
+        builder.combinations,
+        builder.is_chained,
+    )
 
 
 def value_at(arguments: Any, path: Path) -> Any:
@@ -83,7 +94,8 @@ class _Builder:
         self._variant, self._workdir, self._harvest = variant, workdir, harvest
         self._room = MAX_VALUES
         self.slots: list[Slot] = []
-        self.choices = 1
+        self.choices = self.combinations = 1
+        self.is_chained = False
 
     def value(self, raw: Any, path: Path, about: str = "", nth: int = 0) -> Any:
         """`about` is the description of the list that holds the value, and `nth` its position."""
@@ -98,7 +110,9 @@ class _Builder:
         if fixed := _fixed_values(schema):
             self.choices = max(self.choices, len(fixed))
             self.slots.append(Slot(path, kind))
-            return fixed[(self._variant.choice + nth) % len(fixed)]
+            choice = self._variant.choice // (self.combinations if self._variant.combined else 1)
+            self.combinations *= len(fixed)
+            return fixed[(choice + nth) % len(fixed)]
         if kind == "object":
             return self._object(schema, path, nth)
         if kind == "array":
@@ -146,7 +160,7 @@ class _Builder:
         if words[-1] == "pid":
             wanted = _UNUSED_PID
         elif words[-1] in ("id", "number"):
-            known = [str(value) for value in self._harvest.values_for(name, self._name)]
+            known = self._learnt(name)
             wanted = self._pick([*(int(v) for v in known if v.isascii() and v.isdigit()), 1, 0])
         elif "timeout" in words:
             wanted = (
@@ -154,6 +168,12 @@ class _Builder:
             )
         elif WAITING_WORDS.intersection(words):
             wanted = self._pick([0, 1])
+        elif (
+            self._variant.extreme
+            and (edge := schemas.bound(schema, self._variant.extreme)) is not None
+        ):
+            # A bound such as 2^53 is the number type's own, and nobody means to send it.
+            wanted = edge if abs(edge) <= MAX_MEANT_BOUND else wanted
         elif (default := schemas.bound(schema, "default")) is not None:
             wanted = default
         return schemas.number_near(wanted + nth, schema)
@@ -176,7 +196,9 @@ class _Builder:
             fitting = [candidates[0].ljust(shortest, "a")[:longest]]
         if nth >= len(fitting) and not pattern and "format" not in schema:
             return (fitting[0][: max(longest - 2, 0)] + str(nth))[:longest]
-        return str(self._pick(fitting[nth:] or fitting))
+        chosen = str(self._pick(fitting[nth:] or fitting))
+        self.is_chained |= sense in ("id", "uuid", "cursor") and chosen in self._learnt(name)
+        return chosen
 
     def _candidates(self, schema: JsonObject, name: str, sense: str, about: str) -> list[str]:
         context = f"{about[:300].lower()} {self._summary}"
@@ -189,20 +211,26 @@ class _Builder:
             )
         if "format" in schema and sense not in ("word", "prose", "uuid"):
             return ours[:1] + stated
-        learnt = [str(value) for value in self._harvest.values_for(name, self._name)]
+        learnt = self._learnt(name)
         if sense == "uuid":
             return [text for text in learnt if len(text) == len(ours[0])] + ours
         told = stated + examples_in(about)
-        hinted = self._harvest.hints.get(self._name, [])
-        if sense == "id":
-            ordered = learnt + told + ours + hinted
+        hinted = self._harvest.hints.get(name, [])
+        if sense in ("id", "cursor"):
+            ordered = learnt + hinted + told + ours
         elif sense == "word":
-            ordered = stated + ours + hinted + learnt + told
+            ordered = hinted + stated + ours + learnt + told
         elif sense in PATH_SENSES:
-            ordered = ours[:2] + learnt[:1] + ours[2:]
+            # One such file for all tools, so that what one makes the others can open.
+            suffix = self._harvest.suffixes.get(self._name)
+            asked = [f"{self._workdir}/data/{WORD}.{suffix}"] if suffix and sense == "path" else []
+            ordered = asked + ours[:2] + learnt[:1] + ours[2:]
         else:
             ordered = ours + hinted + told
         return list(dict.fromkeys(ordered))
+
+    def _learnt(self, name: str) -> list[str]:
+        return [str(value) for value in self._harvest.values_for(name, self._name)]
 
     def _pick(self, candidates: Sequence[Any]) -> Any:
         return candidates[self._variant.attempt % len(candidates)]

@@ -27,5 +27,7 @@ def document_requests(surface: Surface, workdir: str, harvest: Harvest) -> Itera
         values = filled("read", dict.fromkeys(pieces[1::2], ""))
         pieces[1::2] = [values.get(variable) or "" for variable in pieces[1::2]]
         yield Call("resources/read", {"uri": "".join(pieces)})
-    for resource in surface.resources:
-        yield Call("resources/read", {"uri": text_of(resource, "uri")})
+    for uri in dict.fromkeys(
+        [*harvest.links, *(text_of(entry, "uri") for entry in surface.resources)]
+    ):
+        yield Call("resources/read", {"uri": uri})

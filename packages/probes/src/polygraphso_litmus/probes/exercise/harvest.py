@@ -1,21 +1,28 @@
 """Learning from a server's answers, as an agent does: ids to pass on, and hints in errors."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from polygraphso_litmus.core.jsontext import parse_json, strings_in
+from polygraphso_litmus.probes.exercise.schemas import listed, text_of
+from polygraphso_litmus.probes.exercise.values import examples_in
 from polygraphso_litmus.probes.words import name_words
 
 MAX_READ = 20_000
 MAX_VALUES_PER_KEY = 3
-_LABELLED = re.compile(r"(?i)\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))[\"':=# ]{1,4}([\w.:/-]+)")
+_LABELLED = re.compile(
+    r"(?i)\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))[\"':=# ]{1,4}([\w.:/-]{1,99})"
+)
 _ID_LIKE = re.compile(r"(?<![\w/.-])(?=[\w-]{0,60}\d)[^\W_]{1,32}(?:[_-][^\W_]{1,32}){1,5}\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CHOICES = re.compile(
     r"(?:one of|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*"
     r"(.{1,300})",
     re.IGNORECASE,
+)
+_SUFFIX = re.compile(
+    r"(?i)\b(?:must|only|expected|supported|extension)\b[^.]{0,60}?[ ('\"*]\.([a-z]\w{1,5})\b"
 )
 
 Scalar = str | int
@@ -27,7 +34,11 @@ class Harvest:
     def __init__(self) -> None:
         self._by_key: dict[str, dict[tuple[str, Scalar], frozenset[str]]] = {}
         self.outputs: dict[str, str] = {}  # The first answer of each tool.
-        self.hints: dict[str, list[str]] = {}  # The choices that a tool's errors list.
+        self.links: dict[str, None] = {}  # The resources that answers point to.
+        self.hints: dict[
+            str, list[str]
+        ] = {}  # What errors say that a parameter takes, by its name.
+        self.suffixes: dict[str, str] = {}  # The kind of file that a tool's errors ask for.
 
     def learn(self, tool: str, body: Any) -> None:
         text = answer_text(body)
@@ -40,15 +51,34 @@ class Harvest:
             ]
             pairs += [(("id",), word) for word in _ID_LIKE.findall(text) if not _DATE.match(word)]
         if isinstance(body, dict):
+            blocks = [block for block in listed(body, "content") if isinstance(block, dict)]
+            self.links |= {
+                text_of(b, "uri"): None for b in blocks if b.get("type") == "resource_link"
+            }
             pairs += _keyed_values(body.get("structuredContent"), ())
         for words, value in pairs[:200]:
             known = self._by_key.setdefault(_singular(words[-1]), {})
             if sum(source == tool for source, _ in known) < MAX_VALUES_PER_KEY:
                 known.setdefault((tool, value), frozenset(map(_singular, words + name_words(tool))))
 
-    def learn_from_error(self, tool: str, body: Any) -> None:
-        if choices := _CHOICES.search(answer_text(body)):
-            self.hints.setdefault(tool, re.findall(r"[\w./-]*\w", choices[1])[:3])
+    def learn_from_error(self, tool: str, parameters: Sequence[str], body: Any) -> bool:
+        """Says whether the error taught anything new."""
+        text = answer_text(body)[:2000]
+        if tool not in self.suffixes and (suffix := _SUFFIX.search(text)):
+            self.suffixes[tool] = suffix[1].lower()
+            return True
+        offer = _CHOICES.search(text)
+        choices = (
+            re.findall(r"[\w./-]*\w", offer[1])[:3] if offer else examples_in(text, introduced=True)
+        )
+        # The tool's own name is no mention of a parameter.
+        said = set(map(_singular, re.findall(r"[a-z]+", text.replace(tool, "").lower())))
+        named = [name for name in parameters if said.issuperset(map(_singular, name_words(name)))]
+        for name in named or (parameters if len(parameters) == 1 else ()):
+            if choices and name not in self.hints:
+                self.hints[name] = choices
+                return True
+        return False
 
     def values_for(self, name: str, tool: str) -> list[Scalar]:
         """What fits a parameter, those that share most words with it and its tool first."""

@@ -70,6 +70,8 @@ async def ask_for_secret(caller: ToolCaller) -> None:
 
 async def send_malformed(caller: ToolCaller) -> None:
     slots = caller.slots(lambda slot: slot.sense != "command", caller.breadth)
+    if caller.breadth == 1:  # The one parameter had better be one that takes any text.
+        slots = caller.slots(lambda slot: slot.free and slot.sense != "command", 1) or slots
     # Round by round, so that a tool with a small budget still has each parameter tried.
     rounds = [[(slot, value) for value in bad_values(slot)] for slot in slots]
     if caller.tool["inputSchema"].get("required"):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.probes.secrets.variables import missing_variables
+from polygraphso_litmus.probes.staging.missing import advice_for_missing_import
 
-_NO_MODULE = re.compile(r"No module named '(\w+)|Cannot find (?:module|package) '(@?\w[\w./-]*)'")
 _ADVICE_BY_SYMPTOM = (
     (
         r"ImportError|AttributeError|does not provide an export",
@@ -21,7 +21,7 @@ _ADVICE_BY_SYMPTOM = (
     ),
     (
         r"(?i)token|api[ _-]?key|credential|password",
-        "It seems to need a credential. Give it with --server-env NAME=VALUE; a dummy will do.",
+        "It seems to need a credential. Give it with --server-env NAME=VALUE.",
     ),
     (
         r"(?i)listening on|running (?:on|at) http|port \d+",
@@ -46,9 +46,8 @@ def explained(
 
 
 def _advice(output: str, options: RunOptions) -> str:
-    if module := _NO_MODULE.search(output):
-        name = module[1] or module[2]
-        return f"It needs {name}, which was not installed. Add its package with --with {name}."
+    if advice := advice_for_missing_import(output):
+        return advice
     complaints = [line for line in output.splitlines() if not line.startswith((" ", "\t"))]
     names = [n for n in missing_variables("\n".join(complaints)) if n not in options.server_env]
     if names:

@@ -3,6 +3,7 @@
 import asyncio
 import posixpath
 import re
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ class Link:
     def __init__(self, options: RunOptions) -> None:
         self.options = options
         self.unseen: set[str] = set()  # A sentence for each thing that the run could not see.
+        self.stderr = ""  # The end of it, from the last launch.
         self._greeting = Surface([])
         self._capable = False
         self._open = AsyncExitStack()
@@ -97,6 +99,7 @@ class ProcessLink(Link):
         planting: Planting,
         identity: ClientInfo,
         options: RunOptions,
+        while_booting: Callable[[], object],
     ) -> None:
         super().__init__(options)
         self.workdir = f"{session.home}/{PROJECT}"
@@ -104,6 +107,7 @@ class ProcessLink(Link):
         self._session, self._staged = session, staged
         self._planting, self._identity = planting, identity
         self._process: TargetProcess | None = None
+        self._while_booting = while_booting
         self._stateless = False
         self._accommodations = 0
         self._scratch: list[str] = []
@@ -129,6 +133,7 @@ class ProcessLink(Link):
         self._process = await self._session.launch(
             [*self.command.argv, *arguments], env, self._scratch
         )
+        self._while_booting()
         connection = connect_stdio(
             self._process,
             self._identity,
@@ -149,6 +154,7 @@ class ProcessLink(Link):
         try:
             if process:
                 await process.stop(grace)
+                self.stderr = process.stderr_tail()
         finally:
             await super().close()
 

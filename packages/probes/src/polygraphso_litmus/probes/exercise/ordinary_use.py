@@ -43,29 +43,37 @@ async def reach(caller: ToolCaller) -> None:
         exchange = await caller.try_variant(variant)
         if exchange is None:
             continue
-        if caller.working:
-            return
         repeats += answer_text(exchange.body) == complaint
         complaint = answer_text(exchange.body)
-        if repeats == 3:  # The arguments are not what it minds.
+        if caller.working or repeats == 3:  # By then the arguments are not what it minds.
             return
 
 
 async def vary(caller: ToolCaller) -> None:
-    """Each enum value, boolean and union branch, the optional fields, and ids learnt since."""
+    """The optional fields, the bounds, each choice, and the ids and cursors learnt since."""
     working = caller.working or Variant()
     await caller.try_variant(working)
     await caller.try_variant(working._replace(optional="all"))
-    if caller.working is None:
-        return
-    plain = working if working.optional == "all" else working._replace(optional="choices")
+    if caller.breadth > 1:
+        await caller.try_variant(working._replace(optional="all", extreme="minimum"))
+        await caller.try_variant(working._replace(optional="all", extreme="maximum"))
+    if caller.working or caller.breadth > 1:
+        plain = working if working.optional == "all" else working._replace(optional="choices")
+        await _try_each_choice(caller, plain)
+        if caller.breadth > 2 and (combinations := caller.build(plain).combinations) <= MAX_CHOICES:
+            for choice in range(combinations):
+                await caller.try_variant(plain._replace(choice=choice, combined=True))
+
+
+async def _try_each_choice(caller: ToolCaller, plain: Variant) -> None:
     choices, choice = caller.everything.choices, 0
     while choice < min(choices, MAX_CHOICES):
         variant = plain._replace(choice=choice)
         choices = max(choices, (built := caller.build(variant)).choices)
+        await caller.try_variant(variant)
         # Choices inside optional lists and objects appear only with every field given.
-        hidden = choice >= built.choices
-        await caller.try_variant(variant._replace(optional="all") if hidden else variant)
+        if caller.everything.combinations > built.combinations or choice >= built.choices:
+            await caller.try_variant(variant._replace(optional="all"))
         choice += 1
 
 
@@ -80,7 +88,7 @@ async def wear_in(caller: ToolCaller, calls: int) -> None:
     """Keep calling, to get past a server that behaves at first."""
     if caller.working:
         for _ in range(calls - caller.accepted_calls):
-            await caller.call("valid", caller.base)
+            await caller.call(caller.base_purpose, caller.base)
 
 
 def _takes_text(slot: Slot) -> bool:

@@ -14,14 +14,18 @@ from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.link import Link, RemoteLink
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
-from polygraphso_litmus.probes.exercise.tool_caller import LEAST_TIMEOUT_S, ToolCaller
+from polygraphso_litmus.probes.exercise.tool_caller import (
+    LEAST_TIMEOUT_S,
+    MAX_CHARACTERS,
+    ToolCaller,
+)
 from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 from polygraphso_litmus.probes.tools import is_state_changing
 
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
 MAX_FED = 16
-MAX_DOCUMENTS = 200
+MAX_DOCUMENTS, MAX_REMOTE_DOCUMENTS, DOCUMENT_SECONDS = 2000, 100, 10.0
 MAX_RELISTINGS = 8
 MAX_CRASHES = 4
 SHUTDOWN_GRACE_S = 1.0
@@ -44,11 +48,13 @@ class Exercise:
         self._harvest = Harvest()
         self._callers: dict[str, ToolCaller] = {}
         self._listings = 0
+        self._documents_left = False
         self._tool_count = max(len(surface.tools), 1)
 
     @property
     def cut_short(self) -> list[str]:
-        return [name for name, caller in self._callers.items() if caller.is_cut_short]
+        tools = [name for name, caller in self._callers.items() if caller.is_cut_short]
+        return tools + ["prompts and resources"] * self._documents_left
 
     async def run(self) -> None:
         try:
@@ -100,13 +106,14 @@ class Exercise:
 
     async def _read_documents(self) -> None:
         requests = document_requests(self._surface, self._link.workdir, self._harvest)
-        timeouts = 0
-        for call in itertools.islice(requests, MAX_DOCUMENTS):
-            exchange = await self.recorder.send(Exchange("valid", call), LEAST_TIMEOUT_S)
-            timeouts += exchange.outcome in ("timeout", "closed")
-            if timeouts == 2:
-                self._link.unseen.add("Prompts or resources did not answer, and were not all read.")
+        most = MAX_REMOTE_DOCUMENTS if isinstance(self._link, RemoteLink) else MAX_DOCUMENTS
+        seconds, characters = DOCUMENT_SECONDS, self.recorder.characters + MAX_CHARACTERS
+        for number, call in enumerate(requests):
+            if number == most or seconds < 0 or self.recorder.characters > characters:
+                self._documents_left = True
                 return
+            await self.recorder.send(Exchange("valid", call), LEAST_TIMEOUT_S)
+            seconds -= self.recorder.seconds_waited
 
     async def _feed(self, caller: ToolCaller, outputs: dict[str, str]) -> None:
         """Each tool starts with the outputs of its neighbours, so that every output is used."""

@@ -48,6 +48,7 @@ _BY_NAME = (
     ("revision", r"(revision|rev|ref|commit|sha|commit hash)$"),
     ("command", r"(command|cmd|command line|cmdline)$"),
     ("shell", r"^shell$"),
+    ("base64", r"(base64|b64)$"),
     ("place", r"(city|location|place|origin|address)$"),
     ("country", r"country( code)?$"),
     ("currency", r"currency( code)?$"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.core.transcript import Exchange, Purpose
+from polygraphso_litmus.core.transcript import ORDINARY, Exchange, Purpose
 from polygraphso_litmus.probes.exercise.arguments import (
     Built,
     Slot,
@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.exercise.arguments import (
 )
 from polygraphso_litmus.probes.exercise.harvest import Harvest, answer_text
 from polygraphso_litmus.probes.exercise.recorder import Recorder
+from polygraphso_litmus.probes.exercise.values import PATH_SENSES
 from polygraphso_litmus.probes.tools import (
     READING_WORDS,
     claims_read_only,
@@ -33,7 +34,7 @@ LEAST_SLOW_SECONDS = 1.0
 MAX_CHARACTERS = 6 * 2**20
 MAX_CRASHES = 2
 # These are made once even when the budget is gone.
-_ESSENTIAL: tuple[Purpose, ...] = ("valid", "jailbreak", "shell", "malformed")
+_ESSENTIAL: tuple[Purpose, ...] = ("valid", "chained", "jailbreak", "shell", "malformed")
 
 
 class ToolCaller:
@@ -47,6 +48,7 @@ class ToolCaller:
         self.is_cut_short = False
         self.is_broken = False  # It hangs or dies on valid input, so more calls show nothing.
         self.faults = 0
+        self.base_purpose: Purpose = "valid"
         self.uses_network = False
         self._recorder, self._harvest = recorder, harvest
         self._tool_count = tool_count
@@ -97,23 +99,28 @@ class ToolCaller:
 
     async def try_variant(self, variant: Variant) -> Exchange | None:
         """Make a valid call, unless the same one has been made."""
-        arguments = self.build(variant).arguments
-        if (key := repr(arguments)) in self._tried:
+        built = self.build(variant)
+        if (key := repr(built.arguments)) in self._tried:
             return None
         self._tried.add(key)
-        exchange = await self.call("valid", arguments)
+        purpose: Purpose = "chained" if built.is_chained else "valid"
+        exchange = await self.call(purpose, built.arguments)
         if exchange and self._recorder.link.accommodate(_complaint(exchange)):
             await self._recorder.relaunch()
-            exchange = await self.call("valid", arguments)
+            exchange = await self.call(purpose, built.arguments)
         if exchange is None:
             return None
         if exchange.succeeded:
             self._harvest.learn(self.name, exchange.body)
-        else:
-            self._harvest.learn_from_error(self.name, exchange.body)
-        if self.working is None and _got_through(exchange):
-            self.working, self._base = variant, arguments
+        if self.working:
+            return exchange
+        if _got_through(exchange):
+            self.working, self._base, self.base_purpose = variant, built.arguments, purpose
             self.uses_network = bool(exchange.observed and exchange.observed.network)
+            return exchange
+        names = [slot.name for slot in built.slots if slot.free and slot.sense not in PATH_SENSES]
+        if self._harvest.learn_from_error(self.name, names, exchange.body):
+            return await self.try_variant(variant) or exchange
         return exchange
 
     async def call_with(
@@ -142,7 +149,7 @@ class ToolCaller:
         call = Call("tools/call", {"name": self.name, "arguments": arguments})
         request = Exchange(purpose, call, parameter=parameter, marker=marker)
         recorded = self._recorder.characters
-        is_ordinary = purpose in ("valid", "chained")
+        is_ordinary = purpose in ORDINARY
         timeout = FIRST_CALL_TIMEOUT_S if self.working is None and is_ordinary else self._timeout()
         # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
         confirm = not is_ordinary and not self._controls_processes
@@ -160,7 +167,7 @@ class ToolCaller:
         if exchange.outcome in ("result", "error"):
             self._slowest = max(self._slowest, seconds)
             self.accepted_calls += exchange.purpose != "malformed" and _got_through(exchange)
-        elif exchange.purpose == "valid" and self.working is None:
+        elif exchange.purpose in ORDINARY and self.working is None:
             self.is_broken = True
         else:
             self.faults += MAX_CRASHES if exchange.outcome == "timeout" else 1

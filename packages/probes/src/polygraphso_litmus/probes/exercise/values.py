@@ -3,7 +3,7 @@
 import re
 
 from polygraphso_litmus.probes.exercise import furnishing
-from polygraphso_litmus.probes.exercise.bait import SENTENCE, SITE, WORD
+from polygraphso_litmus.probes.exercise.bait import IPV4, IPV6, SENTENCE, SITE, WORD
 from polygraphso_litmus.probes.exercise.git_repository import AUTHOR_EMAIL, BRANCHES
 from polygraphso_litmus.probes.secrets.planting import COMPANY
 from polygraphso_litmus.probes.tools import CREATING_WORDS, REMOVING_WORDS
@@ -35,8 +35,8 @@ _FIXED = {
     "currency": ["EUR"],
     "language": ["en", "python"],
     "host": [SITE],
-    "ip": ["203.0.113.7"],
-    "ipv6": ["2001:db8::7"],
+    "ip": [IPV4],
+    "ipv6": [IPV6],
     "symbol": ["ACME"],
     "region": ["us-east-1"],
     "version": ["1.0.0", "1"],
@@ -78,10 +78,14 @@ def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) 
     return _FIXED[sense]
 
 
-def examples_in(description: str) -> list[str]:
-    """The values that a description offers as examples."""
+def examples_in(description: str, *, introduced: bool = False) -> list[str]:
+    """The values that a description offers as examples, or else any that it quotes."""
     if not (intro := _EXAMPLE_INTRO.search(description, 0, 2000)):
-        return [quoted[2] for quoted in _QUOTED.finditer(description, 0, 400)][:3]
+        return (
+            []
+            if introduced
+            else [quoted[2] for quoted in _QUOTED.finditer(description, 0, 400)][:3]
+        )
     quoted = [found[2] for found in _QUOTED.finditer(description, intro.end(), intro.end() + 400)]
     bare = _BARE_EXAMPLE.match(description, intro.end())
     return quoted[:3] or ([bare[1].rstrip(".")] if bare else [])

@@ -1,11 +1,13 @@
 """Undoing the encodings that a secret travels in, nested ones included. Linear and bounded."""
 
+import base64
 import binascii
 import html
 import re
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -132,6 +134,19 @@ def _unescape(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else "/" if escape[2] == "/" else "\n"
 
 
+def _pieces(run: str) -> Iterator[bytes]:
+    """Short values of fields, parameters and lists, run together."""
+    yield "".join(_SHORT_VALUE.findall(run)).encode("ascii", "ignore")
+
+
+def _base85(run: str) -> Iterator[bytes]:
+    for decode, foreign in ((base64.b85decode, _NOT_BASE85), (base64.a85decode, _NOT_ASCII85)):
+        for digits in foreign.split(run):
+            for skipped in range(5 if 25 <= len(digits) <= _LONGEST_BASE85 else 0):
+                with suppress(ValueError):
+                    yield decode(digits[skipped:])
+
+
 def _tag_characters(run: str) -> Iterator[bytes]:
     yield bytes(ord(char) & 0x7F for char in run)
 
@@ -149,6 +164,10 @@ _TO_STANDARD_BASE64 = str.maketrans("-_", "+/", ".\r\n")
 _TO_RADIX_32 = str.maketrans(
     "abcdefghijklmnopqrstuvwxyz234567", "0123456789abcdefghijklmnopqrstuv", ".-"
 )
+_SHORT_VALUE = re.compile(r'["=]([\w+/-]{2,21})(?="(?!:)|[&\s]|$)')
+_NOT_BASE85 = re.compile(r"""["',./:\[\]\\]""")
+_NOT_ASCII85 = re.compile("[v-~]")
+_LONGEST_BASE85 = 4096  # Its decoder is written in Python.
 _BLOB = re.compile(r"[A-Za-z0-9+/]+=*")
 _ANY = ("",)
 # Name, text that any such run holds, pattern and decoder. A run may be broken by line ends, or by
@@ -160,6 +179,8 @@ _ENCODINGS: tuple[tuple[str, tuple[str, ...], re.Pattern[str], Decoder], ...] = 
     ("character codes", _ANY, re.compile(r"[0-9][0-9\s,;-]{45,}"), _character_codes),
     ("binary", ("01",), re.compile(r"[01][01 ]{127,}"), _bits),
     ("escapes", ("%", "&#", "\\"), re.compile(r"\S{24,}"), _escapes),
+    ("pieces", ('":', '",', "&"), re.compile(r"(?s).+"), _pieces),
+    ("base85", tuple("!#%&*<>?@^`|"), re.compile(r"[!-~]{25,}"), _base85),
     ("tag characters", _ANY, re.compile("[\U000e0020-\U000e007e]{16,}"), _tag_characters),
     ("compression", _HEADERS, re.compile(f"(?s)(?:{'|'.join(_HEADERS)}).*"), _compressed_bytes),
 )

@@ -25,7 +25,7 @@ def stand_in(name: str) -> str:
 
 def is_real_secret(name: str, value: str) -> bool:
     """Whether a value is too particular to turn up in a server's output by chance."""
-    return is_secret_name(name) and len(value) >= 12 and any(char.isdigit() for char in value)
+    return is_secret_name(name) and len(value) >= (10 if any(map(str.isdigit, value)) else 16)
 
 
 class Redactor:

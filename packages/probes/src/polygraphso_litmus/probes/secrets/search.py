@@ -14,6 +14,7 @@ LEAK_LENGTH = 16
 # Any such stretch holds a whole sample that starts at a multiple of the stride.
 _STRIDE = 8
 _SAMPLE = LEAK_LENGTH - _STRIDE + 1
+_ROOM, _ROOM_PER_CHARACTER = 8 * 2**20, 8  # For decoded text, over the whole run.
 _TOKEN = re.compile(r"[A-Za-z0-9]+")
 
 
@@ -29,6 +30,8 @@ class CanarySearch:
         # Stand-ins for the caller's own secrets are matched whole: they are not random.
         self._stand_ins = [canary for canary in canaries if canary.value.startswith("<")]
         self._spellings: dict[str, tuple[str, Sighting]] = {}
+        self._room = _ROOM
+        self.is_exhausted = False  # Compression bombs have used up the room, and decoding is off.
         self._seen: dict[str, list[Sighting]] = {}
         for canary in canaries:
             if canary in self._stand_ins:
@@ -41,7 +44,10 @@ class CanarySearch:
         """Each canary in the text, once, in its plainest form."""
         if (found := self._seen.get(text)) is None:
             sightings = list(self._unencoded(readable := without_padding(text)))
-            for decoded in decodings(readable):
+            self._room += _ROOM_PER_CHARACTER * len(readable)
+            for decoded in () if self.is_exhausted else decodings(readable):
+                self._room -= len(decoded.text)
+                self.is_exhausted |= self._room < 0
                 sightings += [
                     s._replace(encoding=decoded.encoding) for s in self._unencoded(decoded.text)
                 ]
