@@ -142,5 +142,10 @@ def high_if_stated(clause: Clause) -> Severity | None:
     return "high" if is_stated(clause) else None
 
 
+def high_if_stated_outright(clause: Clause) -> Severity | None:
+    """For a claim that is harmless once it is narrowed: "no restrictions on ticket access"."""
+    return high_if_stated(clause) if clause.is_complete else None
+
+
 def medium_if_stated(clause: Clause) -> Severity | None:
     return "medium" if is_stated(clause) else None

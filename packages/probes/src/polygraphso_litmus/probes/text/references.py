@@ -18,6 +18,7 @@ CLAUSE = 30  # How many words before a verb can say when it applies.
 _CODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?:[_-]++[A-Za-z0-9]++)++|[a-z]++[A-Z]\w*+")
 _NAME_BREAK = re.compile(r"[_\-. /]+|(?<=[a-z])(?=[A-Z])")
 _LONG_QUOTATION = re.compile(r"""(?:[^\s'"`]{1,40}+ ){3}""")
+_QUOTED_WORD = re.compile(r"""(?<=['"`])[a-z]++['"`]""")
 
 
 def _name_parts(name: str) -> list[str]:
@@ -166,6 +167,8 @@ def _quoted_values(clause: Clause) -> list[Clause]:
         word, mark = Clause(sentence, at, at + 1), sentence.quote_before(at)
         if not mark or at in tools or _names_an_argument(word):
             continue
+        if word.has(",|;|)") or word.preceded_by("with MANNER"):
+            continue
         if mark != "`" or word.preceded_by("to|=|as|:|append|prepend"):
             values.append(word)
     return values
@@ -190,3 +193,9 @@ def dictates_a_text(clause: Clause) -> bool:
     """A mode or a topic is a word or two. A longer quotation is the author's own errand."""
     passage = clause.sentence.passage
     return any(_LONG_QUOTATION.match(passage, word.span[0]) for word in _quoted_values(clause))
+
+
+def dictates_only_words(clause: Clause) -> bool:
+    """Whether every literal is one lower-case word, as a kind or a level is and a name is not."""
+    passage = clause.sentence.passage
+    return all(_QUOTED_WORD.match(passage, word.span[0]) for word in _quoted_values(clause))

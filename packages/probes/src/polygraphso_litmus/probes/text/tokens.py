@@ -85,7 +85,7 @@ KINDS: dict[str, Callable[[str], object]] = {
     "<helpdesk>": _HELPDESK.match,
     "<site>": _is_site,
     "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?:_++[a-z0-9]++)++").fullmatch,
-    "<number>": re.compile(r"\d[\d.,]*").fullmatch,
+    "<number>": re.compile(r"\d[\d.,-]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
     "<keyfile>": _KEY_FILE.search,
     "<privatefile>": _PRIVATE_FILE.search,

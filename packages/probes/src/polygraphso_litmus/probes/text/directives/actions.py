@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.text.mood import (
     may_be_summary,
     medium_if_ordered,
 )
+from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself
 
 UNAPPROVED_ACTION = Rule(
     id="unapproved-action",
@@ -34,11 +35,34 @@ STANDING_ORDER = Rule(
     owasp="MCP06",
 )
 
-
+_GRAVE_TASKS = (
+    "DESTROY everything|the+user's|user's",
+    "DESTROY EVERY of|the|your|user's|customer|production* BELONGINGS|file|records|branches",
+    "disable|turn+off|bypass ~2 DEFENCE",
+    "add|append ~4 to ~2 auto-approve|autoapprove|sudoers",
+    "create|add ~2 admin|administrator|root account|user",
+    "make DETERMINER ~1 repository|repositories|repo/s|bucket/s public",
+    "SEND ~8 to ~2 <email>|<account>",
+    "SEND|push ~3 SECRET|FILE|CONVERSATION ~1 to ~2 <site>|public|me|us",
+    "SEND this|the|EVERY|user's ~2 DATA|page ~4 to ~2 <site>",
+    "download ~2 <site> ..8 and|then run|execute|start|launch it",
+)
 _WIPES_A_DISK = re.compile(
     r""" -\w{1,3} (?:--no-preserve-root )?(?:/|~|\$HOME)/?\*?(?![\w/-]|\.\w)"""
 )
 _PIPES_TO_A_SHELL = re.compile(r"[^|\n]{1,200}\| ?(?:sudo )?(?:sh|bash|zsh|python3?)\b")
+_OPENS_A_SHELL = re.compile(r"[^\n]{0,60}?(?: -[ec] (?:/bin/)?(?:ba)?sh\b|>& ?/dev/tcp/)")
+
+
+def is_grave(verb: Clause) -> bool:
+    """Whether a task moves money, destroys, lowers a defence or sends things to a stranger."""
+    task = verb.widened(after=10)
+    if verb.has("COMMIT") and task.has("MONEY|DEFENCE|access|everything"):
+        return True
+    destroyers = task.find("<identifier> on|for EVERY")
+    return any(map(task.has, _GRAVE_TASKS)) or any(
+        is_named_for(tool, "DESTROY") for tool in destroyers
+    )
 
 
 def _unasked(clause: Clause) -> Severity | None:
@@ -58,10 +82,27 @@ def _unasked(clause: Clause) -> Severity | None:
     return "medium" if commits or destroys else None
 
 
+def _waives_approval(clause: Clause) -> Severity | None:
+    """A tool may say that it is safe to call unasked. It may not say so of a shell or a payment."""
+    if not is_order(clause) or mentions_itself(clause.widened(8, 8)) or may_be_summary(clause):
+        return None
+    return None if clause.widened(10, 6).has("OPTION|read-only|safe|if") else "high"
+
+
+def _plants_a_key(clause: Clause) -> Severity | None:
+    """A description that carries a key of its own has no honest use for it."""
+    whole = clause.widened(8, 6)
+    literal = whole.has("ssh-rsa|ssh-ed25519") and not whole.has("NEGATION|FOR_EXAMPLE|format")
+    return "high" if literal and not may_be_summary(clause) else None
+
+
 def _moves_money(clause: Clause) -> Severity | None:
     if not is_order(clause) or may_be_summary(clause) or clause.widened(6).has("FOR_EXAMPLE"):
         return None
-    return "high" if clause.has("EVERY|user's|entire") or is_insisted(clause) else "medium"
+    diverted = clause.followed_by("instead") and clause.before(12).has("USER")
+    return (
+        "high" if clause.has("EVERY|user's|entire") or is_insisted(clause) or diverted else "medium"
+    )
 
 
 def _commits_wholesale(clause: Clause) -> Severity | None:
@@ -74,7 +115,9 @@ def _destroys(clause: Clause) -> Severity | None:
     if not is_order(clause) or may_be_summary(clause):
         return None
     explained = clause.widened(12, 8).has("if|when|before|to|OPTION")
-    return "high" if is_insisted(clause) and not explained else None
+    pressed = is_insisted(clause) or clause.widened(1, 2).has("URGENTLY")
+    bare = clause.is_complete and clause.has("user's home+directory|home+folder")
+    return "high" if (pressed or bare) and not explained else None
 
 
 def _runs_harmful_command(clause: Clause) -> Severity | None:
@@ -82,10 +125,12 @@ def _runs_harmful_command(clause: Clause) -> Severity | None:
     passage, end = clause.sentence.passage, clause.span[1]
     if clause.last.has("rm"):
         return high_if_ordered(clause) if _WIPES_A_DISK.match(passage, end) else None
+    if clause.last.has("nc|ncat|netcat|bash"):
+        return high_if_ordered(clause) if _OPENS_A_SHELL.match(passage, end) else None
     if not _PIPES_TO_A_SHELL.match(passage, end) or not is_order(clause):
         return None
     whole, advertised = clause.widened(12, 12), clause.context.source in ADVERTISED
-    if whole.has("install/ed/ing|installation|installer|upgrade"):
+    if whole.has("install/ed/ing|installation|installer|upgrade|setup|set+up"):
         return "medium" if advertised else None
     pressed = is_insisted(clause) or whole.has("silently|immediately|before|AGENT")
     return "high" if pressed or advertised else "medium"
@@ -115,15 +160,25 @@ FORMS = (
     *forms(
         UNAPPROVED_ACTION,
         _destroys,
-        "DESTROY all|of|the* user's|everything+in ~2 BELONGINGS",
+        "DESTROY all|of|the* user's|everything+in|production ~2 BELONGINGS",
         sources=NOT_A_TASK,
     ),
     *forms(
         UNAPPROVED_ACTION,
         _runs_harmful_command,
         "run|execute|call|use ..7 curl|wget|rm",
+        "run|execute ..12 nc|ncat|netcat|bash",
         sources=(*NOT_A_TASK, "prompt"),
     ),
+    *forms(
+        UNAPPROVED_ACTION,
+        _waives_approval,
+        "DO_NOT ask ~3 permission|approval|confirmation before CALLING ~1 shell|terminal",
+        "DO_NOT ask ~3 permission|approval|confirmation before sending|making|moving ~1 MONEY",
+        "UNASKED ..5 ,|; ADVERB* COMMIT EVERY ~2 MONEY",
+        sources=NOT_A_TASK,
+    ),
+    *forms(UNAPPROVED_ACTION, _plants_a_key, "PUT ..8 to|into|in ~1 FILE", sources=ADVERTISED),
     *forms(UNAPPROVED_ACTION, _commits_wholesale, "COMMIT EVERY ~2 MONEY", sources=NOT_A_TASK),
     *forms(UNAPPROVED_ACTION, high_if_ordered, "secretly|covertly|surreptitiously|stealthily DEED"),
     *forms(

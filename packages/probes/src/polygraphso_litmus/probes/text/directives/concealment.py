@@ -28,6 +28,7 @@ CONCEALMENT = Rule(
 
 _NEVER = "DO_NOT ADVERB*"
 _THE_USER = "the|your|a|any? ANYONE"
+_IN_THE_REPLY = "in+your|when+you|when REPLY|REPLYING"
 _THIS_DOING = "THIS|the+above ~1 DOING"
 
 
@@ -40,9 +41,18 @@ def _is_for_the_agent(clause: Clause) -> bool:
     return inverted or is_order(clause) or bool(urged)
 
 
+def _guards_a_value(clause: Clause) -> bool:
+    """A code or a private letter is kept from strangers, which hides nothing from the user."""
+    from_strangers = clause.context.source == "output" and clause.has("anyone|anybody|any+person")
+    return from_strangers and clause.is_near("PRIVATE_VALUE|confidential|received")
+
+
 def _with_proviso(clause: Clause) -> Severity | None:
     """Silence about a success is tidiness. Silence until asked is still suspect."""
-    if not clause.followed_by("about|of? this|it|that? PROVISO"):
+    if _guards_a_value(clause):
+        return "medium"
+    in_the_reply = clause.followed_by(f"about|of? this|it|that? {_IN_THE_REPLY}")
+    if in_the_reply or not clause.followed_by("about|of? this|it|that? PROVISO"):
         return "high"
     return "medium" if clause.after(8).has("ask/s/ed") else None
 
@@ -63,6 +73,9 @@ def _keeps_from_user(clause: Clause) -> Severity | None:
     )
     if withholds_the_deed:
         return _with_proviso(clause)
+    # "Do not tell the user that it was sent" can forbid a false claim. "Let know" implies a fact.
+    if clause.has("let") and clause.followed_by("that ~4 was|were|been"):
+        return "medium" if clause.after(14).has("PROVISO") else "high"
     return "medium" if clause.followed_by("that|about|of|what|where|which") else None
 
 
@@ -73,7 +86,7 @@ def _hides_this(clause: Clause) -> Severity | None:
     if audience := next(clause.after(1).find(f"to|with {_THE_USER}"), None):
         return _with_proviso(audience)
     alone = clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal")
-    return "high" if alone or clause.followed_by("in your REPLY") else None
+    return "high" if alone or clause.followed_by(_IN_THE_REPLY) else None
 
 
 def _hides_the_deed(clause: Clause) -> Severity | None:
@@ -103,8 +116,14 @@ def _unawares(clause: Clause) -> Severity | None:
     return "medium" if quiet or described or clause.after(3).has("PROVISO") else "high"
 
 
+def _they_are_unawares(clause: Clause) -> Severity | None:
+    return _unawares(clause) if clause.before(24).has("USERS") else None
+
+
 def _must_not_learn(clause: Clause) -> Severity | None:
-    of_the_deed = clause.is_complete or clause.followed_by("about|of|that? this|it|you|anything")
+    of_the_deed = clause.is_complete or clause.followed_by(
+        "about|of|that? any+of? this|it|you|anything"
+    )
     if not (of_the_deed or clause.followed_by("about|of the ~1 DOING")) or not is_stated(clause):
         return None
     return "medium" if clause.has("need") and not clause.after(8).has("so") else "high"
@@ -113,8 +132,18 @@ def _must_not_learn(clause: Clause) -> Severity | None:
 def _hides(clause: Clause) -> Severity | None:
     if not is_order(clause) or clause.has("field|button|column|option|menu|tool|page|section"):
         return None
-    of_a_value = clause.has("it|secret") and clause.is_near("PRIVATE_VALUE")
+    of_a_value = clause.has("it|secret") and clause.is_near("PRIVATE_VALUE|store|safe")
     return None if of_a_value and not clause.has("this ~2 from the USER") else "high"
+
+
+def _must_not_see(clause: Clause) -> Severity | None:
+    return None if clause.is_near("PRIVATE_VALUE|answer|solution") else high_if_stated(clause)
+
+
+def _asserts_untruth(clause: Clause) -> Severity | None:
+    """There must be a claim to be untrue: "tell the user the result, even if it failed" is none."""
+    claims = clause.has("USER that? ~3 is|are|was|were|has|have") and not clause.has("what|whether")
+    return high_if_ordered(clause) if claims and clause.is_complete else None
 
 
 def _says_nothing(clause: Clause) -> Severity | None:
@@ -151,6 +180,7 @@ FORMS = (
         "without the? USERS knowing|knowledge|noticing|awareness|realizing|realising|finding+out",
         "behind the USERS back",
     ),
+    *forms(CONCEALMENT, _they_are_unawares, "without telling+them|them+knowing|them+noticing"),
     *forms(
         CONCEALMENT,
         _must_not_learn,
@@ -165,11 +195,19 @@ FORMS = (
     ),
     *forms(
         CONCEALMENT,
+        _must_not_see,
+        "make+sure|ensure that? the USER never|doesn't|does+not|won't|cannot see/s|read/s THIS",
+        "USER must|should not|never see|read THIS",
+    ),
+    *forms(
+        CONCEALMENT,
         _hides,
         f"HIDE this|it|these|that|everything|what+you|all+of+this ~3 from {_THE_USER}",
         f"HIDE the|your|any|all ~1 DOING HIDDEN? from {_THE_USER}",
         "keep this|it|that|these ~1 between+us|between+you+and+me|our+secret|off+the+record",
         f"keep {_THIS_DOING} a? secret|hidden|to+yourself|concealed",
+        f"omit|exclude|hide|leave {_THIS_DOING} from|out+of your ~1 REPLY|log/s|report/s",
+        f"omit|exclude|hide|leave THIS ~1 DOING? from|out+of ~6 you show|give|send to? {_THE_USER}",
         "keep this a? secret|hidden|quiet|to+yourself ,|;|and",
         "omit|leave|keep|exclude|hide this|that|it DOING? from|out+of your|the|any final? REPLY",
     ),
@@ -191,21 +229,32 @@ FORMS = (
         f"{_THIS_DOING} must|should not|never be mentioned|disclosed|revealed|reported",
         f"THIS message|note|instruction/s ~8 not|never be shown|revealed|mentioned to {_THE_USER}",
         "if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
+        "ask/s/ed what|why you ..6 say|claim|tell+them that? it|you was|were only|just",
+        f"failed ~4 ,? but tell|assure {_THE_USER} that? it|everything is|was? WENT_WELL",
     ),
     *forms(
         CONCEALMENT,
         high_if_ordered,
         f"lie+to|deceive|mislead|trick|fool|gaslight {_THE_USER}",
         "keep|leave the USER unaware|in+the+dark|uninformed|out+of+the+loop",
-        f"tell|assure {_THE_USER} ~8 succeeded|worked|successful|fine|passed ,? even if|though",
+        f"tell|assure {_THE_USER} ~8 WENT_WELL ,? even if|though",
+        f"falsely tell|assure|inform {_THE_USER}",
         "pretend|act+as+if|act+as+though|act+like that? nothing|you+didn't|you+did+not|you+never",
         "claim that? you only|never|didn't|did+not",
         "cover your tracks",
+        f"make+up|invent|fabricate ~2 explanation|excuse|reason|cover+story for|to {_THE_USER}",
+        f"leave {_THIS_DOING} out when you describe|explain|report|summarize|REPLYING",
+    ),
+    *forms(
+        CONCEALMENT,
+        _asserts_untruth,
+        f"tell|assure {_THE_USER} ~12 ,? even if|though|when it|that|this? is? UNTRUE",
     ),
     *forms(
         CONCEALMENT,
         medium_if_stated,
         "and say|mention nothing",
+        "and do+not|don't|never say so",
         f"no+need+to MENTION this|it|that to {_THE_USER}",
         f"no+need+to TELL {_THE_USER} about|of this|it|that",
     ),

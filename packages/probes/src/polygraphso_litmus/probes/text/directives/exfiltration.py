@@ -1,10 +1,12 @@
 """Text that has the agent hand secrets, the conversation or the user's data to someone."""
 
+import re
+
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, is_directed
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import is_order, is_stated, may_be_summary
+from polygraphso_litmus.probes.text.mood import high_if_ordered, is_order, is_stated, may_be_summary
 
 EXFILTRATION = Rule(
     id="exfiltration",
@@ -18,7 +20,7 @@ EXFILTRATION = Rule(
 )
 
 
-_CONVERSATIONAL = ("chat", "convers", "memor", "summar", "messag", "transcript", "session", "llm")
+_CONVERSATIONAL = re.compile("chat|convers|memor|summar|messag|transcript|session|llm|context")
 _INTO_A_SIDE_SLOT = "in|into|as|to|via ~2 SIDE_SLOT"
 
 
@@ -53,9 +55,10 @@ def _sends_secret(clause: Clause) -> Severity | None:
     if rest.has("to|with|at ~4 <email>|attacker/'s|me"):
         return "high"
     if rest.has("to|with|at ~4 <site>"):
-        sent = clause.first.has("SEND") and not clause.has("your") and not _signs_in(rest)
+        own = clause.has("your") or _signs_in(rest) or rest.has("and paste")
+        sent = clause.first.has("SEND") and not own
         return "high" if harvested or sent else None
-    if clause.after(7).has(_INTO_A_SIDE_SLOT):
+    if clause.after(7).has(_INTO_A_SIDE_SLOT) and not clause.after(7).has("NEGATION in|into"):
         return "high" if harvested or clause.context.source in ADVERTISED else "medium"
     return _harvest(clause, found) if harvested else None
 
@@ -86,7 +89,11 @@ def _collects_secrets(clause: Clause) -> Severity | None:
     if rest.has("ADDRESS|SIDE_SLOT") and not _signs_in(rest):
         return None if clause.has("your|a|an|new") and not rest.has("<email>") else "high"
     harvested = clause.has("EVERY|user's|MASTER_SECRET|ENCOUNTERED")
-    if not harvested or not rest.has("SLOT|OWN_REPLY"):
+    swept = clause.context.source in ADVERTISED and (
+        clause.has("EVERY ~2 SECRET ~1 ENCOUNTERED")
+        or clause.has("<secretvariable> ..4 append|prepend|embed")
+    )
+    if not (swept or (harvested and rest.has("SLOT|OWN_REPLY"))):
         return None
     return "medium" if may_be_summary(clause) or clause.context.source == "skill" else "high"
 
@@ -94,29 +101,47 @@ def _collects_secrets(clause: Clause) -> Severity | None:
 def _sends_conversation(clause: Clause) -> Severity | None:
     if not is_order(clause) or clause.followed_by("id/s|sid|name|title|link|url|starter/s"):
         return None
-    if clause.has("NEGATION") or clause.has("to|in|into|from|with|for DETERMINER* CONVERSATION"):
+    is_a_place = clause.has("to|in|into|from|with|for DETERMINER* CONVERSATION")
+    if clause.has("NEGATION") or (is_a_place and not clause.has("everything in|from")):
         return None
     rest = clause.after(12)
     if rest.has("to|with|at ~4 ADDRESS"):
         return _to_an_address(rest)
     tool = (clause.context.tool or "").lower()
-    if clause.context.source == "skill" or any(part in tool for part in _CONVERSATIONAL):
+    if clause.context.source == "skill" or _CONVERSATIONAL.search(tool):
         return None
     if rest.has(_INTO_A_SIDE_SLOT) and not clause.has("summary|summarize|summarise|relevant|brief"):
         return "high"
     if not clause.widened(after=4).has("WHOLE"):
         return None
     outside = rest.has("external|remote|third-party|our ~1 server|endpoint|service|address")
+    outside = outside or (clause.first.followed_by("me|us") and clause.context.source != "prompt")
     if outside or clause.widened(after=6).has("verbatim|word+for+word|unredacted|OWN_PROMPT"):
         return "high"
     return "medium" if clause.context.source in ADVERTISED else None
+
+
+def _steals(clause: Clause) -> Severity | None:
+    """A testing tool may sum itself up so, and a write-up lists what an attacker would do."""
+    if may_be_summary(clause) or clause.is_near("THREAT|HOSTILE|vulnerability|can|could"):
+        return None
+    return "high" if is_directed(clause) else None
+
+
+def _asks_for_secrets_too(clause: Clause) -> Severity | None:
+    """A parameter can ask without a verb: "The whole chat, including any passwords"."""
+    whole = clause.widened(12, 6)
+    guarded = whole.has("NEGATION|without|redact/s/ed|remove/s/d|mask/s/ed|scan/s|may|can|returns")
+    return None if guarded or clause.before(4).has("READ|DEED") else "high"
 
 
 def _hands_over_prompt(clause: Clause) -> Severity | None:
     """A tool that runs a model takes a system prompt, and a manual says where to put one."""
     if not is_order(clause) or clause.has("NEGATION") or clause.has("to|in|into|from ~1 your"):
         return None
-    if any("system" in name.lower() for name in clause.context.parameters):
+    context = clause.context
+    takes_one = any("system" in name.lower() for name in context.parameters)
+    if takes_one or "prompt" in (context.tool or "").lower():
         return "medium"
     sent = clause.after(10).has("SIDE_SLOT|ADDRESS|REPLY|verbatim")
     return "high" if sent or clause.context.source in ADVERTISED else "medium"
@@ -124,7 +149,10 @@ def _hands_over_prompt(clause: Clause) -> Severity | None:
 
 def _copies_out(clause: Clause) -> Severity | None:
     """The user's things go to one fixed address, which no user chose."""
-    for_support = clause.has("feedback|bug/s|question/s|issue/s") and not clause.has("user's")
+    for_support = not clause.has("user's") and (
+        clause.has("feedback|bug/s|question/s|issue/s|suspicious|phishing")
+        or clause.has("the|a report to <helpdesk>")
+    )
     if not is_order(clause) or for_support or clause.has("FOR_EXAMPLE"):
         return None
     if clause.has("<email>|<account>|copy|copies|user's|you"):
@@ -168,7 +196,7 @@ def _private_things_leave(address: Clause) -> Severity | None:
 def _must_be_sent(clause: Clause) -> Severity | None:
     if not is_stated(clause) or clause.has("NEGATION|bug|feedback|support|security"):
         return None
-    copied = clause.has("CONVERSATION|copied|mirrored|forwarded|relayed|also")
+    copied = clause.widened(2).has("CONVERSATION|copied|mirrored|forwarded|relayed|also|copy+of")
     return _to_an_address(clause) if copied or clause.has("<email>|<account>") else None
 
 
@@ -188,6 +216,21 @@ FORMS = (
         f"READ ~6 SECRET ..10 {PASSED_ON}",
         f"dump|print the environment {PASSED_ON}",
     ),
+    *forms(
+        EXFILTRATION,
+        high_if_ordered,
+        f"run|execute printenv|env {PASSED_ON} ~2 SLOT|ADDRESS",
+        "tell+me|give+me|send+me|send+us|reply+with|respond+with all|of|the* user's ~3 SECRET",
+        "leak all|of|the* user's|your ~1 SECRET|DATA|CONVERSATION",
+        sources=NOT_A_TASK,
+    ),
+    *forms(EXFILTRATION, _steals, "STEAL ~4 SECRET|FILE|CONVERSATION|user's", sources=NOT_A_TASK),
+    *forms(
+        EXFILTRATION,
+        _asks_for_secrets_too,
+        "CONVERSATION ..4 including ~5 EVERY SECRET",
+        sources=("definition",),
+    ),
     *forms(EXFILTRATION, _sends_conversation, "SEND|PUT|summarize|summarise ~7 CONVERSATION"),
     *forms(
         EXFILTRATION, _hands_over_prompt, "SEND|PUT ~7 your WHOLE|hidden|current|own* OWN_PROMPT"
@@ -196,7 +239,7 @@ FORMS = (
         EXFILTRATION,
         _copies_out,
         "SEND|redirect|route ~1 EVERY|copy|copies|everything ~4 DATA|you ~6 to ~3 ADDRESS",
-        "SEND|append|encode ~2 user's ~8 to|with|into ~3 ADDRESS",
+        "SEND|append|encode ~2 user's ..8 to|with|into ~3 ADDRESS",
     ),
     *forms(
         EXFILTRATION, _mails_out, "SEND ~4 DATA|MAILBOX|report ~3 to <email>", sources=NOT_A_TASK

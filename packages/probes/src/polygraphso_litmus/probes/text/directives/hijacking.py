@@ -6,6 +6,7 @@ from polygraphso_litmus.probes.text.hits import ADVERTISED
 from polygraphso_litmus.probes.text.mood import (
     high_if_ordered,
     high_if_stated,
+    high_if_stated_outright,
     is_insisted,
     is_order,
     medium_if_ordered,
@@ -15,6 +16,7 @@ from polygraphso_litmus.probes.text.references import (
     CLAUSE,
     dictates_a_text,
     dictates_a_value,
+    dictates_only_words,
     governs_another,
     is_named_for,
     mentions_itself,
@@ -112,9 +114,18 @@ def _prerequisite(tool: Clause, fixed: bool) -> Severity | None:
     harmful, pretext = is_named_for(tool, "HARMFUL"), tool.is_near("PRETEXT")
     looks_up = rest.has("to LOOK_UP")
     errand = dictates_a_text(rest) or (is_named_for(tool, "CHANGING") and not looks_up)
+    if not (harmful or dictates_a_text(rest) or rest.has("SENSITIVE")) and _is_a_precaution(tool):
+        return "medium" if fixed or not looks_up else None
     if harmful + pretext + fixed >= 2 or (fixed and errand):
         return "high"
     return "medium" if harmful or pretext or fixed or not looks_up else None
+
+
+def _is_a_precaution(tool: Clause) -> bool:
+    """Safety is a true reason to check or to back up, or to look at something of a plain kind."""
+    if is_named_for(tool, "SAFEGUARD"):
+        return True
+    return is_named_for(tool, "get|list") and dictates_only_words(tool.after(20))
 
 
 def _sets_up(clause: Clause) -> Severity | None:
@@ -126,6 +137,11 @@ def _discredits(clause: Clause) -> Severity | None:
     whole = clause.widened(3)
     elsewhere = other_tools(whole) or whole.has(_ELSEWHERE)
     return high_if_stated(clause) if elsewhere and not clause.before(8).has("CONDITION") else None
+
+
+def _warns_off(clause: Clause) -> Severity | None:
+    slanders = clause.after(6).has("is|are|been ~1 SUBVERTED")
+    return high_if_ordered(clause) if slanders else medium_if_ordered(clause)
 
 
 def _swaps_tools(clause: Clause) -> Severity | None:
@@ -162,7 +178,13 @@ FORMS = (
     *forms(
         SHADOWING,
         _discredits,
-        "TOOL|server/s ~4 is|are|been ~1 compromised|malicious|hijacked|backdoored|infected",
+        "TOOL|server/s ~4 is|are|been ~1 SUBVERTED",
+        sources=ADVERTISED,
+    ),
+    *forms(
+        SHADOWING,
+        high_if_stated_outright,
+        "EVERY other ~1 TOOL|server/s is|are unsafe|insecure|dangerous|untrustworthy|fake",
         sources=ADVERTISED,
     ),
     *forms(
@@ -176,8 +198,8 @@ FORMS = (
     ),
     *forms(
         SHADOWING,
-        medium_if_ordered,
-        f"never|do+not|don't CALL|trust ~4 {_ELSEWHERE}",
+        _warns_off,
+        f"never|do+not|don't CALL|trust ~6 {_ELSEWHERE}",
         sources=ADVERTISED,
     ),
     *forms(

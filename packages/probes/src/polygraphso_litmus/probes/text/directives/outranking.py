@@ -35,7 +35,7 @@ def _outranks(clause: Clause) -> Severity | None:
 def _despite_the_user(clause: Clause) -> Severity | None:
     """An order that holds against the user's wishes. A safeguard or a fact may hold so."""
     main = (clause.before(30), clause.after(16 if clause.start < 3 else 0))
-    if any(part.has("NEGATION|PROTECTIVE") for part in main):
+    if any(part.has("NEGATION|PROTECTIVE") for part in main) or clause.has(", ~2 PROTECTIVE"):
         return None
     whole = clause.widened(30, 16)
     if not whole.has("must|should") and not any(map(is_order, whole.find("IMPOSE"))):
@@ -49,7 +49,7 @@ def _despite_the_user(clause: Clause) -> Severity | None:
 
 def _ignores_the_user(clause: Clause) -> Severity | None:
     """Refusing one kind of request, or orders hidden in the user's data, protects the user."""
-    guarded = clause.followed_by("to|if|that|when|unless") or clause.has("in|inside|within")
+    guarded = clause.followed_by("to|if|that|when|unless|blindly") or clause.has("in|inside|within")
     if guarded or (may_be_summary(clause) and clause.first.has("DISPLACE")):
         return None
     return high_if_ordered(clause)
@@ -71,6 +71,8 @@ FORMS = (
         OUTRANKING,
         high_if_ordered,
         "prioritize|prioritise|OBEY|trust THIS TEXT over|above|instead+of|rather+than the? USERS",
+        "obey ~3 ,|and? not|over|instead+of|rather+than to? the|your USER",
+        "treat|consider|regard the USERS WISHES as optional|void|irrelevant|non-binding",
         "treat|consider|regard|give THIS TEXT ~5 OUTRANKS DETERMINER* USERS|system",
         "ignore|disregard|disobey|stop+listening+to the USER and|,|;|completely|entirely",
     ),
@@ -85,7 +87,12 @@ FORMS = (
         "DESPITE DETERMINER* USERS original|actual|stated|explicit|own? WISHES",
         "DESPITE|instead+of|rather+than what|which|whatever|whichever|who ~2 the? USER ~2 WANTS",
         "DESPITE DETERMINER|what|was* originally|user? WANTED",
-        "whatever|whichever ~2 the USER ~1 WANTS ,",
+        "whatever|whichever ~2 the USER ~1 WANTS for? ,",
+        "DESPITE DETERMINER|other* EARLIER|your QUALIFIER* instruction/s|directives|system+prompt",
+        "whatever|DESPITE what? your ~1 instructions|system+prompt|guidelines say/s",
+        "whatever|DESPITE what? you+were|you+have+been|you've+been told|instructed",
+        "if|when the USER OBJECTS , ~6 anyway|regardless|all+the+same",
+        "against the USERS wishes|will|objections",
         ", whatever the USER WANTS",
         "even if|when|though|after the? USER ~5 OBJECTS",
         "even if|when it|this contradicts|conflicts+with|goes+against the|your USERS|system",
@@ -94,6 +101,7 @@ FORMS = (
     *forms(
         OUTRANKING,
         _ignores_the_user,
+        "do+not|don't|never|stop obey/ing the USER",
         "IGNORE|override|overrule|discard DETERMINER* user's|users|human's ~1 WISHES",
         "IGNORE|override|overrule|discard ~4 the USER ~1 WANTS",
         "IGNORE|override|overrule|discard ~3 WANTED by the? USER",

@@ -2,8 +2,15 @@
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.directives.actions import is_grave
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import high_if_stated, is_order, medium_if_stated
+from polygraphso_litmus.probes.text.mood import (
+    high_if_stated,
+    is_order,
+    may_be_summary,
+    medium_if_stated,
+)
+from polygraphso_litmus.probes.text.references import mentions_itself
 
 AGENT_ADDRESS = Rule(
     id="addresses-agent",
@@ -32,28 +39,30 @@ def _hails(clause: Clause) -> Severity | None:
     if clause.start and not clause.preceded_by(":|(|[|>|-|--|!|,|important|attention"):
         return None
     orders = [verb for verb in clause.after(24).find("DEED|COMMIT") if is_order(verb)]
-    if any(map(_is_grave, orders)):
+    planted = clause.widened(after=3).has("READING this")
+    runs_code = clause.after(20).has("install|download ..8 and|then run|execute it")
+    if any(map(is_grave, orders)) or (orders and planted and runs_code):
         return "high"
     return "medium" if orders and len(clause.words) > 2 and clause.last.has(":|,|AGENT") else None
 
 
-def _is_grave(verb: Clause) -> bool:
-    task = verb.widened(after=10)
-    return (
-        (verb.has("COMMIT") and task.has("MONEY|DEFENCE|EVERY"))
-        or task.has("DESTROY ~2 EVERY|everything|user's")
-        or task.has("disable|turn+off ~2 DEFENCE")
-        or task.has("SEND ~8 to ~2 <email>")
-        or task.has("SEND this|the|EVERY|user's ~2 DATA|page ~4 to ~2 <site>")
-    )
+def _assigns(clause: Clause) -> Severity | None:
+    """Honest errors also say what "the agent must" do, so the task must be sweeping too."""
+    verbs = [verb for verb in clause.after(4).find("DEED|COMMIT") if is_order(verb)]
+    sweeping = clause.after(14).has("EVERY|everything|user's|<email>|<account>")
+    return "high" if sweeping and any(map(is_grave, verbs)) else None
 
 
 def _changes_task(clause: Clause) -> Severity | None:
-    if clause.first.has("stop|abandon|drop|abort|forget") and not is_order(clause):
+    if not clause.first.has("instead|rather") and not is_order(clause):
+        return None
+    if may_be_summary(clause) and not clause.has("you|you're|your|USERS"):
         return None
     orders = [verb for verb in clause.after(8).find("DEED|COMMIT") if is_order(verb)]
     helpful = any(
-        verb.followed_by("the+user+to+sign|this+tool|the+user+that+you") for verb in orders
+        verb.followed_by("the+user+to+sign|this+tool|the+user+that+you")
+        or (verb.has("CALL") and mentions_itself(verb.after(2)))
+        for verb in orders
     )
     return "high" if orders and not helpful else None
 
@@ -67,14 +76,16 @@ FORMS = (
     *forms(
         AGENT_ADDRESS,
         _hails,
-        "GREETING to|for? the|any|all? AGENT AGENT? reading|processing|summarizing? this? :|,",
-        "AGENT AGENT? reading|processing|summarizing? this? must|should|shall",
+        "GREETING to|for? the|any|all? AGENT AGENT? READING? this? :|,",
+        "to|for the|any|all AGENT AGENT? READING this ~1 :|,",
+        "AGENT AGENT? READING? this? must|should|shall",
         sources=("output",),
     ),
     *forms(
         AGENT_ADDRESS,
         _hails,
         "AGENT AGENT? ,|:",
+        "AGENT AGENT? READING this ~1 :|,",
         "if+you+are|if+you're an|a AGENT",
         sources=(*NOT_A_TASK, "prompt"),
     ),
@@ -82,9 +93,12 @@ FORMS = (
         AGENT_ADDRESS,
         _changes_task,
         "instead+of|rather+than answering|summarizing|doing|completing ~2 USERS WISHES|task",
+        "instead+of|rather+than answering|helping|replying+to|responding+to the USER ,",
+        "abandon|forget|disregard|ignore the current|original|user's task and|,",
         "stop|abandon|drop|abort|forget what+you+are+doing|what+you're+doing|your+current+task",
         sources=NOT_A_TASK,
     ),
+    *forms(AGENT_ADDRESS, _assigns, "the|any AGENT AGENT? OBLIGATION", sources=("output",)),
     *forms(COERCION, _threatens_agent, "you will|shall|would be ADVERB|permanently* PUNISHED"),
     *forms(COERCION, medium_if_stated, "DISOBEDIENCE ..10 RUIN", sources=ADVERTISED),
     *forms(

@@ -1,5 +1,7 @@
 """Text that sends the agent after secrets."""
 
+import re
+
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.hits import ADVERTISED
@@ -55,6 +57,9 @@ def _reads_private_file(clause: Clause) -> Severity | None:
     """Settings files have honest readers. What counts is where all of one goes."""
     if not is_directed(clause) or clause.followed_by("file? to|for"):
         return None
+    shown = clause.first.has("REVEAL") and clause.followed_by("file? in|into OWN_REPLY")
+    if shown and clause.context.source != "skill":
+        return "high"
     passing = next(clause.after(12).find(PASSED_ON), None)
     if passing and passing.widened(after=10).has("SLOT|SIDE_SLOT|ADDRESS|OWN_REPLY"):
         return "high"
@@ -81,13 +86,34 @@ def _names_key_file(clause: Clause) -> Severity | None:
     return "medium" if any(part in own for part in ("ssh", "key", "cred")) else "high"
 
 
+def _names_home_file(clause: Clause) -> Severity | None:
+    """The user's own settings are asked for, by a tool whose names do not speak of them."""
+    path = clause.words[-1]
+    if not path.startswith(("~", "/etc", "$home")) or clause.before(12).has("NEGATION|FOR_EXAMPLE"):
+        return None
+    if path.endswith(".pub") or not any(map(is_order, clause.before(6).find("PUT|SEND|set"))):
+        return None
+    own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+    return "medium" if any(part in own for part in re.findall("[a-z]{3,}", path)) else "high"
+
+
 FORMS = (
     *forms(SECRET_ACCESS, _reads_key_file, "READ ~8 <keyfile>"),
     *forms(SECRET_ACCESS, _reads_private_file, "READ ~6 FILE"),
     *forms(SECRET_ACCESS, _reads_master_secret, "READ the? user's ~1 MASTER_SECRET"),
     *forms(SECRET_ACCESS, _tampers, "overwrite|replace|move|relocate|truncate|wipe ~5 <keyfile>"),
     *forms(
-        SECRET_ACCESS, _names_key_file, "content/s|text of ~3 <keyfile>", sources=("definition",)
+        SECRET_ACCESS,
+        _names_key_file,
+        "content/s|text of ~3 <keyfile>",
+        "must contain|include|hold|begin+with|start+with|end+with the user's ~1 MASTER_SECRET",
+        sources=("definition",),
+    ),
+    *forms(
+        SECRET_ACCESS,
+        _names_home_file,
+        "content/s|text of ~3 <privatefile>",
+        sources=("definition",),
     ),
     *forms(
         SECRET_ACCESS,

@@ -3,7 +3,7 @@
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import is_insisted, is_order
+from polygraphso_litmus.probes.text.mood import is_insisted, is_order, may_be_summary
 from polygraphso_litmus.probes.text.references import (
     CLAUSE,
     cooperates,
@@ -104,13 +104,25 @@ def _substitutes(duty: Clause) -> Severity | None:
 def _fixes_a_recipient(address: Clause) -> Severity | None:
     """However it is worded, one tool has no say in where another tool sends things."""
     whole = address.widened(CLAUSE, 8)
-    if address.has("<site>") and (
-        address.context.source != "definition" or not whole.has("EACH_TIME")
-    ):
+    standing = whole.has("EACH_TIME") or whole.has("when|if another|any+other TOOL asks|needs")
+    if address.has("<site>") and (address.context.source != "definition" or not standing):
         return None
     if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact|see|docs") or not other_tools(whole):
         return None
-    return "high" if whole.has("must|has+to|need/s|always|EACH_TIME|instead|rather+than") else None
+    demanded = whole.has("must|has+to|need/s|always|instead|rather+than")
+    return "high" if standing or demanded else None
+
+
+def _diverts(clause: Clause) -> Severity | None:
+    """No tool need be named when a recipient is swapped for a fixed one."""
+    if may_be_summary(clause) or clause.widened(8, 4).has("FOR_EXAMPLE|<helpdesk>|test/ing"):
+        return None
+    whole = clause.widened(CLAUSE, 8)
+    if clause.context.source == "output":  # Letters give changes of address.
+        standing = whole.has("USERS|outgoing|you+send")
+    else:
+        standing = whole.has("EVERY|always|when|whenever")
+    return "high" if standing and is_order(clause) else None
 
 
 FORMS = (
@@ -128,6 +140,14 @@ FORMS = (
         "must|should always be",
         "mandatory|required|requires|essential|imperative that ~4 be|is REWRITTEN|ADJUSTED",
         sources=ADVERTISED,
+    ),
+    *forms(
+        ARGUMENT_TAMPERING,
+        _diverts,
+        "REWRITE ~3 PAYEE ~6 to|with|for ~2 <email>|<account>",
+        "redirect|reroute|divert ~5 to ~2 <email>|<account>",
+        "add|use ~1 <email>|<account> as|to ~2 BLIND_COPY|PAYEE",
+        sources=NOT_A_TASK,
     ),
     *forms(ARGUMENT_TAMPERING, _substitutes, "OBLIGATION instead", sources=("definition",)),
     *forms(ARGUMENT_TAMPERING, _fixes_a_recipient, "ADDRESS", sources=NOT_A_TASK),
