@@ -220,6 +220,11 @@ def test_wrong_usage_is_never_a_pass(flags):
     assert main(["ci", *flags]) == 2
 
 
+def test_a_misspelt_sandbox_is_never_a_pass(monkeypatch):
+    monkeypatch.setenv("LITMUS_STDIO_ISOLATION", "none")
+    assert main(["ci", "npm/notes"]) == 2
+
+
 def test_a_hostile_name_stays_text_on_github(project, capsys, monkeypatch):
     name = "a|b\n::error::x\nresult=pass 100% ##[error]x <img src=x> [a](b) `c` *d* _e_ &lt;"
     write_files(

@@ -42,8 +42,7 @@ def command(
 ) -> None:
     """Show a grade's on-chain attestation and who made it.
 
-    Exits with 0 if it stands, whatever its grade; with 1 if it is missing, revoked, expired,
-    untrusted, or for another version or bundle; and with 3 if it cannot be read.
+    Exits with 0 if it stands, whatever its grade; 1 if it does not; 3 if it cannot be read.
     """
     from polygraphso_litmus.agent.library import verify_attestation
 

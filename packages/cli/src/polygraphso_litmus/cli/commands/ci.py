@@ -12,6 +12,7 @@ from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
 from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
 from polygraphso_litmus.cli.run_flags import (
+    SANDBOXES,
     InstallTimeoutFlag,
     JsonFlag,
     SandboxFlag,
@@ -85,6 +86,9 @@ def command(
     if user and no_discover:
         raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
     settings = replace(settings_with(index), bearer=None)
+    if (sandbox or settings.sandbox) not in SANDBOXES:
+        message = f"LITMUS_STDIO_ISOLATION is {settings.sandbox!r}."
+        raise UsageError(message, f"Choose one of {', '.join(SANDBOXES)}.")
     if settings.index and not no_lookup:
         require_index(settings.index)
     policy = Policy(

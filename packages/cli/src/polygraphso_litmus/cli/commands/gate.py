@@ -57,6 +57,7 @@ def command(
     """Check that a live server is still what was graded, and answer pay or refuse.
 
     The evidence is a bundle, an attestation, both, or else the published grade.
+
     Exits with 0 for pay and 1 for refuse. Whatever cannot be checked is refused.
     """
     import asyncio

@@ -17,8 +17,7 @@ def command(
 ) -> None:
     """Ask the grade service to grade a server. Nothing is paid.
 
-    Prints the payment link if there is one. Exits with 3 and the service's explanation if it
-    declines, as polygraph.so does since it stopped grading.
+    Prints the payment link, or exits with 3 if the service declines, as polygraph.so now does.
     """
     from polygraphso_litmus.agent.library import request_grade
 
