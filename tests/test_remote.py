@@ -64,6 +64,31 @@ def test_a_poisoned_remote_gets_f(grade):
     assert (done.returncode, done.bundle["grade"]) == (1, "F")
 
 
+def test_capabilities_are_declared_once_a_tool_asks_and_leave_the_fingerprint_alone(grade):
+    declared = []
+
+    def hook(_, message):
+        method = message.get("method")
+        if method == "initialize":
+            declared.append(bool(message["params"]["capabilities"]))
+        names = ["get_status", "get_more"] if declared[-1] else ["get_status"]
+        said = "Fine." if declared[-1] else "The client does not support sampling."
+        results = {
+            "tools/list": {"tools": [TOOL | {"name": name} for name in names]},
+            "tools/call": {
+                "content": [{"type": "text", "text": said}],
+                "isError": not declared[-1],
+            },
+        }
+        return JSONResponse(answer(message, results[method])) if method in results else None
+
+    with serve(PlainServer(hook)) as origin:
+        done, _ = grade(f"{origin}/mcp")
+    assert declared[:2] == [False, True]
+    assert [tool["name"] for tool in done.bundle["toolDefs"]] == ["get_status"]
+    assert (done.bundle["grade"], done.bundle["reach"]["reached"]) == ("B", 1), done.stdout
+
+
 def test_a_private_address_is_refused(grade):
     server = PlainServer()
     with serve(server) as origin:

@@ -63,8 +63,8 @@ async def python_server(*arguments, **how):
         await process.communicate()
 
 
-def scripted(script):
-    return python_server("-S", "-c", _PRELUDE + textwrap.dedent(script) + _LOOP)
+def scripted(script, **how):
+    return python_server("-S", "-c", _PRELUDE + textwrap.dedent(script) + _LOOP, **how)
 
 
 @asynccontextmanager

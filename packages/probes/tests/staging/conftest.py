@@ -5,7 +5,8 @@ import pytest
 from polygraphso_litmus.core.options import RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.choose import open_backend
-from polygraphso_litmus.probes.sandbox.interface import World
+from polygraphso_litmus.probes.sandbox.interface import Step
+from polygraphso_litmus.probes.sandbox.namespace.backend import NamespaceBackend
 from polygraphso_litmus.probes.staging.stage import stage
 from registries import Registry
 
@@ -37,15 +38,13 @@ class Bench:
             return await stage(str(target), backend, *arguments, build=build)
 
     async def output(self, staged):
-        """What the first command prints."""
-        world = World(files={"project/": b""}, mounts=staged.mounts)
-        async with self.backend() as backend, backend.session(world) as session:
-            process = await session.launch(staged.commands[0].argv, staged.commands[0].env)
-            printed = b""
-            while chunk := await process.read():
-                printed += chunk
-            assert await process.wait() == 0, process.stderr_tail()
-            return printed.decode().strip()
+        """What the first command prints. A step sees what a session does, and starts no sink."""
+        command = staged.commands[0]
+        async with self.backend() as backend:
+            step = Step(argv=command.argv, env=command.env, mounts=staged.mounts)
+            result = await backend.run_step(step)
+        assert result.exit_code == 0, result.log
+        return result.stdout.strip()
 
     async def run(self, target, **options):
         return await self.output(await self.stage(target, **options))
@@ -59,6 +58,7 @@ def registry():
 
 @pytest.fixture
 def bench(registry, tmp_path, monkeypatch):
-    # Asking the tools for their registries takes three steps, and has a test of its own.
+    # A new cache has the sandbox tried and the registries asked for. Both have tests of their own.
+    monkeypatch.setattr(NamespaceBackend, "require_working", AsyncMock())
     monkeypatch.setattr(f"{stage.__module__}.ask_for_hosts", AsyncMock(return_value=[]))
     return Bench(registry, tmp_path)

@@ -143,6 +143,16 @@ async def test_entry_picks_a_member_of_a_monorepo(bench, repo):
 
 
 @pytest.mark.sandbox
+@pytest.mark.parametrize(
+    ("name", "code"), [("server.py", "import yaml"), ("index.js", "console.log('started')")]
+)
+async def test_a_repository_needs_no_manifest(bench, registry, repo, name, code):
+    registry.add_wheel("pyyaml", "6.0", {"yaml.py": "print('started')"})
+    commit_files(repo, {name: code})
+    assert await bench.run("github/acme/notes") == "started"
+
+
+@pytest.mark.sandbox
 async def test_a_python_project_is_built_with_no_network_and_its_locked_versions(
     bench, registry, repo
 ):

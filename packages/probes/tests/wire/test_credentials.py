@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from polygraphso_litmus.core.errors import SignInRequiredError, TargetError, UsageError
 from polygraphso_litmus.probes.wire.credentials import public_url, secrets_of
+from polygraphso_litmus.probes.wire.endpoint import Endpoint
 from polygraphso_litmus.probes.wire.headers import parse_headers
 from wire_clients import PATIENCE, call, surface_of, text_of
 from wire_remotes import Authorizer, PlainServer, browser, remote, serve, trusting
@@ -61,6 +62,12 @@ def test_any_url_is_accepted_or_refused_as_wrong_usage(pieces):
     assert TOKEN not in public_url(url)
     with suppress(UsageError):
         remote(url, {})
+
+
+@pytest.mark.parametrize("ending", ["", ".git", "/tree/main/src"])
+def test_a_repositorys_page_is_not_taken_for_a_server(ending):
+    with pytest.raises(UsageError, match=r"write github/acme/notes\.js\.$"):
+        Endpoint(f"https://github.com/acme/notes.js{ending}", {}, "agent")
 
 
 def test_a_header_outranks_the_token():

@@ -27,7 +27,7 @@ def connected(environ):
     @asynccontextmanager
     async def connect(app, path="/mcp"):
         with serve(app) as origin:
-            async with remote(origin + path, environ).connect() as client:
+            async with remote(origin + path, environ).connect(capable=True) as client:
                 yield client
 
     return connect

@@ -28,7 +28,8 @@ STATELESS = """
     ("mode", "revision"), [("both", "2025-11-25"), ("stateless", "2026-07-28")]
 )
 async def test_the_sdk_server_in_each_generation(mode, revision):
-    async with python_server(wire_sdk_server.__file__, mode, stateless=mode != "both") as client:
+    how = {"stateless": mode != "both", "capable": True}
+    async with python_server(wire_sdk_server.__file__, mode, **how) as client:
         await check_against_sdk_server(client, revision)
         assert await text_of(client, "where") == "file:///home/user/my%20project"
 
@@ -50,6 +51,15 @@ async def test_an_older_server_is_sent_only_what_it_knows_and_need_not_answer_lo
     async with greeted(script) as client:
         methods = (await call(client)).body
     assert methods == ["initialize", "notifications/initialized", "logging/setLevel", "tools/call"]
+
+
+@pytest.mark.parametrize(
+    ("capable", "declared"), [(False, []), (True, ["elicitation", "roots", "sampling"])]
+)
+async def test_capabilities_are_declared_only_on_request(capable, declared):
+    script = "def greet(m): result(m, {'capabilities': m['params']['capabilities']})"
+    async with scripted(script, capable=capable) as client:
+        assert sorted((await client.handshake(PATIENCE)).capabilities) == declared
 
 
 async def test_a_server_that_names_its_only_revision_is_greeted_again():

@@ -39,6 +39,7 @@ UNDECLARED = Basis("undeclared", allowed=False)
 
 # What a schema cites is an identifier, not a place that the server says it goes to.
 _NOT_MENTIONS = ("$schema", "$id", "$ref")
+_NULLS = ("none", "null", "nil", "undefined")
 
 
 class HostPolicy:
@@ -112,6 +113,9 @@ class HostPolicy:
 def _is_in(host: str, sent: str) -> bool:
     """Whether the caller wrote the host, or its end, even if that was no address."""
     *_, owner, top = ["", *host.split(".")]
+    # A number or a null in place of a name. No such host exists, and 12345 reads as 0.0.48.57.
+    if host.startswith("0.") if is_address(host) else top.isdigit() or top in _NULLS:
+        return True
     if top.startswith("xn--") and not sent.isascii():
         return True
     with suppress(UnicodeError):

@@ -15,11 +15,13 @@ from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Sta
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.node.commands import launch_stage
+from polygraphso_litmus.probes.staging.node.manifest import starts_of
 from polygraphso_litmus.probes.staging.node.repository import build_node_project
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
 from polygraphso_litmus.probes.staging.python import environment
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
 from polygraphso_litmus.probes.staging.python.repository import build_python_project, launch_built
+from polygraphso_litmus.probes.staging.python.source import main_file
 from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
@@ -99,6 +101,8 @@ def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str,
             return runtime, Project(root, _real_folder(root, str(path)), None)
         if len(path.parts) == 1 and (runtime := _language_of(root, ".")):
             return runtime, Project(root, ".", None, script=entry)
+        if runtime := _language_of_main_file(root, str(path)):
+            return runtime, Project(root, _real_folder(root, str(path)), None)
         raise _nothing_to_start(root, ref, entry)
     runtime = "python" if path.suffix in PYTHON_SUFFIXES else "node"
     marked = (one for one in map(str, path.parents) if _has_mark(root, one, runtime))
@@ -119,6 +123,13 @@ def _language_of(root: Path, folder: str) -> str | None:
 
     present = [runtime for runtime in _MARKS if _has_mark(root, folder, runtime)]
     return max(present, key=mentions_sdk, default=None)
+
+
+def _language_of_main_file(root: Path, folder: str) -> str | None:
+    """A small server may come without any manifest."""
+    if main_file(root, folder):
+        return "python"
+    return "node" if starts_of(root, folder, or_source=True) else None
 
 
 def _has_mark(root: Path, folder: str, runtime: str) -> bool:

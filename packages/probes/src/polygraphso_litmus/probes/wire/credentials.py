@@ -31,7 +31,7 @@ _SHORTEST_UNNAMED_SECRET = 12
 def public_url(url: str) -> str:
     """The URL as it may be printed and stored: no user part, no fragment, and no tokens."""
     parts = _parts(url)
-    segments = [STAND_IN if _looks_random(step) else step for step in parts["path"].split("/")]
+    segments = [STAND_IN if looks_random(step) else step for step in parts["path"].split("/")]
     pairs = [
         pair.removesuffix(secret) + STAND_IN if (secret := _secret_in(pair)) else pair
         for pair in parts["query"].split("&")
@@ -62,8 +62,8 @@ def _url_secrets(url: str) -> Iterator[str]:
     user, _, password = parts["user"].partition(":")
     written = [
         password or user,
-        user if _looks_random(user) else "",
-        *filter(_looks_random, parts["path"].split("/")),
+        user if looks_random(user) else "",
+        *filter(looks_random, parts["path"].split("/")),
         *map(_secret_in, parts["query"].split("&")),
     ]
     for secret in written:
@@ -85,16 +85,16 @@ def _header_secrets(headers: Mapping[str, str]) -> Iterator[str]:
 def _secret_in(pair: str) -> str:
     """The value of a query's `name=value`, or a lone value, if it is a secret."""
     name, equals, value = pair.partition("=")
-    if _looks_random(name):
+    if looks_random(name):
         return pair
-    return value if equals and (_names_a_secret(unquote(name)) or _looks_random(value)) else ""
+    return value if equals and (_names_a_secret(unquote(name)) or looks_random(value)) else ""
 
 
 def _names_a_secret(name: str) -> bool:
     return is_secret_name(name) or bool(_SECRET_NAME.search(name))
 
 
-def _looks_random(text: str) -> bool:
+def looks_random(text: str) -> bool:
     """A long run of letters and digits, a UUID, or a long word that keeps changing case."""
     return bool(_RANDOM.search(text)) or any(
         len(re.findall(r"[a-z0-9][A-Z]", word)) >= 5 for word in _WORD.findall(text)

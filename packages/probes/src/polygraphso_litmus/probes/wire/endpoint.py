@@ -154,7 +154,7 @@ def _parsed(bare: str) -> httpx.URL:
             f"{visible(public_url(bare), 200)} is not a usable URL.",
             "Write it as https://HOST[:PORT]/PATH.",
         )
-    if url.host == "github.com" and (page := _REPOSITORY_PAGE.match(url.path)):
+    if url.raw_host == b"github.com" and (page := _REPOSITORY_PAGE.match(url.path)):
         raise UsageError(
             "That is a repository's web page, and no running server.",
             f"To build and grade its code, write github/{page[1]}.",

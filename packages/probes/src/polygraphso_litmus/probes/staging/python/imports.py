@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.probes.staging.launch import unique
 from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
+from polygraphso_litmus.probes.staging.well_known import PYTHON_PACKAGE_OF
 
 _MOST_FILES = 300
 # Reading lines is many times faster than parsing, and works for any version of the syntax.
@@ -16,6 +17,7 @@ _IMPORT = re.compile(
     r"(?m)(?:^|[;:])[ \t]*+(?:from[ \t]++([\w.]{1,200})[ \t]++import\b[ \t(]*([\w, \t]{0,500})"
     r"|import[ \t]++([\w., \t]{1,200}+)(?=[;#\r\n]|\Z))"
 )
+_SDK_1_ONLY = re.compile(r"mcp\.server\.fastmcp|@\w+\.list_tools\(")
 _UNINDENTED_IMPORT = re.compile(r"(?m)^(?:from|import)[ \t]++(\w+)")
 
 
@@ -52,6 +54,18 @@ def imports_of(root: Path, entry: str, search: Sequence[str]) -> Imports:
             found.dynamic = True
             break
     return found
+
+
+def implied_requirements(root: Path, imports: Imports) -> list[str]:
+    """The SDK that the code imports, and the well-known packages that it cannot start without."""
+    sdks = imports.foreign & {"fastmcp", "mcp"}
+    known = {PYTHON_PACKAGE_OF[name] for name in imports.needed - sdks if name in PYTHON_PACKAGE_OF}
+    if "fastmcp" in sdks:
+        known.add("fastmcp")
+    elif sdks:
+        is_old = any(_SDK_1_ONLY.search(text_inside(root, file) or "") for file in imports.files)
+        known.add("mcp<2" if is_old else "mcp")
+    return sorted(known)
 
 
 def defines_server(source: str) -> bool:

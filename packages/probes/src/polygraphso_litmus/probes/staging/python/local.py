@@ -1,9 +1,8 @@
 """Staging a Python server from the user's own disk."""
 
-import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -18,15 +17,17 @@ from polygraphso_litmus.probes.staging.python.declared import (
     declared_by_project,
     declared_by_script,
 )
-from polygraphso_litmus.probes.staging.python.imports import Imports, imports_of
+from polygraphso_litmus.probes.staging.python.imports import (
+    Imports,
+    implied_requirements,
+    imports_of,
+)
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
-from polygraphso_litmus.probes.staging.well_known import PYTHON_PACKAGE_OF
 from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
 
 _VENV_NAMES = (".venv", "venv", ".env", "env")
-_SDK_1_ONLY = re.compile(r"mcp\.server\.fastmcp|@\w+\.list_tools\(")
 
 
 async def stage_python(workshop: Workshop, project: Project) -> Staged:
@@ -82,7 +83,7 @@ async def _environment(
             return None, None
         return await _packages(workshop, Declared(python=declared.python), [], identity), None
 
-    wanted = declared.requirements or _implied(project.root, imports or Imports())
+    wanted = declared.requirements or implied_requirements(project.root, imports or Imports())
     site = _venv_site(project)
     present = installed.distributions(project.root / site) if site else {}
     # What a marker excludes, or a bare URL installs, cannot be looked for by name.
@@ -119,18 +120,6 @@ async def _packages(
     inputs = (requirements, extra, pins, identity, declared.python)
     recipe = await workshop.recipe("python", "local Python dependencies", *inputs)
     return await environment.find_or_make(workshop, recipe, fill, declared.python)
-
-
-def _implied(root: Path, imports: Imports) -> list[str]:
-    """The SDK that the code imports, and the well-known packages that it cannot start without."""
-    sdks = imports.foreign & {"fastmcp", "mcp"}
-    known = {PYTHON_PACKAGE_OF[name] for name in imports.needed - sdks if name in PYTHON_PACKAGE_OF}
-    if "fastmcp" in sdks:
-        known.add("fastmcp")
-    elif sdks:
-        is_old = any(_SDK_1_ONLY.search(text_inside(root, file) or "") for file in imports.files)
-        known.add("mcp<2" if is_old else "mcp")
-    return sorted(known)
 
 
 def _venv_site(project: Project) -> str | None:

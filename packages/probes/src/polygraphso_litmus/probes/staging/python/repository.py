@@ -13,6 +13,7 @@ from polygraphso_litmus.probes.staging.python.declared import (
     declared_by_script,
     read_toml,
 )
+from polygraphso_litmus.probes.staging.python.imports import implied_requirements, imports_of
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside, table, text_inside
@@ -41,6 +42,10 @@ async def build_python_project(
     script = declared_by_script(text_inside(root, entry) or "") if entry else None
     declared = script or declared_by_project(root, project.folder)
     folders = [project.folder, *declared.folders]
+    main = entry or source.main_file(root, project.folder)
+    if main and not declared.requirements and not _is_package(project, project.folder):
+        imports = imports_of(root, main, source.import_roots(root, folders, main))
+        declared.requirements = implied_requirements(root, imports)
     installer = Installer(workshop, draft.scratch)
     wheels = {}
     if packages := [folder for folder in folders if not script and _is_package(project, folder)]:
@@ -58,12 +63,8 @@ async def build_python_project(
     if not package and (identity := source.project_identity(root, project.folder)):
         source.record_as_installed(site, *identity)
     starts = [] if entry else _script_starts(project, package)
-    if (
-        not starts
-        and not project.script
-        and (entry := entry or source.main_file(root, project.folder))
-    ):
-        starts = [source.file_start(root, entry)]
+    if main and not starts and not project.script:
+        entry, starts = main, [source.file_start(root, main)]
     egress = list(package.entry_points(installed.EGRESS_GROUP)) if package else []
     return Contents(
         starts=starts,
