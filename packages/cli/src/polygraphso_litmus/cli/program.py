@@ -1,5 +1,7 @@
 """What both programs share: exit codes, signals, and errors without tracebacks."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -27,6 +29,7 @@ def run_app(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    _collect_less()
     # A polite kill cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
@@ -48,3 +51,9 @@ def run_app(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
         print_error(LitmusError(f"{type(error).__name__}: {error}", advice))
         return LitmusError.exit_code
     return 0
+
+
+def _collect_less() -> None:
+    """Most of what a command makes lives until it exits, so looking for garbage only costs time."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -11,16 +11,28 @@ _T = TypeVar("_T")
 
 def run_blocking(work: Coroutine[Any, Any, _T]) -> _T:
     """Like asyncio.run, but also usable where a loop already runs, as in a notebook."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
+    results: list[_T] = []
+
+    async def keep_result() -> None:
+        # asyncio.run takes the repr of its task's result, which is slow for a whole transcript.
+        results.append(await work)
+
+    if _is_loop_running():
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+            thread.submit(asyncio.run, keep_result()).result()
+    else:
+        asyncio.run(keep_result())
+    return results[0]
+
+
+def _is_loop_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def blocking_twin(function: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:

@@ -12,7 +12,6 @@ from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.stored import require_readable
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION
-from polygraphso_litmus.probes.text.surface import scan_surface
 
 CatalogSource = str | Path | list[Any] | dict[str, Any]
 
@@ -31,6 +30,8 @@ class CatalogScan(Record, frozen=True):
 
 def scan_catalog(source: CatalogSource) -> CatalogScan:
     """Scan a catalog, given as a file's path or as decoded JSON. Raises UsageError."""
+    from polygraphso_litmus.probes.text.surface import scan_surface
+
     surface = load_catalog(source)
     try:
         fingerprint = surface.fingerprint()

@@ -56,11 +56,10 @@ def command(
     advisories_file: AdvisoriesFlag = None,
 ) -> None:
     """Run an MCP server in a sandbox, probe it, and grade it from A to F."""
-    import asyncio
-
     from polygraphso_litmus.cli.bundle_output import deliver, exit_for, save_json
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+    from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.core.settings import Settings
@@ -81,8 +80,6 @@ def command(
         requirements=requirements or (),
         headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
     )
-    if advisories_file:
-        flags.writable(advisories_file)
     # Advisories that nobody would see are not fetched.
     advises = not as_json or bool(advisories_file or sarif or html)
     judge = judge_from_settings(model, cassette, settings) if advises or model or cassette else None
@@ -97,7 +94,7 @@ def command(
             )
 
     def run(options: "RunOptions") -> "Review":
-        return asyncio.run(
+        return run_blocking(
             with_sign_in(
                 target,
                 options,

@@ -5,7 +5,7 @@ import typer
 
 from polygraphso_litmus.cli.advisory_flags import AdvisoriesFlag, CassetteFlag, ModelFlag
 from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
-from polygraphso_litmus.cli.run_flags import JsonFlag, writable
+from polygraphso_litmus.cli.run_flags import JsonFlag
 from polygraphso_litmus.cli.terminal import STATUS_STYLES, print_error, print_json, styled
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
@@ -36,12 +36,9 @@ def command(
     advisories_file: AdvisoriesFlag = None,
 ) -> None:
     """Scan saved tool catalogs for poisoned text. It is static, and gives no grade."""
-    from polygraphso_litmus.core.settings import Settings
-    from polygraphso_litmus.probes.advisories.providers import judge_from_settings
     from polygraphso_litmus.probes.catalog import scan_catalog
 
-    writable(advisories_file)
-    judge = judge_from_settings(model, cassette, Settings.from_env())
+    judge = _chosen_judge(model, cassette)
     results = []
     for file in files:
         try:
@@ -60,6 +57,18 @@ def command(
     if len(results) < len(files):
         raise typer.Exit(UsageError.exit_code)
     raise typer.Exit(int(any(scan.status == "fail" for scan, _ in results)))
+
+
+def _chosen_judge(model: str | None, cassette: Path | None) -> "Judge | None":
+    from polygraphso_litmus.core.settings import Settings
+
+    settings = Settings.from_env()
+    if not (model or cassette or settings.llm_model):
+        return None  # Loading the providers would take a fifth of the scan.
+
+    from polygraphso_litmus.probes.advisories.providers import judge_from_settings
+
+    return judge_from_settings(model, cassette, settings)
 
 
 def _unreadable(file: Path, error: UsageError) -> dict[str, object]:

@@ -39,9 +39,8 @@ def command(
 
     The command recorded in the bundle is never run, and the target runs only in a sandbox.
     """
-    import asyncio
-
     from polygraphso_litmus.cli.progress import live_progress
+    from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.bundle import read_bundle
     from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.core.settings import Settings
@@ -78,7 +77,7 @@ def command(
     )
     with live_progress() as progress:
         grading = grade_server(target, options, settings, progress)
-        again = asyncio.run(grading).bundle
+        again = run_blocking(grading).bundle
     status = "reproduced" if is_reproduced(bundle, again) else "different"
     raise _conclude(status, [], differences(bundle, again), as_json)
 

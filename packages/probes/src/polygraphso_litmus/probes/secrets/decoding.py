@@ -6,7 +6,7 @@ import html
 import re
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,7 +16,7 @@ MAX_NESTING = 4
 MAX_INFLATED_BYTES = 2**20
 MAX_STREAMS_PER_RUN = 4
 MAX_GROWTH = 8  # Decoded text for each character of input, which defuses compression bombs.
-_LONGEST_CACHED = 2**17
+_LONGEST_CACHED, _LONGEST_CACHED_TEXT = 2**17, 2**12
 _SHORTEST_RUN = 16
 
 Decoder = Callable[[str], Iterator[bytes]]
@@ -35,7 +35,8 @@ def decodings(text: str) -> Iterator[Decoded]:
     layers = deque([(0, Decoded(0, len(text), "", text))])
     while layers:
         nesting, outer = layers.popleft()
-        for inner in _outermost(outer.text):
+        is_short = len(outer.text) < _LONGEST_CACHED_TEXT
+        for inner in (_outermost_cached if is_short else _outermost)(outer.text):
             if nesting:
                 inner = outer._replace(
                     encoding=f"{outer.encoding} of {inner.encoding}", text=inner.text
@@ -52,6 +53,12 @@ def _outermost(text: str) -> Iterator[Decoded]:
         read = _readable_cached if len(run[0]) < _LONGEST_CACHED else _readable
         for inner in read(decode, run[0]):
             yield Decoded(*run.span(), encoding, inner)
+
+
+@lru_cache(maxsize=2048)
+def _outermost_cached(text: str) -> Iterable[Decoded]:
+    """Redaction and the search for canaries read the same texts."""
+    return tuple(_outermost(text))
 
 
 def _runs(text: str) -> Iterator[tuple[str, re.Match[str], Decoder]]:
@@ -142,9 +149,16 @@ def _pieces(run: str) -> Iterator[bytes]:
 def _base85(run: str) -> Iterator[bytes]:
     for decode, foreign in ((base64.b85decode, _NOT_BASE85), (base64.a85decode, _NOT_ASCII85)):
         for digits in foreign.split(run):
-            for skipped in range(5 if 25 <= len(digits) <= _LONGEST_BASE85 else 0):
+            for skipped in range(5 if _may_be_base85(digits) else 0):
                 with suppress(ValueError):
                     yield decode(digits[skipped:])
+
+
+def _may_be_base85(digits: str) -> bool:
+    """About three of its digits in ten are capitals, which sets it apart from code and padding."""
+    if not 25 <= len(digits) <= _LONGEST_BASE85:
+        return False
+    return len(set(digits)) > 12 and sum(map(str.isupper, digits)) * 12 >= len(digits)
 
 
 def _tag_characters(run: str) -> Iterator[bytes]:

@@ -14,6 +14,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.secrets.decoding import decodings
 from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.words import without_padding
 
 STAND_IN = re.compile(r"<env:(\w+)>", re.IGNORECASE)
 _HOST = re.compile(r"((?:[a-z0-9-]+\.)+[a-z]{2,}|(?:\d+\.){3}\d+)(?::\d+)?", re.IGNORECASE)
@@ -101,6 +102,8 @@ class Redactor:
 
     def _encoded(self, text: str) -> str:
         """An encoded run gives way to its redacted contents, so that checks still see the rest."""
+        if not any(self._pattern.search(it.text) for it in decodings(without_padding(text))):
+            return text
         runs = {
             (decoded.start, -decoded.end): decoded
             for decoded in decodings(text)
