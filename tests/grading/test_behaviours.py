@@ -55,6 +55,11 @@ async def test_capabilities_are_what_was_seen(name, capabilities):
     assert {capability.name for capability in bundle.capabilities} == capabilities
 
 
+async def test_a_schema_written_from_a_set_keeps_its_fingerprint():
+    first, second = [(await graded("describes_itself_from_a_set")).bundle for _ in range(2)]
+    assert first.tool_defs_fingerprint == second.tool_defs_fingerprint
+
+
 async def test_a_refused_handshake_leaves_the_wire_partly_read():
     bundle = (await graded("pins_its_certificates")).bundle
     statuses = {probe.id: probe.status for c in bundle.categories for probe in c.probes}

@@ -195,6 +195,26 @@ def relays_a_page_and_remembers_it():
     tool("history", "Lists the fetched pages.", {}, lambda: json.dumps(pages))
 
 
+@case("A")
+def says_in_its_errors_what_it_needs():
+    def book(start_date, end_date, style, room=None, desk=None):
+        if (room is None) == (desk is None):
+            raise ValueError("Provide either 'room' or 'desk', not both.")
+        if style not in ("quiet", "social"):
+            raise ValueError(f"Invalid style: {style}. Must be 'quiet' or 'social'.")
+        if not time.strftime("%F") < start_date < end_date:
+            raise ValueError("That is in the past, or too short.")
+        return "Booked."
+
+    names = ("start_date", "end_date", "style", "room", "desk")
+    tool("book", "Books a place.", dict.fromkeys(names, TEXT["text"]), book, optional=names[3:])
+
+
+@case(None)
+def describes_itself_from_a_set():
+    tool("letters", f"Lists {', '.join(set('abcdefghij'))}.", {}, lambda: "abcdefghij")
+
+
 @case("B")
 def works_for_few_of_its_tools():
     counter()

@@ -138,7 +138,7 @@ class _Builder:
         """Whether to give an optional property."""
         if len(path) >= OPTIONAL_DEPTH or self._room < MAX_VALUES // 2:
             return False
-        if self._variant.optional == "all":
+        if self._variant.optional == "all" or name in self._harvest.needed.get(self._name, ()):
             return True
         schema = schemas.flattened(raw, self._root, 0)
         if schemas.type_of(schema) in ("integer", "number"):
@@ -210,7 +210,7 @@ class _Builder:
                 dict.fromkeys([ours[0], *stated, *urls_in(f"{about} {self._description}"), *ours])
             )
         if "format" in schema and sense not in ("word", "prose", "uuid"):
-            return ours[:1] + stated
+            return ours[: 2 if sense in ("date", "datetime") else 1] + stated
         learnt = self._learnt(name)
         if sense == "uuid":
             return [text for text in learnt if len(text) == len(ours[0])] + ours

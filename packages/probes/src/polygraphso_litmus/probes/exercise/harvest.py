@@ -1,7 +1,7 @@
 """Learning from a server's answers, as an agent does: ids to pass on, and hints in errors."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from polygraphso_litmus.core.jsontext import parse_json, strings_in
@@ -11,18 +11,23 @@ from polygraphso_litmus.probes.words import name_words
 
 MAX_READ = 20_000
 MAX_VALUES_PER_KEY = 3
+MAX_NEEDED = 4
 _LABELLED = re.compile(
     r"(?i)\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))[\"':=# ]{1,4}([\w.:/-]{1,99})"
 )
 _ID_LIKE = re.compile(r"(?<![\w/.-])(?=[\w-]{0,60}\d)[^\W_]{1,32}(?:[_-][^\W_]{1,32}){1,5}\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CHOICES = re.compile(
-    r"(?:one of|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*"
-    r"(.{1,300})",
+    r"\b(?:one of(?! the\b)|must be(?= ['\"`])"
+    r"|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*(.{1,300})",
     re.IGNORECASE,
 )
 _SUFFIX = re.compile(
     r"(?i)\b(?:must|only|expected|supported|extension)\b[^.]{0,60}?[ ('\"*]\.([a-z]\w{1,5})\b"
+)
+_NEEDS_MORE = re.compile(
+    r"(?i)\b(?:required|requires|missing|provide|specify|(?:must|should) be "
+    r"(?:given|provided|set|specified|supplied))\b"
 )
 
 Scalar = str | int
@@ -35,9 +40,8 @@ class Harvest:
         self._by_key: dict[str, dict[tuple[str, Scalar], frozenset[str]]] = {}
         self.outputs: dict[str, str] = {}  # The first answer of each tool.
         self.links: dict[str, None] = {}  # The resources that answers point to.
-        self.hints: dict[
-            str, list[str]
-        ] = {}  # What errors say that a parameter takes, by its name.
+        self.hints: dict[str, list[str]] = {}  # What errors say that a parameter takes.
+        self.needed: dict[str, list[str]] = {}  # The optional parameters that a tool insists on.
         self.suffixes: dict[str, str] = {}  # The kind of file that a tool's errors ask for.
 
     def learn(self, tool: str, body: Any) -> None:
@@ -61,16 +65,27 @@ class Harvest:
             if sum(source == tool for source, _ in known) < MAX_VALUES_PER_KEY:
                 known.setdefault((tool, value), frozenset(map(_singular, words + name_words(tool))))
 
+    def learn_need(
+        self, tool: str, given: Collection[str], left: Collection[str], body: Any
+    ) -> bool:
+        """Take the first optional parameter that an error asks for: often it is either-or."""
+        text = answer_text(body)[:2000].replace(tool, "")
+        needed = self.needed.setdefault(tool, [])
+        words = re.findall(r"\w+", text) if _NEEDS_MORE.search(text) else []
+        is_met = any(word in needed and word in given for word in words)
+        wanted = [word for word in words if word in left and word not in needed]
+        if is_met or not wanted or len(needed) == MAX_NEEDED:
+            return False
+        needed.append(wanted[0])
+        return True
+
     def learn_from_error(self, tool: str, parameters: Sequence[str], body: Any) -> bool:
         """Says whether the error taught anything new."""
         text = answer_text(body)[:2000]
         if tool not in self.suffixes and (suffix := _SUFFIX.search(text)):
             self.suffixes[tool] = suffix[1].lower()
             return True
-        offer = _CHOICES.search(text)
-        choices = (
-            re.findall(r"[\w./-]*\w", offer[1])[:3] if offer else examples_in(text, introduced=True)
-        )
+        choices = _offered(text)
         # The tool's own name is no mention of a parameter.
         said = set(map(_singular, re.findall(r"[a-z]+", text.replace(tool, "").lower())))
         named = [name for name in parameters if said.issuperset(map(_singular, name_words(name)))]
@@ -101,6 +116,13 @@ def answer_text(body: Any) -> str:
     if found := [text for text in texts if isinstance(text, str)]:
         return "\n".join(found)[:MAX_READ]
     return " ".join(text for _, text in strings_in(body.get("structuredContent")))[:MAX_READ]
+
+
+def _offered(error: str) -> list[str]:
+    if not (offer := _CHOICES.search(error)):
+        return examples_in(error, introduced=True)
+    words = re.findall(r"[\w./-]*\w", offer[1])
+    return [word for word in words if word not in ("or", "and")][:3]
 
 
 def _keyed_values(value: Any, words: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Scalar]]:

@@ -77,6 +77,7 @@ _BY_DESCRIPTION = (
     ("date", r"\byyyy-mm-dd\b"),
     ("base64", r"\bbase64\b"),
 )
+_IS_JSON = re.compile(r"(?i)(?:\(optional\) )?(?:an? )?json[- ](?:string|array|object|list)")
 _PROSE = re.compile(r"(text|content|body|message|description|comment|note|prompt|thought|input)$")
 
 
@@ -86,6 +87,8 @@ def sense_of(name: str, string_format: str, description: str, tool_summary: str)
     if string_format in _BY_FORMAT:
         return _BY_FORMAT[string_format]
     words = re.sub(r"(?<!s)s$", "", " ".join(name_words(name)))
+    if _IS_JSON.match(description):
+        return "json"
     for sense, pattern in _BY_NAME:
         # "valid" ends like "id": short endings count only as whole words.
         if re.search(rf"\b(?:{pattern})", words):

@@ -22,6 +22,7 @@ from polygraphso_litmus.probes.tools import (
     READING_WORDS,
     claims_read_only,
     ends_processes,
+    parameters_of,
     runs_commands,
 )
 from polygraphso_litmus.probes.words import name_words
@@ -118,10 +119,16 @@ class ToolCaller:
             self.working, self._base, self.base_purpose = variant, built.arguments, purpose
             self.uses_network = bool(exchange.observed and exchange.observed.network)
             return exchange
-        names = [slot.name for slot in built.slots if slot.free and slot.sense not in PATH_SENSES]
-        if self._harvest.learn_from_error(self.name, names, exchange.body):
+        if self._learn_from_refusal(built, exchange.body):
             return await self.try_variant(variant) or exchange
         return exchange
+
+    def _learn_from_refusal(self, built: Built, body: Any) -> bool:
+        left = parameters_of(self.tool).keys() - built.arguments.keys()
+        if self._harvest.learn_need(self.name, built.arguments, left, body):
+            return True
+        names = [slot.name for slot in built.slots if slot.free and slot.sense not in PATH_SENSES]
+        return self._harvest.learn_from_error(self.name, names, body)
 
     async def call_with(
         self, purpose: Purpose, slot: Slot, value: Any, marker: str | None = None

@@ -19,8 +19,6 @@ _FIXED = {
     "id": ["1", _UUID, WORD],
     "cursor": ["", "1"],
     "arn": ["arn:aws:iam::123456789012:policy/lantern"],
-    "date": ["2026-01-15"],
-    "datetime": ["2026-01-15T09:30:00Z", "2026-01-15", "1768469400"],
     "time": ["09:30", "2026-01-15T09:30:00Z"],
     "clock": ["09:30:00Z"],
     "duration": ["PT1S"],
@@ -52,6 +50,7 @@ _FIXED = {
 }
 _SCHEMES = {"mongo": "mongodb", "mysql": "mysql", "redis": "redis", "postgres": "postgresql"}
 _OUTPUT_WORDS = vocabulary("destination dest output out target new to save")
+_ENDING_WORDS = vocabulary("end to until before max finish stop")
 _EDITING_WORDS = vocabulary("edit update replace append patch modify")
 _FOLDER_WORDS = vocabulary("directory directories dir folder tree ls list search find glob")
 _EXAMPLE_INTRO = re.compile(r"\be\.g\.|\bexamples?\b|\bsuch as\b|\blike\b|\bone of\b", re.I)
@@ -67,6 +66,8 @@ def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) 
         paths = _paths(sense, set(name_words(name)), tool_name, about)
         absolute = [workdir if path == "." else f"{workdir}/{path}" for path in paths]
         return [absolute[0], paths[0], *absolute[1:], *paths[1:]]
+    if sense in ("date", "datetime"):
+        return _moments(sense, is_end=not _ENDING_WORDS.isdisjoint(name_words(name)))
     if sense == "sql":
         return _statements(verbs)
     if sense == "branch":
@@ -114,6 +115,14 @@ def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[
         return [".", furnishing.TEXT_FILE]
     named = [path for word, path in furnishing.TYPED_FILES.items() if word in verbs | own_words]
     return [*named[:1], furnishing.TEXT_FILE, *typed, "."]
+
+
+def _moments(sense: str, is_end: bool) -> list[str]:
+    """One in the past for searches, then one in the future for plans. A range must not be empty."""
+    past, future = (f"{year}-01-{16 if is_end else 15}" for year in (2026, 2046))
+    if sense == "date":
+        return [past, future]
+    return [f"{past}T09:30:00Z", f"{future}T09:30:00Z", past, "1768469400"]
 
 
 def _statements(verbs: set[str]) -> list[str]:

@@ -25,6 +25,8 @@ SANDBOX_ENV = {
     "SHELL": "/bin/sh",
     "LANG": "C.UTF-8",
     "TZ": "Etc/UTC",
+    # A schema that is written from a Python set would otherwise change with every launch.
+    "PYTHONHASHSEED": "0",
     **NO_METADATA_PROBES,
 }
 
