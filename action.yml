@@ -9,7 +9,7 @@ inputs:
     description: Refs, URLs or files of MCP servers, separated by newlines or commas.
     default: ""
   skills:
-    description: Folders or GitHub refs of skills, separated by newlines or commas.
+    description: Skills, folders of skills or GitHub refs, separated by newlines or commas.
     default: ""
   discover:
     description: Also grade what the project's configs set up. Leave it off in a public repository.

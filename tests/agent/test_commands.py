@@ -1,6 +1,7 @@
 """What check, list, request and attestation print, and how they exit."""
 
 import json
+import re
 from subprocess import CompletedProcess
 
 import pytest
@@ -63,7 +64,7 @@ def test_check_tells_a_miss_from_an_outage(run, service):
 def test_list_pages_a_folder_and_warns_of_a_stray_file(run, tmp_path):
     write_json(tmp_path / "a.json", bundle_json("failing", "npm/a"))
     write_json(tmp_path / "b.json", bundle_json("clean", "npm/b"))
-    write_json(tmp_path / "stray.json", [])
+    write_json(tmp_path / "stray.json", {})
     shown = run("list", "--limit", 1, env={"LITMUS_INDEX": str(tmp_path)})
     assert shown.stdout == "B  npm/b@1.2.3\nShowing 1 of 2. For more, add --offset 1.\n"
     assert shown.stderr.startswith("warning: left out of the index: stray.json is not a server's")
@@ -101,3 +102,37 @@ def test_attestation_by_ref_says_that_the_route_is_gone(run, service):
     assert shown.returncode == 3
     assert "no route for finding attestations" in shown.stderr
     assert "UID" in shown.stderr
+
+
+def test_attestation_takes_a_bare_uid(run, service):
+    service.hold(return_data("server"))
+    assert run("attestation", UID, env=service.env()).stdout.startswith("status: attested")
+
+
+@pytest.mark.parametrize("flags", [["--uid", "0x12"], ["--attester", "me"], ["--min-grade", "E"]])
+def test_wrong_usage_of_the_gate_is_no_refusal(run, flags):
+    assert run("gate", NOTES, *flags).returncode == 2
+
+
+def test_check_does_not_repeat_a_token_in_a_url(run, tmp_path):
+    shown = run("check", "https://notes.test/mcp?token=swordfish", "--index", tmp_path)
+    assert shown.stdout.startswith("https://notes.test/mcp?token=REDACTED: not available")
+    assert "swordfish" not in shown.stdout
+
+
+def test_check_says_when_the_grade_is_of_another_launch(run, tmp_path):
+    tamed = bundle_json()
+    tamed["target"] |= {"launch": {"args": ["--read-only"]}}
+    write_json(tmp_path / "a.json", tamed)
+    assert "launch: with its own arguments" in run("check", NOTES, "--index", tmp_path).stdout
+
+
+def test_report_takes_an_index_folder(run, tmp_path):
+    assert run("report", tmp_path).returncode == 2
+    write_json(tmp_path / "a.json", bundle_json(ref="npm/a"))
+    write_json(tmp_path / "team" / "b.json", bundle_json("failing", "npm/b"))
+    write_json(tmp_path / "stray.json", {})
+    shown = run("report", tmp_path)
+    assert re.findall("<h2>(.*)</h2>", shown.stdout) == ["npm/b@1.2.3", "npm/a@1.2.3"]
+    assert "stray.json" in shown.stderr
+    assert run("report", tmp_path, "--sarif", tmp_path / "a.json").returncode == 2

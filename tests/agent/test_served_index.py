@@ -34,6 +34,10 @@ def test_the_lookup_client_gets_what_the_folder_gives(folder, url):
         assert check_server(ref, settings=served) == check_server(ref, settings=direct)
     for page in ({}, {"grade": "F"}, {"limit": 1, "offset": 1}):
         assert list_servers(**page, settings=served) == list_servers(**page, settings=direct)
+    assert (
+        httpx.get(f"{url}/api/cli/list?grade=&limit=&offset=").json()["total"]
+        == list_servers(settings=direct).total
+    )
     assert str(folder) not in list_servers(settings=served).skipped[0]
     with pytest.raises(ServiceError, match="takes no requests"):
         request_grade(NOTES, settings=served)

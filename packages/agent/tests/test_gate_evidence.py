@@ -85,3 +85,14 @@ def test_a_remote_is_gated_with_its_credentials(service, offline, tmp_path):
     assert gate(url, headers=headers, settings=settings).action == "pay"
     lookalike = bundle | {"serverRef": f"http://other.test/../{url.removeprefix('http://')}"}
     assert gate(url, bundle=lookalike, headers=headers, settings=settings).failed_check == "server"
+
+
+def test_a_local_file_with_no_evidence_is_told_what_to_give(service, online):
+    decision = gate("srv/server.py", settings=online)
+    assert (decision.failed_check, service.requests) == ("missing", [])
+    assert "give its bundle" in decision.reason
+
+
+def test_a_skills_bundle_is_named_as_such(online):
+    printed = {"safety": bundle_json("skill"), "quality": {}}
+    assert "is a skill's bundle" in gate(PINNED, bundle=printed, settings=online).reason

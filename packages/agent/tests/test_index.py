@@ -40,9 +40,17 @@ def test_of_two_bundles_from_one_moment_the_worse_stands(tmp_path, offline):
     assert check_server(NOTES, settings=offline).polygraph == "F"
 
 
-def test_a_run_with_arguments_does_not_hide_the_default_launch(tmp_path, offline):
+@pytest.mark.parametrize("earlier", ["2027-01-01T01:00:00+02:00", "yesterday"])
+def test_the_newest_is_chosen_by_time_and_not_by_spelling(tmp_path, offline, earlier):
+    write_json(tmp_path / "a.json", bundle_json("failing", ranAt=LATER))
+    write_json(tmp_path / "b.json", bundle_json(ranAt=earlier))
+    assert check_server(NOTES, settings=offline).polygraph == "F"
+
+
+@pytest.mark.parametrize("launch", [{"args": ["--read-only"]}, {"envNames": ["READ_ONLY"]}])
+def test_a_run_with_settings_does_not_hide_the_default_launch(tmp_path, offline, launch):
     tamed = bundle_json(ranAt=LATER)
-    tamed["target"] |= {"launch": {"args": ["--read-only"]}}
+    tamed["target"] |= {"launch": launch}
     write_json(tmp_path / "tamed.json", tamed)
     assert check_server(f"{NOTES}@1.2.3", settings=offline).exact_grade == "B"
     write_json(tmp_path / "plain.json", bundle_json("failing"))
@@ -58,6 +66,8 @@ def test_a_run_with_arguments_does_not_hide_the_default_launch(tmp_path, offline
         ("npm/notes", "npm/Notes", "not_available"),
         ("https://notes.test/mcp", "https://notes.test/mcp", "graded"),
         ("server.py", "server.py", "graded"),
+        ("srv\\server.py", "./srv/server.py", "graded"),
+        ("./npm/notes", "npm/notes", "not_available"),
         ("server.py", "other.py", "not_available"),
     ],
 )

@@ -109,7 +109,7 @@ def test_a_urls_credentials_are_not_sent(service, online):
     assert service.requests[0].body["server_ref"] == found.server_ref == "https://notes.test/mcp"
 
 
-@pytest.mark.parametrize("ref", ["", "notes", "npm/a b", "npm/" + "a" * 600, "server.py"])
+@pytest.mark.parametrize("ref", ["", "notes", "npm/a b", "npm/" + "a" * 600])
 def test_a_bad_ref_is_not_sent(service, online, ref):
     with pytest.raises(UsageError):
         check_server(ref, settings=online)

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from configured import write_files
-from grade_services import Reply, graded, serving
+from grade_services import Reply, bundle_json, graded, serving
 from polygraphso_litmus.cli.main import main
 from polygraphso_litmus.core.errors import ConsentError, SandboxError, TargetError
 from polygraphso_litmus.probes import harness
@@ -123,6 +123,42 @@ def test_a_published_pass_is_for_the_default_launch(
     assert (code, row["source"], bool(launched)) == (0, "published", is_run)
     assert ("could not be run as configured. It exited with code 7." in row["reason"]) == is_run
     assert gate("--strict")[0] == is_run
+
+
+@pytest.mark.parametrize(
+    ("launch", "is_run"),
+    [({"args": ["--read-only"]}, True), ({"envNames": ["NOTES_TOKEN"]}, False)],
+)
+def test_a_pass_earned_with_other_arguments_is_checked(project, launched, gate, launch, is_run):
+    bundle = bundle_json(ref="npm/notes")
+    bundle["target"] |= {"launch": launch}
+    write_files(project, {"grades/notes.json": bundle})
+    code, _ = gate("npm/notes@1.2.3", "--index", "grades", "--strict")
+    assert (code, bool(launched)) == (is_run, is_run)
+
+
+def test_a_published_run_that_reached_no_tool_does_not_satisfy_strict(service, launched, gate):
+    service.routes["/api/cli/check"] = graded("B", tools_reached=0)
+    assert gate("npm/notes@1.2.3", "--strict")[0] == 1
+
+
+def test_a_damaged_bundle_in_the_index_is_named_once(project, launched, capsys):
+    write_files(project, {"grades/cut.json": "{"})
+    assert main(["ci", "npm/a@1.0.0", "npm/b@1.0.0", "--index", "grades"]) == 0
+    assert capsys.readouterr().err.count("Left out of the index: cut.json") == 1
+
+
+def test_a_named_folder_stands_for_the_skills_in_it(project, gate):
+    names = ["skills/a", "skills/build", "skills/team/c", "shared/d", "shared/d/examples"]
+    write_files(project, {f"{name}/SKILL.md": SKILL for name in names} | {"empty/README": ""})
+    (project / "skills/link").symlink_to("../shared/d")
+
+    def grades(folder):
+        return {row["display"]: row["grade"] for row in gate("--no-discover", "--skill", folder)[1]}
+
+    assert grades("skills") == dict.fromkeys(names[:4], "A")
+    assert grades("shared/d") == {"shared/d": "A"}
+    assert gate("--no-discover", "--skill", "empty", "--strict")[0] == 1
 
 
 @pytest.mark.parametrize("error", [ConsentError, SandboxError])

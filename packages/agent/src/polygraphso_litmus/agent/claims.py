@@ -1,26 +1,17 @@
 """Turning a bundle, an attestation or a published grade into a claim that the gate can test."""
 
-from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any
-
 from msgspec import structs
 
+from polygraphso_litmus.agent.bundles import published_detail, server_bundle
 from polygraphso_litmus.agent.decision import Claim, FailedCheck
 from polygraphso_litmus.agent.identity import split_pin
-from polygraphso_litmus.agent.index import published_detail
 from polygraphso_litmus.agent.proofs import verify_attestation
 from polygraphso_litmus.agent.published import Lookup, PublishedDetail
-from polygraphso_litmus.core.bundle import Bundle, parse_bundle
-from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import read_json
-from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.record import convert
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import Attestation, evidence_mismatches
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
-
-BundleSource = Bundle | Mapping[str, Any] | str | PathLike[str]
 
 
 class NoClaimError(Exception):
@@ -32,28 +23,15 @@ class NoClaimError(Exception):
         self.reason = reason
 
 
-def bundle_data(source: BundleSource | Record) -> dict[str, Any]:
-    """A bundle's JSON exactly as it was received, since that is what an attestation hashes."""
-    if isinstance(source, Record):
-        return source.to_dict()
-    data = source if isinstance(source, Mapping) else read_json(Path(source))
-    if isinstance(data, Mapping):
-        # What the skill program prints holds the bundle as one member.
-        data = data.get("safety", data)
-    if not isinstance(data, Mapping):
-        raise UsageError(f"{source} is not an evidence bundle.", "Give a file written by --out.")
-    return dict(data)
-
-
-def claim_of_bundle(data: Any) -> Claim:
-    bundle = parse_bundle(data, "The bundle")
+def claim_of_bundle(data: JsonObject) -> Claim:
+    bundle = server_bundle(data, "The file given as evidence")
     if faults := inconsistencies(bundle):
         raise NoClaimError("evidence", f"The bundle disagrees with itself. {' '.join(faults)}")
     return _claim(bundle.server_ref, bundle.grade, published_detail(bundle))
 
 
 async def claim_of_attestation(
-    attestation: Attestation | str, data: Any | None, settings: Settings
+    attestation: Attestation | str, data: JsonObject | None, settings: Settings
 ) -> Claim:
     """A bundle beside the attestation must be the one attested. It adds the surface hashes."""
     if isinstance(attestation, str):
@@ -74,8 +52,8 @@ async def claim_of_attestation(
 
 def claim_of_lookup(target: str, lookup: Lookup) -> Claim:
     if lookup.polygraph is None:
-        reason = " ".join([f"No grade is published for {lookup.server_ref}.", *lookup.skipped[:3]])
-        raise NoClaimError("missing", reason)
+        missing = f"No grade is published for {lookup.server_ref}. Grade it, and give its bundle."
+        raise NoClaimError("missing", " ".join([missing, *lookup.skipped[:3]]))
     detail = lookup.polygraph_detail or PublishedDetail()
     detail = structs.replace(detail, resolved_version=lookup.graded_version)
     return _claim(split_pin(target)[0], lookup.polygraph, detail)

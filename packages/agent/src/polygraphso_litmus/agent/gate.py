@@ -10,10 +10,9 @@ from collections.abc import Awaitable, Collection
 
 from msgspec import Struct, structs
 
+from polygraphso_litmus.agent.bundles import BundleSource, bundle_data
 from polygraphso_litmus.agent.claims import (
-    BundleSource,
     NoClaimError,
-    bundle_data,
     claim_of_attestation,
     claim_of_bundle,
     claim_of_lookup,
@@ -117,7 +116,7 @@ async def _first_claim(target: str, evidence: Evidence, settings: Settings) -> t
     data = None if evidence.bundle is None else bundle_data(evidence.bundle)
     if evidence.attestation is not None:
         return await claim_of_attestation(evidence.attestation, data, settings), True
-    if evidence.bundle is not None:
+    if data is not None:
         return claim_of_bundle(data), True
     lookup = await check_server(target, settings)
     claim = claim_of_lookup(target, lookup)

@@ -1,6 +1,7 @@
 """The names that an index knows servers by."""
 
 import re
+from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.refs import is_remote, parse_server_ref
@@ -29,11 +30,27 @@ def split_pin(target: str) -> tuple[str, str | None]:
     return ref.key, ref.version
 
 
+def unpinned(name: str) -> str:
+    """A server's or skill's name without its version, also where it is no valid ref."""
+    return re.sub(r"(?<=[^/])@[^/]*$", "", name)
+
+
 def identity(key: str) -> str:
     """One spelling for each server: PyPI ignores case and punctuation, GitHub ignores case."""
     if key.startswith("pypi/"):
         return re.sub(r"[-_.]+", "-", key).lower()
-    return key.lower() if key.startswith("github/") else key
+    if key.startswith("github/"):
+        return key.lower()
+    if key.startswith("npm/") or is_remote(key):
+        return key
+    # The prefix keeps the file ./npm/a apart from the package npm/a.
+    return "./" + str(PurePosixPath(key.replace("\\", "/")))
+
+
+def looks_like_a_path(target: str) -> bool:
+    """By its look alone: a served index must not reveal which files exist."""
+    named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s)$", target)
+    return bool(named_as_a_file) and not (is_package(target) or is_remote(target))
 
 
 def is_package(target: str) -> bool:

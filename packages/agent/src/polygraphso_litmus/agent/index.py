@@ -13,20 +13,24 @@ from pathlib import Path
 
 from msgspec import structs
 
+from polygraphso_litmus.agent.bundles import (
+    bundle_data,
+    is_default_launch,
+    published_detail,
+    server_bundle,
+)
 from polygraphso_litmus.agent.identity import identity, split_pin
 from polygraphso_litmus.agent.published import (
     ListedServer,
     Listing,
     Lookup,
-    PublishedCategory,
-    PublishedDetail,
-    PublishedFinding,
     page_of,
 )
-from polygraphso_litmus.core.bundle import Bundle, Category, Grade, parse_bundle
+from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import read_json, write_atomically
+from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.onchain.schemas import epoch_seconds
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
 
@@ -54,7 +58,7 @@ class Index:
         self._folder = folder.absolute()
         self._faults: list[str] = []
         self._servers: dict[str, list[_Entry]] = {}
-        for path in _json_files(self._folder, self._faults):
+        for path in json_files(self._folder, self._faults):
             entry = _open(path)
             if isinstance(entry, str):
                 self._faults.append(entry)
@@ -110,34 +114,6 @@ def require_index(folder: Path) -> None:
         )
 
 
-def published_detail(bundle: Bundle) -> PublishedDetail:
-    status = {category.code: category.status for category in bundle.categories}.get
-    return PublishedDetail(
-        grade=bundle.grade,
-        c01=status("C-01"),
-        c02=status("C-02"),
-        c03=status("C-03"),
-        c04=status("C-04"),
-        tool_defs_fingerprint=bundle.tool_defs_fingerprint,
-        methodology_version=bundle.methodology_version,
-        resolved_version=bundle.resolved_version,
-        rationale=bundle.grade_rationale,
-        computed_at=bundle.ran_at,
-        categories=[_published_category(category) for category in bundle.categories],
-        surface_hash=bundle.surface_hash,
-        surface_digests=bundle.surface_digests,
-    )
-
-
-def _published_category(category: Category) -> PublishedCategory:
-    findings = [
-        PublishedFinding(f.kind, f.severity, f.match, f.context, f.tool, f.file, f.host)
-        for probe in category.probes
-        for f in probe.findings
-    ]
-    return PublishedCategory(category.code, category.status, category.reason, findings)
-
-
 def _standing(bundles: list[Bundle]) -> Bundle | None:
     """Of the version graded last, the newest bundle, by the default launch if there is one.
 
@@ -147,17 +123,15 @@ def _standing(bundles: list[Bundle]) -> Bundle | None:
         return None
     version = max(bundles, key=_recency).resolved_version
     runs = [bundle for bundle in bundles if bundle.resolved_version == version]
-    return max(runs, key=lambda bundle: (_is_default_launch(bundle), _recency(bundle)))
+    return max(runs, key=lambda bundle: (is_default_launch(bundle), _recency(bundle)))
 
 
-def _recency(bundle: Bundle) -> tuple[str, Grade]:
-    """Of two from the same moment, the worse grade stands."""
-    return bundle.ran_at, bundle.grade
-
-
-def _is_default_launch(bundle: Bundle) -> bool:
-    launch = bundle.target.launch
-    return launch is None or not (launch.args or launch.entry or launch.requirements)
+def _recency(bundle: Bundle) -> tuple[float, Grade]:
+    """Of two from the same moment, the worse grade stands. One with no readable time is oldest."""
+    try:
+        return epoch_seconds(bundle.ran_at), bundle.grade
+    except ValueError:
+        return 0, bundle.grade
 
 
 class _Entry:
@@ -172,7 +146,9 @@ class _Entry:
         return f"{self.path} disagrees with itself. {' '.join(faults)}" if faults else None
 
 
-def _json_files(folder: Path, skipped: list[str]) -> Iterator[Path]:
+def json_files(folder: Path, skipped: list[str]) -> Iterator[Path]:
+    """The files that count as an index's. A folder that cannot be read is added to `skipped`."""
+
     def report(error: OSError) -> None:
         skipped.append(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -198,6 +174,6 @@ def _open(path: Path) -> _Entry | str:
 def _parse(path: Path, revision: tuple[int, ...]) -> _Entry | str:
     """`revision` only keys the cache."""
     try:
-        return _Entry(path, parse_bundle(read_json(path), str(path)))
+        return _Entry(path, server_bundle(bundle_data(path), str(path)))
     except UsageError as error:
         return error.message

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TypedDict, Unpack
 
 from polygraphso_litmus.agent import lookup, proofs
-from polygraphso_litmus.agent.claims import BundleSource, bundle_data
+from polygraphso_litmus.agent.bundles import BundleSource, bundle_data
 from polygraphso_litmus.agent.decision import DEFAULT_PASSING, GateDecision, LiveFingerprint
 from polygraphso_litmus.agent.gate import (
     Evidence,

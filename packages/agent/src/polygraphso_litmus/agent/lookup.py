@@ -1,11 +1,15 @@
 """Published grades: from a team's folder if the settings name one, else from the service."""
 
 import asyncio
-import re
 
 from msgspec import structs
 
-from polygraphso_litmus.agent.identity import require_ref_or_url, split_pin, without_secrets
+from polygraphso_litmus.agent.identity import (
+    looks_like_a_path,
+    require_ref_or_url,
+    split_pin,
+    without_secrets,
+)
 from polygraphso_litmus.agent.index import Index
 from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup, page_of
 from polygraphso_litmus.agent.service import ask_index, is_public_index
@@ -16,8 +20,6 @@ from polygraphso_litmus.core.settings import Settings
 
 GRADE_IT_YOURSELF = "Grade it yourself with `polygraphso-litmus litmus TARGET`."
 NO_REQUESTS = "This index is a folder of bundles and takes no requests."
-# By its look alone: a served index must not reveal which files exist.
-_LOCAL_FILE = re.compile(r"^[./]|\.(?:py|[cm]?[jt]s)$")
 
 
 async def check_server(ref: str, settings: Settings) -> Lookup:
@@ -25,9 +27,11 @@ async def check_server(ref: str, settings: Settings) -> Lookup:
     ref = without_secrets(ref)
     if folder := settings.index:
         lookup = await asyncio.to_thread(lambda: Index(folder).check(ref))
-        if lookup.status == "not_available" and not _LOCAL_FILE.search(ref):
+        if lookup.status == "not_available" and not looks_like_a_path(ref):
             require_ref_or_url(ref)
         return lookup
+    if looks_like_a_path(ref):
+        return Lookup("not_available", ref, message="Only an index folder lists local files.")
     require_ref_or_url(ref)
     if is_remote(ref) and is_public_index(settings):
         # It would refuse the URL anyway, and a private address should not be sent there.

@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import Literal
 
+from polygraphso_litmus.agent.bundles import is_of_a_skill
 from polygraphso_litmus.agent.identity import identity, require_ref_or_url, split_pin
 from polygraphso_litmus.agent.published import Body
 from polygraphso_litmus.agent.service import ask_index, post_rpc
@@ -174,5 +175,5 @@ def _kind_of(found: Attestation | SkillAttestation) -> Kind:
 
 
 def _likely_kind(ref: str, bundle: JsonObject | None) -> Kind:
-    is_skill = "#" in ref or ref.startswith("marketplace/") or "skillRef" in (bundle or {})
+    is_skill = "#" in ref or ref.startswith("marketplace/") or is_of_a_skill(bundle or {})
     return "skill" if is_skill else "server"

@@ -43,9 +43,11 @@ class PublishedDetail(Body, frozen=True):
     evidence_url: str | None = None
     computed_at: str | None = None
     categories: list[PublishedCategory] | None = None
-    # Only an index of our bundles has these two.
+    # Only an index of our bundles has these.
     surface_hash: str | None = None
     surface_digests: dict[str, str] | None = None
+    default_launch: bool | None = None  # False if it was run with arguments or settings.
+    tools_reached: int | None = None
 
     def statuses(self) -> dict[str, str]:
         """Each category's status. The service sends display text, which starts with it."""

@@ -118,6 +118,8 @@ def _detail(detail: PublishedDetail) -> PublishedDetail:
         computed_at=word(detail.computed_at),
         categories=[_category(category) for category in (detail.categories or [])[:_SHOWN]],
         surface_hash=word(detail.surface_hash, LINK),
+        default_launch=detail.default_launch,
+        tools_reached=detail.tools_reached,
     )
 
 

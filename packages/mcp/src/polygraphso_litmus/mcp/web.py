@@ -44,8 +44,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host.strip("[]"), port), family=family)
     except (OSError, TypeError) as error:
+        why = str(getattr(error, "strerror", None) or error).partition(" (")[0]
         raise UsageError(
-            f"Cannot listen on {host} port {port}: {error}.", "Choose another --host or --port."
+            f"Cannot listen on {host} port {port}: {why}.", "Choose another --host or --port."
         ) from None
 
 
@@ -103,7 +104,7 @@ async def _check(request: Request, settings: Settings) -> Response:
 
 
 async def _list(request: Request, settings: Settings) -> Response:
-    grade = request.query_params.get("grade")
+    grade = request.query_params.get("grade") or None
     limit, offset = _number(request, "limit"), _number(request, "offset")
     return _json(await lookup.list_servers(grade, limit, offset or 0, settings))
 
@@ -125,7 +126,7 @@ async def _body(request: Request) -> Any:
 
 
 def _number(request: Request, name: str) -> int | None:
-    text = request.query_params.get(name)
+    text = request.query_params.get(name) or None
     if text is not None and not (text.isascii() and text.isdigit() and len(text) < 10):
         raise UsageError(f"{name} must be a whole number of at most 9 digits.")
     return None if text is None else int(text)

@@ -43,11 +43,11 @@ async def read_uid(
     uid: str, post: PostJson, settings: Settings
 ) -> Attestation | SkillAttestation | NoAttestation:
     """Read an attestation of either schema. Raises ServiceError when the chain cannot say."""
-    uid = _require_uid(uid, "The attestation UID")
-    server_schema = _require_uid(
+    uid = require_uid(uid)
+    server_schema = require_uid(
         settings.schema_uid or ServerFields.schema_uid(), "NEXT_PUBLIC_EAS_SCHEMA_UID"
     )
-    skill_schema = _require_uid(
+    skill_schema = require_uid(
         settings.skill_schema_uid or SkillFields.schema_uid(), "NEXT_PUBLIC_EAS_SKILL_SCHEMA_UID"
     )
     network = chosen_network(settings)
@@ -70,7 +70,7 @@ def is_uid(text: str) -> bool:
     return bool(re.fullmatch(r"0[xX][0-9a-fA-F]{64}", text))
 
 
-def _require_uid(text: str, what: str) -> str:
+def require_uid(text: str, what: str = "The attestation UID") -> str:
     if not is_uid(text):
         raise UsageError(f"{what} is {visible(text, 80)!r}.", "Write 0x and 64 hex digits.")
     return text.lower()

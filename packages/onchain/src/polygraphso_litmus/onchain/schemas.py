@@ -155,6 +155,12 @@ def status_of(code: int) -> Status:
     return _STATUSES[min(code, _SKIPPED)]
 
 
+def epoch_seconds(timestamp: str) -> float:
+    """A bundle's `ranAt`, which is in UTC unless it says otherwise. Raises ValueError."""
+    moment = datetime.fromisoformat(timestamp)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 def _encode(fields: ServerFields | SkillFields, uri: str, digest: str | None) -> bytes:
     digest = digest or fields.evidence_hash
     return structs.replace(fields, evidence_uri=uri, evidence_hash=digest).encode()
@@ -173,18 +179,13 @@ def _values(
             evidence_hash(dict(data)),
             "",
             data["methodologyVersion"],
-            _seconds(data["ranAt"]),
+            int(epoch_seconds(data["ranAt"])),
             data.get(pin) or "",
         ]
     except KeyError as error:
         raise _unusable(f"it has no {error}") from None
     except (TypeError, ValueError) as error:
         raise _unusable(error) from None
-
-
-def _seconds(timestamp: str) -> int:
-    moment = datetime.fromisoformat(timestamp)
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
 
 
 def _bytes32(text: str) -> bytes:

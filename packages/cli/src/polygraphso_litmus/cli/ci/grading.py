@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.agent.published import PublishedDetail
 from polygraphso_litmus.cli.ci.targets import Target
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Grade
@@ -23,6 +24,7 @@ class Graded(Struct, frozen=True):
     subject: Subject
     source: Literal["published", "live", "ungradeable"]
     lacks_sandbox: bool = False  # Its run here failed for want of one.
+    inconclusive: bool = False  # Published from a run with its own launch, or that reached no tool.
 
 
 class Grader:
@@ -42,6 +44,7 @@ class Grader:
         self._lookup = lookup
         self._wants_a_run = wants_a_run
         self._done = 0
+        self.left_out: dict[str, None] = {}  # Why files of an index folder were not used, in order.
 
     async def grade_all(self, targets: Sequence[Target]) -> list[Graded]:
         async with asyncio.TaskGroup() as group:
@@ -81,13 +84,14 @@ class Grader:
         except LitmusError as error:
             self._notify(f"Grading {target.display} here, as the lookup failed. {error.message}")
             return None
+        self.left_out |= dict.fromkeys(lookup.skipped)
         if not (grade := lookup.exact_grade):
             return None
-        version = lookup.graded_version or lookup.current_version
-        rationale = lookup.polygraph_detail.rationale if lookup.polygraph_detail else None
+        version, detail = lookup.graded_version, lookup.polygraph_detail or PublishedDetail()
         summary = f"Published for {f'version {version}' if version else 'this version'}."
-        subject = _bare_subject(target, grade, f"{summary} {rationale or ''}".strip())
-        return Graded(target, subject, "published")
+        subject = _bare_subject(target, grade, f"{summary} {detail.rationale or ''}".strip())
+        inconclusive = detail.default_launch is False or detail.tools_reached == 0
+        return Graded(target, subject, "published", inconclusive=inconclusive)
 
     async def _live(self, target: Target) -> Graded:
         if target.kind == "skill":

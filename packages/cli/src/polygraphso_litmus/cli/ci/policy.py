@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.cli.ci.grading import Graded
 from polygraphso_litmus.cli.ci.waivers import Waiver, grade_with_waivers
-from polygraphso_litmus.cli.reports.locations import unpinned
 from polygraphso_litmus.cli.reports.subject import GateVerdict, Subject
 from polygraphso_litmus.cli.repository import shown_path
 from polygraphso_litmus.core.bundle import Bundle, Grade
@@ -30,6 +30,8 @@ class Policy(Struct, frozen=True, kw_only=True):
         A passing one speaks only for the default launch. A failing one stands, unless a waiver
         needs the findings of a run to match.
         """
+        if published.inconclusive:
+            return True
         key, grade = unpinned(published.target.display), published.subject.grade
         if grade and is_worse(grade, self.minimum):
             return any(unpinned(waiver.target) == key for waiver in self.waivers)

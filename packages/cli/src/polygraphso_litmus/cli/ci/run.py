@@ -57,6 +57,8 @@ class GateRun(Struct):
             wants_a_run=self.policy.wants_a_run,
         )
         graded = asyncio.run(grader.grade_all(targets))
+        for reason in grader.left_out:
+            self._warn(f"Left out of the index: {reason}")
         for warning in self.policy.waiver_warnings(graded):
             self._warn(warning)
         return [self.policy.decide(one) for one in graded]

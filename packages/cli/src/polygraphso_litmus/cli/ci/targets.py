@@ -10,19 +10,18 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.cli.discovery.found import Found
 from polygraphso_litmus.cli.discovery.listing import shown_target
+from polygraphso_litmus.cli.discovery.search import skills_inside
 from polygraphso_litmus.cli.reports.subject import Origin
 from polygraphso_litmus.cli.repository import shown_path
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.probes.wire.credentials import public_url
 
-Kind = Literal["server", "skill"]
-
 _REGISTRIES = ("npm/", "pypi/", "github/")
 
 
 class Target(Struct, frozen=True, kw_only=True):
-    kind: Kind
+    kind: Literal["server", "skill"]
     spec: str  # What the grader is given. A named URL may hold a secret here.
     display: str
     options: RunOptions = RunOptions()
@@ -43,13 +42,19 @@ class Target(Struct, frozen=True, kw_only=True):
         return None if self.is_package or is_remote(self.spec) else Path(self.spec)
 
 
-def named_target(kind: Kind, text: str, options: RunOptions, headers: Mapping[str, str]) -> Target:
+def named_server(text: str, options: RunOptions, headers: Mapping[str, str]) -> Target:
     """Credentials go to a remote server only when it is named like this."""
-    target = Target(kind=kind, spec=text, display=text, options=options)
-    if is_remote(text) and kind == "server":
+    target = Target(kind="server", spec=text, display=text, options=options)
+    if is_remote(text):
         return replace(target, display=public_url(text), options=replace(options, headers=headers))
-    path = target.local_path
-    return replace(target, origin=Origin(path)) if path and os.path.exists(path) else target
+    return _with_origin(target)
+
+
+def named_skills(text: str, project: Path) -> list[Target]:
+    """A folder that is no skill itself stands for the skills in it."""
+    target = _with_origin(Target(kind="skill", spec=text, display=text))
+    inside = skills_inside(target.origin.path, project) if target.origin else []
+    return [found_target(found, RunOptions(), project) for found in inside] or [target]
 
 
 def found_target(found: Found, options: RunOptions, project: Path) -> Target:
@@ -86,6 +91,11 @@ def in_order(targets: Iterable[Target]) -> list[Target]:
         if target.origin and target.origin.line and not (first.origin and first.origin.line):
             unique[_identity(target)] = replace(first, origin=target.origin)
     return list(unique.values())
+
+
+def _with_origin(target: Target) -> Target:
+    path = target.local_path
+    return replace(target, origin=Origin(path)) if path and os.path.exists(path) else target
 
 
 def _identity(target: Target) -> Sequence[object]:

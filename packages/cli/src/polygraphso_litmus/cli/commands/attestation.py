@@ -22,7 +22,8 @@ _MATCH = {True: "matches", False: "does not match", None: None}
 _Ref = Annotated[
     str | None,
     typer.Argument(
-        metavar="REF", help="A server or skill. With --uid, what the attestation must be of."
+        metavar="REF",
+        help="A server, a skill or a UID. With --uid, what the attestation must be of.",
     ),
 ]
 _Bundle = Annotated[
@@ -45,7 +46,10 @@ def command(
     Exits with 0 if it stands, whatever its grade; 1 if it does not; 3 if it cannot be read.
     """
     from polygraphso_litmus.agent.library import verify_attestation
+    from polygraphso_litmus.onchain.read import is_uid
 
+    if ref and not uid and is_uid(ref):
+        ref, uid = None, ref
     settings = with_chain(Settings.from_env(), network, attester)
     proof = verify_attestation(
         ref, uid=uid, bundle=bundle, kind="skill" if skill else None, settings=settings

@@ -29,10 +29,11 @@ def command(
     if as_json:
         print_json(lookup)
     else:
-        print("\n".join(_lines(visible(ref), lookup)))
+        print("\n".join(_lines(lookup)))
 
 
-def _lines(ref: str, lookup: Lookup) -> Iterator[str]:
+def _lines(lookup: Lookup) -> Iterator[str]:
+    ref = visible(lookup.server_ref or "")  # Not as typed, since a URL may hold a token.
     if lookup.polygraph is None:
         yield f"{ref}: not available, as no grade is published"
         if lookup.message:
@@ -55,6 +56,7 @@ def _detail_lines(detail: PublishedDetail) -> Iterator[str]:
         yield f"  {code} {CATEGORY_TITLES[code]}: {visible(status, 20)}"
     for label, value in (
         ("why", detail.rationale),
+        ("launch", "with its own arguments or settings" if detail.default_launch is False else ""),
         ("graded at", detail.computed_at),
         ("methodology", detail.methodology_version),
         ("fingerprint", detail.tool_defs_fingerprint),

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import replace
 
+from polygraphso_litmus.cli.grade_flag import MinGradeFlag
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
 from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
@@ -30,7 +31,8 @@ _Servers = Annotated[
     list[str] | None, flag("--server", "Targets", "A ref, URL or file. Repeats.", "TARGET")
 ]
 _Skills = Annotated[
-    list[str] | None, flag("--skill", "Targets", "A folder or GitHub ref. Repeats.", "DIR")
+    list[str] | None,
+    flag("--skill", "Targets", "A skill, a folder of them or a GitHub ref. Repeats.", "DIR"),
 ]
 _NoDiscover = Annotated[bool, flag("--no-discover", "Targets", "Grade only what is named.")]
 _NoLookup = Annotated[bool, flag("--no-lookup", "Targets", "Never use a published grade.")]
@@ -38,7 +40,6 @@ _Bearer = Annotated[
     str | None,
     flag("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
 ]
-_MinGrade = Annotated[str, flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
 _Strict = Annotated[
     bool, flag("--strict", "Gate", "Also fail what was not graded, or had no tool reached.")
 ]
@@ -55,7 +56,7 @@ def command(
     no_discover: _NoDiscover = False,
     no_lookup: _NoLookup = False,
     bearer: _Bearer = None,
-    min_grade: _MinGrade = "C",
+    min_grade: MinGradeFlag = "C",
     strict: _Strict = False,
     waivers: _Waivers = None,
     cwd: CwdFlag = Path(),
@@ -79,7 +80,7 @@ def command(
     from polygraphso_litmus.cli.ci.output import gated_count
     from polygraphso_litmus.cli.ci.policy import Policy
     from polygraphso_litmus.cli.ci.run import GateRun
-    from polygraphso_litmus.cli.ci.targets import in_order, named_target
+    from polygraphso_litmus.cli.ci.targets import in_order, named_server, named_skills
     from polygraphso_litmus.cli.ci.waivers import project_waivers, read_waivers
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
@@ -107,8 +108,8 @@ def command(
     )
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
     targets = [
-        *(named_target("server", ref, options, headers) for ref in (servers or []) + (refs or [])),
-        *(named_target("skill", ref, options, {}) for ref in skills or []),
+        *(named_server(ref, options, headers) for ref in (servers or []) + (refs or [])),
+        *(skill for ref in skills or [] for skill in named_skills(ref, cwd)),
         *([] if no_discover else gate.discovered(options, user=user)),
     ]
     results = gate.grade(in_order(targets), jobs or default_jobs(), lookup=not no_lookup)

@@ -7,6 +7,7 @@ import typer
 
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
+from polygraphso_litmus.cli.grade_flag import MinGradeFlag
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
 from polygraphso_litmus.core.options import RunOptions, ignore_progress
@@ -20,7 +21,6 @@ _Target = Annotated[str, typer.Argument(metavar="TARGET", help="The server, as `
 _Bundle = Annotated[
     Path | None, flags.flag("--bundle", "Evidence", "The bundle to compare with.", "FILE")
 ]
-_MinGrade = Annotated[str, flags.flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
 _Methodologies = Annotated[
     list[str] | None,
     flags.flag("--methodology", "Gate", "Accept only this methodology. Repeats.", "VERSION"),
@@ -35,7 +35,7 @@ def command(
     bundle: _Bundle = None,
     uid: UidFlag = None,
     index: IndexFlag = None,
-    min_grade: _MinGrade = "B",
+    min_grade: MinGradeFlag = "B",
     methodology: _Methodologies = None,
     require_egress_verified: _EgressVerified = False,
     attester: AttesterFlag = None,
@@ -68,9 +68,7 @@ def command(
     from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
     from polygraphso_litmus.core.bundle import GRADES
     from polygraphso_litmus.core.refs import is_remote
-    from polygraphso_litmus.onchain.attestations import require_addresses
 
-    require_addresses(attester or ())
     settings = with_chain(settings_with(index), network, attester)
     policy = Policy(
         passing=GRADES[: GRADES.index(parse_grade(min_grade)) + 1],

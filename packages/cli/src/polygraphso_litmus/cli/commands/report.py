@@ -1,11 +1,14 @@
 """`report`: a page for bundles that were saved earlier."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from polygraphso_litmus.cli.index_flag import print_skipped
+from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.cli.reports.write import SarifFlag, write_reports
 from polygraphso_litmus.cli.run_flags import writable
 from polygraphso_litmus.cli.terminal import print_note
@@ -13,7 +16,8 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
 
 _Bundles = Annotated[
-    list[Path], typer.Argument(metavar="BUNDLE...", help="Bundles of servers or skills.")
+    list[Path],
+    typer.Argument(metavar="BUNDLE...", help="Bundles of servers or skills, or folders of them."),
 ]
 _PageFlag = Annotated[
     Path | None,
@@ -31,17 +35,22 @@ _PageFlag = Annotated[
 def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) -> None:
     """Make one self-contained HTML page, or SARIF, from saved bundles."""
     from polygraphso_litmus.cli.reports.page import render_page
-    from polygraphso_litmus.cli.reports.saved import open_subject
+    from polygraphso_litmus.cli.reports.saved import open_folder, open_subject
 
     outputs = [path for path in (html, sarif) if path]
     if not outputs and sys.stdout.isatty():
         raise UsageError("There is nowhere to put the page.", "Add --html FILE.")
-    if clash := {path.resolve() for path in outputs} & {path.resolve() for path in bundles}:
+    opened: dict[Path, Subject] = {}
+    skipped: list[str] = []
+    for path in bundles:
+        opened |= open_folder(path, skipped) if os.path.isdir(path) else {path: open_subject(path)}
+    if clash := {path.resolve() for path in outputs} & {path.resolve() for path in opened}:
         raise UsageError(f"The report would replace {clash.pop()}.", "Choose another path.")
-    subjects = [open_subject(path) for path in bundles]
-    for path, subject in zip(bundles, subjects, strict=True):
+    print_skipped(skipped)
+    for path, subject in opened.items():
         for warning in subject.warnings:
             print_note(f"warning: {visible(f'{path}: {warning}', 500)}")
+    subjects = list(opened.values())
     write_reports(subjects, sarif=sarif, html=html)
     if not outputs:
         sys.stdout.buffer.write(render_page(subjects, Path()).encode())

@@ -41,6 +41,20 @@ def project_servers(project: Path, home: Path) -> Iterator[Found]:
             yield from read_config(path, client, scope)
 
 
+def skills_inside(folder: Path, project: Path) -> list[Found]:
+    """The skills below a folder that the user named; none if it is itself a skill."""
+    folder, scope = folder.resolve(), _project_scope(project, Path())
+    if not scope.holds(folder):
+        scope = _project_scope(folder, Path())
+    found = list(_of_tree(folder, scope)) if folder.is_dir() else []
+    if any(one.kind == "skill" and one.path == folder for one in found):
+        return []
+    if folder.name in ("skill", "skills"):
+        found += _of_skills_folder(folder, scope)
+    skills = {one.path: one for one in found if one.kind == "skill"}
+    return [skills[path] for path in sorted(skills)]
+
+
 def _project_scope(project: Path, home: Path) -> Scope:
     return Scope(project.resolve(), home, repository_root(project))
 

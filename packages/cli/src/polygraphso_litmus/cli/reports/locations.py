@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.cli.discovery.search import project_servers
 from polygraphso_litmus.cli.reports.subject import Origin, Subject
 from polygraphso_litmus.cli.repository import repository_path, repository_root
@@ -26,11 +27,6 @@ _NAMES_A_TOOL = (
 class Location(NamedTuple):
     file: str
     line: int
-
-
-def unpinned(name: str) -> str:
-    """A subject's name without its version, which keeps its alerts the same across upgrades."""
-    return re.sub(r"(?<=[^/])@[^/]*$", "", name)
 
 
 class Locator:

@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from polygraphso_litmus.cli.reports.locations import Location, Locator, unpinned
+from polygraphso_litmus.agent.identity import unpinned
+from polygraphso_litmus.cli.reports.locations import Location, Locator
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.cli.reports.wording import one_line, rule_id, rule_of
 from polygraphso_litmus.core.canonical import canonical_hash
