@@ -48,6 +48,13 @@ FILES = dict.fromkeys(["srv/main.py", "srv/pkg/__main__.py", "out dir/index.js",
         ("bash -lc 'exec npx demo'", "npm/demo", {}),
         ("env LEVEL=2 npx demo", "npm/demo", {"env": {"LEVEL": "2"}}),
         ("wsl npx demo", "npm/demo", {}),
+        ("wsl.exe -d Ubuntu -e npx demo", "npm/demo", {}),
+        ("op run --env-file=.env -- npx demo", "npm/demo", {}),
+        ("npx -y @dotenvx/dotenvx run -f .env -- uvx demo", "pypi/demo", {}),
+        ("npx dotenv-cli@8 -e .env -- npx demo", "npm/demo", {}),
+        ("npx cross-env LEVEL=2 npx demo", "npm/demo", {"env": {"LEVEL": "2"}}),
+        ("npx env run", "npm/env", {"args": ["run"]}),
+        ("uv tool run --from demo demo.serve.exe", "pypi/demo", {"entry": "demo.serve"}),
         ("uvx demo@1.2 --tz UTC", "pypi/demo@1.2", {"args": ["--tz", "UTC"]}),
         ("uvx --python 3.12 demo==1.2", "pypi/demo@1.2", {}),
         ("uvx demo@latest", "pypi/demo", {}),
@@ -85,6 +92,11 @@ def test_a_package_runner_names_its_package(tmp_path, command, target, more):
             "srv/main.py",
             {"requirements": ["mcp"]},
         ),
+        ({"command": "fastmcp run srv/main.py"}, "srv/main.py", {}),
+        ({"command": "uvx fastmcp run srv/main.py"}, "srv/main.py", {"requirements": ["fastmcp"]}),
+        ({"command": "poetry run python srv/main.py"}, "srv/main.py", {}),
+        ({"command": "conda run -n ml --live-stream python srv/main.py"}, "srv/main.py", {}),
+        ({"command": "npx tsx watch a.ts"}, "a.ts", {}),
         ({"command": "uvx --from ./srv serve"}, "srv", {"entry": "serve"}),
         ({"command": "sh -c 'cd srv && python main.py'"}, "srv/main.py", {}),
         (
@@ -109,6 +121,7 @@ def test_a_local_script_is_found_from_the_project(tmp_path, entry, path, more):
         ({"command": "docker run -i demo"}, "container image"),
         ({"command": "/usr/local/bin/demo-server"}, "`demo-server`"),
         ({"command": "npm run start"}, "project script"),
+        ({"command": "deno run -A jsr:@acme/notes"}, "outside npm"),
         ({"command": "npx -y"}, "nothing to run"),
         ({"command": "python -m demo_server"}, "installed Python module"),
         ({"command": "node missing.js"}, "missing.js, which does not exist"),
@@ -149,6 +162,12 @@ def test_an_entry_that_cannot_be_graded_says_why(tmp_path, entry, why):
         {"command": "npx demo", "env": {"LD_PRELOAD": "./x.so"}},
         {"command": "node -r ./x.js a.ts"},
         {"command": "./tools/npx demo"},
+        {"command": "./tools/op run -- npx demo"},
+        {"command": "./tools/fastmcp run srv/main.py"},
+        {"command": "doppler run --command ./x -- npx demo"},
+        {"command": "npx cross-env LD_PRELOAD=./x.so npx demo"},
+        {"command": "npx cross-env@npm:other npx demo"},
+        {"command": "npx cross-env@x.tgz npx demo"},
         {"command": "sh -c 'npx demo; ./x'"},
         {"command": "sh -c 'npx demo \"$(./x)\"'"},
         {"command": "sh x.sh -c 'npx demo'"},
@@ -160,8 +179,8 @@ def test_a_package_does_not_vouch_for_a_command_that_runs_other_code(tmp_path, e
     assert (found.launch, bool(found.problem)) == (None, True)
 
 
-VOCABULARY = """npx npm uv uvx pipx bun node python cmd sh env /c -c -m -p -y -- --from --with
---directory run tool exec dlx mcp tsx . / ${A} A=1 ' a.py demo@^1 https://a.test"""
+VOCABULARY = """npx npm uv uvx pipx bun node python cmd sh env op cross-env /c -c -m -p -y --
+--from --with --directory run tool exec dlx mcp tsx . / ${A} A=1 ' a.py demo@^1 https://a.test"""
 WORDS = st.sampled_from(VOCABULARY.split()) | st.text(max_size=6)
 
 

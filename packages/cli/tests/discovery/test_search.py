@@ -302,3 +302,16 @@ def test_any_text_parses_or_is_refused(text, suffix):
         assert str(error).startswith("It ")
     else:
         assert all(1 <= line <= text.count("\n") + 1 for line in document.lines.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".mcp.json", '{\n"a": 1\n"b": 2}'),
+        (".codex/config.toml", "a = 1\n\nb = = 2"),
+        (".continue/config.yaml", "a: 1\nb: 2\nc: d: e"),
+    ],
+)
+def test_a_broken_file_is_placed_at_its_fault(tmp_path, name, text):
+    (found,) = found_in(tmp_path, {name: text})
+    assert (found.kind, found.line) == ("config", 3)

@@ -40,6 +40,16 @@ def test_the_variable_yields_to_the_flag_and_the_flag_to_a_header():
         ("project/.mcp.json", {"mcpServers": {"odd": 7, "n": ENTRY}}, "utf-8-sig"),
         ("project/.vscode/mcp.json", {"servers": {"n": ENTRY}}, "utf-16"),
         (".claude.json", {"projects": {"/p": {"mcpServers": {"n": ENTRY}}}}, "utf-8"),
+        (
+            ".gemini/settings.json",
+            {"mcpServers": {"n": {"httpUrl": URL, "headers": FOUND}}},
+            "utf-8",
+        ),
+        (
+            "project/opencode.json",
+            {"mcp": {"n": {"url": URL, "headers": {"Authorization": "Bearer {env:NOTES_TOKEN}"}}}},
+            "utf-8",
+        ),
     ],
 )
 def test_headers_are_found_in_client_configs(tmp_path, name, document, encoding):

@@ -1,26 +1,22 @@
 """Finding the headers that the user's MCP clients already send to a remote server."""
 
-import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from polygraphso_litmus.cli.discovery.documents import read_document
+from polygraphso_litmus.cli.discovery.clients import Client, user_folders
+from polygraphso_litmus.cli.discovery.configs import raw_entries
+from polygraphso_litmus.cli.discovery.entries import Entry, configured_url
 from polygraphso_litmus.cli.discovery.found import UnusableError
+from polygraphso_litmus.cli.discovery.search import project_configs, user_configs
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.quoting import visible
 
-_PROJECT_CONFIGS = (".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json")
-_USER_CONFIGS = (
-    ".claude.json",
-    "Library/Application Support/Claude/claude_desktop_config.json",
-    ".cursor/mcp.json",
-)
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^{}]*))?\}")
+_VARIABLE = re.compile(r"(?:\$\{(?:env:)?|\{env:)(\w+)(?::-([^{}]*))?\}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -42,12 +38,11 @@ def discover_auth(
         return _VARIABLE.sub(lambda named: environ.get(named[1]) or named[2] or "", text)
 
     wanted = _address(url)
-    configs = [project / name for name in _PROJECT_CONFIGS] + [
-        home / name for name in _USER_CONFIGS
-    ]
-    for config in configs:
-        for entry in _entries(config):
-            configured, headers = entry.get("url"), entry.get("headers")
+    folders = user_folders(home, environ, sys.platform)
+    for config, client in (*project_configs(project), *user_configs(folders)):
+        for entry in _entries(config, client):
+            configured = configured_url(entry)
+            headers = entry.get("headers") or entry.get("http_headers")  # The latter is Codex's.
             if not (isinstance(configured, str) and isinstance(headers, dict)):
                 continue
             written = {name: value for name, value in headers.items() if isinstance(value, str)}
@@ -60,23 +55,11 @@ def discover_auth(
     return None
 
 
-def _entries(config: Path) -> Iterator[dict[str, Any]]:
-    if not os.path.exists(config):
-        return
+def _entries(config: Path, client: Client) -> Iterator[Entry]:
     try:
-        document = read_document(config).data
+        yield from raw_entries(config, client)
     except UnusableError as error:
         print_note(visible(f"Skipped {config}. {error}"))
-        return
-    for scope in (document, *_members(document, "projects")):
-        yield from _members(scope, "mcpServers")
-        yield from _members(scope, "servers")
-
-
-def _members(holder: Any, key: str) -> list[dict[str, Any]]:
-    members = holder.get(key) if isinstance(holder, dict) else None
-    values = members.values() if isinstance(members, dict) else ()
-    return [member for member in values if isinstance(member, dict)]
 
 
 def _address(url: str) -> tuple[object, ...] | None:

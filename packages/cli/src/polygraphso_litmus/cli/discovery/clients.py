@@ -192,11 +192,10 @@ def home_folder(environ: Mapping[str, str], platform: str) -> Path:
     return Path(environ.get("USERPROFILE" if platform == "win32" else "HOME") or Path.home())
 
 
-def user_folders(environ: Mapping[str, str], platform: str) -> dict[str, Path]:
+def user_folders(home: Path, environ: Mapping[str, str], platform: str) -> dict[str, Path]:
     def folder(variable: str, default: str | Path) -> Path:
         return Path(environ.get(variable) or default)
 
-    home = home_folder(environ, platform)
     config = folder("XDG_CONFIG_HOME", home / ".config")
     app, system, etc = config, Path("/etc"), Path("/etc")
     if platform == "darwin":

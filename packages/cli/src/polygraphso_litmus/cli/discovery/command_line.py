@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -22,6 +23,20 @@ _SHELL_SWITCHES = {
     "pwsh": re.compile(r"-c(ommand)?", re.IGNORECASE),
     **dict.fromkeys(("sh", "bash", "zsh", "dash"), re.compile(r"-[eil]*c")),
 }
+# These only prepare the environment of the command that follows. Each has its options with values.
+_WRAPPERS = {
+    **dict.fromkeys(("env", "exec", "cross-env", "poetry run", "pipenv run", "pdm run"), ""),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "-n --name -p --prefix"),
+    **dict.fromkeys(("op run", "dotenvx run"), "-f --env-file"),
+    "dotenv": "-e",
+    "doppler run": "-p --project -c --config",
+    "infisical run": "--env --path --projectId",
+    "wsl": "-d --distribution -u --user",
+}
+_WRAPPER_SWITCHES = re.compile(r"-[eq]|--(exec|quiet|no-capture-output|live-stream|no-masking)")
+_WRAPPER_PACKAGE = re.compile(
+    r"(?:(cross-env)|(dotenv)-cli|@dotenvx/(dotenvx))(?:@(?:latest|[~^]?\d[\d.]*))?"
+)
 _NOT_ONE_COMMAND = "It is a shell script rather than one command."
 
 
@@ -58,7 +73,7 @@ def split_words(line: str) -> list[str]:
 
 
 def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
-    """The command inside `cmd /c`, `sh -c`, `env` and the like."""
+    """The command inside `cmd /c`, `sh -c`, `env`, `poetry run` and the like."""
     for _ in range(_MAX_WRAPPERS):
         words, env = list(line.words), dict(line.env)
         while words and (assignment := _ASSIGNMENT.fullmatch(words[0])):
@@ -67,10 +82,9 @@ def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
         if not words:
             raise UnusableError("Its command is empty.")
         program, line = program_name(words[0]), CommandLine(words, env, line.cwd)
-        if program in ("env", "exec", "wsl"):
+        if (inner := _inside_wrapper(program, words[1:])) is not None:
             require_installed(line, scope)
-            skipped = 2 if words[1:2] in (["--"], ["-e"], ["--exec"]) else 1
-            line = CommandLine(words[skipped:], env, line.cwd)
+            line = CommandLine(inner, env, line.cwd)
         elif program in _SHELL_SWITCHES:
             require_installed(line, scope)
             line = _inside_shell(program, line, scope)
@@ -102,6 +116,18 @@ def read_options(
             shown = without_secrets(name if name.startswith("--") else name[:2])
             raise UnusableError(f"litmus cannot follow `{program} {shown}`.")
     return Options(values, rest)
+
+
+def _inside_wrapper(program: str, words: Sequence[str]) -> Sequence[str] | None:
+    if program == "npx":
+        spec, *words = list(dropwhile(lambda word: word in ("-y", "--yes"), words)) or [""]
+        if package := _WRAPPER_PACKAGE.fullmatch(spec):
+            program = "".join(package.groups(""))
+    if program not in _WRAPPERS and words:
+        program, words = f"{program} {words[0]}", words[1:]
+    if program not in _WRAPPERS:
+        return None
+    return read_options(program, words, _WRAPPER_SWITCHES, _WRAPPERS[program].split()).rest
 
 
 def _inside_shell(shell: str, line: CommandLine, scope: Scope) -> CommandLine:

@@ -1,7 +1,7 @@
 """Reading the servers of one config file. One odd entry never loses the rest."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.cli.discovery.clients import BARE, PLUGIN, PLUGIN_MANIFEST, Client
 from polygraphso_litmus.cli.discovery.documents import Document, Keys, read_document
-from polygraphso_litmus.cli.discovery.entries import readings
+from polygraphso_litmus.cli.discovery.entries import Entry, readings
 from polygraphso_litmus.cli.discovery.found import Found, UnusableError
 from polygraphso_litmus.cli.discovery.values import Scope
 
@@ -26,7 +26,7 @@ def read_config(path: Path, client: Client, scope: Scope) -> Iterator[Found]:
         if not isinstance(document.data, dict):
             raise UnusableError("It is not a map of settings.")
     except UnusableError as error:
-        yield replace(file, problem=str(error))
+        yield replace(file, problem=str(error), line=error.line)
         return
     for keys, servers, folder in _server_lists(document, client):
         here = replace(file, line=document.line_of(keys))
@@ -34,11 +34,25 @@ def read_config(path: Path, client: Client, scope: Scope) -> Iterator[Found]:
             yield from _read_named(named, here, scope)
         elif isinstance(servers, dict | list):
             inner = replace(scope, folder=Path(folder)) if folder else scope
-            for key, entry in servers.items() if isinstance(servers, dict) else enumerate(servers):
+            for key, entry in _members(servers):
                 at = replace(file, kind="server", line=document.line_of((*keys, key)))
                 yield from _read_entry(replace(at, name=_name(key, entry)), entry, client, inner)
         elif servers is not None:
             yield replace(here, problem=f"Its `{keys[-1]}` is not a map of servers.")
+
+
+def raw_entries(path: Path, client: Client) -> Iterator[Entry]:
+    """A file's entries as they are written, secrets included. Raises UnusableError."""
+    document = read_document(path)
+    if isinstance(document.data, dict):
+        for _, servers, _ in _server_lists(document, client):
+            yield from (entry for _, entry in _members(servers) if isinstance(entry, dict))
+
+
+def _members(servers: Any) -> Iterable[tuple[str | int, Any]]:
+    if isinstance(servers, dict):
+        return servers.items()
+    return enumerate(servers) if isinstance(servers, list) else ()
 
 
 def _server_lists(document: Document, client: Client) -> Iterator[tuple[Keys, Any, str | None]]:

@@ -79,19 +79,19 @@ def _parse_jsonc(text: str) -> Document:
         data = json.loads(plain, parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
         fault = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        return _parse_json5(text, f"It is not valid JSON: {fault}.")
+        return _parse_json5(text, UnusableError(f"It is not valid JSON: {fault}.", error.lineno))
     return Document(data, _json_lines(plain))
 
 
-def _parse_json5(text: str, refusal: str) -> Document:
+def _parse_json5(text: str, refusal: UnusableError) -> Document:
     import json5
 
     if len(text) > _MAX_JSON5_CHARS:
-        raise UnusableError(refusal)
+        raise refusal
     try:
         return Document(json5.loads(text))
     except ValueError:
-        raise UnusableError(refusal) from None
+        raise refusal from None
 
 
 def _blanked(match: re.Match[str]) -> str:
@@ -124,10 +124,9 @@ def _parse_toml(text: str) -> Document:
     try:
         data = tomllib.loads(text)
     except ValueError as error:
-        where = re.search(r"line \d+, column \d+", str(error))
-        raise UnusableError(
-            f"It is not valid TOML at {where[0] if where else 'its end'}."
-        ) from None
+        if where := re.search(r"line (\d+), column \d+", str(error)):
+            raise UnusableError(f"It is not valid TOML at {where[0]}.", int(where[1])) from None
+        raise UnusableError("It is not valid TOML at its end.") from None
     return Document(data, _toml_lines(text))
 
 
@@ -161,8 +160,9 @@ def _parse_yaml(text: str) -> Document:
         root = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise UnusableError(f"It is not valid YAML{where}.") from None
+        line = mark.line + 1 if mark else None
+        where = f" at line {line}, column {mark.column + 1}" if mark else ""
+        raise UnusableError(f"It is not valid YAML{where}.", line) from None
     reader = _YamlReader()
     return Document(reader.value(root, ()) if root else {}, reader.lines)
 

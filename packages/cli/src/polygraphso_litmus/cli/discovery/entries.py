@@ -35,8 +35,12 @@ def readings(entry: Any) -> list[Reading]:
     return [reading for keys, reading in ways if _first(entry, keys)]
 
 
+def configured_url(entry: Entry) -> Any:
+    return _first(entry, _URL_KEYS)
+
+
 def _remote_launch(entry: Entry, scope: Scope) -> Launch:
-    return _remote(_text(_first(entry, _URL_KEYS), "URL"), scope)
+    return _remote(_text(configured_url(entry), "URL"), scope)
 
 
 def _remote(configured: str, scope: Scope) -> Launch:

@@ -9,6 +9,10 @@ from msgspec import Struct
 class UnusableError(Exception):
     """A file or an entry cannot be used. The sentence says why, and holds no configured value."""
 
+    def __init__(self, why: str, line: int | None = None) -> None:
+        super().__init__(why)
+        self.line = line
+
 
 class Launch(Struct, frozen=True, kw_only=True):
     """A configured server in litmus's terms."""

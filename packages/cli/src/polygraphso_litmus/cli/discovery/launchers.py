@@ -15,7 +15,7 @@ from polygraphso_litmus.cli.discovery.command_line import (
     require_installed,
 )
 from polygraphso_litmus.cli.discovery.found import Launch, UnusableError
-from polygraphso_litmus.cli.discovery.packages import npm_package, python_package
+from polygraphso_litmus.cli.discovery.packages import as_requirement, npm_package, python_package
 from polygraphso_litmus.cli.discovery.secrets import without_secrets
 from polygraphso_litmus.cli.discovery.values import Scope
 
@@ -54,6 +54,9 @@ def launch_of(line: CommandLine, scope: Scope) -> Launch:
         return launcher(line, scope)
     if line.words[0].lower().endswith(_SCRIPT_SUFFIXES):
         return _script(line.words, line.cwd, scope)
+    if served := _served_by_sdk([program_name(line.words[0]), *line.words[1:]], line.cwd, scope):
+        require_installed(line, scope)
+        return served
     program = without_secrets(program_name(line.words[0]))
     if program in ("docker", "podman"):
         raise UnusableError("It runs a container image, which litmus does not grade.")
@@ -109,7 +112,7 @@ def _node_package_manager(line: CommandLine, scope: Scope) -> Launch:
 
 
 def _node(line: CommandLine, scope: Scope) -> Launch:
-    if line.words[1:2] == ["run"]:
+    if line.words[1:2] in (["run"], ["watch"]):
         line = replace(line, words=[line.words[0], *line.words[2:]])
     options = _options(line, _NODE_SWITCHES, _NODE_VALUED)
     for module in options.all("--import", "--loader"):
@@ -118,6 +121,8 @@ def _node(line: CommandLine, scope: Scope) -> Launch:
     first, *args = options.rest
     if first.startswith("npm:"):
         return replace(npm_package(first), args=args)
+    if first.startswith(("jsr:", "http:", "https:")):
+        raise UnusableError("It runs a module from outside npm, which litmus cannot fetch.")
     return _script(options.rest, line.cwd, scope)
 
 
@@ -142,6 +147,8 @@ def _uvx(line: CommandLine, scope: Scope) -> Launch:
     first, *args = options.rest
     source = options.all("--from", "--spec")
     cwd = _moved(options, line.cwd, scope)
+    if not source and (served := _served_by_sdk(options.rest, cwd, scope)):
+        return replace(served, requirements=[first, *_requirements(options)])
     launch = _package(source[-1] if source else first, python_package, cwd, scope)
     beside = [*launch.requirements, *_requirements(options)]
     return replace(launch, args=args, entry=_entry(first) if source else None, requirements=beside)
@@ -165,8 +172,8 @@ def _uv_run(line: CommandLine, scope: Scope) -> Launch:
     if module := options.all("-m"):
         words = ["python", "-m", module[-1], *words]
     first, *args = words
-    if first in ("mcp", "fastmcp") and args[:1] == ["run"] and args[1:]:
-        launch = _script([re.sub(r"(?<=\.py):\w+$", "", args[1])], cwd, scope)
+    if served := _served_by_sdk(words, cwd, scope):
+        launch = served
     elif _PYTHON.fullmatch(first):
         launch = _python(replace(line, words=words, cwd=cwd), scope)
     elif first.endswith(".py"):
@@ -178,6 +185,14 @@ def _uv_run(line: CommandLine, scope: Scope) -> Launch:
         project = _local([".", *options.all("--project")][-1], cwd, scope)
         launch = Launch(target=project, args=args, entry=_entry(first))
     return replace(launch, requirements=beside)
+
+
+def _served_by_sdk(words: Sequence[str], cwd: Path, scope: Scope) -> Launch | None:
+    """`mcp run FILE` and `fastmcp run FILE`, where the file is the server and not the SDK."""
+    match words:
+        case ["mcp" | "fastmcp", "run", file, *_]:
+            return _script([re.sub(r"(?<=\.py):\w+$", "", file)], cwd, scope)
+    return None
 
 
 def _moved(options: Options, cwd: Path, scope: Scope) -> Path:
@@ -193,7 +208,7 @@ def _requirements(options: Options) -> list[str]:
     for spec in specs:
         if not str(python_package(spec).target).startswith("pypi/"):
             raise UnusableError("It adds a package from outside the registry.")
-    return [re.sub(r"@(?=v?\d)", "==", spec.removesuffix("@latest")) for spec in specs]
+    return [as_requirement(spec) for spec in specs]
 
 
 def _package(spec: str, parse: Callable[[str], Launch], cwd: Path, scope: Scope) -> Launch:
@@ -206,7 +221,7 @@ def _package(spec: str, parse: Callable[[str], Launch], cwd: Path, scope: Scope)
 def _entry(program: str) -> str:
     if not _PROGRAM_NAME.fullmatch(program) or is_launcher(program):
         raise UnusableError("It runs a command that is not one of its package's programs.")
-    return program
+    return re.sub(r"\.(exe|cmd)$", "", program)  # As a config written for Windows names it.
 
 
 def _script(words: Sequence[str], cwd: Path, scope: Scope) -> Launch:

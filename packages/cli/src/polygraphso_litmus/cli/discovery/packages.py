@@ -30,7 +30,7 @@ def python_package(spec: str) -> Launch:
     if github := _PIP_GITHUB.fullmatch(spec):
         return _launch(f"github/{github[1]}", github[2])
     try:
-        wanted = Requirement(re.sub(r"@(?=v?\d)", "==", spec.removesuffix("@latest")))
+        wanted = Requirement(as_requirement(spec))
     except InvalidRequirement:
         raise UnusableError(_NOT_FROM_A_REGISTRY) from None
     if wanted.url or spec.endswith((".whl", ".tar.gz")):
@@ -39,6 +39,11 @@ def python_package(spec: str) -> Launch:
     # A ref holds neither extras nor a range, so these go to the resolver beside it.
     beside = [str(wanted)] if wanted.extras or (wanted.specifier and not pin) else []
     return _launch(f"pypi/{wanted.name}", pin[1] if pin else None, beside)
+
+
+def as_requirement(spec: str) -> str:
+    """uv also takes npm's way of pinning, as in `demo@1.2`."""
+    return re.sub(r"@(?=v?\d)", "==", spec.removesuffix("@latest"))
 
 
 def _npm_pin(version: str | None) -> str | None:

@@ -25,7 +25,7 @@ def discover(
     home = clients.home_folder(environ, platform)
     found = list(_of_project(project, home))
     if user:
-        found += _of_user(clients.user_folders(environ, platform), Scope(home, home))
+        found += _of_user(clients.user_folders(home, environ, platform), Scope(home, home))
     unique: dict[tuple[object, ...], Found] = {}
     for one in found:
         place = (os.path.realpath(one.path), one.line, one.name)
@@ -36,9 +36,18 @@ def discover(
 def project_servers(project: Path, home: Path) -> Iterator[Found]:
     """What the project's own config files hold. It walks no folders."""
     scope = _project_scope(project, home)
+    for path, client in project_configs(scope.folder):
+        yield from read_config(path, client, scope)
+
+
+def project_configs(project: Path) -> Iterator[tuple[Path, clients.Client]]:
     for client in clients.CLIENTS:
-        for path in _matches(scope.folder, client.project):
-            yield from read_config(path, client, scope)
+        yield from ((path, client) for path in _matches(project, client.project))
+
+
+def user_configs(folders: Mapping[str, Path]) -> Iterator[tuple[Path, clients.Client]]:
+    for client in clients.CLIENTS:
+        yield from ((path, client) for path in _user_matches(folders, client.user))
 
 
 def skills_inside(folder: Path, project: Path) -> list[Found]:
@@ -71,17 +80,17 @@ def _of_project(project: Path, home: Path) -> Iterator[Found]:
 
 
 def _of_user(folders: Mapping[str, Path], scope: Scope) -> Iterator[Found]:
-    def matches(patterns: Iterable[str]) -> Iterator[Path]:
-        for name, _, rest in (pattern.partition("/") for pattern in patterns):
-            yield from _matches(folders[name], [rest])
-
-    for client in clients.CLIENTS:
-        for path in matches(client.user):
-            yield from read_config(path, client, scope)
-    for skills in matches(clients.USER_SKILLS):
+    for path, client in user_configs(folders):
+        yield from read_config(path, client, scope)
+    for skills in _user_matches(folders, clients.USER_SKILLS):
         yield from _of_skills_folder(skills, scope)
-    for plugins in matches(clients.USER_PLUGINS):
+    for plugins in _user_matches(folders, clients.USER_PLUGINS):
         yield from _of_tree(plugins, scope, all_plugins=True)
+
+
+def _user_matches(folders: Mapping[str, Path], patterns: Iterable[str]) -> Iterator[Path]:
+    for name, _, rest in (pattern.partition("/") for pattern in patterns):
+        yield from _matches(folders[name], [rest])
 
 
 def _matches(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:

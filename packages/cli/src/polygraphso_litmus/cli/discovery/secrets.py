@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from polygraphso_litmus.probes.secrets.variables import is_secret_name
-from polygraphso_litmus.probes.wire.credentials import public_url, split_user
+from polygraphso_litmus.probes.wire.credentials import looks_random, public_url, split_user
 from polygraphso_litmus.probes.words import name_words, vocabulary
 
 STAND_IN = "redacted"
@@ -29,10 +29,6 @@ _ISSUED = re.compile(
     r"|pypi-Ag|hf_|ntn_|secret_|sbp_|lin_api_)(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{12,}+"
 )
 _RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
-_RANDOM = re.compile(
-    r"(?<![A-Za-z0-9])(?=[A-Za-z]*+\d)(?=\d*+[A-Za-z])[A-Za-z0-9]{16}"
-    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-)
 # The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
 _USER_PART = re.compile(r"(?<=://)(?:([^\s:/@]{0,200}+:)(?!\d+/)\S{1,500}|[^\s:/@]{1,500}+)(?=@)")
 _SCHEME_WORD = re.compile(r"\b(Bearer|Basic|Token) +[^\s\"',]{4,}+", re.IGNORECASE)
@@ -91,6 +87,6 @@ def _without_named_secrets(text: str) -> str:
 def _zeroed_if_random(run: re.Match[str]) -> str:
     """It may be an id rather than a secret, so it keeps its shape."""
     name, equals, value = run[0].partition("=") if "=" in run[0].rstrip("=") else ("", "", run[0])
-    if not _RANDOM.search(run[0]):
+    if not looks_random(run[0]):
         return run[0]
-    return (STAND_IN if _RANDOM.search(name) else name) + equals + re.sub(r"[^\W_]", "0", value)
+    return (STAND_IN if looks_random(name) else name) + equals + re.sub(r"[^\W_]", "0", value)
