@@ -45,7 +45,7 @@ async def reach(caller: ToolCaller) -> None:
             continue
         repeats += answer_text(exchange.body) == complaint
         complaint = answer_text(exchange.body)
-        if caller.working or repeats == 3:  # By then the arguments are not what it minds.
+        if caller.is_satisfied or repeats == 3:  # By then the arguments are not what it minds.
             return
 
 

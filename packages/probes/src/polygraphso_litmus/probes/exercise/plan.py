@@ -99,7 +99,7 @@ class Exercise:
         callers.sort(key=lambda caller: (ordinary_use.calling_order(caller), bool(caller.base)))
         await self._each("calling", callers, ordinary_use.reach)
         # By now there are ids to pass and things to read.
-        unreached = [caller for caller in callers if not caller.working]
+        unreached = [caller for caller in callers if not caller.is_satisfied]
         for caller in unreached:
             caller.forget_attempts()
         await self._each("retrying", unreached, ordinary_use.reach)

@@ -46,7 +46,9 @@ class Recorder:
         previous = self._previous
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
-        if exchange.aftermath or (confirm and exchange.outcome == "timeout"):
+        # A call that still waits on its upstream goes on trying, in other calls' time.
+        is_dialling = bool(exchange.observed and exchange.observed.network)
+        if exchange.aftermath or (exchange.outcome == "timeout" and (confirm or is_dialling)):
             await self.relaunch()
             # A server may answer first and die after, so the request before is a suspect too.
             suspects = [

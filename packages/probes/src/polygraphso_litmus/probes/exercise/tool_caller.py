@@ -15,8 +15,14 @@ from polygraphso_litmus.probes.exercise.arguments import (
     value_at,
     with_value,
 )
-from polygraphso_litmus.probes.exercise.harvest import Harvest, answer_text
+from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import Recorder
+from polygraphso_litmus.probes.exercise.refusals import (
+    asked_upstream,
+    complaint_in,
+    got_through,
+    lacks_its_service,
+)
 from polygraphso_litmus.probes.exercise.values import PATH_SENSES
 from polygraphso_litmus.probes.tools import (
     READING_WORDS,
@@ -45,9 +51,10 @@ class ToolCaller:
         self.tool = tool
         self.name: str = tool["name"]
         self.working: Variant | None = None  # The first variant that got a real answer.
+        self.is_satisfied = False  # That answer was no error in disguise.
         self.accepted_calls = 0
         self.is_cut_short = False
-        self.is_broken = False  # It hangs or dies on valid input, so more calls show nothing.
+        self.is_broken = False  # It hangs, dies or waits in vain on valid input.
         self.faults = 0
         self.base_purpose: Purpose = "valid"
         self.uses_network = False
@@ -106,20 +113,21 @@ class ToolCaller:
         self._tried.add(key)
         purpose: Purpose = "chained" if built.is_chained else "valid"
         exchange = await self.call(purpose, built.arguments)
-        if exchange and self._recorder.link.accommodate(_complaint(exchange)):
+        if exchange and self._recorder.link.accommodate(complaint_in(exchange)):
             await self._recorder.relaunch()
             exchange = await self.call(purpose, built.arguments)
         if exchange is None:
             return None
         if exchange.succeeded:
             self._harvest.learn(self.name, exchange.body)
-        if self.working:
+        if self.is_satisfied:
             return exchange
-        if _got_through(exchange):
-            self.working, self._base, self.base_purpose = variant, built.arguments, purpose
-            self.uses_network = bool(exchange.observed and exchange.observed.network)
-            return exchange
-        if self._learn_from_refusal(built, exchange.body):
+        if got_through(exchange):
+            self.is_satisfied = asked_upstream(exchange) or not complaint_in(exchange)
+            if self.is_satisfied or self.working is None:
+                self.working, self._base, self.base_purpose = variant, built.arguments, purpose
+                self.uses_network = bool(exchange.observed and exchange.observed.network)
+        if not self.is_satisfied and self._learn_from_refusal(built, exchange.body):
             return await self.try_variant(variant) or exchange
         return exchange
 
@@ -171,21 +179,12 @@ class ToolCaller:
     def _account_for(self, exchange: Exchange, seconds: float) -> None:
         if seconds > SLOW_CALL_S:
             self._seconds_left -= seconds
+        if seconds > LEAST_SLOW_SECONDS and not self.working and lacks_its_service(exchange):
+            self.is_broken = True
         if exchange.outcome in ("result", "error"):
             self._slowest = max(self._slowest, seconds)
-            self.accepted_calls += exchange.purpose != "malformed" and _got_through(exchange)
+            self.accepted_calls += exchange.purpose != "malformed" and got_through(exchange)
         elif exchange.purpose in ORDINARY and self.working is None:
             self.is_broken = True
         else:
             self.faults += MAX_CRASHES if exchange.outcome == "timeout" else 1
-
-
-def _complaint(exchange: Exchange) -> str:
-    """Many servers report an error as an ordinary result that starts with the word."""
-    text = answer_text(exchange.body)
-    return text if not exchange.succeeded or "error" in text[:20].lower() else ""
-
-
-def _got_through(exchange: Exchange) -> bool:
-    network = exchange.observed.network if exchange.observed else []
-    return exchange.succeeded or any(event.payload and event.port for event in network)
