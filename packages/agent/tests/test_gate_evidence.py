@@ -58,6 +58,7 @@ def test_an_attestation_that_cannot_pass(service, online):
         (attested(data, revoked=1), None, "revoked"),
         (attested(data, expires=1), None, "expired"),
         (attested(data), bundle_json(disclaimer="Edited."), "evidence"),
+        (attested(data), bundle_json(disclaimer="Edited.", safety=bundle_json()), "evidence"),
     ):
         service.hold(answer)
         assert gate(PINNED, attestation=UID, bundle=bundle, settings=online).failed_check == check

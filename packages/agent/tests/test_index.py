@@ -12,6 +12,7 @@ from polygraphso_litmus.agent.index import Index, bundle_path, store_bundle
 from polygraphso_litmus.agent.library import check_server, list_servers, request_grade
 from polygraphso_litmus.core.bundle import parse_bundle
 from polygraphso_litmus.core.errors import ServiceError, UsageError
+from polygraphso_litmus.onchain.schemas import encode_litmus_attestation, evidence_hash
 
 LATER = "2027-01-01T00:00:00.000Z"
 
@@ -138,3 +139,10 @@ def test_any_ref_gives_a_plain_file_name(ref, version):
 def test_refs_that_look_alike_do_not_share_a_file():
     refs = ["npm/a_b", "npm/a/b", "npm/A_b", "npm/a-b"]
     assert len({bundle_path(Path(), ref, "1").name.lower() for ref in refs}) == len(refs)
+
+
+def test_a_bundle_is_stored_from_a_file_and_keeps_its_hash(tmp_path):
+    data = bundle_json("failing", fromALaterRelease=None)
+    stored = store_bundle(str(tmp_path / "index"), str(write_json(tmp_path / "a.json", data)))
+    assert evidence_hash(str(stored)) == evidence_hash(data)
+    assert encode_litmus_attestation(stored) == encode_litmus_attestation(data)

@@ -1,32 +1,10 @@
-"""Saved bundles as evidence: opening one, and stating it as an index does."""
-
-from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any
+"""A server's bundle as evidence: opening it, and stating it as an index does."""
 
 from polygraphso_litmus.agent.published import PublishedCategory, PublishedDetail, PublishedFinding
 from polygraphso_litmus.core.bundle import Bundle, Category, parse_bundle
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import read_json
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.probes.secrets.variables import is_secret_name
-
-BundleSource = Bundle | Mapping[str, Any] | str | PathLike[str]
-
-
-def bundle_data(source: BundleSource | Record) -> JsonObject:
-    """A bundle's JSON exactly as it was received, since that is what an attestation hashes."""
-    if isinstance(source, Record):
-        return source.to_dict()
-    data = source if isinstance(source, Mapping) else read_json(Path(source))
-    if isinstance(data, Mapping):
-        # What the skill program prints holds the bundle as one member.
-        data = data.get("safety", data)
-    if not isinstance(data, Mapping):
-        raise UsageError(f"{source} is not an evidence bundle.", "Give a file written by --out.")
-    return dict(data)
 
 
 def is_of_a_skill(data: JsonObject) -> bool:

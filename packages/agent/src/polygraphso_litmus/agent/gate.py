@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Collection
 
 from msgspec import Struct, structs
 
-from polygraphso_litmus.agent.bundles import BundleSource, bundle_data
 from polygraphso_litmus.agent.claims import (
     NoClaimError,
     claim_of_attestation,
@@ -34,6 +33,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import Attestation
+from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 
 _LOG_LINES = 3
 _SAME_LAUNCH = "If it was graded with arguments or variables, the gate needs the same ones."

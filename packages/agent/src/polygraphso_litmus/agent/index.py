@@ -14,7 +14,6 @@ from pathlib import Path
 from msgspec import structs
 
 from polygraphso_litmus.agent.bundles import (
-    bundle_data,
     is_default_launch,
     published_detail,
     server_bundle,
@@ -30,6 +29,7 @@ from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 from polygraphso_litmus.onchain.schemas import epoch_seconds
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
@@ -43,10 +43,12 @@ def bundle_path(folder: Path, server_ref: str, version: str | None) -> Path:
     return folder / f"{readable}-{digest}.json"
 
 
-def store_bundle(folder: Path, bundle: Bundle) -> Path:
+def store_bundle(folder: str | os.PathLike[str], bundle: BundleSource) -> Path:
     """Add a bundle to an index, replacing the one stored for the same version."""
-    path = bundle_path(folder, bundle.server_ref, bundle.resolved_version)
-    write_atomically(path, canonical_json(bundle) + "\n")
+    data = bundle_data(bundle)
+    parsed = server_bundle(data, "The value to store")
+    path = bundle_path(Path(folder), parsed.server_ref, parsed.resolved_version)
+    write_atomically(path, canonical_json(data) + "\n")
     return path
 
 

@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TypedDict, Unpack
 
 from polygraphso_litmus.agent import lookup, proofs
-from polygraphso_litmus.agent.bundles import BundleSource, bundle_data
 from polygraphso_litmus.agent.decision import DEFAULT_PASSING, GateDecision, LiveFingerprint
 from polygraphso_litmus.agent.gate import (
     Evidence,
@@ -21,8 +20,8 @@ from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup
 from polygraphso_litmus.core.blocking import blocking_twin, run_blocking
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.onchain.attestations import Attestation, SkillAttestation
+from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 
 
 class _Launch(TypedDict, total=False):
@@ -79,7 +78,7 @@ def verify_attestation(
     ref: str | None = None,
     *,
     uid: str | None = None,
-    bundle: BundleSource | SkillBundle | None = None,
+    bundle: BundleSource | None = None,
     kind: proofs.Kind | None = None,
     settings: Settings | None = None,
 ) -> proofs.Proof:

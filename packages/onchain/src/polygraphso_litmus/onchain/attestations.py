@@ -8,8 +8,8 @@ from msgspec import field
 from polygraphso_litmus.core.bundle import Status
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.onchain.evidence import BundleSource
 from polygraphso_litmus.onchain.schemas import (
-    AnyBundle,
     evidence_hash,
     server_fields,
     skill_fields,
@@ -73,7 +73,7 @@ def require_addresses(addresses: Iterable[str]) -> None:
 
 
 def evidence_mismatches(
-    attestation: Attestation | SkillAttestation, bundle: AnyBundle
+    attestation: Attestation | SkillAttestation, bundle: BundleSource
 ) -> list[str]:
     """Why a bundle is not the one attested; empty if it is, in either key order.
 

@@ -1,6 +1,5 @@
 """The data of the two EAS schemas: made from a bundle, encoded and decoded."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
 
@@ -10,9 +9,7 @@ from polygraphso_litmus.core.bundle import Status
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.record import Record
-
-# A bundle as one of our types, or as decoded JSON. Only the latter keeps a file's exact hash.
-AnyBundle = Record | Mapping[str, Any]
+from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 
 _STATUSES: tuple[Status, ...] = ("pass", "fail", "skipped")
 _SKIPPED = 2
@@ -104,7 +101,7 @@ class SkillFields(Fields, frozen=True):
 
 
 def encode_litmus_attestation(
-    bundle: AnyBundle, evidence_uri: str = "", evidence_hash: str | None = None
+    bundle: BundleSource, evidence_uri: str = "", evidence_hash: str | None = None
 ) -> bytes:
     """The `data` of an attestation of a server's bundle, for a wallet to sign and send.
 
@@ -114,7 +111,7 @@ def encode_litmus_attestation(
 
 
 def encode_skill_attestation(
-    bundle: AnyBundle,
+    bundle: BundleSource,
     evidence_uri: str = "",
     evidence_hash: str | None = None,
     resolved_ref: str | None = None,
@@ -135,17 +132,18 @@ def decode_skill_attestation(data: bytes | str) -> SkillFields:
     return SkillFields.decode(data)
 
 
-def evidence_hash(bundle: AnyBundle, *, index_keys_first: bool = True) -> str:
+def evidence_hash(bundle: BundleSource, *, index_keys_first: bool = True) -> str:
     """Keccak-256 of a bundle's canonical JSON. `index_keys_first=False` is polygraph.so's order."""
-    return _keccak(canonical_json(bundle, index_keys_first=index_keys_first).encode())
+    text = canonical_json(bundle_data(bundle), index_keys_first=index_keys_first)
+    return _keccak(text.encode())
 
 
-def server_fields(bundle: AnyBundle) -> ServerFields:
+def server_fields(bundle: BundleSource) -> ServerFields:
     subject, codes = ("serverRef", "toolDefsFingerprint"), ("C-01", "C-02", "C-03", "C-04")
     return ServerFields(*_values(bundle, subject, codes, "resolvedVersion"))
 
 
-def skill_fields(bundle: AnyBundle) -> SkillFields:
+def skill_fields(bundle: BundleSource) -> SkillFields:
     subject, codes = ("skillRef", "contentHash"), ("S-01", "S-03", "S-04")
     return SkillFields(*_values(bundle, subject, codes, "resolvedRef"))
 
@@ -167,16 +165,16 @@ def _encode(fields: ServerFields | SkillFields, uri: str, digest: str | None) ->
 
 
 def _values(
-    bundle: AnyBundle, subject: tuple[str, ...], codes: tuple[str, ...], pin: str
+    bundle: BundleSource, subject: tuple[str, ...], codes: tuple[str, ...], pin: str
 ) -> list[Any]:
-    data = bundle.to_dict() if isinstance(bundle, Record) else bundle
+    data = bundle_data(bundle)
     try:
         status = {row["code"]: _STATUSES.index(row["status"]) for row in data["categories"]}
         return [
             *(data[key] for key in subject),
             *(status.get(code, _SKIPPED) for code in codes),
             data["grade"],
-            evidence_hash(dict(data)),
+            evidence_hash(data),
             "",
             data["methodologyVersion"],
             int(epoch_seconds(data["ranAt"])),

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.agent.bundles import bundle_data, is_of_a_skill
+from polygraphso_litmus.agent.bundles import is_of_a_skill
 from polygraphso_litmus.agent.index import json_files
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.core.bundle import parse_bundle
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.rubric import grade_skill_categories
 from polygraphso_litmus.core.skill_bundle import parse_skill_bundle
+from polygraphso_litmus.onchain.evidence import bundle_data
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
 
