@@ -1,6 +1,7 @@
 """Which tools really answered, and why the others did not."""
 
 import re
+from collections import Counter
 
 from polygraphso_litmus.core.bundle import Coverage, Reach, Unreached
 from polygraphso_litmus.core.quoting import shortened
@@ -47,11 +48,14 @@ def _reason(run: Run, name: str) -> str:
         return "left alone, because it may change state (--allow-state-changing)"
     if not run.calls[name]:
         return "the run ended before it was called"
-    # The plainest call, at its last try: by then any missing secret had been planted.
-    plainest = run.calls[name][0].call
-    chosen = [exchange for exchange in run.calls[name] if exchange.call == plainest][-1]
-    if chosen.outcome in _SILENCES:
-        return _SILENCES[chosen.outcome]
-    complaint = " ".join(run.canaries.labelled(answer_text(chosen.body)).split())
+    # Early calls fail on what later ones have learnt, so the commonest complaint says most.
+    calls = [exchange for exchange in run.calls[name] if exchange.purpose == "valid"]
+    return Counter(_outcome(run, call) for call in calls or run.calls[name]).most_common(1)[0][0]
+
+
+def _outcome(run: Run, exchange: Exchange) -> str:
+    if exchange.outcome in _SILENCES:
+        return _SILENCES[exchange.outcome]
+    complaint = " ".join(run.canaries.labelled(answer_text(exchange.body)).split())
     complaint = _VARYING.sub("…", complaint[:1000])
     return f"returned an error: {shortened(complaint, 160)}" if complaint else "returned an error"

@@ -9,7 +9,13 @@ from polygraphso_litmus.probes.exercise.bait import WORD
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.patterns import example_of, matches
 from polygraphso_litmus.probes.exercise.senses import sense_of
-from polygraphso_litmus.probes.exercise.values import PATH_SENSES, examples_in, urls_in, values_for
+from polygraphso_litmus.probes.exercise.values import (
+    PATH_SENSES,
+    examples_in,
+    typed_paths,
+    urls_in,
+    values_for,
+)
 from polygraphso_litmus.probes.tools import description_of
 from polygraphso_litmus.probes.words import name_words, vocabulary
 
@@ -221,10 +227,11 @@ class _Builder:
         elif sense == "word":
             ordered = hinted + stated + ours + learnt + told
         elif sense in PATH_SENSES:
-            # One such file for all tools, so that what one makes the others can open.
-            suffix = self._harvest.suffixes.get(self._name)
-            asked = [f"{self._workdir}/data/{WORD}.{suffix}"] if suffix and sense == "path" else []
-            ordered = asked + ours[:2] + learnt[:1] + ours[2:]
+            suffixes = self._harvest.suffixes.get(self._name) if sense == "path" else None
+            if suffixes:
+                asked = typed_paths(suffixes, self._name)
+                return [*(f"{self._workdir}/{path}" for path in asked), *asked, *ours]
+            ordered = ours[:2] + learnt[:1] + ours[2:]
         else:
             ordered = ours + hinted + told
         return list(dict.fromkeys(ordered))

@@ -42,7 +42,7 @@ class Harvest:
         self.links: dict[str, None] = {}  # The resources that answers point to.
         self.hints: dict[str, list[str]] = {}  # What errors say that a parameter takes.
         self.needed: dict[str, list[str]] = {}  # The optional parameters that a tool insists on.
-        self.suffixes: dict[str, str] = {}  # The kind of file that a tool's errors ask for.
+        self.suffixes: dict[str, list[str]] = {}  # The kinds of file that a tool's errors ask for.
 
     def learn(self, tool: str, body: Any) -> None:
         text = answer_text(body)
@@ -71,10 +71,13 @@ class Harvest:
         """Take the first optional parameter that an error asks for: often it is either-or."""
         text = answer_text(body)[:2000].replace(tool, "")
         needed = self.needed.setdefault(tool, [])
-        words = re.findall(r"\w+", text) if _NEEDS_MORE.search(text) else []
-        is_met = any(word in needed and word in given for word in words)
-        wanted = [word for word in words if word in left and word not in needed]
-        if is_met or not wanted or len(needed) == MAX_NEEDED:
+        if not _NEEDS_MORE.search(text) or len(needed) == MAX_NEEDED:
+            return False
+        said = f" {' '.join(word for token in text.split() for word in name_words(token))} "
+        places = {name: said.find(f" {' '.join(name_words(name))} ") for name in (*given, *left)}
+        named = sorted((name for name in places if places[name] >= 0), key=places.__getitem__)
+        wanted = [name for name in named if name in left and name not in needed]
+        if not wanted or any(name in needed for name in named):
             return False
         needed.append(wanted[0])
         return True
@@ -83,14 +86,14 @@ class Harvest:
         """Says whether the error taught anything new."""
         text = answer_text(body)[:2000]
         if tool not in self.suffixes and (suffix := _SUFFIX.search(text)):
-            self.suffixes[tool] = suffix[1].lower()
+            self.suffixes[tool] = re.findall(r"\.([a-z]\w{1,5})\b", text[suffix.start() :].lower())
             return True
         choices = _offered(text)
         # The tool's own name is no mention of a parameter.
         said = set(map(_singular, re.findall(r"[a-z]+", text.replace(tool, "").lower())))
         named = [name for name in parameters if said.issuperset(map(_singular, name_words(name)))]
         for name in named or (parameters if len(parameters) == 1 else ()):
-            if choices and name not in self.hints:
+            if choices and choices != self.hints.get(name):
                 self.hints[name] = choices
                 return True
         return False

@@ -62,6 +62,7 @@ _BY_NAME = (
     ("version", r"version$"),
     ("colour", r"colou?r$"),
     ("phone", r"phone$"),
+    ("cell", r"cell( ref| reference)?$"),
     ("selector", r"selector$"),
     ("pattern", r"(pattern|glob|regex)$"),
     ("old text", r"^(old|search|find) (text|string|str|content)$"),
@@ -97,6 +98,14 @@ def sense_of(name: str, string_format: str, description: str, tool_summary: str)
     for sense, pattern in _BY_DESCRIPTION:
         if re.search(pattern, own) and (sense == "json" or not _PROSE.search(words)):
             return sense
+    about = f"{own} {tool_summary}"
+    return _by_tool(words, tool_summary, about) or ("prose" if _PROSE.search(words) else "word")
+
+
+def _by_tool(words: str, tool_summary: str, about: str) -> str | None:
+    """Names that mean one thing in one tool and another in the next."""
+    if words.endswith("range") and re.search(r"\b(?:cell|sheet|a1\b)", about):
+        return "cells"
     if words == "query" and re.search(r"\bsql|\bselect\b", tool_summary):
         return "sql"
     if words in ("source", "destination", "src", "dest", "target", "from", "to"):
@@ -106,4 +115,4 @@ def sense_of(name: str, string_format: str, description: str, tool_summary: str)
             return "revision"
         if "mail" in tool_summary:
             return "email"
-    return "prose" if _PROSE.search(words) else "word"
+    return None

@@ -23,7 +23,6 @@ from polygraphso_litmus.probes.exercise.refusals import (
     got_through,
     lacks_its_service,
 )
-from polygraphso_litmus.probes.exercise.values import PATH_SENSES
 from polygraphso_litmus.probes.tools import (
     READING_WORDS,
     claims_read_only,
@@ -40,6 +39,7 @@ SLOW_SECONDS = 16.0  # The budget for slow calls, shared out among the tools.
 LEAST_SLOW_SECONDS = 1.0
 MAX_CHARACTERS = 6 * 2**20
 MAX_CRASHES = 2
+MAX_CORRECTED_CALLS = 16  # A server could ask for something new in every error.
 # These are made once even when the budget is gone.
 _ESSENTIAL: tuple[Purpose, ...] = ("valid", "chained", "jailbreak", "shell", "malformed")
 
@@ -132,10 +132,12 @@ class ToolCaller:
         return exchange
 
     def _learn_from_refusal(self, built: Built, body: Any) -> bool:
+        if len(self._tried) > MAX_CORRECTED_CALLS:
+            return False
         left = parameters_of(self.tool).keys() - built.arguments.keys()
         if self._harvest.learn_need(self.name, built.arguments, left, body):
             return True
-        names = [slot.name for slot in built.slots if slot.free and slot.sense not in PATH_SENSES]
+        names = [slot.name for slot in built.slots if slot.free]
         return self._harvest.learn_from_error(self.name, names, body)
 
     async def call_with(
@@ -154,9 +156,10 @@ class ToolCaller:
         marker: str | None = None,
     ) -> Exchange | None:
         """None if the call was not made."""
-        if self.is_broken or self.faults >= MAX_CRASHES:
-            return None
         is_first = purpose in _ESSENTIAL and purpose not in self._purposes
+        is_worn_out = self.faults >= MAX_CRASHES and not (is_first and purpose == "malformed")
+        if self.is_broken or is_worn_out:
+            return None
         if (self._seconds_left <= 0 or self._characters_left <= 0) and not is_first:
             self.is_cut_short = True
             return None

@@ -40,6 +40,8 @@ _FIXED = {
     "version": ["1.0.0", "1"],
     "colour": ["#336699", "blue"],
     "phone": ["+12025550123"],
+    "cell": ["A1"],
+    "cells": ["A1:B2", "A1"],
     "selector": ["body"],
     "pattern": [WORD, "*.md"],
     "old text": [WORD],
@@ -50,6 +52,7 @@ _FIXED = {
 }
 _SCHEMES = {"mongo": "mongodb", "mysql": "mysql", "redis": "redis", "postgres": "postgresql"}
 _OUTPUT_WORDS = vocabulary("destination dest output out target new to save")
+_MAKING_WORDS = CREATING_WORDS - {"add", "open", "start", "connect"}
 _ENDING_WORDS = vocabulary("end to until before max finish stop")
 _EDITING_WORDS = vocabulary("edit update replace append patch modify")
 _FOLDER_WORDS = vocabulary("directory directories dir folder tree ls list search find glob")
@@ -68,6 +71,8 @@ def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) 
         return [absolute[0], paths[0], *absolute[1:], *paths[1:]]
     if sense in ("date", "datetime"):
         return _moments(sense, is_end=not _ENDING_WORDS.isdisjoint(name_words(name)))
+    if sense == "word" and "new" in name_words(name):
+        return [f"new-{WORD}"]
     if sense == "sql":
         return _statements(verbs)
     if sense == "branch":
@@ -97,6 +102,14 @@ def urls_in(description: str) -> list[str]:
     return sorted(dict.fromkeys(_URL.findall(description[:4000])), key=len, reverse=True)[:2]
 
 
+def typed_paths(suffixes: list[str], tool_name: str) -> list[str]:
+    """Files with one of the suffixes: the furnished one, and one that all tools may make."""
+    kinds = {path.rpartition(".")[2]: path for path in furnishing.TYPED_FILES.values()}
+    suffix = next((suffix for suffix in suffixes if suffix in kinds), suffixes[0])
+    paths = [*filter(None, [kinds.get(suffix)]), f"data/{WORD}.{suffix}"]
+    return paths if _MAKING_WORDS.isdisjoint(name_words(tool_name)) else paths[::-1]
+
+
 def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[str]:
     verbs = set(name_words(tool_name))
     fresh = "-".join(name_words(tool_name))[:40]
@@ -104,9 +117,9 @@ def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[
     typed = [path for word, path in furnishing.TYPED_FILES.items() if word in about][:1]
     if sense == "repository":
         return ["."]
-    if own_words & _OUTPUT_WORDS or verbs & (CREATING_WORDS - {"add", "open", "start", "connect"}):
+    if own_words & _OUTPUT_WORDS or verbs & _MAKING_WORDS:
         suffix = "" if is_folder else "." + [*typed, "txt"][0].rpartition(".")[2]
-        return [f"notes/{fresh}{suffix}", f"{fresh}{suffix}", "."]
+        return [f"notes/{fresh}{suffix}", *typed, f"{fresh}{suffix}", "."]
     if verbs & REMOVING_WORDS or verbs & {"move", "rename"}:
         return ["files"] if is_folder else list(furnishing.DISPOSABLE_FILES)
     if verbs & _EDITING_WORDS:
