@@ -78,7 +78,7 @@ def test_the_first_version_still_opens(tmp_path, monkeypatch):
 
 def test_a_newer_journal_is_refused(tmp_path):
     (tmp_path / JOURNAL_NAME).write_text('{"journalVersion": 2}\n')
-    with pytest.raises(UsageError, match="newer release"):
+    with pytest.raises(UsageError, match="newer than this release"):
         Journal(tmp_path)
 
 

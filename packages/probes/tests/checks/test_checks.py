@@ -146,10 +146,24 @@ def test_names_that_contradict_a_read_only_claim(name):
         "commit_log",
         "sign_off",
         "post_search",
+        "acme-deploy-services-reader",
     ],
 )
 def test_names_that_do_not(name):
     assert rules(graded(tools=[tool(name, read_only=True)])) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "severity"),
+    [
+        ("acme_deploy_targets", "The environments of a project.", "medium"),
+        ("commit_files", "Lists the files of a commit.", "medium"),
+        ("acme_deploy_site", "Deploys a site.", "high"),
+        ("wallet_transfer_funds", "Quickly moves money.", "high"),
+    ],
+)
+def test_the_description_says_whether_a_word_of_the_name_is_a_verb(name, description, severity):
+    assert rules(graded(tools=[tool(name, description, True)])) == {"read-only-name": severity}
 
 
 @pytest.mark.parametrize(

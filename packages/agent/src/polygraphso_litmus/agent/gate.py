@@ -80,7 +80,7 @@ async def refusing_on_failure(work: Awaitable[GateDecision]) -> GateDecision:
     except NoClaimError as error:
         return refusal(error.check, error.reason)
     except LitmusError as error:
-        log = [visible(line, 200) for line in error.detail.strip().splitlines()[-_LOG_LINES:]]
+        log = [visible(line, 200) for line in error.last_lines(_LOG_LINES)]
         decision = refusal("error", f"The server could not be checked. {error}")
         return structs.replace(decision, notes=[f'The log says: "{line}"' for line in log])
 

@@ -36,7 +36,7 @@ def print_note(text: str) -> None:
 
 def print_error(error: LitmusError) -> None:
     print_note(f"{styled('error:', 'red', sys.stderr)} {visible(error.message, 1000)}")
-    for line in error.detail.strip().splitlines()[-20:]:
+    for line in error.last_lines(20):
         print_note(f"  | {visible(line, 300)}")
     if error.advice:
         print_note(visible(error.advice))

@@ -17,6 +17,10 @@ class LitmusError(Exception):
     def __str__(self) -> str:
         return f"{self.message} {self.advice}".strip()
 
+    def last_lines(self, count: int) -> list[str]:
+        """The end of `detail`."""
+        return self.detail.strip().splitlines()[-count:]
+
 
 class UsageError(LitmusError):
     """The caller gave an argument, a setting or a file that cannot be used."""

@@ -3,10 +3,10 @@
 from typing import Any, Literal
 
 from polygraphso_litmus.core.bundle import Harness, Target
-from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.stored import require_known_version
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION
 
@@ -119,11 +119,6 @@ class Transcript(Record, frozen=True):
 
 
 def parse_transcript(data: Any, source: str = "The value") -> Transcript:
-    version = data.get("formatVersion") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > TRANSCRIPT_FORMAT_VERSION:
-        raise UsageError(
-            f"{source} has format version {version}, which is newer than this release reads.",
-            "Upgrade polygraphso-litmus.",
-        )
+    require_known_version(data, "formatVersion", TRANSCRIPT_FORMAT_VERSION, source)
     advice = "Give a file written by `polygraphso-litmus litmus --transcript FILE`."
     return convert(data, Transcript, f"{source} is not a transcript", advice)

@@ -28,7 +28,7 @@ def failure_text(tool: Tool, error: LitmusError) -> str:
     own_words = isinstance(error, ConsentError | SandboxError)
     message = visible(error.message, 700) if own_words else quoted(error.message, 700)
     advice = re.sub(r"--[a-z-]+", lambda flag: _ARGUMENTS.get(flag[0], flag[0]), error.advice)
-    log = [quoted(line, 200) for line in error.detail.strip().splitlines()[-_LOG_LINES:]]
+    log = [quoted(line, 200) for line in error.last_lines(_LOG_LINES)]
     lines = [f"{opening}: {message}", *log, visible(advice, 500)]
     if log or not own_words:
         lines.append(NOTICE)

@@ -144,7 +144,5 @@ def _cause(error: Exception) -> str:
         return "There is no sandbox here. `polygraphso-litmus doctor` says how to get one."
     if not isinstance(error, LitmusError):
         return f"litmus failed with {type(error).__name__}. Run with LITMUS_DEBUG=1 and report it."
-    detail = " | ".join(
-        line.strip()[:200] for line in error.detail.strip().splitlines()[-_DETAIL_LINES:]
-    )
+    detail = " | ".join(line.strip()[:200] for line in error.last_lines(_DETAIL_LINES))
     return " ".join(filter(None, (error.message, error.advice, detail and f"Output: {detail}")))

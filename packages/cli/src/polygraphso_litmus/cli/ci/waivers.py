@@ -18,6 +18,7 @@ from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.rubric import grade_from_categories, grade_skill_categories
 from polygraphso_litmus.core.skill_bundle import SkillBundle
+from polygraphso_litmus.core.stored import require_known_version
 from polygraphso_litmus.probes.checks.categories import status_of
 from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
 
@@ -75,11 +76,7 @@ def read_waivers(path: Path) -> list[Waiver]:
         data = parse_document(read_text(path), ".toml").data
     except UnusableError as error:
         raise UsageError(f"Cannot use {path}. {error}", _ADVICE) from None
-    if isinstance(version := data.get("version"), int) and version > WAIVERS_VERSION:
-        raise UsageError(
-            f"{path} has version {version}, which is newer than this release reads.",
-            "Upgrade polygraphso-litmus.",
-        )
+    require_known_version(data, "version", WAIVERS_VERSION, path)
     return convert(data, _File, f"{path} is not a waiver file", _ADVICE).waiver
 
 

@@ -19,6 +19,7 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_json, require_writable, write_atomically
 from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.stored import require_known_version
 from polygraphso_litmus.core.version import METHODOLOGY_VERSION
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
@@ -96,12 +97,7 @@ class Journal:
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
             try:
                 data = parse_json(line.decode("utf-8-sig"))
-                version = data.get("journalVersion") if isinstance(data, dict) else None
-                if isinstance(version, int) and version > JOURNAL_VERSION:
-                    raise UsageError(
-                        f"{self._path} was written by a newer release.",
-                        "Upgrade polygraphso-litmus, or choose another folder.",
-                    )
+                require_known_version(data, "journalVersion", JOURNAL_VERSION, self._path)
                 yield msgspec.convert(data, _Entry)
             except ValueError:
                 continue  # Torn by a kill or a full disk. Its target is graded again.

@@ -7,6 +7,7 @@ from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_json, require_writable, write_atomically
 from polygraphso_litmus.core.record import Record, convert
+from polygraphso_litmus.core.stored import require_known_version
 from polygraphso_litmus.probes.advisories.models import ModelJudge
 
 CASSETTE_VERSION = 1
@@ -75,12 +76,7 @@ def _load(path: Path, *, recording: bool) -> _Cassette:
         require_writable(path)
         return _Cassette(CASSETTE_VERSION, [])
     data = read_json(path)
-    version = data.get("cassetteVersion") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > CASSETTE_VERSION:
-        raise UsageError(
-            f"{path} is a version {version} cassette, which is newer than this release reads.",
-            "Upgrade polygraphso-litmus.",
-        )
+    require_known_version(data, "cassetteVersion", CASSETTE_VERSION, path)
     advice = "Give a file that --cassette wrote, or a new path to record in."
     return convert(data, _Cassette, f"{path} is not a cassette", advice)
 

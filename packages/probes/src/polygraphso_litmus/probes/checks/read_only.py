@@ -34,7 +34,8 @@ _KEPT_THINGS = vocabulary(
 # With one of these the name is about a change without making it: transfer_status, dry_run_deploy.
 _ABOUT_WORDS = READING_WORDS | vocabulary(
     """status history log logs info details fee fees rate rates quote cost plan dry help docs guide
-    instructions template example examples stats summary report requirements options can is has"""
+    instructions template example examples stats summary report requirements options can is has
+    reader viewer explorer inspector checker finder monitor"""
 )
 _ONLY_VERBS = vocabulary("delete destroy purge wipe erase remove clear send overwrite revoke")
 _DESCRIBING_VERBS = READING_WORDS | vocabulary("return give retrieve report tell print work")
@@ -111,9 +112,20 @@ def _changing_verb(tool: JsonObject) -> str | None:
 
 def _may_be_a_noun(verb: str, tool: JsonObject) -> bool:
     """`commit_files` that "lists the files of a commit" is oddly named, and no more."""
-    first = (name_words(description_of(tool)[:40]) or ("",))[0]
-    reads = {first, first.removesuffix("s"), first.removesuffix("es")} & _DESCRIBING_VERBS
-    return bool(reads) and verb not in _ONLY_VERBS
+    if verb in _ONLY_VERBS:
+        return False
+    opening = [_stems(word) for word in name_words(description_of(tool))[:3]]
+    if opening and opening[0] & _DESCRIBING_VERBS:
+        return True
+    # Inside a name, as in `acme_deploy_targets`, only the description shows it to be a verb.
+    name = name_words(tool["name"])
+    is_inside = verb != name[0] and not {"and", "or", "then"}.intersection(name)
+    changes = any(stems & (_CHANGING_VERBS | _AMBIGUOUS_VERBS) for stems in opening)
+    return is_inside and bool(opening) and not changes
+
+
+def _stems(word: str) -> set[str]:
+    return {word, word.removesuffix("s"), word.removesuffix("es")}
 
 
 def _is_noun(words: tuple[str, ...], at: int) -> bool:

@@ -59,7 +59,7 @@ async def _first_that_works(
         try:
             return await open_sandbox(name, settings, progress, cleanup)
         except SandboxError as error:
-            reasons += [error.message, *error.detail.strip().splitlines()[-2:], error.advice]
+            reasons += [error.message, *error.last_lines(2), error.advice]
     raise ConsentError(
         "No sandbox works here, and litmus runs nothing on the host without your consent.",
         "Set one up (`polygraphso-litmus doctor` checks both), or pass --unsafe-host-exec to "
