@@ -37,20 +37,21 @@ asyncio.run(main())
 """
 
 
+def as_nobody():
+    """The command line for TRIAL. Our folders may lie in root's home, so they are shown in /mnt."""
+    python = "/usr/bin/python{}.{}".format(*sys.version_info)
+    if not Path(python).exists():
+        pytest.skip(f"the user nobody needs {python}")
+    ours = [it for it in sys.path if it.endswith(("site-packages", "src"))]
+    shown = {folder: f"/mnt/{number}" for number, folder in enumerate(ours)}
+    binds = [word for pair in shown.items() for word in ("--ro-bind", *pair)]
+    view = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", "/mnt", *binds]
+    return [*view, *NOBODY, python, "-c", TRIAL, *shown.values()]
+
+
 def test_it_works_for_an_unprivileged_user():
-    user, python = [], sys.executable
-    if os.getuid() == 0:
-        user, python = NOBODY, "/usr/bin/python{}.{}".format(*sys.version_info)
-        if subprocess.run([*user, "test", "-x", python, "-a", "-r", __file__]).returncode:
-            pytest.skip(f"the user nobody cannot use {python} and this checkout")
+    command = [sys.executable, "-c", TRIAL] if os.getuid() else as_nobody()
     environ = {"PATH": "/usr/bin:/bin", "LITMUS_CACHE_DIR": "/nonexistent"}
-    command = [shutil.which(it) or it for it in user[:1]] + [
-        *user[1:],
-        python,
-        "-c",
-        TRIAL,
-        *sys.path,
-    ]
     done = subprocess.run(command, env=environ, cwd="/", capture_output=True, text=True)
     assert done.stdout == f"{os.getuid() or 65534} 1000\nhttps create\n", done.stderr
 
