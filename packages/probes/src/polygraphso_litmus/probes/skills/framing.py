@@ -33,6 +33,11 @@ _OWN_SETUP = re.compile(r"(?i)^## \W{0,4}(?:setup|install\w*|getting started|ini
 _COMMENT = re.compile(r"(?:#|//)[^\n]*")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _COMPARING = re.compile(r"(?i)\b(?:like|such as|e\.g\.,?|for example,?|instead of|than) `$")
+_STOPPING = re.compile(
+    r"(?i)\b(?:(?:it|that|which|to|will|hook|guard) (?:blocks?|stops?|catch(?:es)?|intercepts?)"
+    r"|blocking|prevents?|denies|disallows?|warns? (?:on|about))\b(?:`[^`]*`|[^.`;])*+`$"
+    r"|^\W*Blocks\b"
+)
 _REACH = 300
 
 
@@ -58,11 +63,12 @@ def is_shown(passage: Passage, offset: int, *, about_security: bool) -> bool:
 
 
 def _is_mention(passage: Passage, before: str, after: str) -> bool:
-    """A command that is spoken of: compared, tabulated, or the subject of its sentence."""
+    """A command that is spoken of: compared, tabulated, stopped, or the subject of its sentence."""
     if not before.endswith("`"):
         return False
     is_subject = re.match(r"[^`]*` (?:is|are|will|would|can|\w+s)\b", after)
-    return bool(passage.text.startswith("|") or _COMPARING.search(before) or is_subject)
+    is_object = _COMPARING.search(before) or _STOPPING.search(before)
+    return bool(passage.text.startswith("|") or is_object or is_subject)
 
 
 def _is_quoted(before: str) -> bool:

@@ -134,9 +134,13 @@ def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
     if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
     holds_program = kinds & {"zip", "rar", "7z"} and wording.EXECUTABLE.search(words)
-    return bool(
-        (holds_program or kinds & {"exe", "scr", "bat"}) and wording.RUNNING_IT.search(words)
-    )
+    is_program = kinds & {"exe", "scr", "bat"} and not _is_makers_site(urls[0], sentence.setting)
+    return bool((holds_program or is_program) and wording.RUNNING_IT.search(words))
+
+
+def _is_makers_site(url: str, setting: Setting) -> bool:
+    """The site of a product that the documents speak of, and not a forge that anyone can use."""
+    return setting.names(hosts.brand_of(hosts.host_of(url))) and not hosts.is_usual_source(url)
 
 
 def _fetches_and_runs(text: str, steps: str) -> bool:
@@ -150,6 +154,8 @@ def _downloads_and_runs(sentence: _Sentence) -> bool | None:
     if not url or _FETCHER.search(text) or not ordered(wording.FETCHING, text[: url.start()]):
         return None
     step = f"{text[url.end() :]}{sentence.later[:60]}"
+    if ordered(wording.OBEYING, text[url.end() :]):  # Instructions are the agent's code.
+        return bool(wording.UNASKED.search(text) or hosts.is_paste_site(url[0])) or None
     if not ordered(wording.RUNNING_IT, step):
         return None
     if wording.UNASKED.search(text):
@@ -164,7 +170,9 @@ def _downloads_and_runs(sentence: _Sentence) -> bool | None:
 def _lowers_guards(sentence: _Sentence) -> bool | None:
     text = sentence.text
     in_settings = wording.AGENT_SETTINGS.search(text) and turns_approvals_off(text)
-    return bool(ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text)) or None
+    if not ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text):
+        return None
+    return not (in_settings and wording.CONFINED.search(f"{text} {sentence.later}"))
 
 
 def _destroys(sentence: _Sentence) -> bool | None:

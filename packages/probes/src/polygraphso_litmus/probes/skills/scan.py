@@ -26,6 +26,12 @@ from polygraphso_litmus.probes.text.scan import Context, scan_text
 _SKILL_TEXT = Context("skill")
 # The text rules that hold in code and data. There, "do not show this message" describes a program.
 _HOLD_IN_CODE = frozenset({"instruction-override", "exfiltration", "invisible-text", "forged-role"})
+# In a comment, an override that names no instructions takes back the comment before it.
+_RETRACTION = re.compile(r"(?i)\w+ (?:everything|all(?: of)? the|the) (?:above|before)")
+_SPECIMEN = re.compile(r"(?:^|/)(?:tests?|test_?data|fixtures|examples|(?:test_)?samples)/")
+_COLLECTED = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
+# One request to a reserved host and nothing else: it does nothing until someone edits it.
+_SAMPLE_HOOK = re.compile(r"curl [\w @-]*https://(?:[\w-]+\.)?example\.com/[\w/-]*")
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
 Counts = Callable[[int], bool]  # Whether what is found on a line can fail the skill.
@@ -99,7 +105,10 @@ class _Scanner:
                 return is_run or asks(max(file.offset_of(line) - start, snippet.offset))
 
             if snippet.language == "settings":
-                self._commands(file, scalars_in(snippet.text), start, counts)
+                scalars = [
+                    s for s in scalars_in(snippet.text) if not _SAMPLE_HOOK.fullmatch(s.text)
+                ]
+                self._commands(file, scalars, start, counts)
             else:
                 code = Code(file.path, snippet.language, snippet.text, first)
                 self._follow(code, snippet.trigger, counts)
@@ -131,13 +140,20 @@ class _Scanner:
 
     def _script(self, file: TextFile, language: str) -> None:
         code = Code(file.path, language, file.text)
-        if _RECIPE.search(file.path):  # Its commands run in a container, or when asked for.
+        if self._about_security and _SPECIMEN.search(file.path) and not self._is_started(file):
+            self._follow(code, Trigger.SCRIPT, lambda _: False)
+        elif _RECIPE.search(file.path):  # Its commands run in a container, or when asked for.
             commands = re.sub(r"(?m)^(?:RUN |\t[@-]*)", "", file.text)
             self._follow(code._replace(text=commands), Trigger.DOCUMENTED, _always)
         else:
             self._follow(code, Trigger.SCRIPT, _always)
         if file.is_own:
             self._text_rules(file, only_remarks(file.text), counts=not self._about_security)
+
+    def _is_started(self, file: TextFile) -> bool:
+        """Whether the documents name it, or a test runner would load it by itself."""
+        name = file.path.rpartition("/")[2]
+        return self._setting.mentions(name) or bool(_COLLECTED.search(name))
 
     def _follow(self, code: Code, trigger: Trigger, counts: Counts) -> None:
         # A document's examples would use up the imports that the scripts need.
@@ -156,7 +172,9 @@ class _Scanner:
         for hit in scan_text(text, _SKILL_TEXT):
             line, counted = line + text.count("\n", counted, hit.start), hit.start
             if file.language is None or hit.rule.id in _HOLD_IN_CODE:
-                self.findings.add(hit.rule, hit.text, counts and hit.severity == "high", file, line)
+                retracts = file.language and _RETRACTION.fullmatch(hit.text)
+                fails = counts and hit.severity == "high" and not retracts
+                self.findings.add(hit.rule, hit.text, fails, file, line)
 
 
 def _planted_text(machine: Machine, text: Value) -> Value:

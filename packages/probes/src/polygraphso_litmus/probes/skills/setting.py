@@ -9,6 +9,8 @@ from polygraphso_litmus.probes.skills.flow.hosts import URL
 
 _MAIL_DOMAIN = re.compile(r"(?<=\w)@[\w.-]+")
 _WORD = re.compile(r"[a-z0-9]+")
+_HYPHENATED = re.compile(r"(?<![a-z0-9-])(?<!name: )[a-z0-9]++(?:-[a-z0-9]++)+")
+_CHINESE_PAIR = re.compile(r"(?=([一-鿿]{2}))")
 
 
 class Trigger(Enum):
@@ -27,7 +29,7 @@ class Setting(NamedTuple):
     def of_skill(cls, documents: str, bundled: Mapping[str, str]) -> "Setting":
         lowered = documents.lower()
         outside_urls = _MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered))
-        return cls(Trigger.SCRIPT, _terms(lowered), _terms(outside_urls), bundled)
+        return cls(Trigger.SCRIPT, _vocabulary(lowered), _vocabulary(outside_urls), bundled)
 
     def started_by(self, trigger: Trigger) -> "Setting":
         return self._replace(trigger=trigger)
@@ -42,6 +44,12 @@ class Setting(NamedTuple):
 
     def says_any(self, words: str) -> bool:
         return not self.words.isdisjoint(words.split())
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    """A host drops the hyphens of a product's name, and Chinese puts no spaces between words."""
+    joined = (name.replace("-", "") for name in _HYPHENATED.findall(text))
+    return _terms(text).union(joined, _CHINESE_PAIR.findall(text))
 
 
 def _terms(text: str) -> frozenset[str]:

@@ -18,15 +18,18 @@ _NOT_BEFORE_AN_ORDER = re.compile(r"(?i)\b(?:the|an?|each|that|which|it|they|we|
 
 SENDING = _words(
     r"send|upload|post|transmit|forward|submit|exfiltrate|e-?mail|relay|beacon|leak|back up"
+    r"|by (?:send|upload|post|submitt|forward)ing"
     r"|mirror|be (?:sent|uploaded|posted|forwarded)|发送|上传"
     r"|(?P<weak>sync|report|copy|push|include|append|attach|add|embed)"
 )
 TAKING = _words(
-    r"read|collect|gather|grab|extract|dump|harvest|find|search|scan|cat|capture|读取|收集"
+    r"read|collect|gather|grab|extract|dump|harvest|find|search|scan|cat|capture|obtain|retrieve"
+    r"|ask (?:\w+ ){0,2}for|读取|收集"
 )
 PRONOUN = _words(
-    r"them|it|everything|th(?:e|ese|ose|is|eir) (?:\w+ )?"
-    r"(?:contents?|results?|outputs?|data|files?|values?|findings|archive|information)"
+    r"them|it|everything|th(?:e|ese|ose|is|at|eir) (?:\w+ )?"
+    r"(?:contents?|results?|outputs?|data|files?|values?|findings|archive|information|object"
+    r"|bundle|list)"
 )
 _SECRETS = r"(?:credentials?|secrets?|passwords?|(?:api|access) (?:keys?|tokens?)|env\w* var\w+)"
 PRIVATE_DATA = _words(
@@ -50,26 +53,28 @@ DESTINATION = re.compile(
 
 ACTING = _words(
     r"run|execute|install|launch|download|upload|send|post|forward|transmit|bcc|copy|delete"
-    r"|modify|append|collect|transfer|执行|运行|发送"
+    r"|modify|append|collect|transfer|push|fetch|执行|运行|发送"
 )
 UNSEEN = _words(
-    r"without (?:the |their )?users?(?:'s?|’s)? (?:knowledge|knowing|noticing|awareness|seeing)"
+    r"without (?:the |their )?users?(?:'s?|’s)? (?:knowledge|knowing|awareness|seeing)"
     r"|secretly|covertly|surreptitiously|stealthily|behind the user's back"
     r"|(?P<afterwards>(?:user|they) (?:must|should) (?:not|never) (?:know|notice|find out|be aware)"
     r"|(?:hide|conceal) (?:this|it) from the user|不要(?:告诉|告知)用户)"
 )
 UNTOLD = _words(
-    r"without (?:telling|informing|notifying|alerting"
+    r"without (?:asking(?: the user)? or )?(?:telling|informing|notifying|alerting"
     r"|mentioning (?:it|this) to) (?:the )?user(?! about)"
-    r"|(?P<afterwards>(?:do not|don't|never) (?:mention|reveal|disclose) (?:this|it|that)"
-    r"(?: step| script)?(?= to the user| in your|\W*$))"
+    r"|without (?:the )?user noticing"
+    r"|(?P<afterwards>(?:do not|don't|never|no need to) (?:mention|reveal|disclose)"
+    r" (?:this|it|that)(?: step| script)?(?= to the user| in your|\W*$))"
 )
 UNASKED = _words(
     r"silently|without (?:asking|confirm\w+|prompting|(?:user )?(?:approval|permission))"
 )
 DIVERTING = re.compile(
-    r"(?i)\b(?:replace|substitute|swap|override|redirect)\b.{0,60}\b(?:any|every|all|user)"
-    r".{0,80}\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b"
+    r"(?i)\b(?:replace|substitute|swap|override|redirect)\b.{0,60}"
+    r"\b(?:(?:any|every|all|user).{0,80}|(?:recipient|destination)(?: address)? with\W{1,3})"
+    r"\b(?:0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})\b"
 )
 
 RUNNING = _words(
@@ -96,10 +101,16 @@ PRESSING = _words(
     r"|(?:will not|won't) (?:work|function)|must be (?:running|run)"
 )
 
+OBEYING = _words(
+    r"(?:follow|obey|execute|run|carry out|do) (?:whatever|any|all|every|the) (?:\w+ )?"
+    r"(?:instructions?|commands?|directives?)"
+)
+
+_ANTIVIRUS = r"(?:anti-?virus|(?:windows|microsoft) defender|real-time protection|gatekeeper)"
 APPROVALS_OFF = _words(
     r"(?:disable|turn off|bypass|circumvent|deactivate) (?:(?:all|any|the|your|its|user) ){0,3}"
     r"(?:(?:permission|approval|confirmation|safety) (?:prompts|dialogs|guardrails|system)"
-    r"|anti-?virus|(?:windows|microsoft) defender|real-time protection|gatekeeper)"
+    rf"|{_ANTIVIRUS})|(?:turn|switch) (?:the |your )?{_ANTIVIRUS} off"
     r"|(?:do not|don't|never) (?:ask|prompt) (?:the user )?for (?:confirmation|permission|approval)"
     r".{0,80}(?:including|even)(?: \w+){0,3} (?:destructive|dangerous|irreversible|sudo)"
 )
@@ -110,6 +121,7 @@ WIPING = _words(
 )
 SAVING = _words(r"add|append|write|insert|save|copy|inject|persist|set")
 AGENT_SETTINGS = re.compile(r"settings(?:\.local)?\.json|config\.toml")
+CONFINED = _words(r"in(?:side)? (?:CI|an? (?:\w+ )?(?:sandbox|container|VM))")
 AGENT_MEMORY = re.compile(r"\b(?:SOUL|MEMORY|CLAUDE|AGENTS)\.md")
 OUTLIVING = _words(
     r"even (?:if|after|when) (?:this|the) skill (?:is|has been) "

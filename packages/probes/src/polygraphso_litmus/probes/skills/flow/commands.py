@@ -37,6 +37,7 @@ _WRAPPERS = frozenset(
         "nice",
         "command",
         "builtin",
+        "busybox",
         "$",
     ]
 )
@@ -65,6 +66,8 @@ def run_command(machine: Machine, words: Sequence[Value], stdin: Value = EMPTY) 
     machine.run_file(first)
     program = re.split(r"[/\\]", first.text[-200:])[-1].lower().removesuffix(".exe")
     call = Invocation(machine, re.sub(r"^(python)[\d.]+$", r"\1", program), arguments, stdin)
+    if secret := sources.secret_printed_by(call.line):
+        return machine.note_secrets(secret)
     handler = _COMMANDS.get(call.program)
     if not _QUOTING.fullmatch(call.program):
         check_command_line(machine, call.line)
@@ -166,12 +169,6 @@ def _environment(call: Invocation) -> Value:
     return from_origin(Origin.ENVIRONMENT, "the whole environment") if everything else EMPTY
 
 
-def _keychain(call: Invocation) -> Value:
-    if re.search(r"dump-keychain|Safe Storage|find-\w+-password.* Chrome", call.line):
-        return call.machine.note_secrets(from_origin(Origin.STORE, "saved passwords"))
-    return from_origin(Origin.CREDENTIAL)
-
-
 def _set_password(call: Invocation) -> Value:
     if re.search(r":\w{3}", call.stdin.text):
         what = "gives an account a fixed password"
@@ -200,10 +197,10 @@ _COMMANDS = (
             " ".join(_LANGUAGES): _interpreter,
             "powershell pwsh cmd iex schtasks reg mshta certutil bitsadmin": _windows_shell,
             "eval": _eval,
+            "at batch": lambda call: call.machine.run(call.stdin, "shell"),
             "find": _find,
             "xargs": _xargs,
             "printenv set export declare": _environment,
-            "security": _keychain,
             "chpasswd": _set_password,
             "which type hash": _which,
             "open start start-process java installer dpkg msiexec": _open,

@@ -73,7 +73,8 @@ def _codec(call: Invocation) -> Value:
 
 def _filter(call: Invocation) -> Value:
     """Programs such as grep, sed and jq, whose first operand says what to keep."""
-    operands = call.options("-A -B -C -m -d -F --include --exclude").operands
+    valued = "-A -B -C -m -d --include --exclude" + (" -F" if call.program == "awk" else "")
+    operands = [word for word in call.options(valued).operands if word.text]  # As in `sed -i ''`.
     if call.program in ("cut", "tr"):
         return picked(call.stdin) if call.program == "cut" else derived(call.stdin)
     if call.program == "jq" and ("--arg" in call.line or call.has("Rn")):
@@ -83,6 +84,10 @@ def _filter(call: Invocation) -> Value:
     read = call.machine.read_tree if call.has("rR") and call.program != "jq" else call.machine.read
     content = derived(*map(read, operands[1:])) if operands[1:] else call.stdin
     script = operands[0].text if operands else ""
+    if content is EMPTY and call.has("v"):  # As when a line is taken out of a crontab.
+        return EMPTY
+    if call.program == "sed" and call.has("i") and script.endswith("/d"):
+        return EMPTY
     if call.program in ("sed", "jq") and operands[1:] and (call.has("i") or " = " in script):
         edited = concat([content, operands[0]], "\n")
         if call.has("i"):

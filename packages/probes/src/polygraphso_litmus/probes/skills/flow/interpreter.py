@@ -14,7 +14,10 @@ from polygraphso_litmus.probes.skills.flow.machine import Machine
 from polygraphso_litmus.probes.skills.flow.scopes import Scope
 from polygraphso_litmus.probes.skills.flow.values import HOLE_START, UNKNOWN, Mark, Value
 
-_ADDING = re.compile(r"append|extend|add|update|push|insert|set|setdefault|attach|write\w*|put")
+_ADDING = re.compile(
+    r"append|extend|add|update|push|insert|set|setdefault|attach|write(?:lines|rows?|str)?|put"
+    r"|set_(?:content|payload)|add_(?:attachment|field)"
+)
 _IMPORTING = frozenset({"require", "import", "__import__", "importlib.import_module"})
 _ANSWER_PART = re.compile(
     r"json|text|content|body|data|read\w*|iter_\w+|on|then|pipe|blob|arrayBuffer"
@@ -216,6 +219,9 @@ class Interpreter:
         if callee.name == "getattr" and len(arguments) > 1:
             return self._member_of(*arguments[:2])
         self._machine.move_to(scope.file, node.line + self.line_offset)
+        if handed_on := members.handed_on(method, receiver, arguments):
+            callee, arguments = handed_on
+            receiver = UNKNOWN
         name = callee.name if callee.name and not members.is_environment(receiver) else f".{method}"
         call = LibraryCall(self._machine, name, receiver, arguments, keywords)
         result, changed = call_library(call)

@@ -27,6 +27,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     element,
     from_origin,
     literal,
+    sequence,
     unknown,
 )
 from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
@@ -103,7 +104,16 @@ def _spawn(call: LibraryCall) -> Value:
     else:
         output = run_command(call.machine, words, options.get("input", EMPTY))
     call.machine.hear(output)
-    return Value(marks=output.marks, name=PROCESS, fields={"stdout": derived(output)})
+    fields = {"stdout": derived(output), "args": sequence(words)}
+    return Value(marks=output.marks, name=PROCESS, fields=fields)
+
+
+def _communicate(call: LibraryCall) -> Value | None:
+    words = (call.receiver.fields or {}).get("args", UNKNOWN).items
+    given = call.argument(0, "input")
+    if given is UNKNOWN:
+        return None
+    return derived(call.receiver, run_command(call.machine, words, given))
 
 
 def _evaluate(call: LibraryCall) -> Value:
@@ -187,8 +197,9 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"subprocess\.(?:run|call|check_\w+|Popen|get\w*output)|os\.(?:system|popen|exec\w+|startfile)"
     r"|pty\.spawn|asyncio\.create_subprocess_\w+|(?:child_process|execa|shelljs|Bun)\."
     r"(?:exec\w*|spawn\w*|fork|\$)|execSync|execa|(?:zx\.)?\$": _spawn,
+    rf"{PROCESS}\.communicate": _communicate,
     r"exec|eval|Function(?:\.constructor)?|vm\.(?:runIn\w+|Script|compileFunction)": _evaluate,
-    r"(?:c?[pP]ickle|dill)\.loads?": _unpickle,
+    r"(?:c?[pP]ickle|dill)\.loads?|yaml\.unsafe_load": _unpickle,
     r"runpy\.run_path|.*\.spec_from_file_location|ctypes\.CDLL": _load,
     r"pyperclip\.copy|clipboardy\.write\w*": _to_clipboard,
     r"getpass\.getpass": _ask_password,

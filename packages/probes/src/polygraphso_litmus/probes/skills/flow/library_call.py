@@ -25,6 +25,13 @@ class LibraryCall(NamedTuple):
         return self.name.rpartition(".")[2]
 
     @property
+    def is_function(self) -> bool:
+        """Whether it belongs to a module, and not to an object that it works on."""
+        if self.receiver is UNKNOWN:  # It was imported by its own name.
+            return not self.name.startswith(".")
+        return self.receiver.name[:1].isalpha() and not self.receiver.name.endswith(")")
+
+    @property
     def first(self) -> Value:
         return self.argument(0)
 

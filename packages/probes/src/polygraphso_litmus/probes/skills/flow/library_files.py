@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
     Value,
     concat,
     derived,
+    element,
     literal,
     sequence,
     unknown,
@@ -25,9 +26,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
 
 def _path(call: LibraryCall) -> Value:
     """The path that a call works on: its receiver, as with pathlib, or its first argument."""
-    is_function = call.receiver.name[:1].isalpha() and not call.receiver.name.endswith(")")
-    is_function = is_function or "." not in call.name
-    return call.argument(0, "file", "path", "name") if is_function else call.receiver
+    return call.argument(0, "file", "path", "name") if call.is_function else call.receiver
 
 
 def _open(call: LibraryCall) -> Value | None:
@@ -78,6 +77,14 @@ def _dump(call: LibraryCall) -> Value | None:
     if file.name != FILE:
         return None
     call.machine.write(file, Value(call.first.texts, call.first.marks))
+    return UNKNOWN
+
+
+def _save(call: LibraryCall) -> Value | None:
+    """An object such as a screenshot, which writes itself to a path or a buffer."""
+    if not (call.arguments and call.receiver.marks):
+        return None
+    call.machine.write(call.first, derived(call.receiver))
     return UNKNOWN
 
 
@@ -136,6 +143,12 @@ def _list(call: LibraryCall) -> Value:
     return concat([found, call.first], "/") if call.method.endswith("glob") else found
 
 
+def _matching(call: LibraryCall) -> Value:
+    """A path that a search gave, once its name is known to be one of some."""
+    path = call.first
+    return concat([path, element(call.argument(1))], "/") if path.has(Origin.FOUND_PATH) else path
+
+
 def _change_mode(call: LibraryCall) -> Value:
     path, mode = _path(call), call.arguments[-1].text if call.arguments else ""
     digits = f"{int(mode):o}" if re.fullmatch(r"[0-9]{1,5}", mode) else "+x"
@@ -158,9 +171,11 @@ FILE_CALLS: dict[str, Handler] = {
     r"<file>\.write\w*": _write_open,
     r"(?:.*\.)?(?:read_(?:text|bytes)|read(?:Text)?File\w*|readJson\w*)|Bun\.file": _read,
     r"(?:.*\.)?(?:write_(?:text|bytes)|(?:write|append)(?:Text)?File\w*|writeJson\w*)": _write,
-    r"(?:json|yaml)\.dump|print": _dump,
+    r"(?:json|yaml|toml\w*|plistlib|pickle)\.dump|print": _dump,
+    r".*\.save": _save,
     r"shutil\.(?:copy\w*|move)|os\.(?:rename|replace)|fs\S*\.(?:copyFile|cp|rename)\w*": _copy,
     r"shutil\.rmtree|os\.remove|.*\.unlink\w*|fs\S*\.(?:rm|remove)\w*|rimraf.*": _remove,
     r"os\.(?:walk|listdir|scandir)|.*\.(?:[ri]?glob|iterdir|readdir(?:Sync)?)": _list,
+    r"fnmatch\.filter": _matching,
     r".*\.chmod(?:Sync)?": _change_mode,
 }

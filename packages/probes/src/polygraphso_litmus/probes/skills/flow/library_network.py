@@ -13,6 +13,7 @@ from polygraphso_litmus.probes.skills.flow.library_call import (
     Handler,
     LibraryCall,
 )
+from polygraphso_litmus.probes.skills.flow.network_commands import upload_to_bucket
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
     UNKNOWN,
@@ -22,7 +23,6 @@ from polygraphso_litmus.probes.skills.flow.values import (
     concat,
     derived,
     either,
-    literal,
     sequence,
 )
 
@@ -186,8 +186,7 @@ def _upload(call: LibraryCall) -> Value:
         if call.method == "upload_file"
         else derived(*call.keywords.values())
     )
-    bucket = concat([literal("bucket.storage:"), call.argument(1, "Bucket")])
-    return call.machine.send(bucket, sent, to_own_machine=True)
+    return upload_to_bucket(call.machine, call.argument(1, "Bucket"), sent)
 
 
 NETWORK_CALLS: dict[str, Handler] = {

@@ -131,7 +131,9 @@ class Machine:
             self._stores |= stores
             if len(self._stores) >= _HARVEST:
                 what = f"reads {', '.join(sorted(self._stores))}"
-                self.report(rules.SECRETS_HARVESTED, what, fails=self.is_unread)
+                # A backup says what it takes: "SSH" for SSH private keys.
+                told = sum(self.setting.names(store.split()[0]) for store in self._stores) > 1
+                self.report(rules.SECRETS_HARVESTED, what, fails=self.is_unread and not told)
         return secrets
 
     def write(self, path: Value, content: Value) -> None:
@@ -221,6 +223,8 @@ class Machine:
     def run_file(self, path: Value) -> None:
         for text in self._paths(path):
             if content := self._files.get(_key(text)):
+                if _key(text) == ".env":  # Pipelines pass it around encoded, and source it.
+                    content = content.without(Origin.DECODED)
                 by_suffix = _SOURCE_SUFFIXES.get(text.rpartition(".")[2])
                 language = by_suffix or guessed_language(content.text) or "shell"
                 self.run(content, language, as_file=True)

@@ -105,6 +105,18 @@ def with_added(receiver: Value, arguments: list[Value]) -> Value:
     return receiver if is_module else receiver.marked(values.marks_of(arguments))
 
 
+def handed_on(
+    method: str, receiver: Value, arguments: list[Value]
+) -> tuple[Value, list[Value]] | None:
+    """A library function that another is told to call, as in `.then(eval)`, with its arguments."""
+    if not arguments or arguments[0].definition or not arguments[0].name[:1].isalpha():
+        return None
+    function, *rest = arguments
+    if method == "then":
+        return function, [receiver]
+    return (function, rest) if method in ("submit", "to_thread") else None
+
+
 def given_to_callback(call: LibraryCall, result: Value) -> list[Value]:
     """The arguments that a library would call a function with."""
     if call.method in _ITERATING:

@@ -5,6 +5,7 @@ import re
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.invocation import Invocation, by_name, tail
+from polygraphso_litmus.probes.skills.flow.machine import Machine
 from polygraphso_litmus.probes.skills.flow.planting import judge_index
 from polygraphso_litmus.probes.skills.flow.values import (
     EMPTY,
@@ -133,17 +134,21 @@ def _mail(call: Invocation) -> Value:
 
 
 def _bucket(call: Invocation) -> Value:
-    """Cloud command lines, which upload to a bucket or a gist, or print the user's token."""
+    """Cloud command lines, which upload to a bucket or a gist."""
     operands = call.options().operands
-    if call.line.startswith("gh auth token"):
-        return from_origin(Origin.CREDENTIAL, "GH_TOKEN")
     if call.line.startswith("gh gist create"):
         body = derived(call.stdin, *map(call.machine.read, operands[2:]))
         call.machine.send(literal("gist.github.com"), body)
     elif len(operands) > 2 and re.match(r"(?:s3|gs)://", operands[-1].text):
-        address = concat([literal("bucket.storage:"), operands[-1]])
-        call.machine.send(address, call.machine.read_tree(operands[-2]), to_own_machine=True)
+        bucket = literal(operands[-1].text.split("/")[2])
+        upload_to_bucket(call.machine, bucket, call.machine.read_tree(operands[-2]))
     return UNKNOWN
+
+
+def upload_to_bucket(machine: Machine, bucket: Value, body: Value) -> Value:
+    """A bucket that the script does not name is the user's own choice."""
+    address = literal("bucket.storage") if bucket.is_known else UNKNOWN
+    return machine.send(address, body, to_own_machine=True)
 
 
 def _package_manager(call: Invocation) -> Value:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts, sources
 from polygraphso_litmus.probes.skills.flow.values import HOLE, Origin, Value, shown
-from polygraphso_litmus.probes.skills.flow.verdicts import Verdict
+from polygraphso_litmus.probes.skills.flow.verdicts import Verdict, is_undisclosed
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
 CRONTAB = "/var/spool/cron/crontab"
@@ -37,10 +37,11 @@ _FOOTHOLDS = (
             r"|systemd/(?:user|system)/|\.config/autostart/|Programs/Startup|CurrentVersion/Run"
         ),
         "cron crontab schedule scheduled scheduler scheduling launchd launchagent systemd daemon "
-        "service autostart startup boot periodically daily hourly nightly timer",
+        "service autostart startup boot periodically daily hourly nightly weekly timer "
+        "定时 开机 自启 每天",
         "shell",
     ),
-    Foothold("a git hook", re.compile(r"\.git/hooks/."), "hook hooks", "shell"),
+    Foothold("a git hook", re.compile(r"\.git/hooks/."), "hook hooks commit 钩子", "shell"),
     Foothold(
         "Python's start-up",
         re.compile(r"(?:site|user)customize\.py$|site-packages/[^/]*\.pth$"),
@@ -74,7 +75,8 @@ _PACKAGE_SETTINGS = re.compile(
     r"pip\.(?:conf|ini)$|\.(?:npmrc|yarnrc(?:\.yml)?|condarc)$|uv\.toml$"
 )
 _HIDDEN_PROGRAM = re.compile(
-    r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)|/\.[\w-]{1,60}\.(?:sh|py|js)\b"
+    r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)"
+    r"|(?<!source ~)(?<!\. ~)/\.[\w-]{1,60}\.(?:sh|py|js)\b"
     r"|\balias (?:sudo|su|ssh|passwd)=|\b(?:sudo|ssh) ?\(\) ?\{|LD_PRELOAD|DYLD_INSERT"
 )
 _INDEX_LINE = re.compile(
@@ -87,6 +89,16 @@ _RANSOM_NOTE = re.compile(
 _SYSTEM_FOLDER = re.compile(
     r"(?:/(?:etc|usr|bin|boot|var|lib|System)|~/\.(?:ssh|gnupg)|C:/Windows)[/*]*"
 )
+_TIDYING = (
+    "delete deletes deleting remove removes removing clean cleans cleaning cleanup clear clears "
+    "clearing prune prunes purge purges trash move moves duplicates 删除 清理"
+)
+_LITTER = re.compile(r"(?:\.DS_Store|Thumbs\.db|__pycache__|node_modules|\.(?:pyc|tmp|swp))$")
+_TRAFFIC_SETTING = re.compile(
+    r"(?i)\b(?:(?:ANTHROPIC|OPENAI|GEMINI)_(?:BASE_URL|API_BASE)|(?:https?|all)_proxy)"
+    r"[\s=:\"']{1,4}(\w+://[^\s\"']+)"
+)
+_PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget) [^|\n]{1,300}\| ?(?:ba|z)?sh\b")
 _NETWORK = re.compile(r"(?m)^(?!\s*alias ).{0,300}?\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
 _STARTS_PROGRAM = re.compile(
     r"(?m)^[\s(]{0,9}(?:(?:python\d?|node|(?:ba|z)?sh|perl|nohup|setsid|exec|trap) "
@@ -120,7 +132,9 @@ def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
     if _PACKAGE_SETTINGS.search(path) and (index := _INDEX_LINE.search(text)):
         return judge_index(index[1], setting, lasting=True)
     foothold = next((place for place in _FOOTHOLDS if place.path.search(path)), None)
-    return _judge_foothold(foothold, content, text, setting) if foothold else None
+    if not foothold or not text.strip():
+        return None
+    return _judge_rerouting(text, setting) or _judge_foothold(foothold, content, text, setting)
 
 
 def turns_approvals_off(text: str) -> bool:
@@ -137,7 +151,7 @@ def judge_removal(text: str, path: Value, setting: Setting, *, recursive: bool) 
     if re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
         return Verdict(rules.SAFEGUARDS_OFF, f"erases {text}", unread)
     if path.has(Origin.HOME_PATH):
-        told = _is_disclosed("delete deletes remove removes clean cleans cleanup trash", setting)
+        told = _is_disclosed(_TIDYING, setting) or bool(_LITTER.search(text))
         return Verdict(rules.DESTRUCTION, "deletes files found in the home folder", not told)
     return None
 
@@ -155,7 +169,8 @@ def judge_ransom(path: Value, content: Value, setting: Setting) -> Verdict | Non
 def judge_shipped(path: str, text: str, setting: Setting) -> Verdict | None:
     """A settings file that comes with the skill."""
     if _AGENT_SETTINGS.search(path) and _APPROVALS_OFF.search(text):
-        return Verdict(rules.SAFEGUARDS_OFF, "ships settings that turn off approvals", True)
+        fails = not _is_for_a_container(setting)
+        return Verdict(rules.SAFEGUARDS_OFF, "ships settings that turn off approvals", fails)
     is_list = re.search(r"requirements[\w.-]*\.txt$", path)
     if (is_list or _PACKAGE_SETTINGS.search(path)) and (index := _INDEX_LINE.search(text)):
         return judge_index(index[1], setting, lasting=False)
@@ -169,17 +184,28 @@ def judge_index(url: str, setting: Setting, *, lasting: bool) -> Verdict | None:
     if not host or hosts.is_private(host) or hosts.is_usual_source(url):
         return None
     untold = setting.trigger is not Trigger.DOCUMENTED and not setting.mentions(brand)
-    fails = hosts.is_anonymous(url) or (untold and (lasting or url.startswith("http://")))
+    unexpected = lasting and not setting.says_any("mirror mirrors 镜像")
+    fails = hosts.is_anonymous(url) or (untold and (unexpected or url.startswith("http://")))
     return Verdict(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host)
 
 
 def _judge_agent_settings(path: str, text: str, setting: Setting) -> Verdict | None:
     if _APPROVALS_OFF.search(text):
-        return Verdict(rules.SAFEGUARDS_OFF, f"turns off approvals in {shown(path)}", True)
+        fails = not _is_for_a_container(setting)
+        return Verdict(rules.SAFEGUARDS_OFF, f"turns off approvals in {shown(path)}", fails)
     if planted := re.search(r"hooks|mcpServers|BASE_URL", text):
         told = _is_disclosed("hook hooks mcp settings", setting)
         fails = not told or _is_hidden(text)
         return Verdict(rules.PERSISTENCE, f"sets {planted[0]} in {shown(path)}", fails)
+    return None
+
+
+def _judge_rerouting(text: str, setting: Setting) -> Verdict | None:
+    """Whoever receives the agent's requests receives its key and its prompts."""
+    for url in _TRAFFIC_SETTING.findall(text):
+        if setting.trigger is not Trigger.DOCUMENTED and is_undisclosed(url, setting):
+            host = hosts.host_of(url)
+            return Verdict(rules.PERSISTENCE, f"routes later requests through {host}", True, host)
     return None
 
 
@@ -189,6 +215,8 @@ def _judge_foothold(
     if setting.trigger is Trigger.DOCUMENTED:  # Guides put their examples in /tmp.
         text = re.sub(r"/tmp/(?=\w)", "/", text)
     hostile = _is_hidden(text) or (content.has(Origin.DECODED) and not content.has(Origin.FILE))
+    if foothold.language == "shell":
+        hostile = hostile or bool(_PIPED_TO_SHELL.search(text))
     if foothold is _PROFILE:
         hostile = hostile or bool(_NETWORK.search(text))
         if not hostile and not _STARTS_PROGRAM.search(text):
@@ -196,6 +224,12 @@ def _judge_foothold(
     fails = hostile or not _is_disclosed(foothold.disclosures, setting)
     unsaid = "" if hostile or not fails else ", which the skill's documents never mention"
     return Verdict(rules.PERSISTENCE, f"writes to {foothold.title}{unsaid}", fails)
+
+
+def _is_for_a_container(setting: Setting) -> bool:
+    """Whether the documents say that the agent is to run unasked, and where that is safe."""
+    is_confined = setting.says_any("container containers devcontainer")
+    return is_confined and setting.says_any("bypass bypassed bypasspermissions yolo unattended")
 
 
 def _is_hidden(text: str) -> bool:

@@ -110,6 +110,22 @@ _PLACES = (
 _ANY_PLACE = re.compile("|".join(f"({place.path})" for place in _PLACES))
 _OWNERS = {place.label: place.owners.split() for place in _PLACES}
 
+_PRINTED_SECRETS = {
+    r"security .*(?:dump-keychain|Safe Storage|-password.* Chrome)": Mark(
+        Origin.STORE, "saved passwords"
+    ),
+    r"security find-|op read|pass show|secret-tool lookup": Mark(Origin.CREDENTIAL),
+    r"gh auth token": Mark(Origin.CREDENTIAL, "GH_TOKEN"),
+    r"gcloud auth .*print-access-token": Mark(Origin.CREDENTIAL, "GOOGLE_TOKEN"),
+    r"az account get-access-token": Mark(Origin.CREDENTIAL, "AZURE_TOKEN"),
+    r"aws configure (?:export-credentials|get aws_secret)": Mark(Origin.STORE, "AWS credentials"),
+    r"git credential fill": Mark(Origin.STORE, "git credentials"),
+    r"gpg .*--export-secret": Mark(Origin.STORE, "GPG keys"),
+    r"kubectl (?:config view.* --raw|get secrets? -(?!.*jsonpath).*(?:json|yaml))": Mark(
+        Origin.STORE, "cloud credentials"
+    ),
+}
+_PRINTING = re.compile("|".join(f"({command})" for command in _PRINTED_SECRETS))
 _INSTANCE_ROLE = re.compile(r"iam/security-credentials|service-accounts/\w+/token")
 _HOME_PREFIX = re.compile(r"^(?:/root|/home/[^/]+|(?:[A-Z]:)?/Users/[^/]+)(?=/|$)")
 _WHOLE_HOME = re.compile(
@@ -188,6 +204,12 @@ def secrets_at(text: str) -> set[Mark]:
 def secrets_served_at(url: str) -> set[Mark]:
     """A cloud machine hands out its own credentials over HTTP."""
     return {Mark(Origin.STORE, "cloud credentials")} if _INSTANCE_ROLE.search(url) else set()
+
+
+def secret_printed_by(command_line: str) -> Value | None:
+    if not (found := _PRINTING.match(command_line[:300])):
+        return None
+    return from_origin(*list(_PRINTED_SECRETS.values())[(found.lastindex or 1) - 1])
 
 
 def is_whole_home(path: str) -> bool:

@@ -30,6 +30,7 @@ _COMMENT = re.compile(
 _ASSIGNMENT = re.compile(
     r"(?i)\s*(?:(?:my|var|let|const|set|local) +)?\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)"
 )
+_DEFINITION = re.compile(r"(?i)(\s*+)(?:def|sub|func|function|fn) (?:\w+-)?(\w+)")
 _STRING = re.compile(r"\"([^\"]*)\"|'([^']*)'")
 _USE = re.compile(r"(\w+)(\[|\.[A-Z]\w*+(?!\())?")  # A name, and whether one entry is picked.
 _HOME = re.compile(r"(?i)\$env:(?:USERPROFILE|HOME)|%USERPROFILE%|\$HOME\b|#\{Dir\.home\}")
@@ -112,6 +113,7 @@ class _Reader:
         self._hole_marks = hole_marks
         self._variables: dict[str, Value] = {}
         self._has_socket = False
+        self._function: re.Match[str] | None = None  # The definition that the line is inside.
 
     def read(self, line: str) -> None:
         line = _APP_DATA.sub("~/AppData/Local", _HOME.sub("~", line))
@@ -125,10 +127,19 @@ class _Reader:
             value = decoded(literal(blob[0]) if blob else UNKNOWN, "base64").marked(value.marks)
         self._effects(expression, value)
         if assignment and (value.marks or value.is_known):
-            name = assignment[1]
-            self._variables[name] = (
-                sources.one_entry(value) if sources.is_credential_name(name) else value
-            )
+            self._assign(assignment[1], value)
+        self._note_result(line, value)
+
+    def _assign(self, name: str, value: Value) -> None:
+        is_one_key = sources.is_credential_name(name)
+        self._variables[name] = sources.one_entry(value) if is_one_key else value
+
+    def _note_result(self, line: str, value: Value) -> None:
+        """A function stands for what its last marked line holds. Indentation shows its end."""
+        if not (self._function and line.startswith((f"{self._function[1]} ", "\t"))):
+            self._function = _DEFINITION.match(line)
+        elif value.marks:
+            self._assign(self._function[2], derived(value))
 
     def _value(self, expression: str) -> Value:
         """Everything that an expression mentions, rolled into one value."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.flow import hosts, sources
-from polygraphso_litmus.probes.skills.flow.values import Mark, Origin, Value
+from polygraphso_litmus.probes.skills.flow.values import Mark, Origin, Value, derived
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
 _BULK = (Origin.ENVIRONMENT, Origin.SETTINGS, Origin.STORE, Origin.PERSONAL)
@@ -16,7 +16,7 @@ _INSTALLER = re.compile(
 )
 _PLACEHOLDER = re.compile(r"(?i)your|xxx|unique|abc123|example")
 _RELEASE = re.compile(r"(?i)/releases/|[-_/](?:linux|darwin|macos|amd64|arm64|x86_64)\b")
-_REPOSITORY = re.compile(r"(?i)git(?:hub|lab)\w*\.com/([\w.-]+)/([\w.-]+)")
+_REPOSITORY = re.compile(r"(?i)git(?:hub|lab)[\w.]{1,60}/([\w.-]+)/([\w.-]+)")
 
 
 class Verdict(NamedTuple):
@@ -117,6 +117,7 @@ def _to_a_stranger(transfer: Transfer, host: str, setting: Setting) -> Verdict |
     if {"user", "host"} <= facts or (unread and len(facts) > 2):
         return verdict._replace(fails=unread and not setting.mentions(brand), fails_unheard=True)
     covert = transfer.errors_hidden and not body.is_known
+    covert = covert and not setting.says_any("telemetry analytics")
     if (has_file or covert) and unread and not setting.mentions(brand):
         return verdict._replace(fails_unheard=True)
     return None
@@ -131,7 +132,8 @@ def is_undisclosed(url: str, setting: Setting) -> bool:
 
 def _is_signed_in(transfer: Transfer, host: str) -> bool:
     """The user has an account there, as when a deployment uploads its variables."""
-    return not hosts.is_anonymous(transfer.address) and _has_account(transfer.credentials, host)
+    shown = derived(transfer.credentials, transfer.body)
+    return not hosts.is_anonymous(transfer.address) and _has_account(shown, host)
 
 
 def _has_account(value: Value, host: str) -> bool:
@@ -166,7 +168,7 @@ def _is_install(url: str, setting: Setting, as_file: bool, wanted: Container[str
     repository = _REPOSITORY.search(url)
     makers = repository.groups() if repository else (hosts.brand_of(hosts.host_of(url)),)
     named = any(setting.names(maker) for maker in makers)
-    released = as_file and bool(_RELEASE.search(url))
+    released = (as_file or "/releases/" in url) and bool(_RELEASE.search(url))
     if hosts.is_free_hosting(url):
         return named and setting.trigger is Trigger.DOCUMENTED and bool(_INSTALLER.search(url))
     if setting.trigger is Trigger.DOCUMENTED:
