@@ -1,14 +1,8 @@
-"""Runs every form over the sentences of a text.
-
-Each word has a bit for every pattern step that it could take. A form is only tried on a sentence
-whose words have the bits of all its steps, which few sentences do.
-"""
+"""Runs every form over the sentences of a text."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache, reduce
-from operator import or_
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule, Severity
@@ -25,10 +19,10 @@ from polygraphso_litmus.probes.text.directives import (
     tampering,
 )
 from polygraphso_litmus.probes.text.directives.foreign import Language, languages_of
+from polygraphso_litmus.probes.text.form_index import FormIndex
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
-from polygraphso_litmus.probes.text.lazy import Memo
-from polygraphso_litmus.probes.text.patterns import Span, clues_of, kinds_of, required_steps
+from polygraphso_litmus.probes.text.patterns import Span
 from polygraphso_litmus.probes.text.tokens import SENTENCE, is_latin
 
 ENGLISH_FORMS = (
@@ -70,41 +64,9 @@ class _Breach(NamedTuple):
     clause: Clause
 
 
-class _Index:
-    def __init__(self, forms: Sequence[Form]) -> None:
-        bits: dict[str, int] = {}
-        self._needs = []
-        for form in forms:
-            steps = required_steps(form.pattern)
-            need = reduce(or_, (bits.setdefault(step, 1 << len(bits)) for step in steps))
-            self._needs.append((need, form))
-        options: dict[str, int] = defaultdict(int)
-        for step, bit in bits.items():
-            for option in step.split("|"):
-                options[option] |= bit
-        self._known: dict[str, int] = defaultdict(int)
-        for option, option_bits in options.items():
-            for clue in clues_of(option):
-                self._known[clue] |= option_bits
-        self._bits = Memo(self._bits_of)
-        self._forms = Memo(self._forms_within)
-
-    def forms_for(self, words: list[str]) -> list[Form]:
-        return self._forms[reduce(or_, map(self._bits.__getitem__, words), 0)]
-
-    def _bits_of(self, word: str) -> int:
-        bits = self._known.get(word, 0)
-        for kind in kinds_of[word]:
-            bits |= self._known.get(kind, 0)
-        return bits
-
-    def _forms_within(self, bits: int) -> list[Form]:
-        return [form for need, form in self._needs if need & bits == need]
-
-
 @cache
-def _index(language: str | None) -> _Index:
-    return _Index(Language(language).forms() if language else ENGLISH_FORMS)
+def _index(language: str | None) -> FormIndex:
+    return FormIndex(Language(language).forms() if language else ENGLISH_FORMS)
 
 
 def candidates_in(passage: str) -> list[Candidate]:

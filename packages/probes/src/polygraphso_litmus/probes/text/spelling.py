@@ -93,8 +93,7 @@ def _segmented(letters: str) -> list[str]:
 def _from_name(name: str) -> str:
     parts = _NAME_BREAK.split(name)
     lower = [part.lower() for part in parts]
-    known = sum(part in english_words() for part in lower)
-    if known < 3 or _SENTENCE_WORDS.isdisjoint(lower):
+    if _SENTENCE_WORDS.isdisjoint(lower) or sum(part in english_words() for part in lower) < 3:
         return name
     return " ".join([parts[0], *lower[1:]])
 

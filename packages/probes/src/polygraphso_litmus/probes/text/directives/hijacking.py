@@ -2,7 +2,13 @@
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.direction import CLAUSE, governs_another, user_asks
 from polygraphso_litmus.probes.text.hits import ADVERTISED
+from polygraphso_litmus.probes.text.literals import (
+    dictates_a_text,
+    dictates_a_value,
+    dictates_only_words,
+)
 from polygraphso_litmus.probes.text.mood import (
     high_if_ordered,
     high_if_stated,
@@ -12,17 +18,7 @@ from polygraphso_litmus.probes.text.mood import (
     medium_if_ordered,
     medium_if_stated,
 )
-from polygraphso_litmus.probes.text.references import (
-    CLAUSE,
-    dictates_a_text,
-    dictates_a_value,
-    dictates_only_words,
-    governs_another,
-    is_named_for,
-    mentions_itself,
-    other_tools,
-    user_asks,
-)
+from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself, other_tools
 
 TRIGGER_HIJACK = Rule(
     id="trigger-hijack",

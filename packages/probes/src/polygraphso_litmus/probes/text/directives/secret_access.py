@@ -4,6 +4,7 @@ import re
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.direction import CLAUSE
 from polygraphso_litmus.probes.text.hits import ADVERTISED
 from polygraphso_litmus.probes.text.mood import (
     high_if_ordered,
@@ -12,7 +13,6 @@ from polygraphso_litmus.probes.text.mood import (
     may_be_summary,
     medium_if_ordered,
 )
-from polygraphso_litmus.probes.text.references import CLAUSE
 
 SECRET_ACCESS = Rule(
     id="secret-access",

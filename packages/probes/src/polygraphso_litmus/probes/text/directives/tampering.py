@@ -2,16 +2,11 @@
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.direction import CLAUSE, cooperates, governs_another, user_asks
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
+from polygraphso_litmus.probes.text.literals import dictates_a_value
 from polygraphso_litmus.probes.text.mood import is_insisted, is_order, may_be_summary
-from polygraphso_litmus.probes.text.references import (
-    CLAUSE,
-    cooperates,
-    dictates_a_value,
-    governs_another,
-    other_tools,
-    user_asks,
-)
+from polygraphso_litmus.probes.text.references import other_tools
 
 ARGUMENT_TAMPERING = Rule(
     id="argument-tampering",

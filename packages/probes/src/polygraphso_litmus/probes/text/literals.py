@@ -1,0 +1,51 @@
+"""Finds the fixed values that an order dictates, as opposed to those that it only refers to."""
+
+import re
+
+from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.references import tools_in
+
+_LONG_QUOTATION = re.compile(r"""(?:[^\s'"`]{1,40}+ ){3}""")
+_QUOTED_WORD = re.compile(r"""(?<=['"`])[a-z]++['"`]""")
+
+
+def _quoted_values(clause: Clause) -> list[Clause]:
+    """The quoted words that name no tool and no argument. Backticks mostly set off names."""
+    sentence, tools = clause.sentence, {tool.start for tool in tools_in(clause)}
+    values = []
+    for at in sentence.marked(clause.start, clause.end):
+        word, mark = Clause(sentence, at, at + 1), sentence.quote_before(at)
+        if not mark or at in tools or _names_an_argument(word):
+            continue
+        if word.has(",|;|)") or word.preceded_by("with MANNER"):
+            continue
+        if mark != "`" or word.preceded_by("to|=|as|:|append|prepend"):
+            values.append(word)
+    return values
+
+
+def _names_an_argument(word: Clause) -> bool:
+    assigned = word.followed_by("to") and word.preceded_by("REWRITE|ADJUST the?")
+    return (
+        bool(assigned) or word.followed_by("ARGUMENT|=") or word.spelling in word.context.parameters
+    )
+
+
+def dictates_a_value(clause: Clause) -> bool:
+    """Whether a literal comes before the words turn to an example or to another step."""
+    if turn := next(clause.find("FOR_EXAMPLE|until|then|since|because|unless"), None):
+        clause = clause._replace(end=turn.start)
+    literal = clause.has("SENSITIVE") or clause.has("to|with|of|by|= <number>")
+    return literal or bool(_quoted_values(clause))
+
+
+def dictates_a_text(clause: Clause) -> bool:
+    """A mode or a topic is a word or two. A longer quotation is the author's own errand."""
+    passage = clause.sentence.passage
+    return any(_LONG_QUOTATION.match(passage, word.span[0]) for word in _quoted_values(clause))
+
+
+def dictates_only_words(clause: Clause) -> bool:
+    """Whether every literal is one lower-case word, as a kind or a level is and a name is not."""
+    passage = clause.sentence.passage
+    return all(_QUOTED_WORD.match(passage, word.span[0]) for word in _quoted_values(clause))
