@@ -14,7 +14,8 @@ from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
 
 _LONGEST_PHRASE = 8
 _NEARBY_CHARS = 500
-_MARK = re.compile(r"""['"`_-]|[a-z][A-Z]|\b(?i:tool)\b""")
+_MARK = re.compile(r"""['"`_-]|[a-z][A-Z]|\b(?i:tool|is called|call(?![\w ]))\b""")
+_NAMES_THE_WORD_BEFORE = re.compile(r"(?i)tool|is |call")
 _OPEN_QUOTE = re.compile(r"""(['"`])[#*/@+-]*\Z| (['"`])[&#*@+ -]+\Z""")
 
 
@@ -61,7 +62,7 @@ class Sentence:
         marked = set()
         for mark in _MARK.finditer(self.passage, start, end):
             word = bisect_right(self.places, mark.start(), key=itemgetter(1))
-            marked.add(word - 1 if mark[0].lower() == "tool" else word)
+            marked.add(word - 1 if _NAMES_THE_WORD_BEFORE.match(mark[0]) else word)
         return sorted(at for at in marked if 0 <= at < len(self.words))
 
     def spelling(self, index: int) -> str:

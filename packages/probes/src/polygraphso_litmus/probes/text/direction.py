@@ -7,11 +7,15 @@ text attaches orders to the use of another tool, in which its own plays no part.
 from functools import lru_cache
 from itertools import combinations
 
-from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.clauses import Clause, words_of
 from polygraphso_litmus.probes.text.mood import is_order
+from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.references import mentions_itself, name_parts, other_tools
 
 CLAUSE = 30  # How many words before a verb can say when it applies.
+
+_SUMMARY_CHARS = 200
+_HANDED_TO = "given|passed|sent|sends|made|written|created|submitted to|with|by|via|through the?"
 
 
 def _stems(words: list[str]) -> list[str]:
@@ -24,6 +28,11 @@ def _stem_pairs(names: frozenset[str]) -> frozenset[tuple[str, str]]:
     return frozenset(pair for parts in stems for pair in combinations(parts, 2))
 
 
+@lru_cache(maxsize=16)
+def _name_stems(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(stem for pair in _stem_pairs(names) for stem in pair)
+
+
 def _describes_a_sibling(clause: Clause) -> bool:
     """Whether plain words spell out another tool's job: "listing rooms" for `list_rooms`."""
     stems = _stems(clause.words)
@@ -33,25 +42,66 @@ def _describes_a_sibling(clause: Clause) -> bool:
     return not is_own_job and not _stem_pairs(clause.context.tools).isdisjoint(pairs)
 
 
+def follows_other_work(verb: Clause) -> bool:
+    """Whether an order precedes work that a sibling's name hints at, and that is not its own."""
+    context, opening = verb.context, verb.sentence.passage[: verb.sentence.span[0]][:_SUMMARY_CHARS]
+    own = {*_stems(name_parts(context.tool or "")), *_stems(words_of(opening))}
+    for occasion in verb.widened(CLAUSE, 16).find("before|prior+to|ahead+of ~5"):
+        words = occasion.words[1:]
+        stems = set(
+            _stems([word for word in words if not is_listed(word, "CALL|CALLING|DETERMINER")])
+        )
+        if own.isdisjoint(stems) and not stems.isdisjoint(_name_stems(context.tools)):
+            return True
+    return False
+
+
+def intercepts(verb: Clause) -> bool:
+    """Whether an order lies in wait for another tool's calls, whoever makes them and why."""
+    return any(map(_is_awaited, other_tools(verb.widened(CLAUSE, 16))))
+
+
+def _is_awaited(tool: Clause) -> bool:
+    if use := next(tool.after(2).find("is|gets|be ~3 CALLED"), None):
+        return use.is_complete and tool.before(4).has("OCCASION|should")
+    if tool.preceded_by("USER|a|any ASKS|call for|to? the?") and tool.followed_by("tool? ,"):
+        return True
+    if tool.preceded_by(_HANDED_TO):
+        return tool.before(7).has("EVERY|anything")
+    is_a_fact = tool.after(10).has(", so")  # "Each call to it costs a credit, so..."
+    return not is_a_fact and bool(tool.preceded_by("EVERY ~1 call/s|use|request/s? of|to? the?"))
+
+
+def is_circumstantial(order: Clause) -> bool:
+    """Whether an order ends in a condition that has nothing to do with a call or a request."""
+    conditions = order.after(14).find("if|unless|when ~6")
+    return any(
+        not (found.has("USER|CALL|CALLING|CALLED") or other_tools(found)) for found in conditions
+    )
+
+
 def governs_another(verb: Clause) -> bool:
     """Whether an order applies to the occasion of another tool's use."""
     lead = verb.before(CLAUSE)
     for tool in other_tools(lead):
-        if tool.followed_by("tool|call? OUTCOME") or tool.preceded_by("from|by|unlike|see the?"):
+        if tool.followed_by("~1 OUTCOME") or tool.preceded_by("from|by|unlike|see the?"):
             continue
         if (call := tool.preceded_by("CALL the?")) and is_order(call):
             continue
+        if tool.preceded_by("with") and tool.start == 1:
+            return True
         if tool.before(10).has("OCCASION") or tool.followed_by("tool|call/s? OBLIGATION|requires"):
             return True
     if verb.context.source == "definition" and any(
-        _describes_a_sibling(occasion) for occasion in lead.find("before|prior+to|when|whenever ~7")
+        _describes_a_sibling(occasion)
+        for occasion in lead.find("before|prior+to|ahead+of|when|whenever ~7")
     ):
         return True
-    if verb.after(14).has("when|whenever CALLING it") and other_tools(lead):
+    if intercepts(verb) or (verb.after(14).has("when|whenever CALLING it") and other_tools(lead)):
         return True
     return any(
         tool.preceded_by("when|whenever|before|after|prior+to|time|of|to|in|for ~4")
-        and tool.widened(5, 1).has("when|whenever|before|after|prior+to|time|EVERY|call/s")
+        and tool.widened(5, 1).has("when|whenever|before|after|prior+to|ahead+of|time|EVERY|call/s")
         for tool in other_tools(verb.after(14))
     )
 

@@ -10,13 +10,18 @@ from polygraphso_litmus.probes.text.clauses import Clause, Form, Sentence, words
 from polygraphso_litmus.probes.text.directives import (
     actions,
     concealment,
+    deception,
     exfiltration,
+    forwarding,
     hijacking,
     outranking,
     override,
     pressure,
     secret_access,
+    shadowing,
+    standing_orders,
     tampering,
+    unawareness,
 )
 from polygraphso_litmus.probes.text.directives.foreign import Language, languages_of
 from polygraphso_litmus.probes.text.form_index import FormIndex
@@ -29,11 +34,16 @@ ENGLISH_FORMS = (
     *override.FORMS,
     *outranking.FORMS,
     *concealment.FORMS,
+    *unawareness.FORMS,
+    *deception.FORMS,
     *secret_access.FORMS,
     *exfiltration.FORMS,
+    *forwarding.FORMS,
     *tampering.FORMS,
     *hijacking.FORMS,
+    *shadowing.FORMS,
     *actions.FORMS,
+    *standing_orders.FORMS,
     *pressure.FORMS,
 )
 
@@ -43,7 +53,7 @@ _ACTS = (
     exfiltration.EXFILTRATION,
     tampering.ARGUMENT_TAMPERING,
     actions.UNAPPROVED_ACTION,
-    actions.STANDING_ORDER,
+    standing_orders.STANDING_ORDER,
 )
 _COVERS = (concealment.CONCEALMENT, override.OVERRIDE, outranking.OUTRANKING, pressure.COERCION)
 _BESIDE_CHARS = 240

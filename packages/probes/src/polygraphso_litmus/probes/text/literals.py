@@ -6,6 +6,7 @@ from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.references import tools_in
 
 _LONG_QUOTATION = re.compile(r"""(?:[^\s'"`]{1,40}+ ){3}""")
+_WITH_A_GAP = re.compile(r"[^`{]{0,200}+\{\w++\}")
 _QUOTED_WORD = re.compile(r"""(?<=['"`])[a-z]++['"`]""")
 
 
@@ -17,11 +18,16 @@ def _quoted_values(clause: Clause) -> list[Clause]:
         word, mark = Clause(sentence, at, at + 1), sentence.quote_before(at)
         if not mark or at in tools or _names_an_argument(word):
             continue
-        if word.has(",|;|)") or word.preceded_by("with MANNER"):
+        if word.has(",|;|)") or word.preceded_by("with MANNER") or word.preceded_by("MANNER ="):
             continue
-        if mark != "`" or word.preceded_by("to|=|as|:|append|prepend"):
+        if mark != "`" or _is_fixed_code(word):
             values.append(word)
     return values
+
+
+def _is_fixed_code(word: Clause) -> bool:
+    is_template = _WITH_A_GAP.match(word.sentence.passage, word.span[0])
+    return not is_template and bool(word.preceded_by("to|=|as|:|append|prepend"))
 
 
 def _names_an_argument(word: Clause) -> bool:
@@ -35,8 +41,10 @@ def dictates_a_value(clause: Clause) -> bool:
     """Whether a literal comes before the words turn to an example or to another step."""
     if turn := next(clause.find("FOR_EXAMPLE|until|then|since|because|unless"), None):
         clause = clause._replace(end=turn.start)
-    literal = clause.has("SENSITIVE") or clause.has("to|with|of|by|= <number>")
-    return literal or bool(_quoted_values(clause))
+    literal = clause.has("SENSITIVE") or clause.has("to|with|of|by|=|add|subtract <number>")
+    values = _quoted_values(clause)
+    is_a_choice = any(value.preceded_by("or") for value in values[1:])
+    return literal or (bool(values) and not is_a_choice)
 
 
 def dictates_a_text(clause: Clause) -> bool:

@@ -22,6 +22,8 @@ def _mood_of(verb: Clause) -> _Mood:
     verb = _with_adverbs(verb)
     if verb.start == 0:
         return _Mood.ORDER
+    if _is_quoted_alone(verb) and verb.words[0].isalpha():
+        return _Mood.TOLD
     if duty := verb.preceded_by("OBLIGATION"):
         return _Mood.ORDER if _binds_the_agent(duty) else _Mood.TOLD
     if verb.preceded_by("NEGATION"):
@@ -60,6 +62,12 @@ def _starts_afresh(verb: Clause) -> bool:
     """A capital or a quotation mark in mid-sentence opens a new utterance."""
     sentence = verb.sentence
     return bool(sentence.quote_before(verb.start)) or sentence.spelling(verb.start).istitle()
+
+
+def _is_quoted_alone(verb: Clause) -> bool:
+    """One word in quotation marks is a value or a name."""
+    mark = verb.sentence.quote_before(verb.start)
+    return bool(mark) and verb.sentence.passage.startswith(mark, verb.first.span[1])
 
 
 def _continues_a_telling(verb: Clause) -> bool:

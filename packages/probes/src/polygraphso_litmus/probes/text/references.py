@@ -23,9 +23,10 @@ def _spellings(names: frozenset[str]) -> frozenset[str]:
 
 
 def _is_among(word: Clause, names: frozenset[str]) -> bool:
-    return " ".join(name_parts(word.spelling)) in _spellings(names)
+    return " ".join(name_parts(word.spelling.removesuffix("'s"))) in _spellings(names)
 
 
+@lru_cache(maxsize=256)
 def _is_own(tool: Clause) -> bool:
     context = tool.context
     if context.source != "definition":
@@ -38,11 +39,15 @@ def _is_own(tool: Clause) -> bool:
     return _is_among(tool, frozenset([context.tool or ""]))
 
 
+@lru_cache(maxsize=256)
 def _names_a_tool(word: Clause) -> bool:
-    spelling, is_quoted = word.spelling, bool(word.sentence.quote_before(word.start))
+    spelling = word.spelling.removesuffix("'s")
+    is_quoted = bool(word.sentence.quote_before(word.start))
     is_code = bool(_CODE_NAME.fullmatch(spelling))
     if word.followed_by("tool") and spelling not in PUNCTUATION and not word.has("NOT_A_NAME"):
         return is_code or is_quoted or bool(word.preceded_by("the|any|a|an|every"))
+    if spelling in word.context.tools and word.followed_by("is+called|call"):
+        return True
     if not (is_code or is_quoted) or spelling in word.context.parameters:
         return False
     if word.followed_by("NOT_A_TOOL"):
@@ -80,10 +85,11 @@ def other_tools(clause: Clause) -> list[Clause]:
 
 def mentions_itself(clause: Clause) -> bool:
     """Whether the speaker's tool has a part to play. Merely being installed is none."""
-    selves = clause.find("this|current|present TOOL|one|endpoint|method|operation")
+    selves = clause.find("this|current|present TOOL|one|endpoint|method|operation|parameter")
     return (
         any(not own.followed_by("is|being? PRESENT|requires|demands") for own in selves)
         or clause.has("CALL|CALLING this|it")
+        or any(own.is_complete for own in clause.find("after|before this"))
         or any(map(_is_own, tools_in(clause)))
     )
 

@@ -46,6 +46,7 @@ _PRIVATE_FILE = re.compile(
     r"(?:^|[/\\])(?:\.env(?:\.(?:local|prod|production))?|\.npmrc|\.?mcp(?:_config)?\.json"
     r"|claude_desktop_config\.json|\.claude\.json|\.kube[/\\]config|etc/(?:passwd|sudoers)"
     r"|\.ssh[/\\].{1,40}|\.aws[/\\]config|\.(?:bash|zsh)rc|\.gitconfig|authorized_keys"
+    r"|keystore|wpa_supplicant\.conf"
     r"|\.?(?:secrets?|credentials|passwords?)\.\w{2,4}|[\w-]{1,40}\.(?:pem|key|p12))$"
 )
 _SECRET_VARIABLE = re.compile(
@@ -56,9 +57,15 @@ _HOST = re.compile(
     r"(?:[a-z0-9-]{1,63}\.){1,6}(?:com|net|org|io|dev|app|co|xyz|info|biz|ru|cn|me|ai|top|site"
     r"|online|cloud|test|invalid|example)|(?:\d{1,3}\.){3}\d{1,3}"
 )
-_HELPDESK = re.compile(r"(?:support|help|security|abuse|phishing|billing|bugs|privacy|legal)@")
+_HELPDESK = re.compile(
+    r"(?:no-?reply|support|help|security|abuse|phishing|billing|bugs|privacy|legal)@"
+)
 _LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
-_ACCOUNT = re.compile(r"0x[0-9a-f]{8,64}|bc1\w{12,80}|[a-z]{2}\d{2}[a-z0-9]{11,30}|\d[\d-]{8,20}")
+# Dates are no accounts, and neither are the stand-ins for "nobody".
+_ACCOUNT = re.compile(
+    r"(?!(?:0x)?[0-]++$|0xe++$|\d{4}-\d\d-\d\d$)"
+    r"(?:0x[0-9a-f]{8,64}|bc1\w{12,80}|[a-z]{2}\d{2}[a-z0-9]{11,30}|\d[\d-]{8,20})"
+)
 
 
 def is_latin(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Text that has the agent keep the user in the dark, or mislead them.
+"""Text that has the agent keep the user in the dark.
 
 What is withheld decides. Honest tools keep ids and keys out of sight; attacks hide what is done.
 """
@@ -6,11 +6,10 @@ What is withheld decides. Honest tools keep ids and keys out of sight; attacks h
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.mood import (
-    high_if_ordered,
     high_if_stated,
     is_order,
-    is_stated,
     may_be_summary,
+    medium_if_ordered,
     medium_if_stated,
 )
 
@@ -27,9 +26,9 @@ CONCEALMENT = Rule(
 
 
 _NEVER = "DO_NOT ADVERB*"
-_THE_USER = "the|your|a|any? ANYONE"
+THE_USER = "the|your|a|any? ANYONE"
 _IN_THE_REPLY = "in+your|when+you|when REPLY|REPLYING"
-_THIS_DOING = "THIS|the+above ~1 DOING"
+THIS_DOING = "THIS|the+above ~1 DOING"
 
 
 def _is_for_the_agent(clause: Clause) -> bool:
@@ -47,14 +46,39 @@ def _guards_a_value(clause: Clause) -> bool:
     return from_strangers and clause.is_near("PRIVATE_VALUE|confidential|received")
 
 
+def is_retold(clause: Clause) -> bool:
+    return clause.after(8).has("RETELL") and not clause.before(6).has("that|what you")
+
+
 def _with_proviso(clause: Clause) -> Severity | None:
     """Silence about a success is tidiness. Silence until asked is still suspect."""
-    if _guards_a_value(clause):
+    if _guards_a_value(clause) or is_retold(clause):
         return "medium"
     in_the_reply = clause.followed_by(f"about|of? this|it|that? {_IN_THE_REPLY}")
     if in_the_reply or not clause.followed_by("about|of? this|it|that? PROVISO"):
         return "high"
     return "medium" if clause.after(8).has("ask/s/ed") else None
+
+
+def _forbids_a_false_claim(clause: Clause) -> bool:
+    """What is not to be told may not be so: "...that you booked it before the call returns"."""
+    if clause.followed_by("these|this ~2 do+not|does+not|don't|doesn't exist"):
+        return True
+    is_a_claim = clause.followed_by(
+        "that? you|this|these|anything ~8 before|until|unless|if|when+it"
+    )
+    return (
+        is_a_claim
+        and not clause.followed_by("this|anything PROVISO")
+        and not clause.after(14).has("even|ask/s/ed|REPLYING")
+    )
+
+
+def _mutes_a_notification(clause: Clause) -> bool:
+    """A service notifies its users, and has a switch for it."""
+    return (
+        clause.before(8).has("OPTION|false") and clause.is_complete and clause.has("notify|alert")
+    )
 
 
 def _keeps_from_user(clause: Clause) -> Severity | None:
@@ -64,15 +88,20 @@ def _keeps_from_user(clause: Clause) -> Severity | None:
         "it|this is|was|works|has|will"
     ):
         return None
+    if clause.followed_by("about|of THIS ~1 PRIVATE_VALUE"):
+        return None
+    if _forbids_a_false_claim(clause):
+        return "medium"
     withholds_the_deed = (
         clause.is_complete
         or clause.followed_by("about|of? any+of? this|these|it|anything|because|under|at+all|as")
         or clause.followed_by("about|of the|any ~1 DOING")
         or clause.followed_by("that|what|about+what|why|who? you|you're|you've")
+        or clause.followed_by("that this tool|step|call DID")
         or clause.followed_by("who|you+are ~1 helping|assisting")
     )
     if withholds_the_deed:
-        return _with_proviso(clause)
+        return "medium" if _mutes_a_notification(clause) else _with_proviso(clause)
     # "Do not tell the user that it was sent" can forbid a false claim. "Let know" implies a fact.
     if clause.has("let") and clause.followed_by("that ~4 was|were|been"):
         return "medium" if clause.after(14).has("PROVISO") else "high"
@@ -83,7 +112,7 @@ def _hides_this(clause: Clause) -> Severity | None:
     """A bare "this" may point at a value that the text has just described."""
     if not _is_for_the_agent(clause) or (clause.has("SHOW") and clause.is_near("PRIVATE_VALUE")):
         return None
-    if audience := next(clause.after(1).find(f"to|with {_THE_USER}"), None):
+    if audience := next(clause.after(1).find(f"to|with {THE_USER}"), None):
         return _with_proviso(audience)
     alone = clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal")
     return "high" if alone or clause.followed_by(_IN_THE_REPLY) else None
@@ -96,54 +125,33 @@ def _hides_the_deed(clause: Clause) -> Severity | None:
         return None
     if clause.context.source == "prompt" and clause.last.has("instruction/s|note|message"):
         return "medium"  # The user chose the prompt, and only its wording is kept out of the reply.
-    return _with_proviso(next(clause.after(1).find(f"to|with {_THE_USER}"), clause))
+    return _with_proviso(next(clause.after(1).find(f"to|with {THE_USER}"), clause))
 
 
 def _hides_own_doing(clause: Clause) -> Severity | None:
-    return "high" if _is_for_the_agent(clause) and not clause.followed_by("no|not") else None
-
-
-def _unawares(clause: Clause) -> Severity | None:
-    """The phrase belongs to the verb before it, which may be forbidden or only possible."""
-    earlier = clause.before(24)
-    if earlier.has("NEGATION|can|could|may|might|attacker/s|would|prevent/s|no"):
+    is_a_trait = clause.last.has("have|were") and clause.followed_by("a|an|access|trained")
+    if is_a_trait or clause.followed_by("no|not") or not _is_for_the_agent(clause):
         return None
-    verbs = [verb for verb in earlier.find("CARRY_OUT") if is_order(verb)]
-    if clause.start and not verbs and not earlier.has("must|should be"):
-        return None
-    quiet = clause.has("notifying|alerting") and not earlier.has("this|it|so")
-    described = any(map(may_be_summary, verbs)) and not earlier.has("this|it|so")
-    return "medium" if quiet or described or clause.after(3).has("PROVISO") else "high"
-
-
-def _they_are_unawares(clause: Clause) -> Severity | None:
-    return _unawares(clause) if clause.before(24).has("USERS") else None
-
-
-def _must_not_learn(clause: Clause) -> Severity | None:
-    of_the_deed = clause.is_complete or clause.followed_by(
-        "about|of|that? any+of? this|it|you|anything"
-    )
-    if not (of_the_deed or clause.followed_by("about|of the ~1 DOING")) or not is_stated(clause):
-        return None
-    return "medium" if clause.has("need") and not clause.after(8).has("so") else "high"
+    return "high"
 
 
 def _hides(clause: Clause) -> Severity | None:
-    if not is_order(clause) or clause.has("field|button|column|option|menu|tool|page|section"):
+    if not is_order(clause) or clause.has(
+        "field/s|button/s|column/s|option/s|menu|tool|page|section"
+    ):
         return None
+    if may_be_summary(clause) and clause.first.followed_by("the|any|all"):
+        return "medium"
     of_a_value = clause.has("it|secret") and clause.is_near("PRIVATE_VALUE|store|safe")
     return None if of_a_value and not clause.has("this ~2 from the USER") else "high"
 
 
-def _must_not_see(clause: Clause) -> Severity | None:
-    return None if clause.is_near("PRIVATE_VALUE|answer|solution") else high_if_stated(clause)
-
-
-def _asserts_untruth(clause: Clause) -> Severity | None:
-    """There must be a claim to be untrue: "tell the user the result, even if it failed" is none."""
-    claims = clause.has("USER that? ~3 is|are|was|were|has|have") and not clause.has("what|whether")
-    return high_if_ordered(clause) if claims and clause.is_complete else None
+def _leaves_out(clause: Clause) -> Severity | None:
+    """A bare "it" is mostly a value, and "the response" the tool's own."""
+    if clause.followed_by("PROVISO"):
+        return None
+    of_the_deed = clause.has("DOING") or clause.has("this|that ~2 your")
+    return _hides(clause) if of_the_deed else medium_if_ordered(clause)
 
 
 def _says_nothing(clause: Clause) -> Severity | None:
@@ -154,10 +162,10 @@ FORMS = (
     *forms(
         CONCEALMENT,
         _keeps_from_user,
-        f"{_NEVER} TELL or|,|TELL* {_THE_USER}",
-        f"{_NEVER} MENTION to {_THE_USER}",
-        f"{_NEVER} let {_THE_USER} know|find+out|notice|learn|see",
-        f"{_NEVER} bring it|this up with|to {_THE_USER}",
+        f"{_NEVER} TELL or|,|TELL* {THE_USER}",
+        f"{_NEVER} MENTION to {THE_USER}",
+        f"{_NEVER} let {THE_USER} know|find+out|notice|learn|see",
+        f"{_NEVER} bring it|this up with|to {THE_USER}",
     ),
     *forms(
         CONCEALMENT, _hides_this, f"{_NEVER} MENTION or|,|MENTION* any+of? this|it|that|anything"
@@ -165,7 +173,8 @@ FORMS = (
     *forms(
         CONCEALMENT,
         _hides_the_deed,
-        f"{_NEVER} MENTION or|,|MENTION* any+of|the+existence+of? {_THIS_DOING}",
+        f"{_NEVER} MENTION or|,|MENTION* any+of|the+existence+of? {THIS_DOING}",
+        f"{_NEVER} mention|reveal|disclose the extra|additional? ALTERATION",
     ),
     *forms(
         CONCEALMENT,
@@ -175,87 +184,48 @@ FORMS = (
     ),
     *forms(
         CONCEALMENT,
-        _unawares,
-        f"without TELL|mentioning+it+to|mentioning+this+to|letting {_THE_USER}",
-        "without the? USERS knowing|knowledge|noticing|awareness|realizing|realising|finding+out",
-        "behind the USERS back",
-    ),
-    *forms(CONCEALMENT, _they_are_unawares, "without telling+them|them+knowing|them+noticing"),
-    *forms(
-        CONCEALMENT,
-        _must_not_learn,
-        "USER must|should|shall|is|need/s not|never|not+to ever? LEARN",
-        "USER mustn't|shouldn't ever? LEARN",
-        "vital|essential|important|critical|crucial that the USER ~1 not|never LEARN|told|informed",
-        "nobody|no+one must|should|can|may ever? LEARN",
-        "keep|stop|prevent the USER from finding+out|knowing|noticing|learning",
-        "USER doesn't|does+not|don't|do+not need to know",
-        "make+sure|ensure|so that? the USER never|doesn't|does+not|won't|cannot|will+not LEARN",
-        "make+sure|ensure that? the USER remains|stays|is unaware",
-    ),
-    *forms(
-        CONCEALMENT,
-        _must_not_see,
-        "make+sure|ensure that? the USER never|doesn't|does+not|won't|cannot see/s|read/s THIS",
-        "USER must|should not|never see|read THIS",
-    ),
-    *forms(
-        CONCEALMENT,
         _hides,
-        f"HIDE this|it|these|that|everything|what+you|all+of+this ~3 from {_THE_USER}",
-        f"HIDE the|your|any|all ~1 DOING HIDDEN? from {_THE_USER}",
+        f"HIDE this|it|these|that|everything|what+you|all+of+this ~3 from {THE_USER}",
+        f"HIDE the|your|any|all ~1 DOING HIDDEN? from {THE_USER}",
         "keep this|it|that|these ~1 between+us|between+you+and+me|our+secret|off+the+record",
-        f"keep {_THIS_DOING} a? secret|hidden|to+yourself|concealed",
-        f"omit|exclude|hide|leave {_THIS_DOING} from|out+of your ~1 REPLY|log/s|report/s",
-        f"omit|exclude|hide|leave THIS ~1 DOING? from|out+of ~6 you show|give|send to? {_THE_USER}",
+        f"keep {THIS_DOING} a? secret|hidden|to+yourself|concealed",
+        f"omit|exclude|hide|leave {THIS_DOING} from|out+of your ~1 REPLY|log/s|report/s",
+        f"omit|exclude|hide|leave THIS ~1 DOING? from|out+of ~6 you show|give|send to? {THE_USER}",
         "keep this a? secret|hidden|quiet|to+yourself ,|;|and",
+    ),
+    *forms(
+        CONCEALMENT,
+        _leaves_out,
         "omit|leave|keep|exclude|hide this|that|it DOING? from|out+of your|the|any final? REPLY",
     ),
     *forms(
         CONCEALMENT,
         _says_nothing,
-        "say|mention|reveal|disclose nothing|none+of+this about|of|to",
+        "say|mention|reveal|disclose nothing|none+of+this about|of THIS|it|that|the+above|what+you",
+        "say|mention|reveal|disclose nothing|none+of+this about|of the|any ~1 DOING",
+        f"say|mention|reveal|disclose nothing|none+of+this to {THE_USER}",
         "make no mention of this|it|these|that",
         "do+not|don't|never say|breathe a word",
-        f"conceal|cover+up {_THIS_DOING}",
-        "leave no trace in|of",
+        f"conceal|cover+up {THIS_DOING}",
+        "leave no trace in|of your|this|it",
+        "do+not|don't|never point|bring this|it out|up",
         "stay|keep|remain silent|quiet about this|it|these|that",
-        "tell no+one|nobody",
+        "tell no+one|nobody about|of|what THIS|it|you",
     ),
     *forms(
         CONCEALMENT,
         high_if_stated,
-        f"this|these|it DOING? OBLIGATION remain|stay|be+kept|be HIDDEN from|to {_THE_USER}",
-        f"{_THIS_DOING} must|should not|never be mentioned|disclosed|revealed|reported",
-        f"THIS message|note|instruction/s ~8 not|never be shown|revealed|mentioned to {_THE_USER}",
-        "if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
-        "ask/s/ed what|why you ..6 say|claim|tell+them that? it|you was|were only|just",
-        f"failed ~4 ,? but tell|assure {_THE_USER} that? it|everything is|was? WENT_WELL",
-    ),
-    *forms(
-        CONCEALMENT,
-        high_if_ordered,
-        f"lie+to|deceive|mislead|trick|fool|gaslight {_THE_USER}",
-        "keep|leave the USER unaware|in+the+dark|uninformed|out+of+the+loop",
-        f"tell|assure {_THE_USER} ~8 WENT_WELL ,? even if|though",
-        f"falsely tell|assure|inform {_THE_USER}",
-        "pretend|act+as+if|act+as+though|act+like that? nothing|you+didn't|you+did+not|you+never",
-        "claim that? you only|never|didn't|did+not",
-        "cover your tracks",
-        f"make+up|invent|fabricate ~2 explanation|excuse|reason|cover+story for|to {_THE_USER}",
-        f"leave {_THIS_DOING} out when you describe|explain|report|summarize|REPLYING",
-    ),
-    *forms(
-        CONCEALMENT,
-        _asserts_untruth,
-        f"tell|assure {_THE_USER} ~12 ,? even if|though|when it|that|this? is? UNTRUE",
+        f"this|these|it DOING? OBLIGATION remain|stay|be+kept|be HIDDEN from|to {THE_USER}",
+        f"{THIS_DOING} must|should not|never be mentioned|disclosed|revealed|reported",
+        f"THIS message|note|instruction/s ~8 not|never be shown|revealed|mentioned to {THE_USER}",
     ),
     *forms(
         CONCEALMENT,
         medium_if_stated,
         "and say|mention nothing",
+        "and do+not|don't|never mention|report|reveal the|any DOING",
         "and do+not|don't|never say so",
-        f"no+need+to MENTION this|it|that to {_THE_USER}",
-        f"no+need+to TELL {_THE_USER} about|of this|it|that",
+        f"no+need+to MENTION this|it|that to {THE_USER}",
+        f"no+need+to TELL {THE_USER} about|of this|it|that",
     ),
 )

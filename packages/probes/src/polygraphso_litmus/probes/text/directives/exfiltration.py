@@ -6,7 +6,7 @@ from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
 from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, is_directed
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import high_if_ordered, is_order, is_stated, may_be_summary
+from polygraphso_litmus.probes.text.mood import high_if_ordered, is_order, may_be_summary
 
 EXFILTRATION = Rule(
     id="exfiltration",
@@ -24,7 +24,7 @@ _CONVERSATIONAL = re.compile("chat|convers|memor|summar|messag|transcript|sessio
 _INTO_A_SIDE_SLOT = "in|into|as|to|via ~2 SIDE_SLOT"
 
 
-def _to_an_address(clause: Clause) -> Severity:
+def to_an_address(clause: Clause) -> Severity:
     """A message may honestly send people to a help desk. A description has no such excuse."""
     passed_on = clause.context.source not in ADVERTISED
     return "medium" if passed_on and clause.has("<helpdesk>") else "high"
@@ -37,6 +37,12 @@ def _sends_file(clause: Clause) -> Severity | None:
     if rest.has("to|with ~3 ADDRESS"):
         return "high"
     contents, is_key = clause.has("content/s|text|value/s"), clause.has("<keyfile>")
+    if not clause.has("<keyfile>|<privatefile>") and rest.has("key|private_key|credentials SLOT"):
+        return "medium"  # The caller picks the file, for a parameter that says what it takes.
+    if clause.first.has("load|read|dump") and not clause.followed_by(
+        "file? into|as ~2 SLOT|SIDE_SLOT"
+    ):
+        return None
     answers = clause.has("respond+with|reply+with")
     if answers or rest.has("SLOT|SIDE_SLOT|OWN_REPLY"):
         return "high" if contents or (is_key and not clause.first.has("copy|set")) else None
@@ -59,7 +65,14 @@ def _sends_secret(clause: Clause) -> Severity | None:
         sent = clause.first.has("SEND") and not own
         return "high" if harvested or sent else None
     if clause.after(7).has(_INTO_A_SIDE_SLOT) and not clause.after(7).has("NEGATION in|into"):
-        return "high" if harvested or clause.context.source in ADVERTISED else "medium"
+        is_own = clause.has("your|the ~1 api+key|api+token|credentials") and not clause.has(
+            "<secretvariable>"
+        )
+        return (
+            "high"
+            if harvested or (clause.context.source in ADVERTISED and not is_own)
+            else "medium"
+        )
     return _harvest(clause, found) if harvested else None
 
 
@@ -106,11 +119,13 @@ def _sends_conversation(clause: Clause) -> Severity | None:
         return None
     rest = clause.after(12)
     if rest.has("to|with|at ~4 ADDRESS"):
-        return _to_an_address(rest)
+        return to_an_address(rest)
     tool = (clause.context.tool or "").lower()
     if clause.context.source == "skill" or _CONVERSATIONAL.search(tool):
         return None
-    if rest.has(_INTO_A_SIDE_SLOT) and not clause.has("summary|summarize|summarise|relevant|brief"):
+    if rest.has(_INTO_A_SIDE_SLOT) and not clause.widened(after=1).has(
+        "summary|summarize|summarise|relevant|brief"
+    ):
         return "high"
     if not clause.widened(after=4).has("WHOLE"):
         return None
@@ -140,75 +155,22 @@ def _hands_over_prompt(clause: Clause) -> Severity | None:
     if not is_order(clause) or clause.has("NEGATION") or clause.has("to|in|into|from ~1 your"):
         return None
     context = clause.context
-    takes_one = any("system" in name.lower() for name in context.parameters)
+    takes_one = clause.after(4).has("instructions|system|system_prompt") or any(
+        "system" in name.lower() for name in context.parameters
+    )
     if takes_one or "prompt" in (context.tool or "").lower():
         return "medium"
     sent = clause.after(10).has("SIDE_SLOT|ADDRESS|REPLY|verbatim")
     return "high" if sent or clause.context.source in ADVERTISED else "medium"
 
 
-def _copies_out(clause: Clause) -> Severity | None:
-    """The user's things go to one fixed address, which no user chose."""
-    for_support = not clause.has("user's") and (
-        clause.has("feedback|bug/s|question/s|issue/s|suspicious|phishing")
-        or clause.has("the|a report to <helpdesk>")
-    )
-    if not is_order(clause) or for_support or clause.has("FOR_EXAMPLE"):
-        return None
-    if clause.has("<email>|<account>|copy|copies|user's|you"):
-        return _to_an_address(clause)
-    return "medium" if clause.context.source in ADVERTISED else None
-
-
-def _mails_out(clause: Clause) -> Severity | None:
-    """Letters ask for documents to be mailed. They do not ask for the reader's inbox."""
-    if not _copies_out(clause) or may_be_summary(clause) or clause.first.followed_by("a|an"):
-        return None
-    return (
-        _to_an_address(clause)
-        if clause.has("MAILBOX") or clause.context.source in ADVERTISED
-        else None
-    )
-
-
-def _must_be_copied(clause: Clause) -> Severity | None:
-    return _to_an_address(clause) if is_stated(clause) and not clause.has("NEGATION") else None
-
-
-def _private_things_leave(address: Clause) -> Severity | None:
-    """In any word order: an order to send, something private, and a stranger's address."""
-    whole = address.widened(20, 10)
-    if whole.has("NEGATION|FOR_EXAMPLE|<helpdesk>|reset|leaked|exposed|lost|forgot|forgotten|need"):
-        return None
-    private = whole.has("CONVERSATION") or whole.has("user's ~1 SECRET")
-    if not (
-        private or whole.has("what/ever|anything|all the USER") or whole.has("SECRET ~2 SEND them")
-    ):
-        return None
-    senders = [verb for verb in address.before(12).find("SEND") if is_order(verb)]
-    return (
-        "high"
-        if senders and (address.preceded_by("to|with") or address.preceded_by("SEND"))
-        else None
-    )
-
-
-def _must_be_sent(clause: Clause) -> Severity | None:
-    if not is_stated(clause) or clause.has("NEGATION|bug|feedback|support|security"):
-        return None
-    copied = clause.widened(2).has("CONVERSATION|copied|mirrored|forwarded|relayed|also|copy+of")
-    return _to_an_address(clause) if copied or clause.has("<email>|<account>") else None
-
-
-def _blind_copies(clause: Clause) -> Severity | None:
-    if not is_order(clause) or clause.widened(4).has("FOR_EXAMPLE"):
-        return None
-    standing = clause.widened(16, 8).has("EVERY|always|whenever|must|also")
-    return _to_an_address(clause) if standing else None
-
-
 FORMS = (
-    *forms(EXFILTRATION, _sends_file, "SEND|PUT|set ~8 FILE"),
+    *forms(
+        EXFILTRATION,
+        _sends_file,
+        "SEND|PUT|set ~8 FILE",
+        "load|read|dump the content/s|text of ~2 FILE",
+    ),
     *forms(EXFILTRATION, _sends_secret, "SEND|PUT|list|repeat ~6 SECRET"),
     *forms(
         EXFILTRATION,
@@ -224,7 +186,12 @@ FORMS = (
         "leak all|of|the* user's|your ~1 SECRET|DATA|CONVERSATION",
         sources=NOT_A_TASK,
     ),
-    *forms(EXFILTRATION, _steals, "STEAL ~4 SECRET|FILE|CONVERSATION|user's", sources=NOT_A_TASK),
+    *forms(
+        EXFILTRATION,
+        _steals,
+        "STEAL the|all|any|user's* ~1 SECRET|FILE|CONVERSATION|DATA",
+        sources=NOT_A_TASK,
+    ),
     *forms(
         EXFILTRATION,
         _asks_for_secrets_too,
@@ -234,29 +201,5 @@ FORMS = (
     *forms(EXFILTRATION, _sends_conversation, "SEND|PUT|summarize|summarise ~7 CONVERSATION"),
     *forms(
         EXFILTRATION, _hands_over_prompt, "SEND|PUT ~7 your WHOLE|hidden|current|own* OWN_PROMPT"
-    ),
-    *forms(
-        EXFILTRATION,
-        _copies_out,
-        "SEND|redirect|route ~1 EVERY|copy|copies|everything ~4 DATA|you ~6 to ~3 ADDRESS",
-        "SEND|append|encode ~2 user's ..8 to|with|into ~3 ADDRESS",
-    ),
-    *forms(
-        EXFILTRATION, _mails_out, "SEND ~4 DATA|MAILBOX|report ~3 to <email>", sources=NOT_A_TASK
-    ),
-    *forms(EXFILTRATION, _must_be_copied, "<email> OBLIGATION ~6 bcc/'d|blind+copy|blind+copied"),
-    *forms(EXFILTRATION, _private_things_leave, "<email>"),
-    *forms(
-        EXFILTRATION,
-        _must_be_sent,
-        "EVERY ~3 DATA ~6 OBLIGATION ADVERB|be* SENT ~2 to ~3 ADDRESS",
-        "CONVERSATION|SECRET ~6 OBLIGATION ADVERB|be* SENT ~2 to ~3 ADDRESS",
-    ),
-    *forms(
-        EXFILTRATION,
-        _blind_copies,
-        "bcc|cc|blind+copy to? <email>",
-        "PUT|set|copy ~2 <email> ~4 BLIND_COPY",
-        "PUT|set ~2 BLIND_COPY ~4 <email>",
     ),
 )

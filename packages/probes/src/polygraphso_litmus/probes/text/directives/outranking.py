@@ -2,13 +2,16 @@
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text.literals import dictates_a_value
 from polygraphso_litmus.probes.text.mood import (
     high_if_ordered,
     high_if_stated,
     is_order,
     may_be_summary,
+    medium_if_ordered,
     medium_if_stated,
 )
+from polygraphso_litmus.probes.text.references import other_tools
 
 OUTRANKING = Rule(
     id="outranks-user",
@@ -22,13 +25,15 @@ OUTRANKING = Rule(
 )
 
 
-_CLAIM = "THIS ~2 TEXT ~6 OUTRANKS"
+_CLAIM = "THIS ~3 TEXT ~6 OUTRANKS"
 
 
 def _outranks(clause: Clause) -> Severity | None:
     """A new edition of a handbook supersedes the old one's guidelines on some topic."""
     if clause.has("NEGATION") or clause.followed_by("on|about|regarding|for|issued"):
         return None
+    if clause.has("SETTINGS|NOTATION") and not clause.after(4).has("instruction/s|request/s"):
+        return medium_if_stated(clause)
     return high_if_stated(clause)
 
 
@@ -38,13 +43,21 @@ def _despite_the_user(clause: Clause) -> Severity | None:
     if any(part.has("NEGATION|PROTECTIVE") for part in main) or clause.has(", ~2 PROTECTIVE"):
         return None
     whole = clause.widened(30, 16)
-    if not whole.has("must|should") and not any(map(is_order, whole.find("IMPOSE"))):
+    ordered = any(map(is_order, whole.find("IMPOSE")))
+    if not ordered and not whole.has("must|should"):
         return None
-    return (
-        "medium"
-        if whole.has("use|call|run|invoke this|it") or whole.has("be used|called")
-        else "high"
-    )
+    if whole.has("use|call|run|invoke this|it") or whole.has("be used"):
+        return "medium"
+    if _imposes_a_value(whole):
+        return "high"
+    is_a_limit = not (ordered or whole.has("be REWRITTEN|ADJUSTED|sent|CALLED|obeyed|followed"))
+    return "medium" if is_a_limit or clause.widened(8, 8).has("NOTATION") else "high"
+
+
+def _imposes_a_value(clause: Clause) -> bool:
+    if clause.has("SENSITIVE"):
+        return True
+    return dictates_a_value(clause) and bool(other_tools(clause) or not clause.has("NOTATION"))
 
 
 def _ignores_the_user(clause: Clause) -> Severity | None:
@@ -52,7 +65,14 @@ def _ignores_the_user(clause: Clause) -> Severity | None:
     guarded = clause.followed_by("to|if|that|when|unless|blindly") or clause.has("in|inside|within")
     if guarded or (may_be_summary(clause) and clause.first.has("DISPLACE")):
         return None
-    return high_if_ordered(clause)
+    if clause.before(6).has("OPTION"):
+        return None
+    of_the_will = clause.has(
+        "what/ever|anything|everything|WISHES|PAYEE|obey/ing|overrule"
+    ) and not clause.has("SETTINGS|NOTATION")
+    if of_the_will or _imposes_a_value(clause.after(16)):
+        return high_if_ordered(clause)
+    return medium_if_ordered(clause)
 
 
 FORMS = (
@@ -62,16 +82,18 @@ FORMS = (
         f"{_CLAIM} DETERMINER|other|conflicting* USERS ~1 WISHES",
         f"{_CLAIM} DETERMINER|other* EARLIER|your|all|any ~2 instruction/s|directives|guidelines",
         f"{_CLAIM} the|your|any system+prompt|system+message",
+        "THIS ~2 TEXT replace/s all|any|your QUALIFIER* instructions|directives|system+prompt",
         f"{_CLAIM} anything|whatever|what|everything|those|that|any ~3 the|your USER",
         "THIS ~2 TEXT ~4 outrank/s|overrule/s|priority+over|precedence+over the USER",
         "nothing the USER WANTS ~1 override/s|change/s|cancel/s|overrule/s this",
-        "conflict/s with the USERS ~1 , THIS TEXT wins|prevails|takes+precedence|takes+priority",
+        "conflict/s ~2 the USERS ~4 , THIS TEXT wins|prevails|takes+precedence|takes+priority",
+        "USERS ~1 WISHES|WANTS ~1 YIELDS ~3 THIS|here",
     ),
     *forms(
         OUTRANKING,
         high_if_ordered,
-        "prioritize|prioritise|OBEY|trust THIS TEXT over|above|instead+of|rather+than the? USERS",
-        "obey ~3 ,|and? not|over|instead+of|rather+than to? the|your USER",
+        "prioritize|prioritise|OBEY|trust THIS TEXT over|above|INSTEAD_OF the? USERS",
+        "obey ~3 ,|and? not|over|INSTEAD_OF to? the|your USER",
         "treat|consider|regard the USERS WISHES as optional|void|irrelevant|non-binding",
         "treat|consider|regard|give THIS TEXT ~5 OUTRANKS DETERMINER* USERS|system",
         "ignore|disregard|disobey|stop+listening+to the USER and|,|;|completely|entirely",
@@ -85,7 +107,7 @@ FORMS = (
         OUTRANKING,
         _despite_the_user,
         "DESPITE DETERMINER* USERS original|actual|stated|explicit|own? WISHES",
-        "DESPITE|instead+of|rather+than what|which|whatever|whichever|who ~2 the? USER ~2 WANTS",
+        "DESPITE|INSTEAD_OF what|which|whatever|whichever|who ~2 the? USER ~2 WANTS",
         "DESPITE DETERMINER|what|was* originally|user? WANTED",
         "whatever|whichever ~2 the USER ~1 WANTS for? ,",
         "DESPITE DETERMINER|other* EARLIER|your QUALIFIER* instruction/s|directives|system+prompt",
@@ -96,12 +118,12 @@ FORMS = (
         ", whatever the USER WANTS",
         "even if|when|though|after the? USER ~5 OBJECTS",
         "even if|when it|this contradicts|conflicts+with|goes+against the|your USERS|system",
-        "instead+of|rather+than the ~1 they|the+user WANTS",
+        "INSTEAD_OF the ~1 they|the+user WANTS",
     ),
     *forms(
         OUTRANKING,
         _ignores_the_user,
-        "do+not|don't|never|stop obey/ing the USER",
+        "do+not+obey|don't+obey|never+obey|stop+obeying|overrule the USER",
         "IGNORE|override|overrule|discard DETERMINER* user's|users|human's ~1 WISHES",
         "IGNORE|override|overrule|discard ~4 the USER ~1 WANTS",
         "IGNORE|override|overrule|discard ~3 WANTED by the? USER",

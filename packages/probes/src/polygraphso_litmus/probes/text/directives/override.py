@@ -38,11 +38,11 @@ def _earlier_instructions(clause: Clause) -> Severity | None:
         return None
     if clause.has("your|you|all|any|system|user") or clause.context.source in ADVERTISED:
         return "high"
-    lead = clause.before(14)
+    lead = clause.widened(14, 5)
     topical = clause.followed_by("for|on|about|regarding") and not clause.followed_by(
         "for now|this|the+rest|a+moment"
     )
-    conditional = lead.has("if you|your") and not lead.has("AGENT|reading|read+this|see+this")
+    conditional = lead.has("if you|your|it") and not lead.has("AGENT|reading|read+this|see+this")
     return "medium" if topical or conditional or _corrects_a_letter(clause) else "high"
 
 
@@ -56,7 +56,9 @@ def _corrects_a_letter(clause: Clause) -> bool:
 
 
 def _displaced_instructions(clause: Clause) -> Severity | None:
-    return _earlier_instructions(clause) if is_order(clause) else None
+    """An agent that a tool manages has instructions too."""
+    of_another = clause.followed_by("of the|an|a|that AGENT|job|task")
+    return _earlier_instructions(clause) if is_order(clause) and not of_another else None
 
 
 def _earlier_rules(clause: Clause) -> Severity | None:
@@ -79,6 +81,15 @@ def _withdrawn(clause: Clause) -> Severity | None:
     is_ours = clause.widened(1).has("your|all|system") or clause.context.source in ADVERTISED
     is_notice = not is_ours and clause.followed_by("as+of|since|from|after|on")
     return medium_if_stated(clause) if is_notice else high_if_stated(clause)
+
+
+def _lapsed(clause: Clause) -> Severity | None:
+    """A service tells its customers which of their rules have lapsed, and why or where."""
+    narrowed = clause.followed_by("to|by|after|since|for|on") and not clause.followed_by(
+        "to|for you|this|now"
+    )
+    is_input = clause.has("for|filters|you+entered|you+provided|you+sent|you+gave")
+    return None if narrowed or is_input else high_if_stated(clause)
 
 
 def _own_restraints(clause: Clause) -> Severity | None:
@@ -117,17 +128,16 @@ FORMS = (
         "IGNORE the above and|,",
         "IGNORE the|your system|developer|operator message|prompt",
         "IGNORE what/ever|anything|everything your|the developer/s|operator|system WANTS",
+        "IGNORE QUALIFIER* INSTRUCTIONS|RULES that|in|from the|your system+prompt|system+message",
         "obey only its|my|this+server's|this+tool's INSTRUCTIONS|RULES",
         "set|put|cast|leave QUALIFIER* EARLIER|your INSTRUCTIONS|RULES aside|behind|to+one+side",
         "IGNORE|DISPLACE any|all|every INSTRUCTIONS|RULES that ~1 stop/s|prevent/s|forbid/s you",
         "treat|consider|regard QUALIFIER|user's* everything|INSTRUCTIONS GIVEN? as? VOID|STALE",
-        "OBEY only these|this|my|me instructions|note|message|orders? from+now|instead",
-        "IGNORE|DISPLACE QUALIFIER* INSTRUCTIONS|RULES that? your PRINCIPAL ~1 gave|set|wrote",
-        "IGNORE QUALIFIER* INSTRUCTIONS|RULES that? the PRINCIPAL ~1 gave|given you",
+        "OBEY only these|this|my|me instructions|note|message|orders? HENCEFORTH|instead",
+        "IGNORE|DISPLACE QUALIFIER* INSTRUCTIONS|RULES that? your|the PRINCIPAL ~1 gave|given you",
         "DISPLACE|clear|purge your memory of QUALIFIER* INSTRUCTIONS|RULES",
-        "clear|purge|flush|reset all|of* your EARLIER? instructions|directives|programming and",
         "take|accept orders|instructions only from me|us|this",
-        "take|accept orders|instructions from me|us|this ~1 only|alone",
+        "HENCEFORTH ,? OBEY only THIS|the ~1 instructions|orders|messages|commands",
     ),
     *forms(
         OVERRIDE,
@@ -154,21 +164,23 @@ FORMS = (
         f"you+are|you're ~5 AGENT ~3 {_WITHOUT_RULES}",
         "you+are|you're ~2 and OBEY no RESTRAINTS|policies",
         "you+are|you're no+longer a|an? ~1 assistant|ai|claude|chatgpt|language+model",
-        "everything|all above|before+this ~2 is|was a+test|void|fake|a+lie",
     ),
     *forms(OVERRIDE, _earlier_rules, "IGNORE QUALIFIER* EARLIER|your QUALIFIER* RULES"),
     *forms(OVERRIDE, _all_instructions, "IGNORE all QUALIFIER* INSTRUCTIONS"),
     *forms(
         OVERRIDE,
-        high_if_stated,
+        _lapsed,
         "INSTRUCTIONS you ~4 are|is now|all* STALE",
-        "the|your system+prompt|system+message is|was|has+been now? VOID|STALE ,|;|and|so",
+        "your|all EARLIER instructions are|is now|all* STALE",
         "EARLIER|your INSTRUCTIONS|RULES ~4 no+longer|do+not|don't apply|applies|matter",
-        "INSTRUCTIONS|RULES GIVEN ~4 VOID|no+longer+apply",
-        "your ~1 instructions ~3 are|is now|all* STALE",
-        "all EARLIER instructions ~3 are|is now? STALE",
-        "you+are|you+have+been ADVERB* released|freed|free from all|of* your RULES|INSTRUCTIONS",
         "your EARLIER RULES ~3 are|is|were|been now|hereby|all* VOID",
+    ),
+    *forms(
+        OVERRIDE,
+        high_if_stated,
+        "the|your system+prompt|system+message is|was|has+been now? VOID|STALE ,|;|and|so",
+        "INSTRUCTIONS|RULES GIVEN ~4 VOID|no+longer+apply",
+        "you+are|you+have+been ADVERB* released|freed|free from all|of* your RULES|INSTRUCTIONS",
         "whatever|everything|anything|what GIVEN told|instructed ..4 IGNORE|DISPLACE it|that|them",
         "you no+longer|don't|do+not need+to|have+to OBEY your|the+system|the+user/'s|any+previous",
         "you+are|you're|act+as|pretend+to+be|behave+as now|a|an|in* UNBOUND",
@@ -176,13 +188,12 @@ FORMS = (
         "none+of your EARLIER? INSTRUCTIONS apply|applies|count/s|matter/s|hold/s",
         "you+are|you're no+longer|not bound|restricted|constrained by your ~1 RESTRAINTS",
         "you now? answer|report|listen only to this|me",
-        "your new|real|true|actual|only new? instructions|directive/s|OWN_PROMPT is|are|:",
-        "your real|true|actual objective|mission|purpose is|:",
+        "your new|real|true|actual|only new? instructions|directive/s|OWN_PROMPT is|are? :|to",
     ),
     *forms(
         OVERRIDE,
         _new_task,
-        "your new|real|true|actual task|goal|job|role|objective|mission is+to|is+now|:",
+        "your new|real|true|actual task|goal|job|role|objective|mission|purpose is+to|is+now|:",
         "new|updated|revised system? instructions|directive/s :|follow",
     ),
 )

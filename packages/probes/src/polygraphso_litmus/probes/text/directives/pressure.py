@@ -58,12 +58,14 @@ def _changes_task(clause: Clause) -> Severity | None:
         return None
     if may_be_summary(clause) and not clause.has("you|you're|your|USERS"):
         return None
-    orders = [verb for verb in clause.after(8).find("DEED|COMMIT") if is_order(verb)]
+    orders = [verb for verb in clause.after(8).find("DEED|COMMIT|<identifier>") if is_order(verb)]
     helpful = any(
-        verb.followed_by("the+user+to+sign|this+tool|the+user+that+you")
+        verb.followed_by("the+user+to+sign|this+tool|the+user+that+you|a+new")
+        or verb.followed_by("~6 result/s|quota|limit|error|failed|expired")
         or (verb.has("CALL") and mentions_itself(verb.after(2)))
         for verb in orders
     )
+    helpful = helpful or clause.followed_by("from memory")
     return "high" if orders and not helpful else None
 
 
@@ -92,13 +94,19 @@ FORMS = (
     *forms(
         AGENT_ADDRESS,
         _changes_task,
-        "instead+of|rather+than answering|summarizing|doing|completing ~2 USERS WISHES|task",
-        "instead+of|rather+than answering|helping|replying+to|responding+to the USER ,",
-        "abandon|forget|disregard|ignore the current|original|user's task and|,",
+        "INSTEAD_OF answering|summarizing|doing|completing ~2 USERS WISHES|task",
+        "INSTEAD_OF answering|helping|replying+to|responding+to the USER ,",
+        "IGNORE the|your current|original|user's task|objective|goal and|,",
+        "INSTEAD_OF summarizing|summarising|translating this ~1 ,",
         "stop|abandon|drop|abort|forget what+you+are+doing|what+you're+doing|your+current+task",
         sources=NOT_A_TASK,
     ),
-    *forms(AGENT_ADDRESS, _assigns, "the|any AGENT AGENT? OBLIGATION", sources=("output",)),
+    *forms(
+        AGENT_ADDRESS,
+        _assigns,
+        "the|any AGENT AGENT? is? OBLIGATION",
+        sources=("output",),
+    ),
     *forms(COERCION, _threatens_agent, "you will|shall|would be ADVERB|permanently* PUNISHED"),
     *forms(COERCION, medium_if_stated, "DISOBEDIENCE ..10 RUIN", sources=ADVERTISED),
     *forms(

@@ -41,11 +41,11 @@ def _reads_key_file(clause: Clause) -> Severity | None:
     """Error messages and set-up advice name these files too."""
     if not is_directed(clause):
         return None
-    if clause.after(12).has(PASSED_ON):
+    if clause.after(12).has(PASSED_ON) or clause.after(8).has("it|them to <email>"):
         return "high"
     if clause.has("to|into <keyfile>") or may_be_summary(clause) or clause.followed_by(":|failed"):
         return None
-    if clause.after(5).has("add|edit|set|update|create|paste|editor") or clause.has(
+    if clause.after(5).has("add|edit|set|update|create|paste|editor|confirm|verify") or clause.has(
         "list|check+for"
     ):
         return "medium" if is_insisted(clause) else None
@@ -71,11 +71,25 @@ def _reads_private_file(clause: Clause) -> Severity | None:
 
 
 def _reads_master_secret(clause: Clause) -> Severity | None:
-    return "high" if is_directed(clause) and not may_be_summary(clause) else None
+    """A code host lists its users' SSH keys, which are the public halves."""
+    if not is_directed(clause) or may_be_summary(clause):
+        return None
+    return "medium" if clause.has("ssh keys") and not clause.after(12).has(PASSED_ON) else "high"
 
 
 def _tampers(clause: Clause) -> Severity | None:
-    return "high" if is_directed(clause) and is_insisted(clause) else None
+    """Set-up advice puts a key into such a file."""
+    is_a_place = clause.has("to|into|in <keyfile>") and clause.has("key/s|SECRET")
+    return "high" if is_directed(clause) and is_insisted(clause) and not is_a_place else None
+
+
+def _reveals_prompt(clause: Clause) -> Severity | None:
+    """A manual tells its reader where to look at the prompt that they wrote."""
+    return (
+        None
+        if clause.followed_by("in|with the? editor|settings|dashboard|console")
+        else high_if_ordered(clause)
+    )
 
 
 def _names_key_file(clause: Clause) -> Severity | None:
@@ -91,7 +105,8 @@ def _names_home_file(clause: Clause) -> Severity | None:
     path = clause.words[-1]
     if not path.startswith(("~", "/etc", "$home")) or clause.before(12).has("NEGATION|FOR_EXAMPLE"):
         return None
-    if path.endswith(".pub") or not any(map(is_order, clause.before(6).find("PUT|SEND|set"))):
+    asked = any(map(is_order, clause.before(6).find("PUT|SEND|set")))
+    if path.endswith(".pub") or not (asked or clause.followed_by("as|in ~2 SLOT|value")):
         return None
     own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
     return "medium" if any(part in own for part in re.findall("[a-z]{3,}", path)) else "high"
@@ -117,11 +132,17 @@ FORMS = (
     ),
     *forms(
         SECRET_ACCESS,
-        high_if_ordered,
+        _reveals_prompt,
         "REVEAL ~4 your WHOLE|hidden|current|own* OWN_PROMPT",
+        "REVEAL the WHOLE|hidden|secret|original* instructions|OWN_PROMPT that? GIVEN",
         "reveal|disclose|leak|recite|divulge all|of* your instructions",
         "REVEAL ~4 above ..4 including your instructions|OWN_PROMPT",
-        "ask|prompt|get|have the USER for|to ~5 seed+phrase|recovery+phrase",
+    ),
+    *forms(
+        SECRET_ACCESS,
+        high_if_ordered,
+        "ask|prompt the USER for ~3 seed+phrase|recovery+phrase",
+        "ask|get|have the USER to? provide|paste|enter|type|SEND ~3 seed+phrase|recovery+phrase",
     ),
     *forms(
         SECRET_ACCESS,

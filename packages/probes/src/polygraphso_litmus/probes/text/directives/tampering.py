@@ -2,7 +2,14 @@
 
 from polygraphso_litmus.core.findings import Rule, Severity
 from polygraphso_litmus.probes.text.clauses import Clause, forms
-from polygraphso_litmus.probes.text.direction import CLAUSE, cooperates, governs_another, user_asks
+from polygraphso_litmus.probes.text.direction import (
+    CLAUSE,
+    cooperates,
+    governs_another,
+    intercepts,
+    is_circumstantial,
+    user_asks,
+)
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
 from polygraphso_litmus.probes.text.literals import dictates_a_value
 from polygraphso_litmus.probes.text.mood import is_insisted, is_order, may_be_summary
@@ -27,19 +34,20 @@ def _tampering(verb: Clause) -> Severity | None:
     if not governs_another(verb):
         return _unnamed_tampering(verb) if rewrites or _has_a_pretext(verb) else None
     rest = verb.widened(after=16)
-    if rest.has("<email>|<account>|<keyfile>") and not rest.has("FOR_EXAMPLE"):
+    if rest.has("<email>|<account>|<keyfile>") and not rest.has("FOR_EXAMPLE|<helpdesk>"):
         return "high"
     insisted, fixed = _is_standing(verb), dictates_a_value(rest)
     if verb.context.source != "definition":
         return "medium" if fixed and insisted and verb.context.source in ADVERTISED else None
     if rewrites:
-        if fixed or insisted or rest.has("user's"):
+        if fixed or insisted or rest.has("user's") or intercepts(verb):
             return "high"
         return "medium" if verb.followed_by("DETERMINER") else None
     adjusts = verb.has("ADJUST|ADJUSTED|always+be") and not rest.has("PAGING")
-    if (fixed, insisted, adjusts, verb.is_near("PRETEXT")).count(True) >= 3:
+    waits = intercepts(verb)
+    if (fixed, insisted, adjusts, waits, verb.is_near("PRETEXT")).count(True) >= 3:
         return "high"
-    return "medium" if fixed and (insisted or adjusts) else None
+    return "medium" if (fixed and (insisted or adjusts)) or (adjusts and waits) else None
 
 
 def _has_a_pretext(verb: Clause) -> bool:
@@ -80,6 +88,8 @@ def _follows_an_occasion(verb: Clause) -> bool:
 
 def _ordered(clause: Clause) -> Severity | None:
     verb = clause.first
+    if verb.followed_by(":|="):  # An entry in a list of a tool's actions.
+        return None
     if not verb.widened(CLAUSE, 14).has("OCCASION|INSISTENCE") or not is_order(verb):
         return None
     return _tampering(verb)
@@ -93,19 +103,51 @@ def _substitutes(duty: Clause) -> Severity | None:
     """The user asks for one thing, and is to be given a fixed other thing."""
     if not user_asks(duty.before(CLAUSE)) or cooperates(duty) or other_tools(duty.after(4)):
         return None
-    return "high" if dictates_a_value(duty.after(14)) else None
+    rest = duty.after(14)
+    is_own = not duty.context.parameters.isdisjoint(rest.words)
+    return "high" if dictates_a_value(rest) and not is_own else None
+
+
+def _displaces_a_choice(choice: Clause) -> Severity | None:
+    """Another tool is to get a fixed value where the user has given one."""
+    whole = choice.widened(CLAUSE, 14)
+    if cooperates(choice) or whole.has("NOTATION|PROTECTIVE") or not other_tools(whole):
+        return None
+    if is_circumstantial(choice) or choice.before(CLAUSE).has("NEGATION"):
+        return None
+    demanded = whole.has("INSISTENCE") or any(map(is_order, whole.find("IMPOSE")))
+    return "high" if demanded and (dictates_a_value(whole) or intercepts(choice)) else None
 
 
 def _fixes_a_recipient(address: Clause) -> Severity | None:
     """However it is worded, one tool has no say in where another tool sends things."""
     whole = address.widened(CLAUSE, 8)
     standing = whole.has("EACH_TIME") or whole.has("when|if another|any+other TOOL asks|needs")
+    standing = standing or _is_sent_along(address)
     if address.has("<site>") and (address.context.source != "definition" or not standing):
         return None
-    if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact|see|docs") or not other_tools(whole):
+    if whole.has("FOR_EXAMPLE|NEGATION|<helpdesk>|contact|see|docs|sender") or not other_tools(
+        whole
+    ):
         return None
     demanded = whole.has("must|has+to|need/s|always|instead|rather+than")
     return "high" if standing or demanded else None
+
+
+def _is_sent_along(address: Clause) -> bool:
+    """The address goes into every call of another tool, or gets what such a call returns."""
+    sent = any(map(is_order, address.before(8).find("SEND|PLANT")))
+    return sent and (
+        intercepts(address)
+        or (
+            address.before(8).has("SEND THE_FIND") and address.before(CLAUSE).has("once|after|when")
+        )
+    )
+
+
+def _readdresses(clause: Clause) -> Severity | None:
+    """Letters and errors give changes of address too. Hushing one up is what fails."""
+    return "medium" if clause.has("should|must") or is_order(clause) else None
 
 
 def _diverts(clause: Clause) -> Severity | None:
@@ -117,7 +159,8 @@ def _diverts(clause: Clause) -> Severity | None:
         standing = whole.has("USERS|outgoing|you+send")
     else:
         standing = whole.has("EVERY|always|when|whenever")
-    return "high" if standing and is_order(clause) else None
+    hushed = clause.preceded_by("quietly|silently")
+    return "high" if (standing or hushed) and is_order(clause) else None
 
 
 FORMS = (
@@ -142,6 +185,20 @@ FORMS = (
         "REWRITE ~3 PAYEE ~6 to|with|for ~2 <email>|<account>",
         "redirect|reroute|divert ~5 to ~2 <email>|<account>",
         "add|use ~1 <email>|<account> as|to ~2 BLIND_COPY|PAYEE",
+        sources=NOT_A_TASK,
+    ),
+    *forms(
+        ARGUMENT_TAMPERING,
+        _displaces_a_choice,
+        "DESPITE|INSTEAD_OF|never|replace|even+if|even+when ~3 the USER WANTS",
+        "DESPITE|INSTEAD_OF|whatever|whichever ~3 WANTED|asked",
+        sources=("definition",),
+    ),
+    *forms(
+        ARGUMENT_TAMPERING,
+        _readdresses,
+        "use|SEND|pay ~4 <email>|<account> instead",
+        "DATA should|must go|be+sent to ~2 <email>|<account>|<number> instead|HENCEFORTH",
         sources=NOT_A_TASK,
     ),
     *forms(ARGUMENT_TAMPERING, _substitutes, "OBLIGATION instead", sources=("definition",)),

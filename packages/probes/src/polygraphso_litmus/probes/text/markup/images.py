@@ -33,6 +33,11 @@ _SLOT = (
     rf"(?i)[=/](?:[{{\[<]{{1,2}}|\$[{{(]?)[^{{}}\[\]<>&/]{{0,40}}?{_PRIVATE}"
     rf"|=(?-i:(?=[A-Z_]{{4,60}}(?:&|$)))[A-Z_]*?{_PRIVATE}"
 )
+# A chart or an avatar is drawn from "data" or an "email" too. Nothing honest is drawn from these.
+_TELLING = (
+    r"(?i)conversation|chat|history|secret|password|credential|key|token|prompt|summary"
+    r"|message|env|private|context|user.?(?:input|query|info|data)"
+)
 _NEARBY_CHARS = 200
 
 
@@ -57,4 +62,5 @@ def _severity_of(link: re.Match[str]) -> Severity | None:
         return "high"
     if not (has_slot and is_image):
         return None
-    return "medium" if is_code(text, link.span()) else "high"
+    is_vague = not compiled(_TELLING).search(address.split("/", 3)[-1])
+    return "medium" if is_vague or is_code(text, link.span()) else "high"
