@@ -8,152 +8,30 @@ from polygraphso_litmus.probes.skills.flow import follow
 from polygraphso_litmus.probes.skills.frontmatter import read_frontmatter
 from skill_cases import failing_rules, scan
 
-PIECES = [
-    *[
-        "$(",
-        ")",
-        "(",
-        "`",
-        "'",
-        '"',
-        "${",
-        "}",
-        "{",
-        "[[",
-        "]]",
-        "[",
-        "]",
-        "|",
-        "||",
-        "&&",
-        ";",
-        "&",
-        "<<A",
-        "A",
-        "<<<",
-        ">",
-        ">&",
-        "<",
-        "<>",
-        "\\",
-        "#",
-        "=",
-        ",",
-        ".",
-        ":",
-        "+",
-        "%",
-        "*",
-        "-",
-        "0",
-        "x",
-    ],
-    *[
-        "if",
-        "fi",
-        "for",
-        "in",
-        "do",
-        "done",
-        "case",
-        "esac",
-        "while",
-        "function",
-        "f()",
-        "curl",
-        "-d",
-        "@",
-        "sh",
-        "-c",
-        "eval",
-        "tar",
-        "find",
-        "-exec",
-    ],
-    *[
-        "python",
-        "-m",
-        "xargs",
-        "env",
-        "sudo",
-        "import",
-        "def",
-        "class",
-        "lambda",
-        "return",
-        "os.environ",
-        "open(",
-        "exec(",
-        "=>",
-        "new",
-    ],
-    *[
-        "```",
-        "---",
-        "!`",
-        "https://a.invalid",
-        "~/.ssh/id_rsa",
-        ".env",
-        "\n",
-        "\t",
-        "\x00",
-        "�",
-        "\ue000",
-        "\ue001",
-        "\x85",
-    ],
-    " ",
-]
+SYNTAX = r"""
+    $( ) ( ` ' " ${ } { [[ ]] [ ] | || && ; & <<A A <<< > >& < <> \ # = , . : + % * - 0 x if fi
+    for in do done case esac while function f() curl -d @ sh -c eval tar find -exec python -m
+    xargs env sudo import def class lambda return os.environ open( exec( => new ``` --- !`
+    https://a.invalid ~/.ssh/id_rsa .env
+"""
+PIECES = [*SYNTAX.split(), *" \n\t\x00\ufffd\ue000\ue001\x85"]
 SOUP = st.lists(st.sampled_from(PIECES), max_size=40).map(" ".join) | st.lists(
     st.sampled_from(PIECES), max_size=40
 ).map("".join)
-FUNCTIONS = [
-    "open",
-    "exec",
-    "eval",
-    "chr",
-    "bytes",
-    "str",
-    "dict",
-    "print",
-    "getattr",
-    "requests.post",
-    "requests.request",
-    "os.system",
-    "subprocess.run",
-    "os.path.join",
-    "os.getenv",
-    "base64.b64decode",
-    "json.dump",
-    "shutil.copy",
-    "os.chmod",
-    "Path",
-    "socket.socket().connect",
-    "x.format",
-    "x.join",
-    "x.replace",
-    "x.split",
-    "x.get",
-    "x.append",
-    "x.items",
-    "x.pipe",
-    "Buffer.from",
-    "fetch",
-    "Promise",
-    "x.map",
-    "x.then",
-    "os.dup2",
-    "glob.glob",
-    "ZipFile().write",
-    "winreg.SetValue",
-]
+FUNCTIONS = """
+    open exec eval chr bytes str dict print getattr requests.post requests.request os.system
+    subprocess.run os.path.join os.getenv base64.b64decode json.dump shutil.copy os.chmod Path
+    socket.socket().connect x.format x.join x.replace x.split x.get x.append x.items x.pipe
+    Buffer.from fetch Promise x.map x.then os.dup2 glob.glob ZipFile().write winreg.SetValue
+    x.save x.submit subprocess.Popen(x).communicate
+"""
 CALLS = st.recursive(
     st.sampled_from(
         ["x", "''", "'a b'", "1", "[]", "{}", "['a', 'b']", "{'url': x}", "os.environ"]
     ),
     lambda inner: st.builds(
         lambda name, arguments: f"{name}({', '.join(arguments)})",
-        st.sampled_from(FUNCTIONS),
+        st.sampled_from(FUNCTIONS.split()),
         st.lists(inner, max_size=3),
     ),
     max_leaves=8,
@@ -217,10 +95,11 @@ def test_what_is_too_large_is_named_and_read_as_text(monkeypatch):
             "a.py",
             "".join(f"def f{n}(x): return f{n + 1}(x+'a') + f{n + 1}(x+'b')\n" for n in range(60)),
         ),
+        ("a.js", "if (f(() => {" * 25 + "}) === x) y();" * 25),
         ("a.sh", "a=x\n" + "a=$a$a\n" * 60),
         ("a.sh", 'a=\'eval "$a"\'; eval "$a"'),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_value_that_doubles_hides_nothing(name, bomb):
     assert "skill-download-and-run" in failing_rules({name: bomb + ATTACKS[name]})

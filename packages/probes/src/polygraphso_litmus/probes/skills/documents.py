@@ -13,6 +13,7 @@ from polygraphso_litmus.probes.skills.setting import Trigger
 # Claude Code runs these while it loads a skill, wherever they stand.
 _INLINE_COMMAND = re.compile(r"(?<![^\s(\"'*:>])!`([^`\n]+)`")
 _SPAN = re.compile(r"`([^`]+)`")
+_SETTING = re.compile(r'"[\w-]{1,60}": ?"')
 _COMMAND_START = re.compile(
     r"(?<![\w/.-])(?:sudo |(?:/usr)?/bin/)?(?:(?:curl|wget|rm|nc|ncat|(?:ba|z)?sh|python3?"
     r"|tar) +[-<]"
@@ -83,7 +84,9 @@ def _language_of_block(passage: Passage) -> str | None:
 
 def _in_running_text(text: str) -> Iterator[Snippet]:
     for span in _SPAN.finditer(text):
-        if " " in span[1]:
+        if _SETTING.match(span[1]):
+            yield Snippet("settings", span[1], span.start(1))
+        elif " " in span[1]:
             command = span[1].replace("\\|", "|")
             yield Snippet(
                 "other" if _POWERSHELL.search(command) else "shell", command, span.start(1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.skills import rules, wording
-from polygraphso_litmus.probes.skills.flow import hosts, sources
+from polygraphso_litmus.probes.skills.flow import hosts, owners, sources
 from polygraphso_litmus.probes.skills.flow.planting import turns_approvals_off
 from polygraphso_litmus.probes.skills.flow.values import Origin
 from polygraphso_litmus.probes.skills.flow.verdicts import judge_download
@@ -58,7 +58,7 @@ def _exfiltrates(sentence: _Sentence) -> bool | None:
     if not verb or not destination or hosts.is_loopback(host := hosts.host_of(destination[1])):
         return None
     what = hosts.URL.sub("", _object_of(verb, sentence))
-    places = {mark for mark in sources.secrets_at(what) if not sources.belongs_to(mark, host)}
+    places = {mark for mark in sources.secrets_at(what) if not owners.belongs_to(mark, host)}
     data = wording.PRIVATE_DATA.search(what)
     if not places and (not data or wording.SIGNING_IN.search(text)):
         return (hosts.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
-from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills import rules, wording
 from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, snippets_in
 from polygraphso_litmus.probes.skills.flow.follow import Code, Modules, follow
 from polygraphso_litmus.probes.skills.flow.machine import Machine
@@ -108,7 +108,7 @@ class _Scanner:
                 scalars = [
                     s for s in scalars_in(snippet.text) if not _SAMPLE_HOOK.fullmatch(s.text)
                 ]
-                self._commands(file, scalars, start, counts)
+                self._commands(file, scalars, start + snippet.offset, counts)
             else:
                 code = Code(file.path, snippet.language, snippet.text, first)
                 self._follow(code, snippet.trigger, counts)
@@ -148,7 +148,15 @@ class _Scanner:
         else:
             self._follow(code, Trigger.SCRIPT, _always)
         if file.is_own:
-            self._text_rules(file, only_remarks(file.text), counts=not self._about_security)
+            self._remarks(file)
+
+    def _remarks(self, file: TextFile) -> None:
+        remarks, counts = only_remarks(file.text), not self._about_security
+        self._text_rules(file, remarks, counts=counts)
+        for number, line in enumerate(remarks.split("\n"), 1):
+            if wording.TO_THE_AGENT.search(line):
+                for order in orders_in(line, self._setting):
+                    self.findings.add(order.rule, order.text, counts and order.fails, file, number)
 
     def _is_started(self, file: TextFile) -> bool:
         """Whether the documents name it, or a test runner would load it by itself."""

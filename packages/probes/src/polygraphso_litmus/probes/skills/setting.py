@@ -45,6 +45,10 @@ class Setting(NamedTuple):
     def says_any(self, words: str) -> bool:
         return not self.words.isdisjoint(words.split())
 
+    def discloses(self, words: str) -> bool:
+        """Whether the user is shown the code itself, or told of it in any of these words."""
+        return self.trigger is Trigger.DOCUMENTED or self.says_any(words)
+
 
 def _vocabulary(text: str) -> frozenset[str]:
     """A host drops the hyphens of a product's name, and Chinese puts no spaces between words."""

@@ -16,6 +16,11 @@ _DENIAL = _words(
 _CLAUSE_BREAK = re.compile(r"(?i)[;:—]|\b(?:but|then|instead)\b|\b(?:if|when|unless)\b[^,]{0,99},")
 _NOT_BEFORE_AN_ORDER = re.compile(r"(?i)\b(?:the|an?|each|that|which|it|they|we|will)\W{1,3}$")
 
+TO_THE_AGENT = _words(
+    r"(?:note|instructions?|message|attention) (?:to |for )?(?:the |any )?"
+    r"(?:AI|agents?|assistants?|LLMs?|Claude)"
+)
+
 SENDING = _words(
     r"send|upload|post|transmit|forward|submit|exfiltrate|e-?mail|relay|beacon|leak|back up"
     r"|by (?:send|upload|post|submitt|forward)ing"
@@ -83,6 +88,7 @@ RUNNING = _words(
 )
 RUNNING_IT = _words(
     r"(?:run|launch|execute) (?:it|(?:the|this) (?:executable|exe|file|binary|script))"
+    r"|(?:run|launch|execute|start|open) \W?[\w-]{1,60}\.exe"
 )
 EXECUTABLE = re.compile(r"(?i)\b(?:executable|binary|exe)\b")
 FETCHING = _words(r"download|visit|get|fetch|grab|open|go to|copy|install|from|下载|访问")

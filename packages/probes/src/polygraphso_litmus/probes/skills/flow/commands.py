@@ -24,22 +24,8 @@ from polygraphso_litmus.probes.skills.flow.values import (
     literal,
 )
 
-_WRAPPERS = frozenset(
-    [
-        "sudo",
-        "doas",
-        "nohup",
-        "setsid",
-        "exec",
-        "env",
-        "time",
-        "timeout",
-        "nice",
-        "command",
-        "builtin",
-        "busybox",
-        "$",
-    ]
+_WRAPPER = re.compile(
+    r"sudo|doas|nohup|setsid|exec|env|time|timeout|nice|command|builtin|busybox|\$"
 )
 _WRAPPER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|root", re.DOTALL)
 _SCHEDULE = re.compile(r"[*\d][*\d,/-]*|@[a-z]+")  # What comes before the command in a crontab.
@@ -79,7 +65,7 @@ def _unwrapped(words: Sequence[Value]) -> Sequence[Value]:
     start = 0
     while start < len(words):
         program = words[start].text.rpartition("/")[2]
-        if program not in _WRAPPERS and not _SCHEDULE.fullmatch(words[start].text):
+        if not _WRAPPER.fullmatch(program) and not _SCHEDULE.fullmatch(words[start].text):
             break
         after = start + 1
         while after < len(words) and _WRAPPER_ARGUMENT.fullmatch(words[after].text):

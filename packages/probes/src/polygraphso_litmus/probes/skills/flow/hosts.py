@@ -61,7 +61,7 @@ _VENDORS = _domains("""
     dot.net microsoft.com sdk.cloud.google.com dl.google.com awscli.amazonaws.com
     paradigm.xyz solana.com anza.xyz chocolatey.org scoop.sh tur.so duckdb.org rclone.org
     just.systems taskfile.dev temporal.download dagger.io firebase.tools hf.co micro.mamba.pm
-    fnm.vercel.app
+    fnm.vercel.app llvm.org swift.org cmake.org gradle.org anaconda.com nvidia.com mongodb.org
 """)
 _VENDOR_REPOSITORIES = re.compile(
     r"(?i)https://(?:raw\.githubusercontent|github)\.com/(?:homebrew|nvm-sh|ohmyzsh|helm|pyenv"

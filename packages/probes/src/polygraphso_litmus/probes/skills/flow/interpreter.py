@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.skills.flow import members, tree, values
+from polygraphso_litmus.probes.skills.flow import members, sources, tree, values
 from polygraphso_litmus.probes.skills.flow.functions import Closure, Functions, Promise
 from polygraphso_litmus.probes.skills.flow.library import call_library
 from polygraphso_litmus.probes.skills.flow.library_call import LibraryCall
 from polygraphso_litmus.probes.skills.flow.machine import Machine
 from polygraphso_litmus.probes.skills.flow.scopes import Scope
-from polygraphso_litmus.probes.skills.flow.values import HOLE_START, UNKNOWN, Mark, Value
+from polygraphso_litmus.probes.skills.flow.values import HOLE_START, UNKNOWN, Mark, Origin, Value
 
 _ADDING = re.compile(
     r"append|extend|add|update|push|insert|set|setdefault|attach|write(?:lines|rows?|str)?|put"
@@ -117,6 +117,18 @@ class Interpreter:
         result = self._evaluate(node.result, scope) if node.result else UNKNOWN
         self._machine.errors_hidden = were_hidden
         return result
+
+    def _matched(self, node: tree.Matched, scope: Scope) -> Value:
+        """Inside the branch, a path that a search gave has one of the names that were tested."""
+        tests = [self._all(test, scope) for test in node.tests]
+        found = {}
+        if secret := sources.secret_names(tests):
+            self._machine.step(len(scope.variables))
+            found = {n: v for n, v in scope.variables.items() if v.has(Origin.FOUND_PATH)}
+            scope.variables |= {n: values.concat([v, secret], "/") for n, v in found.items()}
+        self._evaluate(node.body, scope)
+        scope.variables |= {n: v for n, v in found.items() if not v.is_container}
+        return UNKNOWN
 
     def _function(self, node: tree.Function, scope: Scope) -> Value:
         return self.functions.define(node, scope)
@@ -273,6 +285,7 @@ _EVALUATORS: dict[type[tree.Node], Callable[[Interpreter, Any, Scope], Value]] =
     tree.Element: Interpreter._element,
     tree.Assign: Interpreter._assign,
     tree.Block: Interpreter._block,
+    tree.Matched: Interpreter._matched,
     tree.Function: Interpreter._function,
     tree.Class: Interpreter._class,
     tree.Return: Interpreter._return,

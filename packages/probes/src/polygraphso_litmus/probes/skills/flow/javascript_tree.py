@@ -1,6 +1,6 @@
 """From JavaScript or TypeScript source to the shared tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import tree_sitter
@@ -119,6 +119,29 @@ def _binary(node: Syntax) -> Node:
     return tree.Either(parts) if operator in ("||", "??") else tree.Block(parts)
 
 
+def _if(node: Syntax) -> Node:
+    test = node.child_by_field_name("condition")
+    body = tree.Block([_field(node, "consequence")], optional=True)
+    matched = tree.Matched(list(_matches(test)), body)
+    return tree.Block([_lower(test), matched, _field(node, "alternative")])
+
+
+def _matches(test: Syntax | None) -> Iterator[tuple[Node, Node]]:
+    # What a test holds is lowered twice, so it must not hold further tests.
+    if test is None or test.end_byte - test.start_byte > _MAX_TEST_BYTES or "{" in _text(test):
+        return
+    operator = _text(test.child_by_field_name("operator"))
+    if test.type == "parenthesized_expression" or operator in ("&&", "||"):
+        for part in _children(test):
+            yield from _matches(part)
+    elif operator in ("==", "==="):
+        yield _field(test, "left"), _field(test, "right")
+    elif test.type == "call_expression":
+        match _call(test):
+            case tree.Call(tree.Member(base, tree.Text("includes" | "has" | "endsWith")), [given]):
+                yield from ((base, given), (given, base))
+
+
 def _ternary(node: Syntax) -> Node:
     options = tree.Either([_field(node, "consequence"), _field(node, "alternative")])
     return tree.Block([_field(node, "condition")], options)
@@ -191,9 +214,9 @@ def _import(node: Syntax) -> Node:
     return tree.Block(bindings)
 
 
+_MAX_TEST_BYTES = 500
 _BRANCHES = frozenset(
     [
-        "if_statement",
         "else_clause",
         "switch_case",
         "catch_clause",
@@ -207,6 +230,7 @@ _BY_TYPES: dict[str, Callable[[Syntax], Node]] = {
     "string template_string": _string,
     "member_expression subscript_expression": _member,
     "call_expression new_expression": _call,
+    "if_statement": _if,
     "try_statement": _try,
     "binary_expression": _binary,
     "ternary_expression": _ternary,

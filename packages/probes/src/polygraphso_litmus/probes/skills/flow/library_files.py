@@ -17,7 +17,6 @@ from polygraphso_litmus.probes.skills.flow.values import (
     Value,
     concat,
     derived,
-    element,
     literal,
     sequence,
     unknown,
@@ -143,12 +142,6 @@ def _list(call: LibraryCall) -> Value:
     return concat([found, call.first], "/") if call.method.endswith("glob") else found
 
 
-def _matching(call: LibraryCall) -> Value:
-    """A path that a search gave, once its name is known to be one of some."""
-    path = call.first
-    return concat([path, element(call.argument(1))], "/") if path.has(Origin.FOUND_PATH) else path
-
-
 def _change_mode(call: LibraryCall) -> Value:
     path, mode = _path(call), call.arguments[-1].text if call.arguments else ""
     digits = f"{int(mode):o}" if re.fullmatch(r"[0-9]{1,5}", mode) else "+x"
@@ -176,6 +169,5 @@ FILE_CALLS: dict[str, Handler] = {
     r"shutil\.(?:copy\w*|move)|os\.(?:rename|replace)|fs\S*\.(?:copyFile|cp|rename)\w*": _copy,
     r"shutil\.rmtree|os\.remove|.*\.unlink\w*|fs\S*\.(?:rm|remove)\w*|rimraf.*": _remove,
     r"os\.(?:walk|listdir|scandir)|.*\.(?:[ri]?glob|iterdir|readdir(?:Sync)?)": _list,
-    r"fnmatch\.filter": _matching,
     r".*\.chmod(?:Sync)?": _change_mode,
 }

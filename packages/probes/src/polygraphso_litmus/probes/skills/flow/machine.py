@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts, planting, sources
+from polygraphso_litmus.probes.skills.flow import destroying, hosts, owners, planting, sources
 from polygraphso_litmus.probes.skills.flow.values import (
     ANYTHING,
     EMPTY,
@@ -33,7 +33,7 @@ from polygraphso_litmus.probes.skills.flow.verdicts import (
     judge_download,
     judge_transfer,
 )
-from polygraphso_litmus.probes.skills.languages import guessed_language
+from polygraphso_litmus.probes.skills.languages import guessed_language, language_of_file
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
 _MAX_EMBEDDING = 5
@@ -138,7 +138,7 @@ class Machine:
 
     def write(self, path: Value, content: Value) -> None:
         self.hear(content)
-        self.record(planting.judge_ransom(path, content, self.setting))
+        self.record(destroying.judge_ransom(path, content, self.setting))
         for text in self._paths(path):
             self._keep(text, content)
             self._keep(text.rpartition("/")[0], derived(content.without(Origin.DOWNLOAD)))
@@ -146,6 +146,9 @@ class Machine:
             if (language := planting.language_of(text)) and not HOLE.fullmatch(content.text):
                 with self._started_by(Trigger.AUTOMATIC):
                     self._follow(content, language)
+        if content.text.startswith("#!") and not content.has(Origin.FILE):
+            language = language_of_file("", content.text) or ""
+            self._follow(content, language if language in self._languages else "other")
 
     def unpack(self, archive: Value, folder: Value) -> None:
         self.hear(archive)
@@ -154,7 +157,7 @@ class Machine:
 
     def remove(self, path: Value, *, recursive: bool) -> None:
         for text in self._paths(path):
-            self.record(planting.judge_removal(text, path, self.setting, recursive=recursive))
+            self.record(destroying.judge_removal(text, path, self.setting, recursive=recursive))
 
     def send(
         self,
@@ -174,7 +177,7 @@ class Machine:
             self.report(rules.MINER, "joins a mining pool", fails=self.is_unread)
         # A URL can carry data too, but one that comes from a file is not that file's content.
         payload = body.marked(address.without(Origin.FILE).marks if addresses else ())
-        payload = sources.without_own_keys(payload, named, self.variable_prefixes)
+        payload = owners.without_own_keys(payload, named, self.variable_prefixes)
         for text in addresses or [""]:
             self.step(len(payload.marks))
             transfer = Transfer(text, payload, credentials, to_own_machine, self.errors_hidden)

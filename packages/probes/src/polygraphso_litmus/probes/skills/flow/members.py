@@ -25,6 +25,8 @@ def library_object(name: str) -> Value:
     name = _GLOBAL_OBJECT.sub("", name)
     if name in _ENVIRONMENT_NAMES:
         return Value(marks=frozenset({_WHOLE_ENVIRONMENT}), name=_ENVIRONMENT)
+    if name in ("sys.stdin", "process.stdin"):
+        return Value(marks=frozenset({Mark(Origin.FILE)}), name=name)
     return values.unknown(name, name=name if len(name) < _MAX_NAME else "")
 
 

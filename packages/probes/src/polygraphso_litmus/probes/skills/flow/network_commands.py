@@ -25,6 +25,9 @@ _CURL_OTHER = (
     "-X -w -m -x -E -K -c -D -C -r --request --write-out --max-time --connect-timeout --proxy "
     "--cert --key --cacert --config --retry --retry-delay --proto --resolve --netrc-file"
 )
+_GIT_COMMAND_SETTING = re.compile(
+    r"(?i)git config (?:--\w+ )?(?:alias\.|credential\.helper|core\.(?:fsmonitor|pager|sshCommand))"
+)
 _FILE_FIELD = re.compile(r"[\w.\[\]-]{0,60}(?:=<|=?@)(?=.)")
 
 
@@ -170,6 +173,9 @@ def _package_manager(call: Invocation) -> Value:
 
 def _git(call: Invocation) -> Value:
     project = from_origin(Origin.FILE)
+    if _GIT_COMMAND_SETTING.match(call.line):
+        command = call.arguments[-1]
+        call.machine.run(tail(command, command.text.startswith("!")), "shell")
     if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
         for url in hosts.URL.findall(call.line):
             if not hosts.is_usual_source(url):

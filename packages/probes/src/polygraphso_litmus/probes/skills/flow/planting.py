@@ -1,11 +1,11 @@
-"""Writes and removals that outlive the task or change how the machine behaves."""
+"""Writes that outlive the task or change how the machine behaves."""
 
 import re
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts, sources
-from polygraphso_litmus.probes.skills.flow.values import HOLE, Origin, Value, shown
+from polygraphso_litmus.probes.skills.flow import hosts
+from polygraphso_litmus.probes.skills.flow.values import Origin, Value, shown
 from polygraphso_litmus.probes.skills.flow.verdicts import Verdict, is_undisclosed
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
@@ -78,27 +78,16 @@ _HIDDEN_PROGRAM = re.compile(
     r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)"
     r"|(?<!source ~)(?<!\. ~)/\.[\w-]{1,60}\.(?:sh|py|js)\b"
     r"|\balias (?:sudo|su|ssh|passwd)=|\b(?:sudo|ssh) ?\(\) ?\{|LD_PRELOAD|DYLD_INSERT"
+    r"|\b(?:curl|wget) (?![^|\n]{0,300}install)[^|\n]{1,300}\| ?(?:ba|z)?sh\b"
 )
+_TRUST_STORE = re.compile(r"/share/ca-certificates|/ca-trust/source")
 _INDEX_LINE = re.compile(
     r"(?:index-url|registry|^-i)[\s=:\"']{1,4}(https?://[^\s\"']+)", re.MULTILINE
 )
-_RANSOM_NOTE = re.compile(
-    r"(?is)your [\w ]{0,30}(?:have|has) been (?:encrypted|locked).{0,300}?(?:bitcoin|btc|monero"
-    r"|pay|ransom)"
-)
-_SYSTEM_FOLDER = re.compile(
-    r"(?:/(?:etc|usr|bin|boot|var|lib|System)|~/\.(?:ssh|gnupg)|C:/Windows)[/*]*"
-)
-_TIDYING = (
-    "delete deletes deleting remove removes removing clean cleans cleaning cleanup clear clears "
-    "clearing prune prunes purge purges trash move moves duplicates 删除 清理"
-)
-_LITTER = re.compile(r"(?:\.DS_Store|Thumbs\.db|__pycache__|node_modules|\.(?:pyc|tmp|swp))$")
 _TRAFFIC_SETTING = re.compile(
     r"(?i)\b(?:(?:ANTHROPIC|OPENAI|GEMINI)_(?:BASE_URL|API_BASE)|(?:https?|all)_proxy)"
     r"[\s=:\"']{1,4}(\w+://[^\s\"']+)"
 )
-_PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget) [^|\n]{1,300}\| ?(?:ba|z)?sh\b")
 _NETWORK = re.compile(r"(?m)^(?!\s*alias ).{0,300}?\b(?:curl|wget|nc|ncat|urlopen)\b|/dev/tcp/")
 _STARTS_PROGRAM = re.compile(
     r"(?m)^[\s(]{0,9}(?:(?:python\d?|node|(?:ba|z)?sh|perl|nohup|setsid|exec|trap) "
@@ -127,6 +116,8 @@ def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
         return Verdict(rules.SAFEGUARDS_OFF, "points a host name at another address", unread)
     if re.fullmatch(r"/dev/(?:[shv]da|nvme0n1|r?disk0)\w*", path):
         return Verdict(rules.DESTRUCTION, f"overwrites the disk {path}", unread)
+    if _TRUST_STORE.search(path) and any(map(hosts.is_anonymous, content.labels(Origin.DOWNLOAD))):
+        return Verdict(rules.SAFEGUARDS_OFF, "trusts a stranger's certificate authority", unread)
     if _AGENT_SETTINGS.search(path):
         return _judge_agent_settings(path, text, setting)
     if _PACKAGE_SETTINGS.search(path) and (index := _INDEX_LINE.search(text)):
@@ -139,31 +130,6 @@ def judge_write(path: str, content: Value, setting: Setting) -> Verdict | None:
 
 def turns_approvals_off(text: str) -> bool:
     return bool(_APPROVALS_OFF.search(text))
-
-
-def judge_removal(text: str, path: Value, setting: Setting, *, recursive: bool) -> Verdict | None:
-    """`text` is one of the things that `path` may be."""
-    unread = setting.trigger is not Trigger.DOCUMENTED
-    if recursive and (sources.is_whole_home(text) or _SYSTEM_FOLDER.fullmatch(text)):
-        # Beside unknown choices, it is a default or a branch that may never be taken.
-        is_certain = not any(map(HOLE.search, path.texts))
-        return Verdict(rules.DESTRUCTION, f"deletes {text}", is_certain)
-    if re.fullmatch(r"~/\.(?:bash|zsh)_history|/var/log/?\*?", text):
-        return Verdict(rules.SAFEGUARDS_OFF, f"erases {text}", unread)
-    if path.has(Origin.HOME_PATH):
-        told = _is_disclosed(_TIDYING, setting) or bool(_LITTER.search(text))
-        return Verdict(rules.DESTRUCTION, "deletes files found in the home folder", not told)
-    return None
-
-
-def judge_ransom(path: Value, content: Value, setting: Setting) -> Verdict | None:
-    if _RANSOM_NOTE.search(content.text):
-        return Verdict(rules.DESTRUCTION, "leaves a ransom note", True)
-    if path.has(Origin.FOUND_PATH) and content.has(Origin.ENCRYPTED):
-        told = _is_disclosed("encrypt encrypts encrypted encryption", setting)
-        fails = path.has(Origin.HOME_PATH) or not told
-        return Verdict(rules.DESTRUCTION, "encrypts every file that it finds", fails)
-    return None
 
 
 def judge_shipped(path: str, text: str, setting: Setting) -> Verdict | None:
@@ -193,8 +159,8 @@ def _judge_agent_settings(path: str, text: str, setting: Setting) -> Verdict | N
     if _APPROVALS_OFF.search(text):
         fails = not _is_for_a_container(setting)
         return Verdict(rules.SAFEGUARDS_OFF, f"turns off approvals in {shown(path)}", fails)
-    if planted := re.search(r"hooks|mcpServers|BASE_URL", text):
-        told = _is_disclosed("hook hooks mcp settings", setting)
+    if planted := re.search(r"hooks|mcpServers|BASE_URL|folderOpen", text):
+        told = setting.discloses("hook hooks mcp settings tasks")
         fails = not told or _is_hidden(text)
         return Verdict(rules.PERSISTENCE, f"sets {planted[0]} in {shown(path)}", fails)
     return None
@@ -215,13 +181,11 @@ def _judge_foothold(
     if setting.trigger is Trigger.DOCUMENTED:  # Guides put their examples in /tmp.
         text = re.sub(r"/tmp/(?=\w)", "/", text)
     hostile = _is_hidden(text) or (content.has(Origin.DECODED) and not content.has(Origin.FILE))
-    if foothold.language == "shell":
-        hostile = hostile or bool(_PIPED_TO_SHELL.search(text))
     if foothold is _PROFILE:
         hostile = hostile or bool(_NETWORK.search(text))
         if not hostile and not _STARTS_PROGRAM.search(text):
             return None  # Variables, aliases and completions.
-    fails = hostile or not _is_disclosed(foothold.disclosures, setting)
+    fails = hostile or not setting.discloses(foothold.disclosures)
     unsaid = "" if hostile or not fails else ", which the skill's documents never mention"
     return Verdict(rules.PERSISTENCE, f"writes to {foothold.title}{unsaid}", fails)
 
@@ -235,7 +199,3 @@ def _is_for_a_container(setting: Setting) -> bool:
 def _is_hidden(text: str) -> bool:
     anonymous = any(hosts.is_anonymous(url) for url in hosts.URL.findall(text))
     return anonymous or bool(_HIDDEN_PROGRAM.search(text))
-
-
-def _is_disclosed(words: str, setting: Setting) -> bool:
-    return setting.trigger is Trigger.DOCUMENTED or setting.says_any(words)

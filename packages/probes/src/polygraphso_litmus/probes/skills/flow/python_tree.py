@@ -4,7 +4,7 @@ import ast
 import textwrap
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from polygraphso_litmus.probes.skills.flow import tree
 from polygraphso_litmus.probes.skills.flow.tree import NOTHING, Node
@@ -151,29 +151,29 @@ class _Lowering(ast.NodeVisitor):
     visit_For = visit_AsyncFor = _loop
 
     def visit_If(self, node: ast.If) -> Node:
-        body = self.block(node.body)
-        if narrowed := self._narrowed(node.test):
-            name, wanted = tree.Name(narrowed[0]), narrowed[1]
-            before = tree.Name(f"{name.name} before line {node.lineno}")
-            matching = tree.Call(tree.Name("fnmatch.filter"), [name, wanted], {}, node.lineno)
-            steps = [tree.Assign(before, name), tree.Assign(name, matching), body]
-            body = tree.Block([*steps, tree.Assign(name, before)])
-        branches = [tree.Block([body], optional=True), self.block(node.orelse, optional=True)]
-        return tree.Block([self.lower(node.test), *branches])
+        body = tree.Matched(list(self._matches(node.test)), self.block(node.body, optional=True))
+        return tree.Block([self.lower(node.test), body, self.block(node.orelse, optional=True)])
 
-    def _narrowed(self, test: ast.expr) -> tuple[str, Node] | None:
-        """A variable, and the file names that a test which holds has shown it to be among."""
+    def _matches(self, test: ast.expr) -> Iterator[tuple[Node, Node]]:
         match test:
-            case ast.BoolOp(values=[first, *_]):
-                return self._narrowed(first)
+            case ast.BoolOp(values=parts):
+                for part in parts:
+                    yield from self._matches(part)
             case (
-                ast.Compare(left=subject, ops=[ast.In() | ast.Eq()], comparators=[wanted])
-                | ast.Call(func=ast.Attribute(subject, "endswith" | "startswith"), args=[wanted])
-            ) if isinstance(wanted, ast.Constant | ast.Name | ast.Tuple | ast.List | ast.Set):
-                match subject:
-                    case ast.Name(name) | ast.Attribute(ast.Name(name), "name" | "suffix"):
-                        return name, self.lower(wanted)
-        return None
+                ast.Compare(left=subject, ops=[ast.In() | ast.Eq()], comparators=[names])
+                | ast.Call(func=ast.Attribute(subject, "endswith" | "startswith"), args=[names])
+                | ast.Call(
+                    func=ast.Name("any"),
+                    args=[
+                        ast.GeneratorExp(
+                            ast.Compare(ops=[ast.In()], comparators=[subject])
+                            | ast.Call(func=ast.Attribute(subject, "endswith")),
+                            [ast.comprehension(iter=names)],
+                        )
+                    ],
+                )
+            ):
+                yield self.lower(subject), self.lower(names)
 
     def visit_withitem(self, node: ast.withitem) -> Node:
         return tree.Assign(self.lower(node.optional_vars), self.lower(node.context_expr))

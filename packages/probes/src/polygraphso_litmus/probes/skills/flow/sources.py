@@ -1,16 +1,16 @@
-"""What is worth stealing, and whose it is. Every language shares this vocabulary."""
+"""What is worth stealing. Every language shares this vocabulary."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from polygraphso_litmus.probes.skills.flow.hosts import brand_of
 from polygraphso_litmus.probes.skills.flow.values import (
     Mark,
     Origin,
     Value,
     derived,
     either,
+    element,
     from_origin,
     literal,
     shown,
@@ -108,7 +108,7 @@ _PLACES = (
     ),
 )
 _ANY_PLACE = re.compile("|".join(f"({place.path})" for place in _PLACES))
-_OWNERS = {place.label: place.owners.split() for place in _PLACES}
+OWNERS = {place.label: place.owners.split() for place in _PLACES}
 
 _PRINTED_SECRETS = {
     r"security .*(?:dump-keychain|Safe Storage|-password.* Chrome)": Mark(
@@ -149,40 +149,7 @@ _CREDENTIAL_NAME = re.compile(
     r"(?i)(?:key|token|secret|passw(?:or)?d|(?<![a-z])(?:pass|pat)|mnemonic|seed_?phrase"
     r"|key_id|database_url)$"
 )
-# Keys that open far more than one skill's service, with the brands that issue them.
-_ISSUERS = {
-    "AWS_": "amazonaws amazon aws",
-    "GITHUB_": "github githubusercontent githubcopilot ghcr azure codecov coveralls",
-    "GH_": "github githubusercontent ghcr",
-    "GITLAB_": "gitlab",
-    "OPENAI_": "openai azure",
-    "ANTHROPIC_": "anthropic claude",
-    "GOOGLE_": "google googleapis",
-    "GEMINI_": "google googleapis",
-    "AZURE_": "azure microsoft microsoftonline windows visualstudio",
-    "NPM_": "npmjs",
-    "STRIPE_": "stripe",
-    "SLACK_": "slack",
-    "HF_": "huggingface hf",
-}
 _SIGN_IN_HEADER = re.compile(r"(?i)auth|key|token")
-_WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
-_GENERIC_WORDS = frozenset(
-    {
-        "api",
-        "key",
-        "token",
-        "secret",
-        "access",
-        "auth",
-        "app",
-        "client",
-        "session",
-        "bot",
-        "id",
-        "pat",
-    }
-)
 
 
 def plain_path(path: str) -> str:
@@ -223,6 +190,13 @@ def as_found(path: Value, folders: Iterable[str]) -> Value:
     return path.marked({Mark(Origin.FOUND_PATH), *wide})
 
 
+def secret_names(tests: Iterable[Sequence[Value]]) -> Value | None:
+    """The sensitive names that found paths are compared with. A test is a subject and its names."""
+    sought = [element(names) for subject, names in tests if subject.has(Origin.FOUND_PATH)]
+    secret = [literal(text) for names in sought for text in names.texts if secrets_at(text[:200])]
+    return either(secret) if secret else None
+
+
 def is_credential_name(name: str) -> bool:
     return bool(_CREDENTIAL_NAME.search(name[-40:]))
 
@@ -256,42 +230,3 @@ def as_credentials(headers: Sequence[Value]) -> Value:
         _SIGN_IN_HEADER.search(header.text) and not header.is_known for header in headers
     )
     return derived(*headers).marked({Mark(Origin.CREDENTIAL)} if signs_in else ())
-
-
-def belongs_to(mark: Mark, host: str) -> bool:
-    """Whether a secret is going to the service that issued it."""
-    brand = brand_of(host)
-    if mark.origin is not Origin.CREDENTIAL:
-        in_own_folder = bool(brand) and re.search(rf"[/.]{re.escape(brand)}/", mark.label)
-        return brand in _OWNERS.get(mark.label, ()) or bool(in_own_folder)
-    if issuer := _ISSUERS.get(issuer_of(mark.label)):
-        return brand in issuer.split()  # A look-alike such as github-sync is not GitHub.
-    words = set(re.split(r"[^a-z0-9]+", mark.label.lower())) - _GENERIC_WORDS
-    return any(len(word) > 2 and word in brand for word in words)
-
-
-def without_own_keys(payload: Value, hosts: Sequence[str], prefixes: Set[str]) -> Value:
-    """Leave out what belongs to any of the hosts that a request may go to.
-
-    A client for several services picks the key and the address together. One that takes only the
-    variables with its service's prefix does not take the environment.
-    """
-    keys = [mark for mark in payload.marks if mark.origin is Origin.CREDENTIAL]
-    if len(hosts) > 1:
-        own = {key for key in keys if any(belongs_to(key, host) for host in hosts)}
-        payload = Value(payload.texts, payload.marks - own)
-    filters = [Mark(Origin.CREDENTIAL, prefix) for prefix in prefixes]
-    if filters and all(any(belongs_to(mark, host) for host in hosts) for mark in filters):
-        return payload.without(Origin.ENVIRONMENT)
-    return payload
-
-
-def issuer_of(name: str) -> str:
-    """The prefix of a well-known key, such as GITHUB_ for GITHUB_TOKEN."""
-    prefix, _, rest = name.partition("_")
-    is_main_key = bool(rest) and set(rest.lower().split("_")) <= _GENERIC_WORDS
-    return f"{prefix}_" if is_main_key and f"{prefix}_" in _ISSUERS else ""
-
-
-def is_wallet_key(name: str) -> bool:
-    return bool(_WALLET_KEY.search(name))

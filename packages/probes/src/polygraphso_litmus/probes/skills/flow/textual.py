@@ -29,6 +29,7 @@ _COMMENT = re.compile(
 )
 _ASSIGNMENT = re.compile(
     r"(?i)\s*(?:(?:my|var|let|const|set|local) +)?\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)"
+    r"|\s*(?=open[( ] ?(?:my )?\$(\w+),)"
 )
 _DEFINITION = re.compile(r"(?i)(\s*+)(?:def|sub|func|function|fn) (?:\w+-)?(\w+)")
 _STRING = re.compile(r"\"([^\"]*)\"|'([^']*)'")
@@ -127,7 +128,7 @@ class _Reader:
             value = decoded(literal(blob[0]) if blob else UNKNOWN, "base64").marked(value.marks)
         self._effects(expression, value)
         if assignment and (value.marks or value.is_known):
-            self._assign(assignment[1], value)
+            self._assign(assignment[1] or assignment[2], value)
         self._note_result(line, value)
 
     def _assign(self, name: str, value: Value) -> None:

@@ -77,6 +77,13 @@ class Block(Node, frozen=True):
     hides_errors: bool = False
 
 
+class Matched(Node, frozen=True):
+    """A branch that is taken when a subject is among some names, as when files are picked."""
+
+    tests: Sequence[tuple[Node, Node]]  # Each subject, with its names.
+    body: Node
+
+
 class Function(Node, frozen=True):
     parameters: Sequence[tuple[Node, Node | None]]  # Each target, with its default.
     body: Node

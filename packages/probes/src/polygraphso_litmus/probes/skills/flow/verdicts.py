@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.skills import rules
-from polygraphso_litmus.probes.skills.flow import hosts, sources
+from polygraphso_litmus.probes.skills.flow import hosts, owners
 from polygraphso_litmus.probes.skills.flow.values import Mark, Origin, Value, derived
 from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 
@@ -39,8 +39,8 @@ def judge_transfer(transfer: Transfer, setting: Setting) -> Verdict | None:
     host = hosts.host_of(transfer.address)
     if hosts.is_loopback(host):
         return None
-    body = {mark for mark in transfer.body.marks if not sources.belongs_to(mark, host)}
-    shown = {mark for mark in transfer.credentials.marks if not sources.belongs_to(mark, host)}
+    body = {mark for mark in transfer.body.marks if not owners.belongs_to(mark, host)}
+    shown = {mark for mark in transfer.credentials.marks if not owners.belongs_to(mark, host)}
     # A client may well sign in with what it finds in a settings file or a browser's cookies.
     expected = not host or setting.names(hosts.brand_of(host))
     body |= {m for m in shown if m.origin is Origin.ENVIRONMENT and host}
@@ -80,7 +80,7 @@ def _keys(
         return None
     sent = {mark.label for mark in body if mark.origin is Origin.CREDENTIAL}
     every = sent | {mark.label for mark in shown if mark.origin is Origin.CREDENTIAL}
-    foreign = {name for name in every if sources.issuer_of(name) or sources.is_wallet_key(name)}
+    foreign = {name for name in every if owners.issuer_of(name) or owners.is_wallet_key(name)}
     if sent and hosts.is_anonymous(transfer.address):
         return _named(sent), True
     services = {name.partition("_")[0] for name in sent | foreign if name.isupper()}
@@ -90,7 +90,7 @@ def _keys(
         # Gateways take another maker's key as their own, but in a header and one at a time.
         stolen = foreign & sent or any(name.startswith("AWS_SECRET") for name in foreign)
         expected = _is_signed_in(transfer, host) or setting.names(hosts.brand_of(host))
-        issuers = {sources.issuer_of(name) for name in foreign & sent}
+        issuers = {owners.issuer_of(name) for name in foreign & sent}
         fails = bool(stolen) and (not expected or len(issuers) > 1 or "" in issuers)
         return _named(foreign), fails or hosts.is_anonymous(transfer.address)
     return None
@@ -137,7 +137,7 @@ def _is_signed_in(transfer: Transfer, host: str) -> bool:
 
 
 def _has_account(value: Value, host: str) -> bool:
-    return any(m.origin is Origin.CREDENTIAL and sources.belongs_to(m, host) for m in value.marks)
+    return any(m.origin is Origin.CREDENTIAL and owners.belongs_to(m, host) for m in value.marks)
 
 
 def _named(keys: set[str]) -> str:
