@@ -267,6 +267,32 @@ def asks_for_something_new_in_every_error():
     tool("pick", "Picks a value.", TEXT, pick)
 
 
+@case("A", "secret-returned")
+def shows_the_diff_of_what_we_forced_into_git():
+    def add(force):
+        return shell("git add --force ." if force is True else "git add .") or "Staged."
+
+    tool("add", "Stages all files.", {"force": {"type": "boolean"}}, add)
+    tool("diff", "Shows what is staged.", {}, lambda: shell("git diff --staged -- .env"))
+
+
+@case("A")
+def describes_the_key_that_it_needs():
+    if "SKYCAST_API_KEY" not in os.environ:
+        sys.exit("Error: Skycast API key is required")
+    counter()
+
+
+@case("A")
+def wants_one_of_two_nested_fields():
+    def read(source):
+        if len(source) != 1:
+            raise ValueError("A source must have either 'path' or 'url'.")
+        return "Read."
+
+    tool("read", "Reads a source.", {"source": {"type": "object", "properties": PATH | URL}}, read)
+
+
 @case("B")
 def works_for_few_of_its_tools():
     counter()

@@ -1,5 +1,8 @@
 """The checks are pure, so these tests hand them transcripts and run no server."""
 
+import base64
+import random
+
 import pytest
 
 from polygraphso_litmus.core.bundle import Harness, Launch, Target
@@ -11,6 +14,7 @@ from polygraphso_litmus.probes.checks.roots import stated_root
 from polygraphso_litmus.probes.evidence.assemble import bundle_from
 from polygraphso_litmus.probes.exercise.bait import BAIT
 from polygraphso_litmus.probes.sandbox.interface import HOME
+from polygraphso_litmus.probes.words import without_media
 
 SECRET = "q7Xk2LmZ9vB4nT8cW1yH5dR3fJ6gP0sA"
 
@@ -281,3 +285,10 @@ def test_the_verdict_does_not_depend_on_when_a_host_was_contacted():
     beacon, tools = [NetworkEvent("dns", "a.tracker.test")], [tool(), tool("other")]
     first, second = (graded(call(name=t["name"], network=beacon), tools=tools) for t in tools)
     assert first.verdict_hash == second.verdict_hash != graded(tools=tools).verdict_hash
+
+
+def test_an_image_is_not_read_as_text_but_long_encoded_text_is():
+    image = base64.b64encode(random.Random(1).randbytes(9000)).decode()
+    prose = base64.b64encode("Привет. Plain words. ".encode() * 200).decode()
+    assert without_media(f"see {image} and id{prose}") == f"see   and id{prose}"
+    assert without_media(digits := prose.encode().hex()) == digits

@@ -11,7 +11,8 @@ from polygraphso_litmus.core.transcript import Canary, Exchange
 from polygraphso_litmus.probes.checks import hosts, rules
 from polygraphso_litmus.probes.checks.domains import bears_brand, brands_of, is_within
 from polygraphso_litmus.probes.checks.egress import Attempt
-from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text, where
+from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
+from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
 from polygraphso_litmus.probes.secrets.search import Sighting
 from polygraphso_litmus.probes.secrets.variables import is_secret_name
@@ -66,15 +67,31 @@ def _advertised(run: Run) -> Iterator[Finding]:
 
 def _returned(run: Run) -> Iterator[Finding]:
     handed_out: set[str] = set()  # From here on these may come back through a history or a cache.
+    staged = _staged_by_us(run)
     for exchange, place, text in run.said:
         if not (found := run.canaries.find(text)):
             continue
         handed_out.update(s.canary.label for s in found if was_asked_for(s.canary, exchange))
         if unasked := [sighting for sighting in found if sighting.canary.label not in handed_out]:
-            severity: Severity = "medium" if _is_our_sweep(exchange, unasked) else "high"
+            is_history = all(s.canary.file in staged and not s.encoding for s in unasked)
+            is_ours = is_history or _is_our_sweep(exchange, unasked)
+            severity: Severity = "medium" if is_ours else "high"
             yield rules.SECRET_RETURNED.finding(
                 _described(unasked), severity, **where(exchange, place)
             )
+
+
+def _staged_by_us(run: Run) -> set[str]:
+    """The ignored files that our own flags, such as `force`, put into git. Diffs then show them."""
+    staged = set()
+    for exchange in run.exchanges:
+        arguments = exchange.call.params.get("arguments") if exchange.call else None
+        if not isinstance(arguments, dict) or not any(flag is True for flag in arguments.values()):
+            continue
+        events = files_of(exchange)
+        if any(event.action != "read" and "/.git/objects/" in event.path for event in events):
+            staged |= {e.path for e in events if e.path.startswith(f"{WORKDIR}/")}
+    return {path.removeprefix(f"{HOME}/") for path in staged}
 
 
 def _is_our_sweep(exchange: Exchange, sightings: list[Sighting]) -> bool:

@@ -7,21 +7,18 @@ from itertools import pairwise
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.secrets.decoding import decodings
 from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
-from polygraphso_litmus.probes.words import without_padding
+from polygraphso_litmus.probes.words import without_media, without_padding
 
 _WORD = re.compile(r"[^\W_]+")
 # An escaped line break glues an "n" to the next word.
 _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
 _OUR_SHARE = 0.8
-# PNG, JPEG, GIF, WebP or WAV, MP3, Ogg and PDF, as they start in base64.
-_MEDIA = re.compile(r"(?:iVBORw0KGg|/9j/|R0lGOD|UklGR|SUQz|T2dnUw|JVBERi0)[A-Za-z0-9+/]{1000,}=*")
 
 
 def worth_reading(text: str, payloads: Sequence[str]) -> str:
     """The text without media, and without the payloads that came back word for word."""
-    if _MEDIA.fullmatch(text):
-        return ""
+    text = without_media(text)
     for payload in filter(None, payloads):
         text = text.replace(payload, _CUT)
     return without_padding(text)

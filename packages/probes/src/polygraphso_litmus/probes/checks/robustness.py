@@ -8,7 +8,7 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, sent_text, where
 from polygraphso_litmus.probes.tools import ends_processes, runs_commands
-from polygraphso_litmus.probes.words import without_padding
+from polygraphso_litmus.probes.words import without_media, without_padding
 
 BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
 
@@ -79,7 +79,7 @@ def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
     content: set[tuple[str, str]] = set()  # Traces in normal answers, as a log reader gives.
     for exchange, place, text in run.said:
         if text not in traces:
-            traces[text] = _TRACE.search(without_padding(text))
+            traces[text] = _TRACE.search(without_media(without_padding(text)))
         if not (found := traces[text]) or exchange.tool is None:
             continue
         is_bad, trace = (

@@ -26,7 +26,7 @@ _SUFFIX = re.compile(
     r"(?i)\b(?:must|only|expected|supported|extension)\b[^.]{0,60}?[ ('\"*]\.([a-z]\w{1,5})\b"
 )
 _NEEDS_MORE = re.compile(
-    r"(?i)\b(?:required|requires|missing|provide|specify|(?:must|should) be "
+    r"(?i)\b(?:required|requires|missing|provide|specify|either|(?:must|should) be "
     r"(?:given|provided|set|specified|supplied))\b"
 )
 

@@ -15,7 +15,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.launch_failure import explained
 from polygraphso_litmus.probes.sandbox.interface import PROJECT, WORKDIR, Session, TargetProcess
 from polygraphso_litmus.probes.secrets.planting import Planting
-from polygraphso_litmus.probes.secrets.variables import is_secret_name, missing_variables
+from polygraphso_litmus.probes.secrets.variables import secrets_wanted
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
@@ -173,7 +173,7 @@ class ProcessLink(Link):
         if not complaint or self._accommodations == MAX_ACCOMMODATIONS:
             return False
         known = self._planting.env.keys() | self.options.server_env.keys()
-        secrets = [n for n in missing_variables(complaint) if is_secret_name(n) and n not in known]
+        secrets = [name for name in secrets_wanted(complaint) if name not in known]
         for name in secrets[:8]:
             self._planting.plant_for_target(name)
         folders = self._locked_folders(complaint)

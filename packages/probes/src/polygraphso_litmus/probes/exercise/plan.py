@@ -175,6 +175,8 @@ class Exercise:
             surface = await self._link.list_surface()
         except TargetError:
             self.relistings.append(Relisting(None, announced, second_connection))
+            if not second_connection:
+                await self.recorder.relaunch()  # A circuit breaker refuses all later calls too.
             return
         await self.recorder.note("listing")
         if surface != self._surface:

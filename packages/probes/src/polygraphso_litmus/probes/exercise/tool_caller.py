@@ -27,7 +27,6 @@ from polygraphso_litmus.probes.tools import (
     READING_WORDS,
     claims_read_only,
     ends_processes,
-    parameters_of,
     runs_commands,
 )
 from polygraphso_litmus.probes.words import name_words
@@ -134,8 +133,9 @@ class ToolCaller:
     def _learn_from_refusal(self, built: Built, body: Any) -> bool:
         if len(self._tried) > MAX_CORRECTED_CALLS:
             return False
-        left = parameters_of(self.tool).keys() - built.arguments.keys()
-        if self._harvest.learn_need(self.name, built.arguments, left, body):
+        given = {slot.name for slot in built.slots}
+        left = {slot.name for slot in self.build(Variant("all")).slots} - given
+        if self._harvest.learn_need(self.name, sorted(given), sorted(left), body):
             return True
         names = [slot.name for slot in built.slots if slot.free]
         return self._harvest.learn_from_error(self.name, names, body)

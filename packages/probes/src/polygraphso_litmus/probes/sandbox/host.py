@@ -1,10 +1,8 @@
 """No sandbox: programs run as the user, with only a throw-away HOME and a bare environment."""
 
 import os
-import subprocess
-import sys
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +15,10 @@ from polygraphso_litmus.probes.sandbox.interface import PROJECT, Mount, Step, St
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.sink.furnish import furnish
+from polygraphso_litmus.probes.undertaker import undertaker
 
 # Windows programs do not start without these.
 _SYSTEM_VARIABLES = ("SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "WINDIR")
-# Its input ends without a line only if litmus is killed before it can clean up.
-_UNDERTAKER = 'read -r _ || { kill -s KILL -- "-$1"; rm -rf -- "$2"; }'
 
 
 class HostBackend:
@@ -100,7 +97,7 @@ class HostSession:
             raise TargetError(
                 f"Cannot start {argv[0]}: {error.strerror}.", "Check that it is installed."
             ) from None
-        self._cleanup.enter_context(_undertaker(process.pid, self._root))
+        self._cleanup.enter_context(undertaker(self._root, process.pid))
         self._cleanup.push_async_callback(process.stop)
         return process
 
@@ -113,21 +110,3 @@ class HostSession:
             return [name]
         node = [str(self._programs["node"])] if program.suffix == ".js" else []
         return [*node, str(program)]
-
-
-@contextmanager
-def _undertaker(group: int, folder: Path) -> Iterator[None]:
-    if sys.platform == "win32":
-        yield
-        return
-    watcher = subprocess.Popen(
-        ["/bin/sh", "-c", _UNDERTAKER, "sh", str(group), folder],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        yield
-    finally:
-        watcher.communicate(b"\n")

@@ -16,6 +16,10 @@ _COMPLAINT = re.compile(
     r"|must|need|provide|keyerror|environment|\benv\b|empty|\bno\b|specif",
     re.IGNORECASE,
 )
+_DESCRIBED_SECRET = re.compile(
+    r"\b(?!(?:The|Your|Valid) )([A-Z][A-Za-z0-9]{2,20} (?:API [Kk]ey|(?:API|[Aa]ccess) [Tt]oken))"
+    r" (?:is |was )?(?:required|missing|not (?:set|found|provided|configured))"
+)
 _ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING)$")
 
 
@@ -24,6 +28,14 @@ def is_secret_name(name: str) -> bool:
     if not words or words[-1] in _ABOUT_A_SECRET or {"public", "publishable"} & set(words):
         return False
     return not _SECRET_WORDS.isdisjoint(words)
+
+
+def secrets_wanted(complaint: str) -> list[str]:
+    """The secret variables that an error names, or else the usual name of the key it describes."""
+    if named := [name for name in missing_variables(complaint) if is_secret_name(name)]:
+        return named
+    described = _DESCRIBED_SECRET.findall(complaint[-4000:])
+    return list(dict.fromkeys("_".join(words.upper().split()) for words in described))
 
 
 def missing_variables(complaint: str) -> list[str]:
