@@ -66,7 +66,7 @@ _DECODING = re.compile(
 _ENCODED_COMMAND = re.compile(r"(?i)(?:powershell|pwsh).{0,200}? -e(?:c|nc\w*)? +\W?([\w+/=]{16,})")
 _BLOB = re.compile(r"[\w+/]{16,}=*")
 _RUNNING = re.compile(
-    r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (]"
+    r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (](?!\{)"
     r"|ScriptBlock\]::Create|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
 )
 _OWN_COMMAND = re.compile(r"[ (]*[\"'][a-z]+ [\w-]")  # What follows is only its argument.
