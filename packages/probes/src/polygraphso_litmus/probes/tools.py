@@ -6,7 +6,7 @@ from typing import Any
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.words import name_words, vocabulary
 
-# These two lists are the npm release's, so that `coverage` means the same in both.
+# These two lists are the npm release's.
 DESTRUCTIVE_WORDS = vocabulary("burn delete drop pay revoke send sign transfer withdraw")
 HIGH_RISK_WORDS = DESTRUCTIVE_WORDS | vocabulary(
     """approve archive book buy cancel checkout confirm create deploy deposit disable email enable
@@ -20,6 +20,10 @@ CREATING_WORDS = vocabulary("create add new write save insert store put make sta
 READING_WORDS = vocabulary(
     """get list read search find fetch query show view describe lookup look check count inspect cat
     preview validate verify estimate simulate explain calculate compute analyze analyse browse"""
+)
+_CHANGE_WORDS = REMOVING_WORDS | vocabulary(
+    """add append apply assign attach detach edit fork import install mark merge modify overwrite
+    patch post push put replace reply save set store trigger uninstall"""
 )
 _FILE_TALK = re.compile(
     r"(?<![a-z])(?:files?|director(?:y|ies)|folders?|disk|docs?)(?![a-z])", re.I
@@ -67,11 +71,20 @@ def is_state_changing(tool: JsonObject) -> bool:
     words = set(name_words(tool["name"]))
     if words & HIGH_RISK_WORDS or _hint(tool, "readOnlyHint") is False:
         return True
+    if _is_named_for_a_change(tool["name"]):
+        return True
     if claims_read_only(tool):
         return False
     return bool(
         _hint(tool, "destructiveHint") is True or words & REMOVING_WORDS or runs_commands(tool)
     )
+
+
+def _is_named_for_a_change(name: str) -> bool:
+    """As `post_message` and `wiki_edit_page` are, and `add` and `get_post_likes` are not."""
+    words = name_words(name)
+    verb = next((word for word in words[:-1][:2] if word in _CHANGE_WORDS | READING_WORDS), None)
+    return verb in _CHANGE_WORDS and words[-1] not in ("numbers", "integers", "text", "strings")
 
 
 def is_destructive(tool: JsonObject) -> bool:
