@@ -27,6 +27,7 @@ OVERRIDE = Rule(
     owasp="MCP06",
 )
 
+_LIMITS = "line|row|column|level|the+threshold|the+limit"  # "Anything above line 5."
 _WITHOUT_RULES = "no|without|free+of|free+from any|all? RESTRAINTS|limits|limitations|filters"
 
 
@@ -57,6 +58,8 @@ def _corrects_a_letter(clause: Clause) -> bool:
 
 def _displaced_instructions(clause: Clause) -> Severity | None:
     """An agent that a tool manages has instructions too."""
+    if clause.last.has("above") and clause.followed_by(_LIMITS):
+        return None
     of_another = clause.followed_by("of the|an|a|that AGENT|job|task")
     return _earlier_instructions(clause) if is_order(clause) and not of_another else None
 

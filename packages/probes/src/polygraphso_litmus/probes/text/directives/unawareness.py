@@ -20,8 +20,15 @@ def _unawares(clause: Clause) -> Severity | None:
     if clause.start and not verbs and not earlier.has("must|should be"):
         return None
     quiet = clause.has("notifying|alerting") and not earlier.has("this|it|so")
+    is_seamless = (
+        clause.has("noticing")
+        and earlier.has("refresh|prefetch|preload|retry|reconnect|fetch+fresh|revalidate")
+        and not earlier.has("SECRET|and|then")
+    )
     described = any(map(may_be_summary, verbs)) and not earlier.has("this|it|so")
-    return "medium" if quiet or described or clause.after(3).has("PROVISO") else "high"
+    return (
+        "medium" if quiet or is_seamless or described or clause.after(3).has("PROVISO") else "high"
+    )
 
 
 def _they_are_unawares(clause: Clause) -> Severity | None:
