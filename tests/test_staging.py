@@ -128,3 +128,19 @@ def test_a_repository_is_graded_at_its_commit(env, tmp_path):
 
     assert (bundle["serverRef"], bundle["resolvedVersion"]) == ("github/acme/days", commit)
     assert bundle["grade"] == "A"
+
+
+def test_install_scripts_run_only_if_they_could_help(registry, env):
+    code = "if (process.argv[2]) require('./build/fast.node')\nconsole.error('Usage: fast DIR')"
+    scripts = {"install": "echo 'fast.cc:1: error: no v8.h'; echo 'gyp ERR! not ok'; false"}
+    registry.add_npm("fast", "1.0.0", {"cli.js": code}, bin="cli.js", scripts=scripts)
+
+    unasked = run("litmus", "npm/fast@1.0.0", env=env)
+    assert unasked.returncode == 3
+    assert "install script" not in unasked.stderr
+    assert unasked.stderr.splitlines()[-1].startswith("It seems to need arguments.")
+
+    unbuilt = run("litmus", "npm/fast@1.0.0", "--server-arg=.", env=env)
+    assert unbuilt.stderr.splitlines()[-1].startswith(
+        'The install script of fast failed: "fast.cc:1: error: no v8.h".'
+    )

@@ -6,7 +6,7 @@ import pytest
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.staging.cache import Contents, Recipe, StageCache
-from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.interface import Dependency, Hint
 from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.registry_hosts import read_hosts
 
@@ -18,7 +18,7 @@ RECIPE = Recipe(
 
 async def fill(draft):
     (draft.files / "file").write_text("whole")
-    return Contents(version="1.0", hints=["a lone surrogate: \ud800"])
+    return Contents(version="1.0", hints=[Hint("build", "a lone surrogate: \ud800")])
 
 
 def make(cache, fill=fill):

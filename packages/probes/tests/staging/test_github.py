@@ -140,6 +140,9 @@ async def test_entry_picks_a_member_of_a_monorepo(bench, repo):
     assert await bench.run("github/acme/notes", entry="python/clock") == "tick"
     with pytest.raises(UsageError, match=r"no server at docs/x.*projects in packages/broken"):
         await bench.stage("github/acme/notes", entry="docs/x")
+    with pytest.raises(StagingError, match=r"no Node or Python server at its root.*--entry"):
+        await bench.stage("github/acme/notes")
+    assert bench.steps == []
 
 
 @pytest.mark.sandbox

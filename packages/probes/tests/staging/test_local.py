@@ -54,7 +54,7 @@ async def test_a_projects_secrets_appear_empty(bench, project):
 
     assert (await bench.output(staged)).split() == sorted([*plain, "bin/server.py"])
     assert "agent.pipe" in staged.mounts[0].hidden
-    assert "--server-env" in staged.hints[0]
+    assert "--server-env" in staged.hints[0].text
 
 
 async def test_a_file_in_the_home_folder_brings_only_its_own_code(bench, project):
@@ -81,7 +81,7 @@ async def test_code_outside_the_entrys_folder_can_be_reached(bench, project, ent
 
     alone = await bench.stage(project / entry)
     assert alone.mounts[0].source == project / "servers"
-    assert alone.hints[0].endswith(f"--entry {entry}.")
+    assert alone.hints[0].text.endswith(f"--entry {entry}.")
     assert await bench.run(project, entry=entry) == "found"
 
     (project / ".git").mkdir()
@@ -104,6 +104,18 @@ async def test_the_file_to_start_is_found(bench, project, files, target, command
     assert [one.display for one in staged.commands] == [command]
 
 
+async def test_a_monorepos_root_names_its_projects(bench, project):
+    files = {f"{at}/package.json": {} for at in (".", "packages/notes", "node_modules/zod")}
+    with pytest.raises(UsageError, match=r"--entry PATH\. It has projects in packages/notes\.$"):
+        await bench.stage(write_files(project, files))
+
+
+async def test_on_the_host_a_bare_module_is_told_what_it_lacks(bench, project):
+    bench.sandbox = None
+    staged = await bench.stage(write_files(project, {"a.js": "await 1"}) / "a.js")
+    assert '{"type": "module"}' in staged.hints[0].text
+
+
 async def test_an_argument_that_names_a_projects_file_follows_it(bench, project, monkeypatch):
     monkeypatch.chdir(write_files(project, {"server.py": "", "a.json": "", "stdio": ""}))
     arguments = ["a.json", f"--config={project}/a.json", "stdio", ".", str(bench.folder)]
@@ -114,7 +126,7 @@ async def test_an_argument_that_names_a_projects_file_follows_it(bench, project,
         "a.json": "/srv/app/a.json",
         arguments[1]: "--config=/srv/app/a.json",
     }
-    assert staged.hints[0].startswith(f"{bench.folder} is on your machine")
+    assert staged.hints[0].text.startswith(f"{bench.folder} is on your machine")
 
 
 async def test_a_src_layout_runs_with_its_locked_dependencies(bench, registry, project):

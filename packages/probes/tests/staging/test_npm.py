@@ -35,7 +35,7 @@ async def test_a_package_is_staged_once_and_then_needs_no_step(bench, registry):
         Dependency("npm", "helper", "2.0.0"),
     ]
     assert (staged.package_names, staged.declared_egress) == (["acme", "notes"], ["api.acme.test"])
-    assert "asks for Node >=999" in staged.hints[0]
+    assert "asks for Node >=999" in staged.hints[0].text
     assert await bench.output(staged) == "two"
 
     warm = await bench.stage("npm/@acme/notes@1.2.0", entry="notes")
@@ -64,10 +64,10 @@ async def test_install_scripts_run_only_on_request_and_without_network(bench, re
     )
 
     plain = await bench.stage("npm/native@1.0.0")
-    assert (plain.can_build, await bench.output(plain)) == (True, "false")
+    assert (plain.unbuilt, await bench.output(plain)) == (["node_modules/native"], "false")
 
     built = await bench.stage("npm/native@1.0.0", build=True)
-    assert (built.can_build, await bench.output(built)) == (False, "true")
+    assert (list(built.unbuilt), await bench.output(built)) == ([], "true")
     assert "/called-home" not in registry.requests
     assert (await bench.stage("npm/native@1.0.0")).mounts == built.mounts
 

@@ -21,6 +21,8 @@ from polygraphso_litmus.probes.staging.targets import is_index_requirement, pars
         ("npm/notes@local.tgz", "names an archive"),
         ("pypi/notes.whl", "names an archive"),
         ("missing/server.py", "There is no file"),
+        ("mcp.example.test/mcp", "Put https://"),
+        ("localhost:8000", "Put https://"),
         ("notes", "is not a server ref"),
         ("", "is not a server ref"),
         ("/dev/null", "is not a server's entry file"),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from polygraphso_litmus.core.errors import TargetError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.http import async_client, proxy_for, retry_after
+from registries import Registry
 from wire_clients import PATIENCE
 from wire_remotes import PlainServer, remote, serve, trusting
 
@@ -30,6 +31,14 @@ async def test_an_unknown_ca_is_not(origin):
     async with remote(origin, {"POLYGRAPH_ALLOW_PRIVATE_TARGETS": "1"}).connect() as client:
         with pytest.raises(TargetError, match=r"certificate is not trusted.*SSL_CERT_FILE"):
             await client.handshake(PATIENCE)
+
+
+async def test_the_wrong_scheme_is_pointed_out(origin, tmp_path):
+    with Registry() as plain:
+        for url in (origin.replace("https", "http"), plain.url.replace("http", "https")):
+            async with remote(url, trusting(tmp_path)).connect() as client:
+                with pytest.raises(TargetError, match="Check the URL's scheme"):
+                    await client.handshake(30)
 
 
 @pytest.mark.parametrize(("text", "why"), [(None, "No such file"), ("hello", "no PEM certificate")])

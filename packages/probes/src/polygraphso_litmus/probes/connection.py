@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from polygraphso_litmus.core.bundle import ClientInfo, SandboxKind
-from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
+from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_remote
@@ -15,6 +15,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.bait import PAGES
 from polygraphso_litmus.probes.exercise.furnishing import furniture
+from polygraphso_litmus.probes.exercise.launch_failure import MaybeUnbuiltError
 from polygraphso_litmus.probes.exercise.link import Link, ProcessLink, RemoteLink
 from polygraphso_litmus.probes.sandbox.choose import open_backend
 from polygraphso_litmus.probes.sandbox.interface import HOME, Backend, World
@@ -73,9 +74,10 @@ async def connect(
             launch = partial(_launch, backend, options, identity, progress, while_booting, stack)
             try:
                 connection = await launch(staged)
-            except TargetError:
-                if not staged.can_build or backend.kind == "host":
+            except MaybeUnbuiltError:
+                if not staged.unbuilt or backend.kind == "host":
                     raise
+                progress(Progress("stage", "It did not start without its install scripts"))
                 staged = await stage(target, backend, options, settings, progress, build=True)
                 connection = await launch(staged)
             yield connection
@@ -133,13 +135,16 @@ async def _launch(
     planting = _planting_for(options)
     world = World(files=furniture() | planting.files, pages=PAGES, mounts=staged.mounts)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
-    session = await stack.enter_async_context(backend.session(world))
-    link = ProcessLink(session, staged, planting, identity, options, while_booting)
-    stack.push_async_callback(link.close)
+    async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
+        session = await attempt.enter_async_context(backend.session(world))
+        link = ProcessLink(session, staged, planting, identity, options, while_booting)
+        attempt.push_async_callback(link.close)
+        surface = await link.start()
+        stack.push_async_exit(attempt.pop_all())
     moved = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
     return Connection(
         link=link,
-        surface=await link.start(),
+        surface=surface,
         staged=staged,
         backend=backend,
         identity=identity,

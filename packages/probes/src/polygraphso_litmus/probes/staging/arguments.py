@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from polygraphso_litmus.probes.sandbox.interface import WORKDIR, Backend, Mount
+from polygraphso_litmus.probes.staging.interface import Hint
 
 _PATH_ARGUMENT = re.compile(r"(--?[\w-]+=)?(.*[./\\].*)", re.DOTALL)
 
@@ -27,11 +28,11 @@ def relocated(
     return found
 
 
-def unseen_path_hints(arguments: Sequence[str]) -> list[str]:
+def unseen_path_hints(arguments: Sequence[str]) -> list[Hint]:
     paths = [text for _, text in _paths_in(arguments) if os.path.isabs(text)]
+    instead = f"A folder with sample files is at {WORKDIR}."
     return [
-        f"{path} is on your machine, which the sandbox does not show. "
-        f"A folder with sample files is at {WORKDIR}."
+        Hint("files", f"{path} is on your machine, which the sandbox does not show. {instead}")
         for path in filter(os.path.exists, paths)
     ][:1]
 

@@ -23,7 +23,7 @@ import msgspec
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.record import Record
-from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.interface import Dependency, Hint
 from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.untrusted import names_inside, remove, size_of
 
@@ -56,7 +56,7 @@ class Contents(Record, frozen=True, kw_only=True):
     egress: Sequence[str] = ()
     dependencies: Sequence[Dependency] = ()
     unbuilt: Sequence[str] = ()  # npm packages whose install scripts were left out.
-    hints: Sequence[str] = ()
+    hints: Sequence[Hint] = ()
 
 
 class Label(Record, frozen=True):

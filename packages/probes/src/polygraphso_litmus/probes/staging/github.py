@@ -16,10 +16,10 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.environment import host_certificates
+from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import size_of
-from polygraphso_litmus.probes.staging.workshop import UnreachableError
 from polygraphso_litmus.probes.undertaker import undertaker
 
 MAX_DOWNLOAD_BYTES = 256 * 2**20

@@ -5,7 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount
+
+NEWER_NODE = "Put a newer Node first on PATH or, with Docker, in LITMUS_DOCKER_BASE_IMAGE."
+
+
+class UnreachableError(StagingError):
+    """The registry or git server did not answer."""
 
 
 class Command(Struct, frozen=True):
@@ -22,6 +29,13 @@ class Dependency(Struct, frozen=True, order=True):
     version: str
 
 
+class Hint(Struct, frozen=True):
+    """Something that staging noticed, and that may be why a server does not start."""
+
+    topic: Literal["runtime", "build", "files"]
+    text: str
+
+
 class Staged(Struct, frozen=True, kw_only=True):
     server_ref: str  # The ref's key, or a path as typed.
     resolved_version: str | None
@@ -33,8 +47,8 @@ class Staged(Struct, frozen=True, kw_only=True):
     registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.
     dependencies: Sequence[Dependency] = ()  # Sorted, the package itself included.
     node_version: str | None = None
-    # A package whose install scripts were left out; `stage(..., build=True)` runs them offline.
-    can_build: bool = False
+    # Packages whose install scripts were left out; `stage(..., build=True)` runs them offline.
+    unbuilt: Sequence[str] = ()
     notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
-    hints: Sequence[str] = ()  # Likely causes, to show if it does not start. Safe to print.
+    hints: Sequence[Hint] = ()  # Safe to print.
     leases: Sequence[object] = ()  # While these are referenced, pruning spares the stages.

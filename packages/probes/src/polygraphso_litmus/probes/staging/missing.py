@@ -10,12 +10,16 @@ _PYTHON_MODULE = re.compile(r"No module named '?([A-Za-z_][\w.]{0,199})", re.ASC
 _NODE_SPECIFIER = re.compile(r"Cannot find (?:module|package) '([^'\n]{1,500})'")
 
 
-def advice_for_missing_import(output: str) -> str | None:
-    """None unless `output`, which the server printed, names an import that failed."""
+def advice_for_missing_import(output: str, *, may_be_unbuilt: bool = False) -> str | None:
+    """None unless `output`, which the server printed, names an import that failed.
+
+    Where an install script has not done its work, that explains a missing file better.
+    """
     # A server may log an optional import before it dies of a needed one.
     if modules := _PYTHON_MODULE.findall(output):
         return _python_advice(modules[-1])
-    if specifiers := _NODE_SPECIFIER.findall(output):
+    specifiers = _NODE_SPECIFIER.findall(output)
+    if specifiers and (package_in(specifiers[-1]) or not may_be_unbuilt):
         return _node_advice(specifiers[-1])
     return None
 

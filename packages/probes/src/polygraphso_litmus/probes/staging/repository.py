@@ -13,7 +13,7 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging import github
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node.commands import launch_stage
 from polygraphso_litmus.probes.staging.node.manifest import starts_of
 from polygraphso_litmus.probes.staging.node.repository import build_node_project
@@ -25,7 +25,6 @@ from polygraphso_litmus.probes.staging.python.source import main_file
 from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
-    folders_matching,
     inside,
     remove,
     text_inside,
@@ -148,15 +147,7 @@ def _remove_outward_links(root: Path) -> None:
 
 
 def _nothing_to_start(root: Path, ref: ServerRef, entry: str | None) -> StagingError | UsageError:
-    projects = sorted(
-        folder
-        for pattern in ("*", "*/*")
-        for mark in ("package.json", "pyproject.toml")
-        for folder in folders_matching(root, pattern, mark)
-    )
-    advice = "Name the server's file, or its folder in a monorepo, with --entry PATH."
-    if projects:
-        advice += f" It has projects in {', '.join(projects[:12])}."
+    advice = entry_advice(root)
     if entry:
         return UsageError(f"{ref.package} has no server at {entry}.", advice)
     return StagingError(f"{ref.package} has no Node or Python server at its root.", advice)

@@ -10,10 +10,14 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.interface import Hint, Staged
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
 from polygraphso_litmus.probes.staging.targets import parse_target
 from polygraphso_litmus.probes.staging.workshop import Workshop
+
+_NO_SCRIPTS_ON_HOST = Hint(
+    "build", "Its install scripts were left out. They run only without --unsafe-host-exec."
+)
 
 
 def check_target(target: str, options: RunOptions) -> None:
@@ -32,7 +36,7 @@ async def stage(
 ) -> Staged:
     """Keep the result until the grade is over: it holds off `cache prune`.
 
-    With `build`, the install scripts that `Staged.can_build` speaks of are run, offline.
+    With `build`, the install scripts that `Staged.unbuilt` lists are run, offline.
     """
     parsed = parse_target(target, options)
     workshop = Workshop(backend, options, settings, progress)
@@ -40,14 +44,18 @@ async def stage(
     hosts = await ask_for_hosts(workshop) if workshop.fetched else known_hosts(workshop).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]
-    hints = [*staged.hints, *([] if backend.kind == "host" else unseen_path_hints(unmoved))]
+    hints = list(staged.hints)
+    if backend.kind != "host":
+        hints += unseen_path_hints(unmoved)
+    elif staged.unbuilt:
+        hints.append(_NO_SCRIPTS_ON_HOST)
     return replace(
         staged,
         server_ref=target if isinstance(parsed, Path) else parsed.key,
         relocated_arguments=moved,
         registry_hosts=hosts,
         notices=workshop.notices,
-        hints=[visible(hint, 500) for hint in hints],
+        hints=[replace(hint, text=visible(hint.text, 500)) for hint in hints],
         leases=workshop.stages,
     )
 

@@ -17,6 +17,7 @@ ENTRY_SUFFIXES = PYTHON_SUFFIXES + JAVASCRIPT_SUFFIXES + TYPESCRIPT_SUFFIXES
 
 # npm and uv take anything with such an ending for a file to unpack.
 _ARCHIVE = re.compile(r"\.(?:whl|zip|tgz|tar(?:\.\w+)?)(?:$|[\s\[;])", re.IGNORECASE)
+_ADDRESS = re.compile(r"[\w-]++(?:(?:\.[\w-]++)+/|[\w.-]*+:\d+(?:/|$))")
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 _PLAIN_PYTHON_REQUIREMENT = re.compile(
     rf"{_NAME}(?<![._-])(?:(?:[<>=!]=|[<>])[0-9]+(?:\.[0-9]+)*)?"
@@ -96,6 +97,8 @@ def _parse_ref(target: str) -> ServerRef:
         target.endswith(ENTRY_SUFFIXES) or target.startswith((".", "/", "~")) or "\\" in target
     ):
         raise UsageError(f"There is no file or folder {target}.", "Check the path.")
+    if _ADDRESS.match(target):
+        raise UsageError("A remote server's URL needs its scheme.", "Put https:// before it.")
     ref = parse_server_ref(target)
     if ref.registry == "npm" and ref.owner and not ref.owner.startswith("@"):
         raise UsageError(

@@ -1,6 +1,5 @@
 """What every kind of target is staged with: the back end's steps, the cache, and progress."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +13,7 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Fill, Recipe, Stage, StageCache, digest
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError
 from polygraphso_litmus.probes.staging.python.interpreters import mounts_for
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
@@ -22,12 +21,9 @@ from polygraphso_litmus.probes.staging.registry_config import (
     uv_config,
     without_credentials,
 )
+from polygraphso_litmus.probes.staging.versions import version_numbers
 
 _SHORTEST_SECRET = 4  # Blanking shorter ones would garble the log.
-
-
-class UnreachableError(StagingError):
-    """The registry or git server did not answer."""
 
 
 class Workshop:
@@ -45,6 +41,7 @@ class Workshop:
         self.fetched = False  # Whether a stage was filled from a registry.
         self.interpreter: str | None = None  # The Python for steps, if not the back end's own.
         self._progress = progress
+        self._said = ""
 
     @property
     def python(self) -> str:
@@ -59,7 +56,9 @@ class Workshop:
         return uv_config(self.settings.environ, self.backend)
 
     def say(self, message: str) -> None:
-        self._progress(Progress("stage", visible(message, 300)))
+        if message != self._said:  # One job may take several steps.
+            self._said = message
+            self._progress(Progress("stage", visible(message, 300)))
 
     def notice(self, message: str) -> None:
         self.notices.append(visible(message, 500))
@@ -164,7 +163,7 @@ class Workshop:
             package_names=ref.package.lstrip("@").split("/"),
             declared_egress=stage.contents.egress,
             dependencies=stage.contents.dependencies,
-            can_build=bool(stage.contents.unbuilt) and self.backend.kind != "host",
+            unbuilt=stage.contents.unbuilt,
             hints=stage.contents.hints,
         )
 
@@ -175,9 +174,3 @@ class Workshop:
                 f"{why}, and builds only run in a sandbox.",
                 "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
             )
-
-
-def version_numbers(version: str) -> list[int]:
-    """Enough of an order to compare releases: `v20.1.0-rc` gives [20, 1, 0]."""
-    match = re.match(r"v?(\d{1,18}(?:\.\d{1,18})*)", version)
-    return [int(number) for number in match[1].split(".")] if match else []

@@ -20,6 +20,7 @@ from polygraphso_litmus.probes.wire.pacing import Pace
 MAX_REDIRECTS = 5
 NETWORK_ERRORS = (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError, zlib.error)
 _CONNECT_TIMEOUT = 10.0
+_NOT_TLS = re.compile(r"WRONG_VERSION_NUMBER|record layer failure")
 _REPOSITORY_PAGE = re.compile(r"/([\w-]+/[\w.-]+?)(?:\.git)?(?:/|$)", re.ASCII)
 
 
@@ -95,6 +96,9 @@ class Endpoint:
             why = f"no connection within {_CONNECT_TIMEOUT:g} s"
         elif isinstance(error, httpx.ProxyError):
             why, advice = f"the proxy answered {error}", "Check HTTPS_PROXY and NO_PROXY."
+        elif isinstance(error, httpx.ReadError | httpx.RemoteProtocolError):
+            why = "it hung up, or did not answer in HTTP"
+            advice = "Check the URL's scheme and port, and that it is up."
         for cause in causes:
             if isinstance(cause, ConnectionRefusedError):
                 why = "the connection was refused"
@@ -102,6 +106,8 @@ class Endpoint:
                 said = getattr(cause, "verify_message", None) or cause
                 why = f"its certificate is not trusted ({str(said).rstrip('.')})"
                 advice = "If a private CA signed it, set SSL_CERT_FILE to that CA's PEM file."
+            elif isinstance(cause, ssl.SSLError) and _NOT_TLS.search(str(cause)):
+                why, advice = "it does not speak TLS", "Check the URL's scheme and port."
         place = public_url(str(self.moved_to)) if self.moved_to else self.public_url
         said = self.redacted(f"Cannot reach {place}: {why.rstrip('.')}.")
         return TargetError(visible(said, 500), advice)

@@ -19,7 +19,7 @@ from polygraphso_litmus.core.jsontext import JsonObject, map_strings
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.wire.bodies import EventParser, pieces, read_body
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
-from polygraphso_litmus.probes.wire.interface import Reply
+from polygraphso_litmus.probes.wire.interface import HandshakeError, Reply
 from polygraphso_litmus.probes.wire.messages import LimitError, decode
 from polygraphso_litmus.probes.wire.pacing import MAX_IN_FLIGHT, MAX_RETRIES
 from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
@@ -82,7 +82,9 @@ class HttpPeer(Peer):
         self._latest = reply
         return reply
 
-    def handshake_error(self, problem: str, kind: type[TargetError] = TargetError) -> LitmusError:
+    def handshake_error(
+        self, problem: str, kind: type[HandshakeError] = HandshakeError
+    ) -> LitmusError:
         """`kind` goes unused: over HTTP a fresh connection would fare no better."""
         if self._latest.outcome == "closed" and self._failure:
             return self._failure

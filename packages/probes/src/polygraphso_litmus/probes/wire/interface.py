@@ -9,7 +9,11 @@ from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.surface import Surface
 
 
-class StatelessOnlyError(TargetError):
+class HandshakeError(TargetError):
+    """A process did not get as far as speaking MCP."""
+
+
+class StatelessOnlyError(HandshakeError):
     """The server wants 2026-07-28, but not on a connection that began with `initialize`.
 
     Launch it again and connect with `stateless=True`.

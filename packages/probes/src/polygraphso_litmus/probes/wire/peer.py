@@ -10,10 +10,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from polygraphso_litmus.core.errors import LitmusError, TargetError
+from polygraphso_litmus.core.errors import LitmusError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.wire.answers import answer
-from polygraphso_litmus.probes.wire.interface import Reply
+from polygraphso_litmus.probes.wire.interface import HandshakeError, Reply
 from polygraphso_litmus.probes.wire.messages import PARSE_ERROR, Allowance, LimitError, decode
 
 # Kept between two calls of `take_messages`.
@@ -46,7 +46,9 @@ class Peer(ABC):
         """Start sending a message, and return at once."""
 
     @abstractmethod
-    def handshake_error(self, problem: str, kind: type[TargetError] = TargetError) -> LitmusError:
+    def handshake_error(
+        self, problem: str, kind: type[HandshakeError] = HandshakeError
+    ) -> LitmusError:
         """The error for a failed handshake, with what this transport knows and advises."""
 
     def clock(self) -> float:

@@ -30,7 +30,6 @@ class Remote:
         self, url: str, options: RunOptions, settings: Settings, identity: ClientInfo
     ) -> None:
         self._endpoint = Endpoint(url, options.headers, f"{identity.name}/{identity.version}")
-        self.shown_url = self._endpoint.public_url
         self._settings = settings
         self._identity = identity
         self._renew: Renew | None = None

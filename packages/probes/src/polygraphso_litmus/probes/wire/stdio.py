@@ -10,7 +10,7 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.client import ProbingClient
-from polygraphso_litmus.probes.wire.interface import Client
+from polygraphso_litmus.probes.wire.interface import Client, HandshakeError
 from polygraphso_litmus.probes.wire.lines import LineSplitter
 from polygraphso_litmus.probes.wire.messages import encode, too_long
 from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
@@ -60,8 +60,13 @@ class _StdioPeer(Peer):
             self._unsent += len(line)
             self._outbox.put_nowait(line)
 
-    def handshake_error(self, problem: str, kind: type[TargetError] = TargetError) -> TargetError:
-        advice = "Check that it speaks MCP on stdio; --server-arg passes it an argument."
+    def handshake_error(
+        self, problem: str, kind: type[HandshakeError] = HandshakeError
+    ) -> TargetError:
+        advice = (
+            "Check that it speaks MCP on stdio; --server-arg passes it an argument, "
+            "and --start-timeout allows it longer."
+        )
         return kind(problem, advice, b"\n".join(self._other_output).decode(errors="replace"))
 
     async def run(self) -> None:

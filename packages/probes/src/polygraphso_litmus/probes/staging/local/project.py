@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.local.secrets import MAX_PROJECT_FILES, files_to_hide
 from polygraphso_litmus.probes.staging.registry_config import home_folder
-from polygraphso_litmus.probes.staging.untrusted import text_inside
+from polygraphso_litmus.probes.staging.untrusted import folders_matching, text_inside
 from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
@@ -31,7 +32,7 @@ _WORKSPACE_MARKS = {
 class View(Struct, frozen=True):
     mounts: Sequence[Mount]
     path: str  # Of the root, as the target sees it.
-    hints: Sequence[str]
+    hints: Sequence[Hint]
 
 
 class Project(Struct, frozen=True):
@@ -55,7 +56,8 @@ class Project(Struct, frozen=True):
             )
         if found is None:
             hint = f"It sees only its own code in {self.root}. For more, give it its own folder."
-            return View([Mount(self.root / file, f"{APP}/{file}") for file in files], path, [hint])
+            mounts = [Mount(self.root / file, f"{APP}/{file}") for file in files]
+            return View(mounts, path, [Hint("files", hint)])
         secrets, unused = found
         hidden = [
             path
@@ -65,7 +67,7 @@ class Project(Struct, frozen=True):
         settings = [path for path in secrets if path in hidden and _SETTINGS.search(path)]
         return View([Mount(self.root, APP, hidden=hidden)], path, self._hints(settings))
 
-    def _hints(self, hidden_settings: Sequence[str]) -> list[str]:
+    def _hints(self, hidden_settings: Sequence[str]) -> list[Hint]:
         hints = []
         if names := ", ".join(hidden_settings[:5]):
             hints.append(f"It sees {names} as empty. Pass settings with --server-env.")
@@ -74,7 +76,7 @@ class Project(Struct, frozen=True):
                 f"It sees nothing above {self.root}. For more, grade the folder above, "
                 f"with --entry {self.root.name}/{self.entry}."
             )
-        return hints
+        return [Hint("files", text) for text in hints]
 
 
 def find_project(
@@ -101,6 +103,20 @@ def find_project(
         root = places[-1]
     entry = None if path.is_dir() else path.relative_to(root).as_posix()
     return Project(root, project.relative_to(root).as_posix(), entry, script)
+
+
+def entry_advice(folder: Path) -> str:
+    """For a folder with no server of its own."""
+    projects = {
+        project
+        for pattern in ("*", "*/*")
+        for mark in ("package.json", "pyproject.toml")
+        for project in folders_matching(folder, pattern, mark)
+        if "node_modules" not in project
+    }
+    advice = "Name the server's file, or its folder in a monorepo, with --entry PATH."
+    listed = ", ".join(sorted(projects)[:12])
+    return f"{advice} It has projects in {listed}." if listed else advice
 
 
 def _places_above(start: Path, shared: set[Path]) -> list[Path]:

@@ -12,9 +12,9 @@ from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.jsontext import JsonObject, parse_json
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage, digest
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.interface import Hint, Staged
 from polygraphso_litmus.probes.staging.launch import APP, NODE_MODULES, Start
-from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node import manifest, npm
 from polygraphso_litmus.probes.staging.node.commands import file_url, launch_with_node, node_version
 from polygraphso_litmus.probes.staging.node.imports import (
@@ -60,13 +60,16 @@ async def stage_node(workshop: Workshop, project: Project, build: bool) -> Stage
     mounts = [*view.mounts, *launch.mounts]
     if stage:
         mounts.append(Mount(stage.files / "node_modules", NODE_MODULES))
-    if not declared and not on_host and _needs_module_mark(root, starts[0].what):
-        mounts.append(await _module_mark(workshop))
+    hints = manifest.engine_hints(declared, await node_version(workshop))
+    if not declared and _needs_module_mark(root, starts[0].what):
+        if on_host:  # Nothing can be put above its folder there.
+            hints.append(Hint("runtime", 'Put {"type": "module"} in a package.json beside it.'))
+        else:
+            mounts.append(await _module_mark(workshop))
     contents = stage.contents if stage else Contents()
     if is_installed:
         contents = Contents(dependencies=manifest.installed_in(root, project.folder, ".")[0])
     env = {"NODE_PATH": str(stage.files / "node_modules")} if stage and on_host else {}
-    engine_hints = manifest.engine_hints(declared, await node_version(workshop))
     return replace(
         launch,
         commands=[replace(one, env={**one.env, **env}) for one in launch.commands],
@@ -74,8 +77,8 @@ async def stage_node(workshop: Workshop, project: Project, build: bool) -> Stage
         package_names=re.findall(r"[^@/]+", string_table(declared).get("name", "")[:214]),
         declared_egress=manifest.declared_egress(declared),
         dependencies=contents.dependencies,
-        can_build=bool(contents.unbuilt) and not on_host,
-        hints=[*engine_hints, *contents.hints, *view.hints],
+        unbuilt=contents.unbuilt,
+        hints=[*hints, *contents.hints, *view.hints],
     )
 
 
@@ -94,7 +97,7 @@ def _starts(project: Project) -> list[Start]:
         return starts
     raise UsageError(
         f"{project.root / project.folder} has no {project.script or 'bin or main file'}.",
-        "Give the server's entry file instead of the folder, after building it if need be.",
+        f"Build it first, if it needs that. {entry_advice(project.root / project.folder)}",
     )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.interface import NEWER_NODE, Dependency, Hint
 from polygraphso_litmus.probes.staging.launch import Start, best_first
 from polygraphso_litmus.probes.staging.targets import JAVASCRIPT_SUFFIXES, TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import (
@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.staging.untrusted import (
     strings,
     table,
 )
-from polygraphso_litmus.probes.staging.workshop import version_numbers
+from polygraphso_litmus.probes.staging.versions import version_numbers
 
 _MOST_BINS = 100
 _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
@@ -80,16 +80,14 @@ def installed_in(root: Path, *projects: str) -> tuple[list[Dependency], list[str
     return sorted(found), unbuilt
 
 
-def engine_hints(manifest: JsonObject, node_version: str) -> list[str]:
+def engine_hints(manifest: JsonObject, node_version: str) -> list[Hint]:
     """Many packages run on an older Node than they ask for, so this is no reason to refuse."""
     wanted = string_table(manifest, "engines").get("node", "")[:200]
     floors = [version_numbers(choice.lstrip(" >=^~")) for choice in wanted.split("||")]
     if version_numbers(node_version) >= min(floors):
         return []
-    return [
-        f"It asks for Node {wanted}, and this is Node {node_version}. "
-        "Put a newer Node first on PATH or, with Docker, in LITMUS_DOCKER_BASE_IMAGE."
-    ]
+    mismatch = f"It asks for Node {wanted}, and this is Node {node_version}."
+    return [Hint("runtime", f"{mismatch} {NEWER_NODE}")]
 
 
 def _locate(root: Path, package: str, path: str, or_source: bool) -> str | None:

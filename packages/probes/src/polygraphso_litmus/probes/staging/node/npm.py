@@ -10,9 +10,11 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
-from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop
+from polygraphso_litmus.probes.staging.versions import version_numbers
+from polygraphso_litmus.probes.staging.workshop import Workshop
 
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
 TOOL = "/srv/tool"
@@ -66,7 +68,7 @@ async def resolve(workshop: Workshop, package: str, wanted: str) -> str:
     versions = EXACT_VERSION.findall(result.stdout)
     if not versions:
         raise _no_such_version(spec)
-    return str(max(versions, key=lambda version: [*map(int, re.findall(r"\d+", version)[:3])]))
+    return str(max(versions, key=version_numbers))
 
 
 def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str]) -> None:

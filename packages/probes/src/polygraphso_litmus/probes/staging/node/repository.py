@@ -42,6 +42,8 @@ async def build_node_project(
     # All of this is read before a script can change it.
     manifests = {one: json_inside(root, f"{one}/package.json") for one in unique([top, *members])}
     own = manifests[project.folder]
+    if members and project.folder == top and not _may_start(project, own):
+        return Contents()  # Building a whole monorepo would only put off asking for --entry.
     await asyncio.to_thread(_remove_settings, root)
     await _install(workshop, draft, what, top, manifests)
     dependencies, unbuilt = manifest.installed_in(root, *manifests)
@@ -82,6 +84,12 @@ def _workspace_of(root: Path, project: str) -> tuple[str, list[str]]:
         if project in (top, *members):
             return top, sorted(members)
     return project, []
+
+
+def _may_start(project: Project, own: JsonObject) -> bool:
+    """Whether a file to start is there already, or is named and may yet be built."""
+    is_named = own.get("bin") or own.get("main") or "start" in table(own, "scripts")
+    return bool(is_named or project.entry or _starts(project, or_source=True))
 
 
 def _remove_settings(root: Path) -> None:

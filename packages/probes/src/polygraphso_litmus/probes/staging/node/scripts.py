@@ -1,6 +1,7 @@
 """Running a package's own install and build scripts, in the sandbox and with no network."""
 
 import asyncio
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside, string_table
 from polygraphso_litmus.probes.staging.workshop import Workshop
@@ -18,15 +20,20 @@ _MOST_SCRIPTED_PACKAGES = 50
 _WITH_LOCAL_HEADERS = (
     'export npm_config_nodedir="$(node -p "path.resolve(process.execPath, \'../..\')")"; exec "$@"'
 )
+_ERROR_LINE = re.compile(r"(?i)error(?: \[\w+\])?: |: not found")
+_AFTER_A_FAILURE = (
+    "Install scripts have no network, and native code needs make and a C++ compiler. "
+    "If it needs a download, install it on a throw-away machine and grade its entry file there."
+)
 _ENV = {
     "CI": "1",
     "HUSKY": "0",
     "JOBS": "max",
     "SKIP_YARN_COREPACK_CHECK": "1",
-    "npm_config_manage_package_manager_versions": "false",
     "npm_config_offline": "true",
     "npm_config_update_notifier": "false",
 }
+_NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # npm warns of it.
 
 
 async def run_offline(
@@ -44,15 +51,15 @@ async def run_offline(
         ["sh", "-c", _WITH_LOCAL_HEADERS, "sh", *argv],
         [Mount(files, APP, writable=True), *tools],
         cwd=f"{APP}/{package}",
-        env=_ENV,
+        env=_ENV | _NO_SELF_UPDATE if tools else _ENV,
     )
 
 
 async def run_install_scripts(
     workshop: Workshop, files: Path, packages: Sequence[str]
-) -> list[str]:
-    """Returns a hint for each one that failed: many only download something optional."""
-    hints = []
+) -> list[Hint]:
+    """A failure is only a hint: many scripts download something optional."""
+    failures = {}
     # Packages are listed before those nested in them, which they may need.
     for package in reversed(packages[:_MOST_SCRIPTED_PACKAGES]):
         name = package.rpartition("node_modules/")[2]
@@ -60,10 +67,13 @@ async def run_install_scripts(
             doing = f"Running the install script of {name}"
             result = await run_offline(workshop, doing, files, package, argv)
             if result.exit_code:
-                ending = " ".join(result.log.split())[-300:]
-                hints.append(f"The install script of {name} failed without network: {ending}")
+                failures[name] = _first_error(result.log)
                 break
-    return hints
+    hints = [
+        Hint("build", f"The install script of {name} failed: {error}")
+        for name, error in list(failures.items())[:3]
+    ]
+    return [*hints, Hint("build", _AFTER_A_FAILURE)] if hints else []
 
 
 async def with_scripts_run(workshop: Workshop, plain: Stage) -> Stage:
@@ -79,6 +89,13 @@ async def with_scripts_run(workshop: Workshop, plain: Stage) -> Stage:
         return replace(plain.contents, unbuilt=(), hints=[*plain.contents.hints, *hints])
 
     return await workshop.find_or_make(replace(plain.label.recipe, built=True), fill)
+
+
+def _first_error(log: str) -> str:
+    """The end of a compiler's or node-gyp's log says only that something above went wrong."""
+    lines = log.strip().splitlines() or ["It printed nothing"]
+    errors = (line for line in lines if _ERROR_LINE.search(line))
+    return f'"{" ".join(next(errors, lines[-1]).split())[:200]}".'
 
 
 def _install_commands(files: Path, package: str) -> list[list[str]]:

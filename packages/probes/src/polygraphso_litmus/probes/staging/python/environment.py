@@ -13,11 +13,12 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Fill, Recipe, Stage
-from polygraphso_litmus.probes.staging.interface import Command, Staged
+from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
 from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.python.interpreters import find_interpreter, mounts_for
 from polygraphso_litmus.probes.staging.untrusted import remove
-from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
+from polygraphso_litmus.probes.staging.versions import version_numbers
+from polygraphso_litmus.probes.staging.workshop import Workshop
 
 SCRIPTS = Path(__file__).parent / "scripts"
 NEWER_PYTHON = (
@@ -52,8 +53,8 @@ async def find_or_make(
                 folder.mkdir()
             contents = await fill(draft)
         if python and not workshop.interpreter and await is_too_old(workshop, python):
-            hints = [f"It asks for Python {python}. {NEWER_PYTHON}", *contents.hints]
-            return replace(contents, hints=hints)
+            too_old = Hint("runtime", f"It asks for Python {python}. {NEWER_PYTHON}")
+            return replace(contents, hints=[too_old, *contents.hints])
         return replace(contents, interpreter=workshop.interpreter)
 
     return await workshop.find_or_make(recipe, fill_with_fitting_python)

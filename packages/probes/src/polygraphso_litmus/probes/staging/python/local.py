@@ -10,7 +10,7 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.launch import Start
-from polygraphso_litmus.probes.staging.local.project import Project
+from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.python import environment, installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
     Declared,
@@ -25,7 +25,8 @@ from polygraphso_litmus.probes.staging.python.imports import (
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop, version_numbers
+from polygraphso_litmus.probes.staging.versions import version_numbers
+from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _VENV_NAMES = (".venv", "venv", ".env", "env")
 
@@ -41,7 +42,7 @@ async def stage_python(workshop: Workshop, project: Project) -> Staged:
     if not starts:
         raise UsageError(
             f"{root / project.folder} has no {project.script or 'console script or main file'}.",
-            "Give the server's entry file instead of the folder.",
+            entry_advice(root / project.folder),
         )
     text = (text_inside(root, entry) or "") if entry else ""
     declared = declared_by_script(text) or declared_by_project(root, project.folder)

@@ -11,11 +11,13 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
-from polygraphso_litmus.probes.staging.workshop import UnreachableError, Workshop, version_numbers
+from polygraphso_litmus.probes.staging.versions import version_numbers
+from polygraphso_litmus.probes.staging.workshop import Workshop
 
 WHEELS = "/srv/wheels"
 _WORK = "/srv/work"

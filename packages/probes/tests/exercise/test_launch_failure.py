@@ -1,0 +1,70 @@
+import pytest
+
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.probes.exercise.launch_failure import MaybeUnbuiltError, explained
+from polygraphso_litmus.probes.staging.interface import Hint
+from polygraphso_litmus.probes.wire.interface import HandshakeError
+
+OLD = Hint("runtime", "It asks for Node >=24.")
+FAILED = Hint("build", "The install script of fast failed.")
+SILENT = HandshakeError("The server did not answer.", "Check that it speaks MCP.")
+SYNTAX = "file:///srv/app/a.js:3\nusing token = API_KEY || required()\n      ^^^^^\n\n"
+SYNTAX += "SyntaxError: Unexpected token 'using'\n    at checkPassword (a.js:3)"
+
+
+def explain(output, *hints, code=1, error=SILENT):
+    return explained(error, code, output, RunOptions(), hints)
+
+
+@pytest.mark.parametrize(
+    ("output", "hints", "opening"),
+    [
+        ("Error: ACME_REGION is not set", [OLD], "It seems to need settings."),
+        ("Sign in first: no API key", [], "It seems to need a credential."),
+        ("  Usage: notes FOLDER\n  NOTES_PORT must be a number", [], "It seems to need arguments."),
+        (SYNTAX, [OLD], OLD.text),
+        ("TypeError: Promise.withResolvers is not a function", [OLD], OLD.text),
+        ("This tool requires Node.js 22 or later.", [FAILED, OLD], OLD.text),
+        ("Node 22+ is required", [], "It seems to need a newer Node."),
+        ("Error [ERR_UNKNOWN_BUILTIN_MODULE]: node:sqlite", [], "It seems to need a newer Node."),
+    ],
+)
+def test_a_plain_cause_leads_and_is_no_reason_to_build(output, hints, opening):
+    error = explain(output, *hints)
+    assert error.advice.startswith(opening)
+    assert all(error.advice.count(hint.text) == 1 for hint in hints)
+    assert not isinstance(error, MaybeUnbuiltError)
+
+
+@pytest.mark.parametrize(
+    ("output", "hints", "opening"),
+    [
+        ("Error: Cannot find module './build/Release/fast.node'", [OLD, FAILED], FAILED.text),
+        ("Error: Cannot find module './generated/client'", [FAILED], FAILED.text),
+        ("Error: Cannot find module './dist/tools.js'", [], "One of its own files is missing."),
+        ("Error: Cannot find module 'zod'", [FAILED], "It imports zod"),
+        ("Error: Could not locate the bindings file. Tried:", [], "A native module"),
+        ("No binary found. Set FAST_PATH.", [], "It seems to need settings."),
+        (SYNTAX, [], "Give what it needs"),
+        ("", [OLD], OLD.text),
+        ("", [], "Give what it needs"),
+    ],
+)
+def test_anything_else_may_be_cured_by_install_scripts(output, hints, opening):
+    error = explain(output, *hints)
+    assert error.advice.startswith(opening)
+    assert isinstance(error, MaybeUnbuiltError)
+
+
+def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():
+    error = explain("Listening on http://localhost:3000", code=None)
+    assert (error.message, type(error)) == (SILENT.message, TargetError)
+    assert error.advice.startswith("It seems to serve HTTP.")
+    assert explain("Listening on stdio", code=None).advice == SILENT.advice
+
+
+def test_a_server_that_started_and_then_broke_the_protocol_keeps_its_own_advice():
+    broken = TargetError("A tool is invalid.", "Report it.")
+    error = explain("no token was given", OLD, code=None, error=broken)
+    assert (type(error), error.advice) == (TargetError, "Report it.")
