@@ -2,6 +2,7 @@
 
 import asyncio
 import http.server
+import os
 import ssl
 import subprocess
 import sys
@@ -27,6 +28,18 @@ from polygraphso_litmus.probes.sandbox.docker.engine import Engine
 engine = Engine(Settings.from_env())
 print(engine.api.inspect_volume(engine.create_volume())["Labels"].popitem()[1], flush=True)
 os._exit(1)
+"""
+RUN_WITH_A_STEP = """
+import asyncio
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.docker.backend import open_docker
+from polygraphso_litmus.probes.sandbox.interface import Step
+
+async def main():
+    async with open_docker(Settings.from_env(), lambda _: None) as backend:
+        print(backend._engine._run, flush=True)
+        await backend.run_step(Step(argv=["sleep", "300"], network=True))
+asyncio.run(main())
 """
 
 
@@ -72,6 +85,31 @@ async def test_the_next_start_sweeps_up_after_a_killed_run(api):
     assert killed.stdout.strip(), killed.stderr
     async with opened("docker"):
         assert belongings(api, killed.stdout.strip()) == (0, 0)
+
+
+async def test_a_step_ends_when_litmus_is_killed(api, tmp_path):
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-c", RUN_WITH_A_STEP]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as litmus:
+        run = litmus.stdout.readline().strip()
+        label = {"label": f"{RUN_LABEL}={run}"}
+        while not (running := api.containers(filters=label)):
+            assert litmus.poll() is None
+            await asyncio.sleep(0.05)
+        litmus.kill()
+    try:
+        assert api.wait(running[0], timeout=60)["StatusCode"] == 137
+    finally:
+        async with open_engine(Settings.from_env()) as engine:
+            engine._remove_run(run)
+    assert [path.suffix for path in tmp_path.iterdir()] == [".lock"]
+
+
+async def test_a_step_gets_no_input_and_variables_of_any_name():
+    code = "import os, sys; print(os.environ['npm_config_//a.test/:x'], repr(sys.stdin.read()))"
+    step = Step(argv=["python3", "-c", code], env={"npm_config_//a.test/:x": "kept"}, timeout=60)
+    async with opened("docker") as backend:
+        assert (await backend.run_step(step)).stdout == "kept ''\n"
 
 
 async def test_a_ready_image_is_used_as_it_is():

@@ -63,6 +63,12 @@ async def test_a_cancelled_run_leaves_nothing_and_the_waiting_one_takes_over(cac
     assert not list(cache.folder.glob("drafts/*"))
 
 
+async def test_making_any_stage_removes_the_drafts_of_killed_runs(cache):
+    (cache.folder / "drafts" / f"other-{'0' * 20}.1").mkdir(parents=True)
+    await make(cache)
+    assert not list(cache.folder.glob("drafts/*"))
+
+
 async def test_a_stage_in_use_is_not_discarded(cache):
     stage = await make(cache)
     assert not cache.discard(RECIPE.name)

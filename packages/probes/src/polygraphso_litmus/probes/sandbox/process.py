@@ -92,12 +92,13 @@ class Process(ABC):
                 self._release()
                 self._got_stdout(b"")
 
-    async def finish(self, timeout: float) -> StepResult:
+    async def finish(self, timeout: float, *, close_stdin: bool = True) -> StepResult:
         """Let it run to its end with no input."""
         stdout = bytearray()
         exit_code = None
         try:
-            self._close_stdin()
+            if close_stdin:
+                self._close_stdin()
             with suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     while chunk := await self.read():

@@ -180,6 +180,7 @@ class StageCache:
 
     async def _make(self, recipe: Recipe, fill: Fill) -> Stage:
         await asyncio.to_thread(self._remove_drafts, recipe.name)
+        await asyncio.to_thread(self.sweep)
         folder = self._new_draft(recipe.name)
         draft = Draft(folder / "stage" / "files", folder / "scratch")
         try:

@@ -27,10 +27,15 @@ from polygraphso_litmus.probes.sandbox.interface import (
 )
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
 from polygraphso_litmus.probes.sandbox.trial import require_watching
+from polygraphso_litmus.probes.undertaker import undertaker
 
 _SCRATCH = f"exec,size={STEP_LIMITS.folder},uid={UID},gid={UID},mode=755"
 _VERSION_COMMANDS = {"node": "node --version", "python": "python3 --version | cut -d ' ' -f 2"}
 _SPARE_SECONDS = 30
+# A step's input ends only if litmus is killed, and then so must the step. Unlike sh, bash passes
+# on variables with names such as npm's `//host/:_authToken`.
+_TIE = 'exec 3<&0; (read -r _ <&3; kill -s KILL $$) & exec "$@" </dev/null 3<&-'
+_TIED_TO_INPUT = ("bash", "-c", _TIE, "bash")
 
 
 class DockerBackend:
@@ -61,7 +66,7 @@ class DockerBackend:
         if not step.network:
             return await self._run(step, list(step.mounts), {})
         environ = self._settings.environ
-        with tempfile.TemporaryDirectory(prefix="litmus-") as folder:
+        with tempfile.TemporaryDirectory(prefix="litmus-") as folder, undertaker(Path(folder)):
             trusted = Path(folder, "ca.pem")
             trusted.write_bytes(environment.host_certificates(environ))
             env = environment.proxies(environ) | environment.trusting(CA_BUNDLE)
@@ -78,13 +83,13 @@ class DockerBackend:
                 "NetworkMode": "host" if step.network else "none",
                 "Init": True,
             }
-            # The step ends in time even if litmus is killed.
+            # A step can cut its tie to the input, so it has a deadline too.
             seconds = math.ceil(min(step.timeout, 10**9)) + _SPARE_SECONDS
-            argv = ["timeout", "--signal=KILL", str(seconds), *step.argv]
+            argv = [*_TIED_TO_INPUT, "timeout", "-sKILL", str(seconds), *step.argv]
             container = await workspace.start_untrusted(
                 argv, {**env, **step.env}, step.cwd or WORKDIR, STEP_LIMITS, host
             )
-            result = await container.finish(step.timeout)
+            result = await container.finish(step.timeout, close_stdin=False)
             await in_thread(workspace.copy_out, mounts)
             return result
 
