@@ -140,7 +140,8 @@ def test_install_scripts_run_only_if_they_could_help(registry, env):
     assert "install script" not in unasked.stderr
     assert unasked.stderr.splitlines()[-1].startswith("It seems to need arguments.")
 
-    unbuilt = run("litmus", "npm/fast@1.0.0", "--server-arg=.", env=env)
+    unbuilt = run("litmus", "npm/fast", "--server-arg=.", env=env)
+    assert unbuilt.stderr.count("Asking the registry") == 1
     assert unbuilt.stderr.splitlines()[-1].startswith(
         'The install script of fast failed: "fast.cc:1: error: no v8.h".'
     )

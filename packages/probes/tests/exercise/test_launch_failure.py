@@ -68,3 +68,9 @@ def test_a_server_that_started_and_then_broke_the_protocol_keeps_its_own_advice(
     broken = TargetError("A tool is invalid.", "Report it.")
     error = explain("no token was given", OLD, code=None, error=broken)
     assert (type(error), error.advice) == (TargetError, "Report it.")
+
+
+def test_a_long_stack_does_not_push_the_error_out_of_sight():
+    frames = [f"    at step{number} (a.js:1)" for number in range(30)]
+    error = explain("\n".join(["Error: no luck", *frames, "Node.js v20"]))
+    assert error.last_lines(20) == ["Error: no luck", *frames[:3], "Node.js v20"]

@@ -105,6 +105,13 @@ async def test_a_node_project_is_built_with_no_network(bench, registry, repo):
 
 
 @pytest.mark.sandbox
+async def test_a_broken_manifest_is_not_the_callers_fault(bench, repo):
+    commit_files(repo, {"pyproject.toml": "[project"})
+    with pytest.raises(StagingError, match="not valid TOML"):
+        await bench.stage("github/acme/notes")
+
+
+@pytest.mark.sandbox
 async def test_a_failed_build_shows_the_end_of_its_log(bench, repo):
     commit_files(repo, {"package.json": {"scripts": {"build": "echo TS2304 >&2; exit 2"}}})
     with pytest.raises(StagingError, match="The build of acme/notes failed") as failure:

@@ -157,6 +157,13 @@ async def test_what_is_lacking_is_named(bench, registry, target, message):
         await bench.stage(target)
 
 
+async def test_a_pin_that_the_package_rules_out_is_named(bench, registry):
+    registry.add_wheel("notes", "1.0", {}, requires=["pip>=1"])
+    with pytest.raises(StagingError, match=r"cannot all be met.*--with") as caught:
+        await bench.stage("pypi/notes@1.0", requirements=["pip<1"])
+    assert "warning" not in caught.value.detail
+
+
 async def test_a_slow_install_names_its_flag_and_leaves_nothing(bench, registry):
     registry.add_wheel("notes", "1.0", {}, entry_points=SCRIPT)
     registry.may_serve_archives.clear()

@@ -78,7 +78,9 @@ async def connect(
                 if not staged.unbuilt or backend.kind == "host":
                     raise
                 progress(Progress("stage", "It did not start without its install scripts"))
-                staged = await stage(target, backend, options, settings, progress, build=True)
+                version = staged.resolved_version  # The latest may have changed meanwhile.
+                same = f"{staged.server_ref}@{version}" if version else target
+                staged = await stage(same, backend, options, settings, progress, build=True)
                 connection = await launch(staged)
             yield connection
             if settings.debug:

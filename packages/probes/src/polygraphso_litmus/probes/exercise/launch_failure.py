@@ -38,6 +38,8 @@ _REQUESTS = (
     ),
 )
 _SERVES_HTTP = re.compile(r"(?i)listening (?:on|at) (?!std)|running (?:on|at) http|\bport \d+")
+# Only the end of the output is shown, and a long stack would push the error out of it.
+_DEEP_FRAMES = re.compile(r"(?m)((?:^    at .*\n){3})(?:^    at .*(?<!\{)\n)+")
 _GENERAL_ADVICE = (
     "Give what it needs with --server-arg VALUE or --server-env NAME=VALUE, "
     "or choose what to launch with --entry."
@@ -52,6 +54,7 @@ def explained(
     error: TargetError, code: int | None, output: str, options: RunOptions, hints: Sequence[Hint]
 ) -> TargetError:
     """`code` is None if the server still ran when it failed."""
+    output = _DEEP_FRAMES.sub(r"\1", output)
     if code is None and not isinstance(error, HandshakeError):
         return TargetError(error.message, error.advice, output)
     said = _without_code(output[-4000:])

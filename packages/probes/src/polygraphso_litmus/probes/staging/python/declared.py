@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.staging.python.installed import name_in, normalised
 from polygraphso_litmus.probes.staging.untrusted import (
@@ -198,4 +198,5 @@ def _parse_toml(text: str, what: str) -> JsonObject:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{what} is not valid TOML: {error}.", "Fix it and try again.") from None
+        advice = "Fix it, or tell its author."
+        raise StagingError(f"{what} is not valid TOML: {error}.", advice) from None

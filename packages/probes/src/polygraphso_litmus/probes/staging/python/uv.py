@@ -91,7 +91,8 @@ async def install_wheels(
     workshop.say(f"Installing {what}")
     site.mkdir(parents=True, exist_ok=True)
     target, there = workshop.mount(site, "/srv/site", writable=True)
-    arguments = ["install", "-r", "wanted.in", "-c", "pins.in", "--no-build", "--target", there]
+    arguments = ["install", "-r", "wanted.in", "--no-build", "--target", there]
+    arguments += ["-c", "pins.in"] if pins else []  # uv warns of an empty file.
     mounts = [target]
     if built.is_dir():
         arguments += ["--find-links", WHEELS]
@@ -153,4 +154,7 @@ def _explain(result: StepResult, what: str) -> StagingError:
     if re.search(r"error sending request|Request failed after|HTTP status server error", words):
         advice = "Check the network, HTTPS_PROXY and the index in your uv or pip settings."
         return UnreachableError("The Python package index cannot be reached.", advice, log)
+    if "No solution found" in words:
+        advice = "Try another version of it, or change --with if you gave that."
+        return StagingError(f"The requirements of {what} cannot all be met.", advice, log)
     return StagingError(f"{what} could not be installed.", "The log above says why.", log)
