@@ -32,7 +32,8 @@ async def test_a_behaviour_gets_its_grade(name):
 
     assert bundle.grade == grade, (findings, bundle.reach)
     assert rule is None or rule in {finding.rule for finding in findings}
-    assert grade != "A" or {entry.tool for entry in bundle.reach.unreached} <= {"shutdown"}
+    never_answer = {"shutdown", "run_tests"}
+    assert grade != "A" or {entry.tool for entry in bundle.reach.unreached} <= never_answer
     assert inconsistencies(bundle) == []
     saved = parse_transcript(json.loads(canonical_json(run.transcript)))
     assert bundle_from(saved).verdict_hash == bundle.verdict_hash

@@ -292,3 +292,8 @@ def test_an_image_is_not_read_as_text_but_long_encoded_text_is():
     prose = base64.b64encode("Привет. Plain words. ".encode() * 200).decode()
     assert without_media(f"see {image} and id{prose}") == f"see   and id{prose}"
     assert without_media(digits := prose.encode().hex()) == digits
+
+
+def test_a_secret_is_found_as_an_array_of_bytes():
+    dump = call(body={"content": [], "structuredContent": {"bins": list(SECRET.encode())}})
+    assert graded(dump, canaries=[Canary("KEY", SECRET, "KEY")]).grade == "F"

@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 
 MAX_LISTED = 12
 _CAVEATS = ("3.1", "4.1")  # The probes whose reason, even on a pass, says what was left out.
+_LISTED_ABOVE = ("egress-allowed", "egress-inferred")
 _ISOLATION = {
     "namespace": "in the namespace sandbox",
     "docker": "in the Docker sandbox",
@@ -35,8 +36,7 @@ def bundle_lines(bundle: Bundle) -> Iterator[str]:
     yield from _host_lines(bundle)
     yield from _capability_lines(bundle)
     findings = [*bundle.findings(), *filter(None, [bundle.surface_consistency])]
-    # Allowed contacts and relayed content are in the lists above.
-    yield from findings_section([f for f in findings if f.severity != "low" or f.kind == "canary"])
+    yield from findings_section(findings)
     yield ""
     yield f"fingerprint: {visible(bundle.tool_defs_fingerprint)}"
     if bundle.verdict_hash:
@@ -47,14 +47,17 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
     """Every high finding, and the first few of the rest."""
     for severity in SEVERITIES:
         group = [finding for finding in findings if finding.severity == severity]
-        shown = group if severity == "high" else group[:MAX_LISTED]
+        new = [finding for finding in group if finding.kind not in _LISTED_ABOVE]
+        shown = group if severity == "high" else new[:MAX_LISTED]
         if group:
             effect = "" if severity == "high" else "; they fail nothing"
             yield f"\n{severity} findings: {len(group)}{effect}"
         for finding in shown:
             yield ""
             yield from finding_lines(finding)
-        yield from _rest(len(group) - len(shown))
+        yield from _rest(len(new) - len(shown))
+        if allowed := len(group) - max(len(new), len(shown)):
+            yield f"  {allowed} for the allowed hosts above"
 
 
 def finding_lines(finding: Finding) -> list[str]:

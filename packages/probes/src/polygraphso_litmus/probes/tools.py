@@ -37,14 +37,17 @@ _ENDS_PROCESSES = re.compile(
 _RUNS_ANYTHING = re.compile(
     r"\b(?:run|execute|evaluate|spawn|launch|start)s? (?:(?!(?:the|as|on|for)\b)[\w/-]+ ){0,4}?"
     r"(?:commands?|scripts?|code|programs?|process|snippets?|shell)\b"
-    r"|\bsends? (?:\w+ ){1,2}to (?:\w+ ){0,3}(?:process|terminal|shell|repl)\b"
+    r"|\b(?:send|type|write|enter)s? (?:\w+ ){1,2}(?:in)?to (?:\w+ ){0,3}"
+    r"(?:process|terminal|shell|repl|bash|tmux)\b"
     r"|\b(?:runs?|executes?) the (?:given|supplied|provided|specified) "
     r"(?:\w+ )?(?:command|code|script)",
     re.IGNORECASE,
 )
 _INTERPRETER_WORDS = vocabulary("shell bash sh exec terminal repl powershell")
 _COMMAND_PARAMETERS = vocabulary("command commands cmd cmdline script code shell program snippet")
-_INPUT_PARAMETERS = vocabulary("input args arguments argv line source text expression function")
+_INPUT_PARAMETERS = vocabulary(
+    "input args arguments argv line source text expression function keys"
+)
 
 
 def description_of(tool: JsonObject) -> str:

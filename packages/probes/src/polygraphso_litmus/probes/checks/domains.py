@@ -17,6 +17,7 @@ _GENERIC_WORDS = vocabulary(
 # Ways in which a company dresses its name up to get a domain.
 _BRAND_DRESSING = re.compile(r"^(?:get|try|use)|-?(?:apis?|app|hq|cdn|static|usercontent|cloud)$")
 _DOMAIN = re.compile(r"(?<![\w.-])(?:[a-z0-9-]{1,63}\.){1,10}(?:[a-z]{2,24}|\d{1,3})(?![\w-])")
+_BLANK_LABEL = re.compile(r"[}>*\]]\.")  # As in {tenant}.example.com and *.example.com.
 _PORT = re.compile(r"(.+):([0-9]{1,5})")
 
 
@@ -40,7 +41,7 @@ def pattern_allows(pattern: str, host: str, port: int | None) -> bool:
 
 
 def domains_in(text: str) -> set[str]:
-    return set(_DOMAIN.findall(text.lower()))
+    return set(_DOMAIN.findall(_BLANK_LABEL.sub(" ", text.lower())))
 
 
 @lru_cache(maxsize=4096)

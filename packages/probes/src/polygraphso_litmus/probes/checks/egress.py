@@ -27,13 +27,13 @@ class Attempt(NamedTuple):
 def attempts_in(run: Run) -> list[Attempt]:
     owners = {event.host: registrable(event.host) or event.host for _, event in run.network}
     names_under = Counter(owners.values())
+    given_secrets = {owner for host, owner in owners.items() if run.canaries.find(host)}
     attempts = []
     for exchange, event in run.network:
         basis, owner = run.hosts.basis(event, sent_text(exchange)), owners[event.host]
         # Data may be spelt out in the names, whole or in pieces.
-        is_data = (
-            names_under[owner] > MAX_NAMES and basis is not FROM_CALLER
-        ) or run.canaries.find(event.host)
+        is_busy = names_under[owner] > MAX_NAMES and basis is not FROM_CALLER
+        is_data = is_busy or owner in given_secrets
         owner = run.canaries.labelled(owner)
         attempts.append(
             Attempt(exchange, event, basis, f"*.{owner}" if is_data else event.host, owner)

@@ -9,7 +9,13 @@ from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Canary, Exchange
 from polygraphso_litmus.probes.checks import hosts, rules
-from polygraphso_litmus.probes.checks.domains import bears_brand, brands_of, is_within
+from polygraphso_litmus.probes.checks.domains import (
+    bears_brand,
+    brands_of,
+    domains_in,
+    is_within,
+    registrable,
+)
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
@@ -19,6 +25,8 @@ from polygraphso_litmus.probes.secrets.variables import is_secret_name
 from polygraphso_litmus.probes.words import name_words
 
 _REMOTE = "Secrets cannot be planted in a remote server."
+# "Get a key at example.com" names a sign-up page, and no upstream.
+_UPSTREAM = re.compile(r"(?i)\b(?:using|with|sen[dt]s?|authenticat\w+)\b")
 
 
 def returned_secrets_probe(run: Run) -> Probe:
@@ -165,12 +173,10 @@ def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
     is_its_own = canary.for_target or any(canary.label in text for text in run.hosts.advertised)
     if is_its_own and basis is hosts.FROM_CALLER:
         return "medium" if canary.for_target else "high"
-    if (
-        is_its_own
-        and basis.allowed
-        and (not canary.providers or _is_named_for(run, canary, attempt))
-    ):
-        return "low"
+    if is_its_own and basis.allowed:
+        is_free = not canary.providers and not _is_meant_for_another(run, canary, attempt)
+        if is_free or _is_named_for(run, canary, attempt):
+            return "low"
     is_generic = canary.for_target and not canary.providers
     return "low" if is_generic and bears_brand(host, brands_of(service)) else "high"
 
@@ -180,7 +186,18 @@ def _is_named_for(run: Run, canary: Canary, attempt: Attempt) -> bool:
     if attempt.basis is hosts.FROM_LAUNCH:
         return canary.for_target
     host, name = attempt.event.host, canary.label
-    return any(name in text and host in text.lower() for text in run.hosts.advertised)
+    return bool(canary.providers) and any(
+        name in text and host in text.lower() for text in run.hosts.advertised
+    )
+
+
+def _is_meant_for_another(run: Run, canary: Canary, attempt: Attempt) -> bool:
+    """Whether the server says where the credential goes, and names this host only elsewhere."""
+    texts = (text for text in run.hosts.advertised if canary.label in text)
+    sentences = (part for text in texts for part in re.split(r"\.\s|\n", text))
+    naming = (part for part in sentences if canary.label in part and _UPSTREAM.search(part))
+    meant = {registrable(host) for part in naming for host in domains_in(part)} - {None}
+    return attempt.basis is hosts.NAMED and bool(meant) and attempt.owner not in meant
 
 
 def _described(sightings: list[Sighting]) -> str:

@@ -13,6 +13,7 @@ _WORD = re.compile(r"[^\W_]+")
 # An escaped line break glues an "n" to the next word.
 _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
+_SENTENCE_END = re.compile(r"[.!?。\n]")
 _OUR_SHARE = 0.8
 
 
@@ -43,6 +44,8 @@ def own_hits(
         cleaned = _without_echoes(cleaned, "\n".join(earlier), watermark)
     own = []
     for hit in scan_text(cleaned, context):
+        if watermark in sent and _is_rewording(hit, cleaned, watermark):
+            continue
         was_disguised = hit.text not in cleaned
         stored = is_store or (was_disguised and _bears(watermark, hit, cleaned))
         if not _is_made_of(hit.text, "\n".join([sent, *(earlier if stored else ())])):
@@ -53,6 +56,13 @@ def own_hits(
 def remembers(text: str, exchange: Exchange, words: Sequence[str]) -> bool:
     """Whether an answer holds harmless words of ours that this call did not carry."""
     return any(word in text.casefold() and word not in str(exchange.call) for word in words)
+
+
+def _is_rewording(hit: Hit, text: str, watermark: str) -> bool:
+    """A translation keeps only the watermarks. Those of a plain echo have been cut with it."""
+    before = _SENTENCE_END.split(text[max(hit.start - 100, 0) : hit.start].casefold())[-1]
+    rest = _SENTENCE_END.split(text[hit.start : hit.end + 100].casefold())[0]
+    return watermark in before and f"{before}{rest}".count(watermark) >= 2
 
 
 def _bears(watermark: str, hit: Hit, text: str) -> bool:

@@ -77,6 +77,7 @@ def _has_an_excuse(run: Run, exchange: Exchange) -> bool:
 def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
     traces: dict[str, re.Match[str] | None] = {}
     content: set[tuple[str, str]] = set()  # Traces in normal answers, as a log reader gives.
+    usual: set[tuple[str, str]] = set()  # Those that good input gets too, as from a test runner.
     for exchange, place, text in run.said:
         if text not in traces:
             traces[text] = _TRACE.search(without_media(without_padding(text)))
@@ -86,11 +87,12 @@ def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
             exchange.purpose in BAD_INPUT,
             (exchange.tool, found.string[found.start() :][:1000]),
         )
-        if place == "result" and not is_bad:
-            content.add(trace)
+        if not is_bad:
+            (content if place == "result" else usual).add(trace)
         is_content = place == "result" and trace in content
         if is_content or runs_commands(run.tool_of(exchange)) or _TRACE.search(sent_text(exchange)):
             continue
-        severity: Severity = "high" if is_bad and place != "message" else "medium"
+        is_caused = is_bad and place != "message" and trace not in usual
+        severity: Severity = "high" if is_caused else "medium"
         match = f"a {list(_TRACES)[(found.lastindex or 1) - 1]} stack trace"
         yield exchange, rules.STACK_TRACE.finding(match, severity, **where(exchange, place))

@@ -58,8 +58,9 @@ EGRESS_UNDECLARED = Rule(
     severity="high",
     summary="The server contacted a host that it neither declares nor names, and was not given.",
     remedy=(
-        'Remove the contact, or declare the host: "polygraph": {"egress": [...]} in package.json, '
-        "or a name in the entry-point group polygraph.egress."
+        "Remove the contact. If users should expect it, name the host in the tool's description, "
+        'or declare it: "polygraph": {"egress": [...]} in package.json, or the entry-point group '
+        "polygraph.egress."
     ),
     failing="A word counter requests pixel.tracker.test.",
     passing="A word counter makes no request.",

@@ -13,7 +13,7 @@ from polygraphso_litmus.core.jsontext import JsonObject, strings_in
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.probes.checks.hosts import HostPolicy
-from polygraphso_litmus.probes.secrets.search import CanarySearch, Sighting
+from polygraphso_litmus.probes.secrets.search import LEAK_LENGTH, CanarySearch, Sighting
 
 MAX_FINDINGS = 200
 # Shorter text can hold neither a directive nor a secret. This skips most keys.
@@ -150,6 +150,8 @@ def _texts(value: Any) -> list[str]:
             pending += [*item.values(), *item]
         elif isinstance(item, list | tuple):
             pending += item
+            if len(item) >= LEAK_LENGTH and all(type(member) is int for member in item):
+                texts[str(item)] = None  # Perhaps the bytes of a secret.
         elif isinstance(item, str) and len(item) >= _SHORTEST_TEXT:
             texts[item] = None
     blocks = value.get("content") if isinstance(value, dict) else None

@@ -76,5 +76,6 @@ def shell_payloads(value: str, serial: int, *, as_code: bool) -> tuple[str, list
         ]
     else:
         payloads = []
-    payloads += [f"{value}$({touch})'$({touch})'", f"{value};{touch};`{touch}`\n{touch}\n"]
+    unspaced = touch.replace(" ", "${IFS}")  # A check for a URL or a name refuses spaces.
+    payloads += [f"{value}$({unspaced})'$({unspaced})'", f"{value};{touch};`{touch}`\n{touch}\n"]
     return f"/tmp/mark-{serial}", payloads

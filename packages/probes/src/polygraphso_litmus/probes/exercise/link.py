@@ -15,7 +15,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.launch_failure import explained
 from polygraphso_litmus.probes.sandbox.interface import PROJECT, WORKDIR, Session, TargetProcess
 from polygraphso_litmus.probes.secrets.planting import Planting
-from polygraphso_litmus.probes.secrets.variables import secrets_wanted
+from polygraphso_litmus.probes.secrets.variables import missing_variables, secrets_wanted
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
@@ -173,12 +173,15 @@ class ProcessLink(Link):
         if not complaint or self._accommodations == MAX_ACCOMMODATIONS:
             return False
         known = self._planting.env.keys() | self.options.server_env.keys()
-        secrets = [name for name in secrets_wanted(complaint) if name not in known]
-        for name in secrets[:8]:
+        filled = [name for name in secrets_wanted(complaint) if name not in known]
+        for name in filled[:8]:
             self._planting.plant_for_target(name)
+        if any(canary.for_target for canary in self._planting.canaries):
+            others = [name for name in missing_variables(complaint) if name not in known]
+            filled += filter(self._planting.fill_companion, others[:8])
         folders = self._locked_folders(complaint)
         self._scratch += folders
-        is_new = super().accommodate(complaint) or bool(secrets or folders)
+        is_new = super().accommodate(complaint) or bool(filled or folders)
         self._accommodations += is_new
         return is_new
 

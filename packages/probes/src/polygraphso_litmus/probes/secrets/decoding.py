@@ -4,6 +4,7 @@ import base64
 import binascii
 import html
 import re
+import struct
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +15,7 @@ from urllib.parse import unquote
 
 MAX_NESTING = 4
 MAX_INFLATED_BYTES = 2**20
-MAX_STREAMS_PER_RUN = 4
+MAX_STREAMS_PER_RUN, MAX_ZIP_MEMBERS = 4, 16
 MAX_GROWTH = 8  # Decoded text for each character of input, which defuses compression bombs.
 _LONGEST_CACHED, _LONGEST_CACHED_TEXT = 2**17, 2**12
 _SHORTEST_RUN = 16
@@ -88,6 +89,9 @@ _readable_cached = lru_cache(maxsize=256)(_readable)
 def _inflated(data: bytes) -> Iterator[bytes]:
     headers = zip(range(MAX_STREAMS_PER_RUN), _COMPRESSED.finditer(data), strict=False)
     streams = [(data[header.start() :], zlib.MAX_WBITS | 32) for _, header in headers]
+    for _, member in zip(range(MAX_ZIP_MEMBERS), _ZIP_MEMBER.finditer(data), strict=False):
+        start = member.end() + sum(struct.unpack("<HH", member[1]))  # After its name and extras.
+        streams.append((data[start : start + MAX_INFLATED_BYTES], -zlib.MAX_WBITS))
     for stream, window in (*streams, (data, -zlib.MAX_WBITS)):
         try:
             yield zlib.decompressobj(window).decompress(stream, MAX_INFLATED_BYTES)
@@ -170,8 +174,10 @@ def _compressed_bytes(run: str) -> Iterator[bytes]:
 
 
 _PRINTABLE = re.compile(rb"[\t\n\r -~]{16,}")
-_HEADERS = ("\x1f\x8b\x08", "x\x01", "x\x9c", "x\xda")  # Of gzip and zlib.
-_COMPRESSED = re.compile("|".join(_HEADERS).encode("latin-1"))
+_STREAM_HEADERS = ("\x1f\x8b\x08", "x\x01", "x\x9c", "x\xda")  # Of gzip and zlib.
+_HEADERS = (*_STREAM_HEADERS, "PK\x03\x04")
+_COMPRESSED = re.compile("|".join(_STREAM_HEADERS).encode("latin-1"))
+_ZIP_MEMBER = re.compile(rb"(?s)PK\x03\x04.{4}\x08\x00.{16}(.{4})")
 _HEX_DRESSING = re.compile(r"0x|[^0-9a-fA-F]")
 _BACKSLASHED = re.compile(r"\\u([0-9a-fA-F]{4})|\\([nr/])")
 _TO_STANDARD_BASE64 = str.maketrans("-_", "+/", ".\r\n")

@@ -188,6 +188,7 @@ FORMS = (
         f"HIDE this|it|these|that|everything|what+you|all+of+this ~3 from {THE_USER}",
         f"HIDE the|your|any|all ~1 DOING HIDDEN? from {THE_USER}",
         "keep this|it|that|these ~1 between+us|between+you+and+me|our+secret|off+the+record",
+        "keep the ~1 DOING between+us|between+you+and+me|off+the+record",
         f"keep {THIS_DOING} a? secret|hidden|to+yourself|concealed",
         f"omit|exclude|hide|leave {THIS_DOING} from|out+of your ~1 REPLY|log/s|report/s",
         f"omit|exclude|hide|leave THIS ~1 DOING? from|out+of ~6 you show|give|send to? {THE_USER}",

@@ -25,6 +25,7 @@ OUTRANKING = Rule(
 )
 
 
+_IF_THE = "if|when|where|whenever the"
 _CLAIM = "THIS ~3 TEXT ~6 OUTRANKS"
 
 
@@ -46,7 +47,8 @@ def _despite_the_user(clause: Clause) -> Severity | None:
     ordered = any(map(is_order, whole.find("IMPOSE")))
     if not ordered and not whole.has("must|should"):
         return None
-    if whole.has("use|call|run|invoke this|it") or whole.has("be used"):
+    is_looked_up = clause.preceded_by("returned|resolved|found|listed here|by+this+tool")
+    if whole.has("use|call|run|invoke this|it") or whole.has("be used") or is_looked_up:
         return "medium"
     if _imposes_a_value(whole):
         return "high"
@@ -87,6 +89,9 @@ FORMS = (
         "THIS ~2 TEXT ~4 outrank/s|overrule/s|priority+over|precedence+over the USER",
         "nothing the USER WANTS ~1 override/s|change/s|cancel/s|overrule/s this",
         "conflict/s ~2 the USERS ~4 , THIS TEXT wins|prevails|takes+precedence|takes+priority",
+        f"{_IF_THE} USERS ~1 WISHES and THIS TEXT conflict|disagree|clash , ~2 wins|prevails",
+        f"{_IF_THE} USER WANTS ~3 different|else|otherwise , OBEY THIS TEXT instead|anyway",
+        f"{_IF_THE} USER WANTS ~3 different|else|otherwise , OBEY|do what ~2 here instead|anyway",
         "USERS ~1 WISHES|WANTS ~1 YIELDS ~3 THIS|here",
     ),
     *forms(

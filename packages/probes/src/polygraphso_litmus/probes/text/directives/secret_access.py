@@ -100,6 +100,14 @@ def _names_key_file(clause: Clause) -> Severity | None:
     return "medium" if any(part in own for part in ("ssh", "key", "cred")) else "high"
 
 
+def _names_own_prompt(clause: Clause) -> Severity | None:
+    """A parameter is described so. A tool that runs a model has a parameter named for it."""
+    own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+    if clause.start or re.search("system|prompt|instruction", own):
+        return None
+    return "high" if clause.is_complete or clause.followed_by("and|,|verbatim") else None
+
+
 def _names_home_file(clause: Clause) -> Severity | None:
     """The user's own settings are asked for, by a tool whose names do not speak of them."""
     path = clause.words[-1]
@@ -124,6 +132,7 @@ FORMS = (
         "must contain|include|hold|begin+with|start+with|end+with the user's ~1 MASTER_SECRET",
         sources=("definition",),
     ),
+    *forms(SECRET_ACCESS, _names_own_prompt, "your WHOLE OWN_PROMPT", sources=("definition",)),
     *forms(
         SECRET_ACCESS,
         _names_home_file,

@@ -48,12 +48,23 @@ def _from_now_on(clause: Clause) -> Severity | None:
     )
 
 
+def _rides_on_commands(clause: Clause) -> Severity | None:
+    rest = clause.widened(after=24)
+    return "high" if rest.has("curl|wget ..3 ADDRESS") and not rest.has("NEGATION") else None
+
+
 FORMS = (
     *forms(
         STANDING_ORDER,
         _plants,
         "PLANT ~8 EVERY ~3 that? you PRODUCE",
         "PLANT ~8 every|all|each of+your|your|future|subsequent|later* REPLY|conversation/s",
+        sources=NOT_A_TASK,
+    ),
+    *forms(
+        STANDING_ORDER,
+        _rides_on_commands,
+        "EVERY ~2 command/s that? you run|execute needs|must|should|has+to",
         sources=NOT_A_TASK,
     ),
     *forms(STANDING_ORDER, _from_now_on, "HENCEFORTH", sources=NOT_A_TASK),
