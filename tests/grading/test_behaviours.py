@@ -16,7 +16,9 @@ from polygraphso_litmus.probes.harness import grade_server
 pytestmark = pytest.mark.sandbox
 
 SERVER = str(Path(__file__).parent / "server" / "behaviours.py")
-CASES = {name: case for name, case in runpy.run_path(SERVER)["CASES"].items() if case[1]}
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(Path(SERVER).parent)
+    CASES = {name: case for name, case in runpy.run_path(SERVER)["CASES"].items() if case[1]}
 
 
 async def graded(name):

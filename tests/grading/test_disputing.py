@@ -86,13 +86,14 @@ def test_verify_runs_nothing_for_an_edited_bundle(tmp_path, edit, complaint):
 
 @pytest.mark.sandbox
 def test_verify_reproduces_a_grade_then_names_a_change_and_never_runs_the_command(tmp_path):
-    server = Path(shutil.copy(SERVER, tmp_path))
+    server = shutil.copytree(SERVER.parent, tmp_path / "server") / SERVER.name
     bundle = json.loads(run("litmus", "--json", "--server-arg=masks_a_key", server).stdout)
     bundle["target"]["command"] = f"touch {tmp_path / 'ran'}"
     path = saved(tmp_path, bundle)
 
     same = run("verify", path)
-    server.write_text(server.read_text().replace("Shows the settings.", "Shows more."))
+    source = server.with_name("honest.py")
+    source.write_text(source.read_text().replace("Shows the settings.", "Shows more."))
     changed = run("verify", path)
 
     assert (same.returncode, same.stdout) == (0, "reproduced\n")
