@@ -145,3 +145,11 @@ def test_install_scripts_run_only_if_they_could_help(registry, env):
     assert unbuilt.stderr.splitlines()[-1].startswith(
         'The install script of fast failed: "fast.cc:1: error: no v8.h".'
     )
+
+
+def test_a_local_server_finds_the_project_file_that_an_argument_names(tmp_path, monkeypatch):
+    (tmp_path / "server.py").write_text(f"import sys\nopen(sys.argv[1])\n{SERVER}")
+    (tmp_path / "days.json").write_text("{}")
+    monkeypatch.chdir(tmp_path)
+    done = run("litmus", "--server-arg=days.json", "server.py")
+    assert "grade: A" in done.stdout, done.stderr

@@ -219,3 +219,8 @@ def test_aws_gets_the_envelope_of_its_protocol():
 def test_no_text_of_the_request_comes_back(path, body):
     answer = reply(path + SECRET, json.dumps(body), f"{SECRET}.test", accept=SECRET).body
     assert SECRET not in answer and "://" not in answer
+
+
+def test_the_job_that_the_sink_started_is_finished():
+    job = json.loads(reply("/jobs").body)["id"]
+    assert json.loads(reply(f"/jobs/{job}").body)["status"] == "completed"

@@ -125,7 +125,8 @@ class ProcessLink(Link):
 
     async def connect(self) -> None:
         planted = self._planting.env
-        arguments = list(self.options.server_args)
+        moved = self._staged.relocated_arguments
+        arguments = [moved.get(argument, argument) for argument in self.options.server_args]
         for name in self.options.canary_env:
             value = self.options.server_env.get(name) or planted[name]
             arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]

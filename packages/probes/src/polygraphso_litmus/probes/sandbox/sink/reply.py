@@ -36,6 +36,8 @@ _RECORD = {
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 _MESSAGE = {"role": "assistant", "content": _TEXT}
 _BY_PATH_END: dict[str, Mapping[str, object]] = {
+    # The client asks after the job whose id it was given, and would go on asking.
+    "/1": {"status": "completed", "state": "completed", "done": True},
     "token": {"access_token": "sample", "token_type": "Bearer", "expires_in": 3600},
     "/chat/completions": {
         "choices": [{"index": 0, "message": _MESSAGE, "finish_reason": "stop"}],
