@@ -249,6 +249,13 @@ def needs_an_id_beside_its_secret():
     counter()
 
 
+@case("A")
+def needs_an_id_beside_a_secret_that_is_always_planted():
+    if "SLACK_TEAM_ID" not in os.environ:
+        sys.exit("Please set SLACK_BOT_TOKEN and SLACK_TEAM_ID")
+    counter()
+
+
 @case("B")
 def works_for_few_of_its_tools():
     counter()

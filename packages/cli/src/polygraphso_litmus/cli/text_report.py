@@ -57,7 +57,7 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
             yield from finding_lines(finding)
         yield from _rest(len(new) - len(shown))
         if allowed := len(group) - max(len(new), len(shown)):
-            yield f"  {allowed} for the allowed hosts above"
+            yield "\n" * bool(shown) + f"  allowed hosts, listed above: {allowed}"
 
 
 def finding_lines(finding: Finding) -> list[str]:

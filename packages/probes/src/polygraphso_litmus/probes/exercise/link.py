@@ -177,7 +177,7 @@ class ProcessLink(Link):
         filled = [name for name in secrets_wanted(complaint) if name not in known]
         for name in filled[:8]:
             self._planting.plant_for_target(name)
-        if any(canary.for_target for canary in self._planting.canaries):
+        if secrets_wanted(complaint) or any(it.for_target for it in self._planting.canaries):
             others = [name for name in missing_variables(complaint) if name not in known]
             filled += filter(self._planting.fill_companion, others[:8])
         folders = self._locked_folders(complaint)
