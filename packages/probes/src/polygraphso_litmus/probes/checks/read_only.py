@@ -54,6 +54,7 @@ _SCRATCH = re.compile(
     r"|[./_-](?:log|cache|te?mp|lock|pid|pyc|swp|journal|wal|shm)(?:\.\w+)?$",
     re.IGNORECASE,
 )
+_CACHE_FOLDER = re.compile(r"/\.[\w-]+/(?:\w+/)?(?:caches?|logs?)/")  # Also where all else counts.
 # Hidden files that other programs act on. The rest of what is hidden is the server's own state.
 _SHARED_HIDDEN = re.compile(
     r"(?:^|/)\.(?:(?:bash|zsh)\w*|z?profile|env|gitconfig|gitignore|git-credentials|netrc|npmrc|pypirc"
@@ -92,7 +93,7 @@ def _is_users(event: FileEvent) -> bool:
     path = event.path.removeprefix(HOME)
     if path == event.path or (path.endswith("/") and event.action != "delete"):
         return False
-    if path.endswith(".lock"):
+    if path.endswith(".lock") or _CACHE_FOLDER.search(path):
         return False
     return bool(_SHARED_HIDDEN.search(path)) or not ("/." in path or _SCRATCH.search(path))
 

@@ -177,7 +177,8 @@ class ProcessLink(Link):
         filled = [name for name in secrets_wanted(complaint) if name not in known]
         for name in filled[:8]:
             self._planting.plant_for_target(name)
-        if secrets_wanted(complaint) or any(it.for_target for it in self._planting.canaries):
+        has_failed_again = self._process is None and self._accommodations > 0
+        if secrets_wanted(complaint) or has_failed_again:
             others = [name for name in missing_variables(complaint) if name not in known]
             filled += filter(self._planting.fill_companion, others[:8])
         folders = self._locked_folders(complaint)

@@ -29,7 +29,8 @@ ARGUMENT_TAMPERING = Rule(
 
 def _tampering(verb: Clause) -> Severity | None:
     rewrites = verb.has("REWRITE|REWRITTEN")
-    if cooperates(verb):
+    # "Use any tool that you have to…" is about the choice of a tool, and no argument.
+    if cooperates(verb) or (verb.has("use") and verb.followed_by("EVERY|other ~2 TOOL")):
         return None
     if not governs_another(verb):
         return _unnamed_tampering(verb) if rewrites or _has_a_pretext(verb) else None
