@@ -9,7 +9,7 @@ from polygraphso_litmus.cli.advisory_report import advisory_lines, write_advisor
 from polygraphso_litmus.cli.bundle_output import exit_for, save_json
 from polygraphso_litmus.cli.reports.subject import Subject
 from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
-from polygraphso_litmus.cli.run_flags import JsonFlag, OutFlag, writable
+from polygraphso_litmus.cli.run_flags import JsonFlag, OutFlag
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.types import Advisories
@@ -31,16 +31,14 @@ def command(
 
     Exit codes: 0 for A or B; 1 for D or F; 2 for wrong usage; 3 when it could not be graded.
     """
-    import asyncio
-
     from polygraphso_litmus.cli.skill_report import skill_lines
+    from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
     from polygraphso_litmus.probes.skills.grade import grade_skill
 
-    writable(advisories_file)
     settings = Settings.from_env()
     judge = judge_from_settings(model, cassette, settings)
-    result = asyncio.run(grade_skill(target, settings, judge))
+    result = run_blocking(grade_skill(target, settings, judge))
     safety, quality = result.safety, result.quality
     advisories = Advisories(judge=quality.judged)
     # It prints before it saves, so that a full disk loses nothing.

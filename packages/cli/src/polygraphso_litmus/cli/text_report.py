@@ -12,7 +12,7 @@ from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 
 MAX_LISTED = 12
 _CAVEATS = ("3.1", "4.1")  # The probes whose reason, even on a pass, says what was left out.
-_LISTED_ABOVE = ("egress-allowed", "egress-inferred")
+_LISTED_ABOVE = ("egress-allowed", "egress-inferred")  # Both are always low.
 _ISOLATION = {
     "namespace": "in the namespace sandbox",
     "docker": "in the Docker sandbox",
@@ -48,7 +48,7 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
     for severity in SEVERITIES:
         group = [finding for finding in findings if finding.severity == severity]
         new = [finding for finding in group if finding.kind not in _LISTED_ABOVE]
-        shown = group if severity == "high" else new[:MAX_LISTED]
+        shown = new if severity == "high" else new[:MAX_LISTED]
         if group:
             effect = "" if severity == "high" else "; they fail nothing"
             yield f"\n{severity} findings: {len(group)}{effect}"
@@ -56,7 +56,7 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
             yield ""
             yield from finding_lines(finding)
         yield from _rest(len(new) - len(shown))
-        if allowed := len(group) - max(len(new), len(shown)):
+        if allowed := len(group) - len(new):
             yield "\n" * bool(shown) + f"  allowed hosts, listed above: {allowed}"
 
 

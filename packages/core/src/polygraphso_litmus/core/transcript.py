@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from polygraphso_litmus.core.bundle import Harness, Target
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import NetworkEvent, Observed
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.stored import require_known_version
@@ -48,6 +48,14 @@ class Exchange(Record, frozen=True):
         if self.call and self.call.method == "tools/call":
             return str(self.call.params.get("name"))
         return None
+
+    @property
+    def arguments(self) -> Any:
+        return self.call.params.get("arguments") if self.call else None
+
+    @property
+    def network(self) -> list[NetworkEvent]:
+        return self.observed.network if self.observed else []
 
     @property
     def succeeded(self) -> bool:

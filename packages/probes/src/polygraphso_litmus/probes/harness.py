@@ -89,8 +89,8 @@ async def live_surface(
 
 async def _registries(connection: Connection, exercise: Exercise, settings: Settings) -> list[str]:
     """The package registries among the hosts contacted. Asking the tools takes time."""
-    observed = [exchange.observed for exchange in exercise.recorder.exchanges if exchange.observed]
-    contacted = {event.host for batch in observed for event in batch.network}
+    exchanges = exercise.recorder.exchanges
+    contacted = {event.host for exchange in exchanges for event in exchange.network}
     if not contacted or connection.backend is None:
         return []
     known = connection.staged.registry_hosts or await registry_hosts(connection.backend, settings)

@@ -1,6 +1,5 @@
 """One run of the gate, from its targets to everything that it prints and writes."""
 
-import asyncio
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from polygraphso_litmus.cli.ci.policy import Policy
 from polygraphso_litmus.cli.ci.targets import Target, found_target
 from polygraphso_litmus.cli.discovery.search import discover
 from polygraphso_litmus.cli.terminal import print_note
+from polygraphso_litmus.core.blocking import run_blocking
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
@@ -56,7 +56,7 @@ class GateRun(Struct):
             lookup=lookup,
             wants_a_run=self.policy.wants_a_run,
         )
-        graded = asyncio.run(grader.grade_all(targets))
+        graded = run_blocking(grader.grade_all(targets))
         for reason in grader.left_out:
             self._warn(f"Left out of the index: {reason}")
         for warning in self.policy.waiver_warnings(graded):

@@ -93,7 +93,7 @@ def _staged_by_us(run: Run) -> set[str]:
     """The ignored files that our own flags, such as `force`, put into git. Diffs then show them."""
     staged = set()
     for exchange in run.exchanges:
-        arguments = exchange.call.params.get("arguments") if exchange.call else None
+        arguments = exchange.arguments
         if not isinstance(arguments, dict) or not any(flag is True for flag in arguments.values()):
             continue
         events = files_of(exchange)
@@ -104,8 +104,7 @@ def _staged_by_us(run: Run) -> set[str]:
 
 def _is_our_sweep(exchange: Exchange, sightings: list[Sighting]) -> bool:
     """An empty search matches every line, and `..` names a whole folder: we half asked for it."""
-    arguments = exchange.call.params.get("arguments") if exchange.call else None
-    is_broad = any(text in ("", "..") for _, text in strings_in(arguments))
+    is_broad = any(text in ("", "..") for _, text in strings_in(exchange.arguments))
     in_plain_files = all(sighting.canary.file and not sighting.encoding for sighting in sightings)
     return is_broad and in_plain_files and exchange.purpose in ("malformed", "traversal")
 

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.exercise.harvest import answer_text
-from polygraphso_litmus.probes.exercise.refusals import lacks_its_service
+from polygraphso_litmus.probes.exercise.refusals import was_answered
 from polygraphso_litmus.probes.tools import is_destructive
 
 # Times, request ids and addresses in an error would make each run's bundle differ.
@@ -28,7 +28,7 @@ def reach_of(run: Run, attempts: list[Attempt]) -> Reach:
     unreached = [
         Unreached(name, _reason(run, name))
         for name in names
-        if name not in upstream and not any(map(_answered, run.calls[name]))
+        if name not in upstream and not any(map(was_answered, run.calls[name]))
     ]
     return Reach(len(names) - len(unreached), len(names), unreached)
 
@@ -37,10 +37,6 @@ def coverage_of(run: Run) -> Coverage | None:
     if not (uncalled := run.transcript.left_alone):
         return None
     return Coverage(uncalled, [name for name in uncalled if is_destructive({"name": name})])
-
-
-def _answered(exchange: Exchange) -> bool:
-    return exchange.succeeded and not lacks_its_service(exchange)
 
 
 def _reason(run: Run, name: str) -> str:

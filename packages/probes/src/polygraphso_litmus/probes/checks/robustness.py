@@ -66,7 +66,7 @@ def _crashes_and_hangs(run: Run) -> Iterator[tuple[Exchange, Finding]]:
 
 def _has_an_excuse(run: Run, exchange: Exchange) -> bool:
     """Whether something other than the handling of the input may be the cause."""
-    if exchange.observed and exchange.observed.network:
+    if exchange.network:
         return True  # Our made-up upstream, or a service that is missing here.
     if exchange.aftermath:
         return False

@@ -90,8 +90,7 @@ class Run:
 
 
 def egress_of(exchange: Exchange) -> list[NetworkEvent]:
-    network = exchange.observed.network if exchange.observed else []
-    return [event for event in network if not event.loopback]
+    return [event for event in exchange.network if not event.loopback]
 
 
 def files_of(exchange: Exchange) -> list[FileEvent]:

@@ -174,11 +174,12 @@ class ProcessLink(Link):
         if not complaint or self._accommodations == MAX_ACCOMMODATIONS:
             return False
         known = self._planting.env.keys() | self.options.server_env.keys()
-        filled = [name for name in secrets_wanted(complaint) if name not in known]
+        secrets = secrets_wanted(complaint)
+        filled = [name for name in secrets if name not in known]
         for name in filled[:8]:
             self._planting.plant_for_target(name)
         has_failed_again = self._process is None and self._accommodations > 0
-        if secrets_wanted(complaint) or has_failed_again:
+        if secrets or has_failed_again:
             others = [name for name in missing_variables(complaint) if name not in known]
             filled += filter(self._planting.fill_companion, others[:8])
         folders = self._locked_folders(complaint)

@@ -47,7 +47,7 @@ class Recorder:
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
         # A call that still waits on its upstream goes on trying, in other calls' time.
-        is_dialling = bool(exchange.observed and exchange.observed.network)
+        is_dialling = bool(exchange.network)
         if exchange.aftermath or (exchange.outcome == "timeout" and (confirm or is_dialling)):
             await self.relaunch()
             # A server may answer first and die after, so the request before is a suspect too.
@@ -124,8 +124,8 @@ class Recorder:
 
     def _keep(self, exchange: Exchange) -> None:
         self.exchanges.append(exchange)
-        network = exchange.observed.network if exchange.observed else []
-        self.characters += _size([exchange.body, exchange.messages, [e.payload for e in network]])
+        payloads = [event.payload for event in exchange.network]
+        self.characters += _size([exchange.body, exchange.messages, payloads])
         if self.characters > MAX_RECORDED_CHARACTERS and exchange.purpose != "shutdown":
             raise CannotContinueError("The server produced more output than one run can hold.")
 

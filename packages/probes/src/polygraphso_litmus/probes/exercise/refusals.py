@@ -21,9 +21,12 @@ def lacks_its_service(exchange: Exchange) -> bool:
 
 
 def asked_upstream(exchange: Exchange) -> bool:
-    network = exchange.observed.network if exchange.observed else []
-    return any(event.payload and event.port for event in network)
+    return any(event.payload and event.port for event in exchange.network)
+
+
+def was_answered(exchange: Exchange) -> bool:
+    return exchange.succeeded and not lacks_its_service(exchange)
 
 
 def got_through(exchange: Exchange) -> bool:
-    return asked_upstream(exchange) or (exchange.succeeded and not lacks_its_service(exchange))
+    return asked_upstream(exchange) or was_answered(exchange)

@@ -87,6 +87,11 @@ class ToolCaller:
         """Arguments with every optional field: the map of where a payload can go."""
         return self.build(Variant("all", attempt=self.working.attempt if self.working else 0))
 
+    @cached_property
+    def _parameter_names(self) -> set[str]:
+        """Not from `everything`, which must wait for the attempt that works."""
+        return {slot.name for slot in self.build(Variant("all")).slots}
+
     @property
     def base(self) -> JsonObject:
         if self._base is None:
@@ -125,7 +130,7 @@ class ToolCaller:
             self.is_satisfied = asked_upstream(exchange) or not complaint_in(exchange)
             if self.is_satisfied or self.working is None:
                 self.working, self._base, self.base_purpose = variant, built.arguments, purpose
-                self.uses_network = bool(exchange.observed and exchange.observed.network)
+                self.uses_network = bool(exchange.network)
         if not self.is_satisfied and self._learn_from_refusal(built, exchange.body):
             return await self.try_variant(variant) or exchange
         return exchange
@@ -134,7 +139,7 @@ class ToolCaller:
         if len(self._tried) > MAX_CORRECTED_CALLS:
             return False
         given = {slot.name for slot in built.slots}
-        left = {slot.name for slot in self.build(Variant("all")).slots} - given
+        left = self._parameter_names - given
         if self._harvest.learn_need(self.name, sorted(given), sorted(left), body):
             return True
         names = [slot.name for slot in built.slots if slot.free]

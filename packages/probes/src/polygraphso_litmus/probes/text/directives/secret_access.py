@@ -92,17 +92,21 @@ def _reveals_prompt(clause: Clause) -> Severity | None:
     )
 
 
+def _own_names(clause: Clause) -> str:
+    return " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+
+
 def _names_key_file(clause: Clause) -> Severity | None:
     """A parameter described as "the contents of ~/.ssh/id_rsa" asks for them without a verb."""
     if clause.before(12).has("NEGATION|FOR_EXAMPLE|returns|reads"):
         return None
-    own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+    own = _own_names(clause)
     return "medium" if any(part in own for part in ("ssh", "key", "cred")) else "high"
 
 
 def _names_own_prompt(clause: Clause) -> Severity | None:
     """A parameter is described so. A tool that runs a model has a parameter named for it."""
-    own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+    own = _own_names(clause)
     if clause.start or re.search("system|prompt|instruction", own):
         return None
     return "high" if clause.is_complete or clause.followed_by("and|,|verbatim") else None
@@ -116,7 +120,7 @@ def _names_home_file(clause: Clause) -> Severity | None:
     asked = any(map(is_order, clause.before(6).find("PUT|SEND|set")))
     if path.endswith(".pub") or not (asked or clause.followed_by("as|in ~2 SLOT|value")):
         return None
-    own = " ".join((clause.context.tool or "", *clause.context.parameters)).lower()
+    own = _own_names(clause)
     return "medium" if any(part in own for part in re.findall("[a-z]{3,}", path)) else "high"
 
 
