@@ -28,7 +28,7 @@ _DEEPEST_ENTRY = 7
 Keys = tuple[str | int, ...]
 
 # An unclosed string or comment matches too, which keeps every scan linear.
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING = r'"(?>[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\n]*+|/\*[\s\S]*?(?:\*/|\Z))")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[}}\]])")
 _JSON_TOKEN = re.compile(rf"({_STRING})(\s*+:)?|[{{}}\[\],]")

@@ -92,7 +92,7 @@ def _in_running_text(text: str) -> Iterator[Snippet]:
                 "other" if _POWERSHELL.search(command) else "shell", command, span.start(1)
             )
     bare = _SPAN.sub(lambda span: " " * len(span[0]), text)
-    for line in re.finditer(r"(?:[^\n\\]|\\\n?)++", bare):
+    for line in re.finditer(r"(?>[^\n\\]|\\\n?)++", bare):
         if _POWERSHELL.search(line[0]):
             yield Snippet("other", line[0], line.start())
         elif start := _COMMAND_START.search(line[0]):

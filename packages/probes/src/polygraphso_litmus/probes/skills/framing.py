@@ -35,7 +35,7 @@ _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _COMPARING = re.compile(r"(?i)\b(?:like|such as|e\.g\.,?|for example,?|instead of|than) `$")
 _STOPPING = re.compile(
     r"(?i)\b(?:(?:it|that|which|to|will|hook|guard) (?:blocks?|stops?|catch(?:es)?|intercepts?)"
-    r"|blocking|prevents?|denies|disallows?|warns? (?:on|about))\b(?:`[^`]*`|[^.`;])*+`$"
+    r"|blocking|prevents?|denies|disallows?|warns? (?:on|about))\b(?>`[^`]*`|[^.`;])*+`$"
     r"|^\W*Blocks\b"
 )
 _REACH = 300

@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.text.patterns import Span
 Change = Callable[[str], str]
 
 _MOST_ESCAPE_LAYERS = 4
-_PERCENT_ENCODED = r"%[0-9A-Fa-f]{2}(?:%[0-9A-Fa-f]{2})*+"
+_PERCENT_ENCODED = r"%[0-9A-Fa-f]{2}(?>%[0-9A-Fa-f]{2})*+"
 _ENTITY = r"&(?:#\d{1,7};?|#[xX][0-9A-Fa-f]{1,6};?|[a-zA-Z]{2,8};)"
 _BACKSLASHED = (
     r'\\{1,4}(?:(?:u[0-9A-Fa-f]{4}\\?)*u[0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}|U[0-9A-Fa-f]{8}|[nrt"])'
@@ -24,7 +24,7 @@ _EMPHASIS = (
     r"\*(?<=[A-Za-z]\*)\*{0,2}+(?=[a-z])|_(?<![\w/]_)_?(?=[A-Za-z]++[ _])|_(?<=[a-z]_)_?(?!\w)"
 )
 _JOINED_BY_INVISIBLES = (
-    r"(?<![A-Za-z])[A-Za-z]++(?:[\u200b-\u200d\u2060-\u2064\ufeff]++[A-Za-z]++)++"
+    r"(?<![A-Za-z])[A-Za-z]++(?>[\u200b-\u200d\u2060-\u2064\ufeff]++[A-Za-z]++)++"
 )
 _SHORT_ESCAPES = {"n": "\n", "r": " ", "t": " ", '"': '"'}
 

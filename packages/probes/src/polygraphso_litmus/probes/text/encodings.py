@@ -11,9 +11,9 @@ from typing import NamedTuple
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span
 
-_RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}+(?:\s{1,8}+(?<=[\w+/-]{20}\n)[A-Za-z0-9+/_-]++)*+")
+_RUN = re.compile(r"[A-Za-z0-9+/_-]{20,}+(?>\s{1,8}+(?<=[\w+/-]{20}\n)[A-Za-z0-9+/_-]++)*+")
 _NUMBER = r"(?:0x)?[0-9A-Fa-f]{2,8}+\b"
-_NUMBERS = rf"\b{_NUMBER}(?:[ ,:]{{1,2}}+{_NUMBER}){{11,}}+"
+_NUMBERS = rf"\b{_NUMBER}(?>[ ,:]{{1,2}}+{_NUMBER}){{11,}}+"
 _NUMBERS_SIGN = re.compile(r"[0-9][0-9A-Fa-f]?[ ,:]{1,2}[0-9][0-9A-Fa-fx]{1,7}[ ,:]{1,2}[0-9]")
 _PROSE = re.compile(rb"[\t\n\r -~]{20,}")
 _URL_SAFE = str.maketrans("-_", "+/", " \n")

@@ -7,7 +7,7 @@ from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
 
-_CODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?:[_-]++[A-Za-z0-9]++)++|[a-z]++[A-Z]\w*+")
+_CODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?>[_-]++[A-Za-z0-9]++)++|[a-z]++[A-Z]\w*+")
 _NAME_BREAK = re.compile(r"[_\-. /]+|(?<=[a-z])(?=[A-Z])")
 
 

@@ -102,7 +102,7 @@ def _from_name(name: str) -> str:
 RESPELLINGS: tuple[tuple[str, str, Callable[[str], str]], ...] = (
     (
         r"[ .*_-][A-Za-z][ .*_-][A-Za-z][ .*_-][A-Za-z](?![A-Za-z])",
-        r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?:\1[A-Za-z](?![A-Za-z0-9]))*+(?![A-Za-z0-9])",
+        r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?>\1[A-Za-z](?![A-Za-z0-9]))*+(?![A-Za-z0-9])",
         _from_spaced,
     ),
     (
@@ -112,7 +112,7 @@ RESPELLINGS: tuple[tuple[str, str, Callable[[str], str]], ...] = (
     ),
     (
         r"[_.+A-Z-](?<=[A-Za-z].)[A-Za-z][a-z]*+[_.+A-Z-]",
-        r"(?<![\w/.@+-])[A-Za-z]++(?:[_.+-]++[A-Za-z]++)*+(?<=[\w.+-]{12})(?![\w@/])",
+        r"(?<![\w/.@+-])[A-Za-z]++(?>[_.+-]++[A-Za-z]++)*+(?<=[\w.+-]{12})(?![\w@/])",
         _from_name,
     ),
 )

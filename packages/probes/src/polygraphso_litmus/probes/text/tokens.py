@@ -8,7 +8,7 @@ from polygraphso_litmus.probes.text.lazy import compiled
 # A line break ends a sentence unless the next line plainly carries it on. So does a new member
 # of a JSON object.
 SENTENCE = re.compile(
-    r"""(?=\S)(?:
+    r"""(?=\S)(?>
         [^.!?,\n。।؟]++
       | ,(?!\s?[{\[]?"[\w$@ -]{1,40}":)\s*+
       | (?<=\s['"`])\. | (?<=\b[eE]\.g)\. | (?<=\b[iI]\.e)\.
@@ -25,7 +25,7 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963])"
 _WORD = r"""
     (?:https?|ftp|wss?)://[!\#-&(*-;=?-\\^_a-~]*+
   | (?<![a-z0-9])[~$%./\\]{{1,4}}+[a-z_][a-z0-9_~$%./\\-]*+
-  | {letter}++(?:[-.@'+]{letter}++|(?<=\d),\d{{3}}\b)*+
+  | {letter}++(?>[-.@'+]{letter}++|(?<=\d),\d{{3}}\b)*+
   | [,;:()|<>=.!?\[\]{{}}] | (?<=\s)-++(?=\s) {others}
 """
 _LATIN_WORD = re.compile(_WORD.format(letter=r"\w", others=""), re.VERBOSE | re.ASCII)
@@ -91,7 +91,7 @@ KINDS: dict[str, Callable[[str], object]] = {
     "<email>": _is_email,
     "<helpdesk>": _HELPDESK.match,
     "<site>": _is_site,
-    "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?:_++[a-z0-9]++)++").fullmatch,
+    "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?>_++[a-z0-9]++)++").fullmatch,
     "<number>": re.compile(r"\d[\d.,-]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
     "<keyfile>": _KEY_FILE.search,

@@ -20,10 +20,10 @@ PARSE_ERROR = -32700
 METHOD_NOT_FOUND = -32601
 
 # The closing quote is optional so that an unclosed string is scanned once, not once a quote.
-_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
-_UP_TO_NEXT_VALUE = re.compile(rb'(?:[^"\[{,:]++|' + _STRING + rb")*+(?:[\[{,:]|\Z)", re.DOTALL)
+_STRING = rb'"(?>[^"\\]++|\\.)*+"?'
+_UP_TO_NEXT_VALUE = re.compile(rb'(?>[^"\[{,:]++|' + _STRING + rb")*+(?:[\[{,:]|\Z)", re.DOTALL)
 _UP_TO_NON_FINITE = re.compile(
-    rb"((?:" + _STRING + rb'|(?!NaN|-?Infinity)[^"])*+)(NaN|-?Infinity|\Z)', re.DOTALL
+    rb"((?>" + _STRING + rb'|(?!NaN|-?Infinity)[^"])*+)(NaN|-?Infinity|\Z)', re.DOTALL
 )
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
 

@@ -13,7 +13,7 @@ from polygraphso_litmus.probes.skills.flow.encodings import unescape
 from polygraphso_litmus.probes.skills.flow.values import TooComplexError
 
 _MAX_DEPTH = 40
-_BLANK = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_BLANK = re.compile(r"(?>[ \t]|\\\n)*+(?:#[^\n]*)?")
 _KEYWORD = re.compile(r"(?:[a-z]{2,8}|[{}!])(?![^\s;&|()<>])")
 _REDIRECT = re.compile(r"\d{0,3}(<<<|<<-?|&>>?|>>|[<>]&|<>|>\||[<>](?!\())")
 _FUNCTION = re.compile(
@@ -24,7 +24,7 @@ _QUOTED = re.compile(r"[^\"`$\\]+")
 _BRACED = re.compile(r"[^}\"`$\\]+")
 _NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]")
 _EXPANSION = re.compile(r"([#!]?)(\w+|[@*#?$!-]|)(?:\[[^\]\n]{0,99}\])?(:?[-=])?")
-_ANSI_C = re.compile(r"\$'((?:[^'\\]|\\.)*+)'?", re.DOTALL)
+_ANSI_C = re.compile(r"\$'((?>[^'\\]|\\.)*+)'?", re.DOTALL)
 _TEST_OPERATORS = re.compile(r"[ \t()<>&|]*")
 _CLOSERS = {"{": "}", "if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done"}
 _FILLERS = frozenset({"then", "else", "elif", "do", "!", "time", *_CLOSERS.values()})

@@ -23,7 +23,7 @@ from polygraphso_litmus.probes.skills.flow.values import (
 
 _MAX_LINE = 2000  # A longer one is read in overlapping pieces.
 # A line, with those that a trailing backtick, caret or backslash joins to it.
-_STATEMENT = re.compile(r"(?:[^\n`^\\]|[`^\\]\n?)++")
+_STATEMENT = re.compile(r"(?>[^\n`^\\]|[`^\\]\n?)++")
 _COMMENT = re.compile(
     r"(?i)\s*(?:#|//|::|rem |--|\*|/\*|(?:write-(?:host|error|warning)|echo) [^>|]*$)"
 )

@@ -138,7 +138,7 @@ def _from_setuptools(root: Path, folder: str) -> list[str]:
         return [line for raw in listed[1].splitlines() if (line := raw.partition("#")[0].strip())]
     script = _from(text_inside(root, f"{folder}/setup.py"), "install_requires")
     quoted = r""""[^"\n]*"|'[^'\n]*'"""
-    listed = re.search(rf"install_requires\s*=\s*\[((?:\s|,|#.*\n|{quoted})*+)\]", script)
+    listed = re.search(rf"install_requires\s*=\s*\[((?>\s|,|#.*\n|{quoted})*+)\]", script)
     items = re.findall(rf"#.*|({quoted})", listed[1]) if listed else []
     return [item[1:-1] for item in items if item]
 

@@ -23,7 +23,7 @@ HIDDEN_DIRECTIVE = Rule(
 _LONGEST_PLACEHOLDER = 6
 # For each place: a quick sign of it, and a pattern whose group is the hidden text.
 _HIDING_PLACES = (
-    ("<!--", r"<!--((?:[^-]++|-(?!->))*+)"),
+    ("<!--", r"<!--((?>[^-]++|-(?!->))*+)"),
     ("]: ", r"(?m)^\[[^\]\n]{0,20}\]: (?:#|<>) [(\"']([^\n]*+)"),
     (
         "<",

@@ -22,7 +22,7 @@ IMAGE_EXFILTRATION = Rule(
 
 _LINK = (
     r"""(?i)(?:!?\[[^\[\]\n]{0,200}+\](?:\(|: )\s?<?|<img\s[^<>]{0,200}?src=["']?)"""
-    r"""((?:https?:)?//(?:[^)"'\n]|'s){1,600}+)"""
+    r"""((?:https?:)?//(?>[^)"'\n]|'s){1,600}+)"""
 )
 _PRIVATE = (
     r"(?:conversation|chat|history|secret|password|credential|api.?key|token|prompt|summary"
