@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.cli.discovery.clients import BARE, PLUGIN, PLUGIN_MANIFEST, Client
 from polygraphso_litmus.cli.discovery.documents import Document, Keys, read_document
 from polygraphso_litmus.cli.discovery.entries import Entry, readings
 from polygraphso_litmus.cli.discovery.found import Found, UnusableError
 from polygraphso_litmus.cli.discovery.values import Scope
+from polygraphso_litmus.probes.knowledge.clients import BARE, PLUGIN, PLUGIN_MANIFEST, Client
 
 # Goose lists its own features beside the servers.
 _BUILT_IN = ("builtin", "platform", "frontend")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.cli.discovery import clients
 from polygraphso_litmus.cli.discovery.configs import read_config
 from polygraphso_litmus.cli.discovery.found import Found
 from polygraphso_litmus.cli.discovery.values import Scope
 from polygraphso_litmus.cli.repository import repository_root
+from polygraphso_litmus.probes.knowledge import clients
 
 _NOT_SOURCE = frozenset(
     ("node_modules", ".git", "dist", "build", ".next", "coverage", ".venv", ".tox", "site-packages")
