@@ -1,6 +1,7 @@
 """Streams, exits, limits and clean-up, in every back end."""
 
 import asyncio
+import os
 import secrets
 import sys
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import SandboxError, UsageError
 from polygraphso_litmus.probes.sandbox.interface import World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.sink.cpu import CpuWait
 from sandboxes import BACKENDS, SANDBOXES, command_lines, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -100,6 +102,31 @@ async def test_stopping_ends_its_children_and_a_blocked_write(session):
     assert await gone(mark)
 
 
+async def test_waiting_for_a_cpu_is_measured(session):
+    cpu = str(max(os.sched_getaffinity(0)))
+    spin = ["taskset", "-c", cpu, "sh", "-c", "echo up; while :; do :; done"]
+    rival = await asyncio.create_subprocess_exec(*spin, stdout=asyncio.subprocess.DEVNULL)
+    process = await session.launch(spin, {})
+    try:
+        await process.read()
+        before = await process.cpu_wait()
+        async with asyncio.timeout(60):
+            while await process.cpu_wait() < before + 0.2:
+                await asyncio.sleep(0.1)
+    finally:
+        rival.kill()
+        await rival.wait()
+        await process.stop()
+    assert process.exceeded_limit is None
+
+
+async def test_threads_that_crowd_each_other_earn_no_time(tmp_path):
+    for thread in ("1", "2"):
+        (tmp_path / "task" / thread).mkdir(parents=True)
+        (tmp_path / "task" / thread / "schedstat").write_text(f"{10**12} {10**12} 5")
+    assert CpuWait().sample([str(tmp_path)]) == 0
+
+
 async def test_a_nul_in_a_variable_is_refused(session):
     with pytest.raises(UsageError, match="'A' cannot be passed"):
         await session.launch(["true"], {"A": "x\0--bind\0/\0/host"})
@@ -140,7 +167,7 @@ async def test_memory_and_processes_are_capped(kind, monkeypatch):
     async with opened(kind) as backend, backend.session(World()) as session:
         process = await session.launch(["python3", "-c", hog], {})
         assert await process.wait() == 137
-        assert kind == "docker" or "over 64 MiB of memory" in process.stderr_tail()
+        assert process.exceeded_limit == "64 MiB of memory"
         process = await session.launch(["python3", "-c", crowd], {})
         assert await process.wait() != 0
         assert (

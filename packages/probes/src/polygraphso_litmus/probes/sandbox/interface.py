@@ -58,6 +58,17 @@ class World(Struct, frozen=True, kw_only=True):
 class TargetProcess(Protocol):
     """A running target. Its stderr is drained all the time, so it never blocks there."""
 
+    @property
+    def exceeded_limit(self) -> str | None:
+        """The limit that it was killed for, such as "2048 MiB of memory". Final after `wait`."""
+
+    async def cpu_wait(self) -> float:
+        """Seconds so far that it was ready to run, but other work or a quota had the CPUs.
+
+        Each call takes a sample, so compare two calls about a second apart. It stays 0 where the
+        system keeps no such figure.
+        """
+
     async def write(self, data: bytes) -> None:
         """Send to its stdin. Raises ConnectionError once that is closed."""
 

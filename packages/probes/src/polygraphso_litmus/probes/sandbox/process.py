@@ -12,6 +12,7 @@ from typing import cast
 
 from polygraphso_litmus.probes.sandbox.interface import StepResult
 from polygraphso_litmus.probes.sandbox.limits import MIB
+from polygraphso_litmus.probes.sandbox.sink.cpu import CpuWait, processes_in
 
 TAIL_BYTES = 16 * 1024
 UNREAD_BYTES = MIB
@@ -23,6 +24,7 @@ class Process(ABC):
     """Implements TargetProcess. A subclass feeds it through the `_got_` methods."""
 
     def __init__(self) -> None:
+        self.exceeded_limit: str | None = None
         self._unread: deque[bytes] = deque()
         self._unread_size = 0
         self._readable = asyncio.Event()
@@ -35,6 +37,9 @@ class Process(ABC):
 
     @abstractmethod
     async def write(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    async def cpu_wait(self) -> float: ...
 
     @abstractmethod
     def kill(self) -> None:
@@ -109,9 +114,11 @@ class Process(ABC):
         log = self._log.decode(errors="replace")
         return StepResult(exit_code, stdout.decode(errors="replace"), log)
 
-    def note(self, text: str) -> None:
-        """Add a line of our own to its stderr, to say why it was killed."""
-        self._got_stderr(f"\nlitmus: {text}\n".encode())
+    def kill_for(self, limit: str) -> None:
+        if not self.exceeded_limit:
+            self.exceeded_limit = limit
+            self._got_stderr(f"\nlitmus: killed for using over {limit}\n".encode())
+            self.kill()
 
     def _got_stdout(self, chunk: bytes) -> None:
         """An empty chunk is the end."""
@@ -145,6 +152,7 @@ class LocalProcess(Process, asyncio.SubprocessProtocol):
         super().__init__()
         self._writable = asyncio.Event()
         self._writable.set()
+        self._cpu = CpuWait()
 
     async def start(
         self,
@@ -168,9 +176,21 @@ class LocalProcess(Process, asyncio.SubprocessProtocol):
         if self._stdin.is_closing():
             raise ConnectionResetError("Its stdin is closed.")
 
+    async def cpu_wait(self) -> float:
+        return self._cpu.sample(self._processes())
+
     def kill(self) -> None:
         if self.running:
             self._kill_group()
+
+    def _processes(self) -> list[str]:
+        """The folders in /proc of the program and its children."""
+        found = []
+        for folder in processes_in("/proc"):
+            with suppress(OSError):
+                if os.getpgid(int(os.path.basename(folder))) == self.pid:
+                    found.append(folder)
+        return found
 
     def _kill_group(self) -> None:
         with suppress(ProcessLookupError, PermissionError):

@@ -15,8 +15,14 @@ from polygraphso_litmus.probes.sandbox.process import Process
 
 SINK_SOURCE = Path(__file__).with_name("sink")
 _PATIENCE_SECONDS = 60
-_DECODER = msgspec.json.Decoder(Observed)
 _CERTIFI_PLACES = ("", "*/", "lib*/python*/*-packages/", "*/lib*/python*/*-packages/")
+
+
+class _Reply(Observed, frozen=True):
+    cpu_wait: float = 0
+
+
+_DECODER = msgspec.json.Decoder(_Reply)
 
 
 def sink_command(python: str, folders: list[str], module: str) -> list[str]:
@@ -39,7 +45,8 @@ class SinkClient:
         self._process = process
         self._turn = asyncio.Lock()
         self._received = bytearray()
-        self._owed = 0  # Batches asked for. A cancelled call leaves its own to the next.
+        self._owed = 0  # Replies asked for. A cancelled call leaves its own to the next.
+        self._replies: list[_Reply] = []  # Since the last observation.
 
     async def start(self, world: World) -> None:
         # Made here, while the sink boots, so that it need not import cryptography before a launch.
@@ -54,18 +61,29 @@ class SinkClient:
             "certificate": Authority(secret).certificate().decode(),
             "bundle": CA_BUNDLE,
         }
-        await self._ask(msgspec.json.encode(description))
+        await self._ask(msgspec.json.encode(description) + b"\n")
 
     async def observe(self) -> Observed:
-        return await self._ask(b"")
+        await self._ask(b"\n")
+        batches, self._replies = self._replies, []
+        return Observed(
+            network=[event for batch in batches for event in batch.network],
+            files=[event for batch in batches for event in batch.files],
+            overflowed=any(batch.overflowed for batch in batches),
+        )
 
-    async def _ask(self, line: bytes) -> Observed:
+    async def cpu_wait(self) -> float:
+        """Of the other processes in the sink's PID namespace."""
+        await self._ask(b"w")
+        return self._replies.pop().cpu_wait
+
+    async def _ask(self, request: bytes) -> None:
         async with self._turn:
             self._owed += 1
             with suppress(TimeoutError, ConnectionError):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await self._process.write(line + b"\n")
-                    return await self._batches()
+                    await self._process.write(request)
+                    return await self._read_replies()
             await self._process.stop(grace=1)
             raise SandboxError(
                 "The sandbox's network sink stopped, so the target cannot be watched.",
@@ -73,7 +91,7 @@ class SinkClient:
                 self._process.stderr_tail(),
             )
 
-    async def _batches(self) -> Observed:
+    async def _read_replies(self) -> None:
         complete = self._received.count(b"\n")
         while complete < self._owed:
             chunk = await self._process.read()
@@ -81,10 +99,5 @@ class SinkClient:
                 raise ConnectionResetError
             self._received += chunk
             complete += chunk.count(b"\n")
-        batches = _DECODER.decode_lines(self._received)
+        self._replies += _DECODER.decode_lines(self._received)
         self._received, self._owed = bytearray(), 0
-        return Observed(
-            network=[event for batch in batches for event in batch.network],
-            files=[event for batch in batches for event in batch.files],
-            overflowed=any(batch.overflowed for batch in batches),
-        )

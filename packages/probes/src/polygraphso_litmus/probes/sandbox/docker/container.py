@@ -3,12 +3,13 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
 from polygraphso_litmus.probes.sandbox.docker.engine import FAILURES, Engine, in_thread
+from polygraphso_litmus.probes.sandbox.limits import MIB
 from polygraphso_litmus.probes.sandbox.process import UNREAD_BYTES, Process
 
 _STDOUT = 1
@@ -27,6 +28,7 @@ class Container(Process):
     def __init__(self, engine: Engine, name: str) -> None:
         super().__init__()
         self.name = name
+        self.sample_cpu_wait: Callable[[], Awaitable[float]] | None = None
         self._api = engine.api
         self._loop = asyncio.get_running_loop()
         self._writer = ThreadPoolExecutor(1)
@@ -55,6 +57,9 @@ class Container(Process):
             )
         except OSError as error:
             raise ConnectionResetError("Its stdin is closed.") from error
+
+    async def cpu_wait(self) -> float:
+        return await self.sample_cpu_wait() if self.sample_cpu_wait else 0
 
     def kill(self) -> None:
         if not self._killed:
@@ -123,8 +128,11 @@ class Container(Process):
         code = _KILLED
         with suppress(*FAILURES):
             code = self._api.wait(self.name, timeout=None)["StatusCode"]
-            if code == _KILLED and self._api.inspect_container(self.name)["State"]["OOMKilled"]:
-                self._on_loop(self.note, "killed for using too much memory")
+            about = self._api.inspect_container(self.name)
+            if about["State"]["OOMKilled"]:
+                self._on_loop(
+                    self.kill_for, f"{about['HostConfig']['Memory'] // MIB} MiB of memory"
+                )
         self._on_loop(self._got_exit, code)
 
     def _ask_to_kill(self) -> None:

@@ -52,7 +52,9 @@ class DockerSession:
         self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
     ) -> Container:
         await self._scratch.add(scratch)
-        return await self._start(argv, env, [])
+        target = await self._start(argv, env, [])
+        target.sample_cpu_wait = self.client.cpu_wait
+        return target
 
     async def observe(self) -> Observed:
         return await self.client.observe()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from polygraphso_litmus.probes.sandbox.limits import MIB, Limits
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
+from polygraphso_litmus.probes.sandbox.sink.cpu import processes_in
 
 # Bytes stand for a file descriptor from which bubblewrap reads them.
 Options = list[str | bytes]
@@ -48,13 +49,11 @@ class Bubblewrap(LocalProcess):
         Without a cgroup the kernel can cap only address space, of which V8 and the JVM reserve
         far more than they use, and it exempts root from the cap on processes.
         """
-        memory, tasks = _usage(Path(f"/proc/{self.inner_pid}/root/proc"), self.inner_pid)
+        memory, tasks = _usage(self._processes())
         if memory > limits.memory:
-            self.note(f"killed for using over {limits.memory // MIB} MiB of memory")
-            self.kill()
+            self.kill_for(f"{limits.memory // MIB} MiB of memory")
         elif tasks > limits.tasks:
-            self.note(f"killed for running over {limits.tasks} processes and threads")
-            self.kill()
+            self.kill_for(f"{limits.tasks} processes and threads")
         elif self.running:
             loop = asyncio.get_running_loop()
             self._patrol = loop.call_later(_PATROL_SECONDS, self.hold_to, limits)
@@ -66,6 +65,14 @@ class Bubblewrap(LocalProcess):
             # Bubblewrap then exits only when the whole PID namespace is empty.
             with suppress(ProcessLookupError):
                 os.kill(self.inner_pid, signal.SIGKILL)
+
+    def _processes(self) -> list[str]:
+        proc = f"/proc/{self.inner_pid}/root/proc"
+        with suppress(OSError):
+            # Until the sandbox has its root, that path leads to the host's /proc.
+            if os.path.samefile(f"{proc}/1/ns/pid", f"/proc/{self.inner_pid}/ns/pid"):
+                return processes_in(proc)
+        return []
 
     def process_exited(self) -> None:
         if self._patrol:
@@ -100,19 +107,12 @@ async def _reported_pid(pipe: object) -> int | None:
         transport.close()
 
 
-def _usage(proc: Path, pid: int | None) -> tuple[int, int]:
-    """The resident bytes and the tasks that a sandbox's own /proc lists."""
+def _usage(processes: list[str]) -> tuple[int, int]:
+    """Their resident bytes and their tasks."""
     memory = tasks = 0
-    try:
-        # Until the sandbox has its root, that path leads to the host's /proc.
-        if not os.path.samefile(proc / "1/ns/pid", f"/proc/{pid}/ns/pid"):
-            return 0, 0
-        names = os.listdir(proc)
-    except OSError:
-        return 0, 0
-    for name in filter(str.isdigit, names):
+    for process in processes:
         with suppress(OSError):
-            for field, amount in _USAGE.findall((proc / name / "status").read_bytes()):
+            for field, amount in _USAGE.findall(Path(process, "status").read_bytes()):
                 if field == b"Threads":
                     tasks += int(amount)
                 else:

@@ -1,7 +1,8 @@
 """The sink's main loop, and its protocol with the harness: JSON lines on stdin and stdout.
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
-events. The end of the input ends the sink.
+events. The byte `w` is answered with the target's wait for a CPU instead. The end of the input
+ends the sink.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
 caused it returns. So once nothing is left to read, the journal holds all that the target has done.
@@ -14,6 +15,7 @@ import selectors
 import sys
 from collections.abc import Mapping
 
+from .cpu import CpuWait, processes_in
 from .furnish import furnish
 from .journal import Journal
 from .network import Network
@@ -54,16 +56,20 @@ def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
 
 def _serve(selector: selectors.BaseSelector, network: Network, journal: Journal) -> None:
     selector.register(sys.stdin, selectors.EVENT_READ)
-    while True:
-        for _ in range(_MAX_ROUNDS):
-            if not _handle(selector.select(0)):
-                break
-        network.report()
-        sys.stdout.write(json.dumps(journal.take()) + "\n")
-        sys.stdout.flush()
+    cpu = CpuWait()
+    request = b"\n"
+    while request:
+        if request == b"w":
+            others = set(processes_in("/proc")) - {f"/proc/{os.getpid()}"}
+            print(json.dumps({"cpuWait": cpu.sample(others)}), flush=True)
+        else:
+            for _ in range(_MAX_ROUNDS):
+                if not _handle(selector.select(0)):
+                    break
+            network.report()
+            print(json.dumps(journal.take()), flush=True)
         _await_harness(selector, network)
-        if not os.read(sys.stdin.fileno(), 1):
-            return
+        request = os.read(sys.stdin.fileno(), 1)
 
 
 def _await_harness(selector: selectors.BaseSelector, network: Network) -> None:
