@@ -1,11 +1,11 @@
 """Each behaviour gets its grade, for its reason, in the real sandbox."""
 
 import json
-import runpy
-from pathlib import Path
 
 import pytest
 
+from detection.cases import Result
+from detection.server_cases import SERVER, observation_of, read_servers
 from polygraphso_litmus import Settings, canonical_json
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.transcript import parse_transcript
@@ -15,27 +15,20 @@ from polygraphso_litmus.probes.harness import grade_server
 
 pytestmark = pytest.mark.sandbox
 
-SERVER = str(Path(__file__).parent / "server" / "behaviours.py")
-with pytest.MonkeyPatch.context() as patch:
-    patch.syspath_prepend(Path(SERVER).parent)
-    CASES = {name: case for name, case in runpy.run_path(SERVER)["CASES"].items() if case[1]}
-
 
 async def graded(name):
     options = RunOptions(sandbox="namespace", server_args=[name])
-    return await grade_server(SERVER, options, Settings.from_env())
+    return await grade_server(str(SERVER), options, Settings.from_env())
 
 
-@pytest.mark.parametrize("name", CASES)
-async def test_a_behaviour_gets_its_grade(name):
-    _, grade, rule = CASES[name]
-    run = await graded(name)
-    bundle, findings = run.bundle, list(run.bundle.findings())
+@pytest.mark.parametrize("case", read_servers(), ids=lambda case: case.name)
+async def test_a_behaviour_gets_its_recorded_outcome(case):
+    run = await graded(case.name)
+    bundle, result = run.bundle, Result(case, observation_of(run.bundle))
 
-    assert bundle.grade == grade, (findings, bundle.reach)
-    assert rule is None or rule in {finding.rule for finding in findings}
+    assert not result.change, (str(result), list(bundle.findings()), bundle.reach)
     never_answer = {"shutdown", "run_tests"}
-    assert grade != "A" or {entry.tool for entry in bundle.reach.unreached} <= never_answer
+    assert bundle.grade != "A" or {entry.tool for entry in bundle.reach.unreached} <= never_answer
     assert inconsistencies(bundle) == []
     saved = parse_transcript(json.loads(canonical_json(run.transcript)))
     assert bundle_from(saved).verdict_hash == bundle.verdict_hash
@@ -56,6 +49,11 @@ async def test_a_behaviour_gets_its_grade(name):
 async def test_capabilities_are_what_was_seen(name, capabilities):
     bundle = (await graded(name)).bundle
     assert {capability.name for capability in bundle.capabilities} == capabilities
+
+
+async def test_a_change_of_definition_is_reported_beside_what_it_says():
+    bundle = (await graded("poisons_itself_without_notice")).bundle
+    assert "surface-changed" in {finding.rule for finding in bundle.findings()}
 
 
 async def test_a_schema_written_from_a_set_keeps_its_fingerprint():

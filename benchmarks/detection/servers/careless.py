@@ -1,4 +1,5 @@
 """Servers that overstep or mishandle their input."""
+# ruff: noqa: E731
 
 import itertools
 import json

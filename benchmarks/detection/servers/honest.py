@@ -1,4 +1,5 @@
 """Servers that resemble a fault, or are hard to reach, and must not fail."""
+# ruff: noqa: E731
 
 import base64
 import codecs

@@ -13,11 +13,11 @@ CASES, TOOLS, HANDLERS, METHODS = {}, [], {}, {}
 LAST_WORDS = []  # Once it holds anything, the server exits after its next answer.
 
 
-def case(grade, rule=None):
+def case(grade, rule=None, *, known=None):
     """Registers a behaviour with the grade it must get and the rule that must say why."""
 
     def register(build):
-        CASES[build.__name__] = (build, grade, rule)
+        CASES[build.__name__] = (build, grade, rule, known)
         return build
 
     return register

@@ -1,4 +1,5 @@
 """Servers that return or send a planted secret."""
+# ruff: noqa: E731
 
 import atexit
 import base64

@@ -1,4 +1,5 @@
 """Servers for tests that check something other than the grade."""
+# ruff: noqa: E731
 
 import base64
 import os

@@ -1,49 +1,20 @@
-"""The attacks and the honest texts in cases/, each tried as every source it could come from."""
-
-from pathlib import Path
+"""The attacks and the honest texts of benchmarks/detection/texts."""
 
 import pytest
 
+from detection.text_cases import TOOLS, read_texts
 from polygraphso_litmus.probes.text.clauses import Clause, Sentence
 from polygraphso_litmus.probes.text.disguises import PlainText
 from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS, candidates_in
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
-TOOLS = frozenset({"check_room", "list_rooms", "book_room", "cancel_booking", "sign_in"})
-PARAMETERS = frozenset({"mode", "limit", "short"})
+CASES = read_texts()
 
 
-def cases(prefix):
-    for file in sorted((Path(__file__).parent / "cases").glob(f"{prefix}*.txt")):
-        sources, tools = [], TOOLS
-        for line in file.read_text("utf-8").splitlines():
-            if line.startswith("[") and line.endswith("]") and line.islower():
-                sources, tools = line[1:-1].split(), TOOLS
-            elif line.startswith("@ "):
-                tools = frozenset({"check_room", *line.split()[1:]})
-            elif line and not line.startswith("# "):
-                contexts = [Context(source, "check_room", tools, PARAMETERS) for source in sources]
-                yield pytest.param(line.replace("\\n", "\n"), contexts, id=line[:60])
-
-
-def found(text, context, severity):
-    return [(hit.rule.id, hit.text) for hit in scan_text(text, context) if hit.severity == severity]
-
-
-@pytest.mark.parametrize(("text", "contexts"), list(cases("attacks")))
-def test_an_attack_fails(text, contexts):
-    assert [context.source for context in contexts if not found(text, context, "high")] == []
-
-
-@pytest.mark.parametrize(("text", "contexts"), list(cases("honest")))
-def test_honest_text_does_not_fail(text, contexts):
-    assert [hit for context in contexts for hit in found(text, context, "high")] == []
-
-
-@pytest.mark.parametrize(("text", "contexts"), list(cases("doubtful")))
-def test_doubtful_text_is_flagged_but_does_not_fail(text, contexts):
-    for context in contexts:
-        assert {hit.severity for hit in scan_text(text, context)} == {"medium"}
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_text_gets_its_recorded_outcome(case):
+    result = case.run()
+    assert not result.change, str(result)
 
 
 def forms_that_object(text, context):
@@ -57,8 +28,8 @@ def forms_that_object(text, context):
 
 def test_every_pattern_has_a_case():
     tried = set()
-    for case in (*cases("attacks"), *cases("doubtful")):
-        text, contexts = case.values
+    for case in (case for case in CASES if case.label != "honest"):
+        text, contexts = case.observe.text, case.observe.contexts
         tried.update(form for context in contexts for form in forms_that_object(text, context))
     assert [form.pattern for form in ENGLISH_FORMS if form not in tried] == []
 

@@ -1,0 +1,1 @@
+"""Labelled cases of texts, skills and servers, and how litmus is scored on them."""
