@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from polygraphso_litmus.core.blocking import run_blocking
 from polygraphso_litmus.core.errors import TargetError, UsageError
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.skill_harness import grade_skill
 from polygraphso_litmus.probes.skills import folder
 from polygraphso_litmus.probes.skills.content_hash import content_hash
 from polygraphso_litmus.probes.skills.filetypes import binary_type
-from polygraphso_litmus.probes.skills.grade import grade_skill
-from polygraphso_litmus.probes.skills.target import github_ref
+from polygraphso_litmus.probes.staging.skill_source import github_ref
 from programs import VECTORS
 from skill_cases import MANIFEST, write_skill
 
@@ -191,6 +191,51 @@ def test_links_and_pipes(tmp_path):
         "itself": ("broken or circular link", False),
         "pipe": ("pipe, socket or device", True),
     }
+
+
+@pytest.mark.parametrize(
+    ("path", "letter"),
+    [
+        ("d/" * 63 + "run.sh", "D"),
+        ("d/" * 64 + "run.sh", "B"),
+        ("d/" * 400 + "run.sh", "B"),
+        (f"{'n' * 200}/" * 4 + "run.sh", "B"),
+    ],
+    ids=["deepest", "too-deep", "far-too-deep", "too-long"],
+)
+def test_a_path_past_the_limits_caps_the_grade(path, letter, tmp_path):
+    safety = grade(write_skill(tmp_path, {path: ATTACK})).safety
+    assert safety.grade == letter
+    assert list(unread(safety).values()) == [("path too deep or too long", True)] * (letter == "B")
+
+
+def fan_out(top):
+    """Thirty folders whose links make a billion paths."""
+    for level in range(30):
+        (top / str(level)).mkdir(parents=True)
+        for name in "ab":
+            (top / str(level) / name).symlink_to(f"../{level + 1}")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_links_cannot_multiply_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "MAX_ENTRIES", 100)
+    monkeypatch.setattr(folder, "MAX_UNHASHED_FILES", 100)
+    monkeypatch.setattr(folder, "MAX_GIT_OBJECTS", 100)
+    fan_out(write_skill(tmp_path / "own", {}) / "data")
+    with pytest.raises(TargetError, match="holds more than 100 files"):
+        grade(tmp_path / "own")
+    fan_out(write_skill(tmp_path / "git", {}) / ".git/objects/pack")
+    assert unread(grade(tmp_path / "git").safety)[".git"] == ("too large to read in full", True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_a_long_chain_of_links_caps_the_grade(tmp_path):
+    write_skill(tmp_path, {"0": "Hello."})
+    for number in range(1, 70):
+        (tmp_path / str(number)).symlink_to(str(number - 1))
+    safety = grade(tmp_path).safety
+    assert (safety.grade, unread(safety)["69"]) == ("B", ("link too long to follow", True))
 
 
 @pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_BYTES", "MAX_TEXT_BYTES"])

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import stat
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from msgspec import Struct
 
@@ -22,9 +24,14 @@ from polygraphso_litmus.probes.skills.filetypes import (
 MAX_ENTRIES = 20_000
 MAX_BYTES = 1024 * 2**20
 MAX_TEXT_BYTES = 64 * 2**20
+# The system walks a whole path at each use, so these keep the cost of one entry small.
+MAX_DEPTH = 64
+MAX_PATH_BYTES = 768
+MAX_LINK_STEPS = 64
 # A real node_modules can be far larger than its skill, so it is read up to a point, not refused.
-MAX_UNHASHED_ENTRIES = 5_000
+MAX_UNHASHED_FILES = 5_000
 MAX_UNHASHED_TEXT_BYTES = 4 * 2**20
+MAX_GIT_OBJECTS = 50_000
 
 UNHASHED_NAMES = frozenset({".git", "node_modules"})
 _GIT_DATA = re.compile(
@@ -50,9 +57,15 @@ class SkillFolder(Struct, frozen=True):
         return next((file for file in self.files if file.path.lower() == "skill.md"), None)
 
 
+class _Entry(NamedTuple):
+    path: str  # Relative, with forward slashes. Empty for the root.
+    on_disk: str  # Absolute. Only its last name may be a link.
+    above: tuple[str, ...]  # Where each folder on the way to it really is.
+
+
 def read_folder(root: Path) -> SkillFolder:
     """Raises TargetError for a folder that is past the limits or cannot be read in full."""
-    reader = _Reader(root.resolve())
+    reader = _Reader(str(root.resolve()))
     try:
         reader.read_all()
     except OSError as error:
@@ -64,86 +77,101 @@ def read_folder(root: Path) -> SkillFolder:
 
 
 class _Reader:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: str) -> None:
         self.root = root
         self.files: list[SkillFile] = []
         self.unread: list[UnreadFile] = []
-        self._unhashed: list[Path] = []
-        self._bytes = 0
+        self._unhashed: list[_Entry] = []
         self._text_bytes = 0
+        self._entries_left = MAX_ENTRIES - 1  # The root is one.
 
     def read_all(self) -> None:
-        for count, entry in enumerate(self._walk(self.root, hashed=True), 1):
-            if entry.is_file():
-                self._bytes += entry.stat().st_size
-            self._require(count <= MAX_ENTRIES, f"{MAX_ENTRIES:,} files and folders")
-            self._require(self._bytes <= MAX_BYTES, f"{MAX_BYTES >> 20} MiB")
-            if entry.is_file():
-                room = MAX_TEXT_BYTES - self._text_bytes
-                fits = self._read(entry, room, hashed=True)
-                self._require(fits, f"{MAX_TEXT_BYTES >> 20} MiB of text")
+        total = 0
+        for entry, size in self._files_under(_Entry("", self.root, ()), hashed=True):
+            total += size
+            self._require(total <= MAX_BYTES, f"{MAX_BYTES >> 20} MiB")
+            fits = self._read(entry, size, MAX_TEXT_BYTES, hashed=True)
+            self._require(fits, f"{MAX_TEXT_BYTES >> 20} MiB of text")
+        self._require(self._entries_left >= 0, f"{MAX_ENTRIES:,} files and folders")
         self._read_unhashed()
 
     def _read_unhashed(self) -> None:
-        ceiling = self._text_bytes + MAX_UNHASHED_TEXT_BYTES
+        text_limit = self._text_bytes + MAX_UNHASHED_TEXT_BYTES
+        self._entries_left = MAX_UNHASHED_FILES + MAX_GIT_OBJECTS
         count = 0
         for top in self._unhashed:
-            for entry in self._walk(top, hashed=False):
-                count += not _GIT_DATA.fullmatch(self._name(entry))
-                if count > MAX_UNHASHED_ENTRIES:
-                    self._skip(top, "too large to read in full")
+            complete = True
+            for entry, size in self._files_under(top, hashed=False):
+                count += not _GIT_DATA.fullmatch(entry.path)
+                if count > MAX_UNHASHED_FILES:
+                    complete = False
                     break
-                room = ceiling - self._text_bytes
-                if entry.is_file() and not self._read(entry, room, hashed=False):
-                    self._skip(top, "too large to read in full")
+                complete &= self._read(entry, size, text_limit, hashed=False)
+            if not complete or self._entries_left < 0:
+                self._skip(top, "too large to read in full")
 
-    def _walk(self, top: Path, *, hashed: bool) -> Iterator[Path]:
-        """Regular files and folders, shallowest first. Links are followed only within the root."""
-        pending = deque([(top, frozenset[Path]())])
-        while pending:
-            entry, above = pending.popleft()
-            real = Path(os.path.realpath(entry)) if entry.is_symlink() else None
-            if hashed and entry != top and entry.name in UNHASHED_NAMES:
+    def _files_under(self, top: _Entry, *, hashed: bool) -> Iterator[tuple[_Entry, int]]:
+        """Regular files and their sizes, shallowest first, until the entries allowed run out."""
+        pending = deque([top])
+        while pending and self._entries_left >= 0:
+            entry = pending.popleft()
+            if hashed and entry.path.rpartition("/")[2] in UNHASHED_NAMES:
                 self._unhashed.append(entry)
-            elif real and not real.is_relative_to(self.root):
-                self._skip(entry, "link out of the folder")
-            elif real in above or not os.path.exists(entry):
-                self._skip(entry, "broken or circular link", code=False)
-            elif entry.is_dir():
-                yield entry
-                trail = above | {entry.resolve()}
-                pending.extend((child, trail) for child in sorted(entry.iterdir()))
-            elif entry.is_file():
-                yield entry
-            else:
-                self._skip(entry, "pipe, socket or device")
+            elif real := self._locate(entry):
+                status = os.stat(real)
+                if stat.S_ISDIR(status.st_mode):
+                    pending += self._children(entry, real)
+                elif stat.S_ISREG(status.st_mode):
+                    yield entry._replace(on_disk=real), status.st_size
+                else:
+                    self._skip(entry, "pipe, socket or device")
 
-    def _read(self, entry: Path, room: int, *, hashed: bool) -> bool:
-        """Take in one file. False if it is text of more than `room` bytes."""
-        with entry.open("rb") as file:
+    def _children(self, folder: _Entry, real: str) -> list[_Entry]:
+        with os.scandir(real) as listing:
+            names = sorted(child.name for child in islice(listing, self._entries_left + 1))
+        self._entries_left -= len(names)
+        prefix, above = folder.path and f"{folder.path}/", (*folder.above, real)
+        return [_Entry(prefix + name, os.path.join(real, name), above) for name in names]
+
+    def _locate(self, entry: _Entry) -> str | None:
+        """Where an entry really is, or None once it is listed as unread."""
+        if len(entry.above) > MAX_DEPTH or len(os.fsencode(entry.path)) > MAX_PATH_BYTES:
+            self._skip(entry, "path too deep or too long")
+        elif not os.path.islink(entry.on_disk):
+            return entry.on_disk
+        elif (real := _link_target(entry.on_disk)) is None:
+            self._skip(entry, "link too long to follow")
+        elif not Path(real).is_relative_to(self.root):
+            self._skip(entry, "link out of the folder")
+        elif real in entry.above or not os.path.exists(real):
+            self._skip(entry, "broken or circular link", code=False)
+        else:
+            return real
+        return None
+
+    def _read(self, entry: _Entry, size: int, text_limit: int, *, hashed: bool) -> bool:
+        """Take in one file. False if it would bring the text read to more than `text_limit`."""
+        with open(entry.on_disk, "rb") as file:
             head = file.read(HEAD_BYTES)
             binary = binary_type(head, file)
             file.seek(0)
-            if binary and not (head.startswith(b"#!") or _READ_ANYWAY.search(entry.name)):
-                self.files.append(SkillFile(self._name(entry), _digest(file, hashed), None))
+            if binary and not (head.startswith(b"#!") or _READ_ANYWAY.search(entry.path)):
+                self.files.append(SkillFile(entry.path, _digest(file) if hashed else None, None))
+            elif self._text_bytes + size > text_limit:
+                return False
             else:
-                data = file.read(min(room, entry.stat().st_size) + 1)
-                if len(data) > room:
-                    return False
-                self._text_bytes += len(data)
+                data = file.read(size)
+                self._text_bytes += size
                 digest = hashlib.sha256(data).hexdigest() if hashed else None
-                self.files.append(SkillFile(self._name(entry), digest, as_text(data)))
-        if binary == UNKNOWN_BINARY and (git := _GIT_DATA.fullmatch(self._name(entry))):
+                self.files.append(SkillFile(entry.path, digest, as_text(data)))
+        if binary == UNKNOWN_BINARY and (git := _GIT_DATA.fullmatch(entry.path)):
             self.unread.append(UnreadFile(git[1], "git history", False))
         elif binary:
             self._skip(entry, binary.name, code=binary.code)
         return True
 
-    def _skip(self, entry: Path, why: str, *, code: bool = True) -> None:
-        self.unread.append(UnreadFile(self._name(entry), why, code))
-
-    def _name(self, entry: Path) -> str:
-        return entry.relative_to(self.root).as_posix()
+    def _skip(self, entry: _Entry, why: str, *, code: bool = True) -> None:
+        self.unread.append(UnreadFile(entry.path, why, code))
 
     def _require(self, within: bool, limit: str) -> None:
         if not within:
@@ -153,9 +181,24 @@ class _Reader:
             )
 
 
-def _digest(file: BinaryIO, wanted: bool) -> str | None:
-    if not wanted:
-        return None
+def _link_target(link: str) -> str | None:
+    """Like `os.path.realpath`, whose work has no bound, but None after too many steps."""
+    real, name = os.path.split(link)
+    names = [name]
+    for step in range(MAX_LINK_STEPS):
+        path = os.path.normpath(os.path.join(real, names.pop()))
+        if step and path == link and not names:
+            return link  # A loop.
+        if os.path.islink(path):
+            names += reversed(Path(os.readlink(path)).parts)
+        else:
+            real = path
+        if not 0 < len(names) <= MAX_LINK_STEPS:
+            break
+    return None if names else real
+
+
+def _digest(file: BinaryIO) -> str:
     digest = hashlib.sha256()
     while block := file.read(2**20):
         digest.update(block)

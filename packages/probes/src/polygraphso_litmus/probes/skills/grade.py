@@ -1,10 +1,7 @@
-"""A skill's grade: read the folder, scan every file, apply the rubric."""
+"""A skill's grade, as a pure function of its files."""
 
-import asyncio
 from collections.abc import Sequence
-
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import TYPE_CHECKING
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.findings import Finding
@@ -23,12 +20,9 @@ from polygraphso_litmus.core.version import (
 )
 from polygraphso_litmus.probes.advisories.types import Judge
 from polygraphso_litmus.probes.skills.content_hash import NO_HASH, hash_files
-from polygraphso_litmus.probes.skills.folder import SkillFolder, read_folder
-from polygraphso_litmus.probes.skills.quality import SkillQuality, assess_quality
+from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.rules import category_of
 from polygraphso_litmus.probes.skills.scan import Scan, scan_skill
-from polygraphso_litmus.probes.skills.target import Located, locate
-from polygraphso_litmus.probes.skills.text_file import plain_lines
 
 _DISCLAIMER = (
     "A static reading of these exact files. Nothing was run, and what the skill fetches later "
@@ -37,30 +31,10 @@ _DISCLAIMER = (
 _NAMED = 5
 
 
-class SkillResult(Struct, frozen=True):
-    safety: SkillBundle
-    quality: SkillQuality
-    text: str  # Of SKILL.md, for the advisory judge.
-
-
-async def grade_skill(target: str, settings: Settings, judge: Judge | None = None) -> SkillResult:
-    """Grade a folder, a SKILL.md, or a GitHub ref or URL. Raises LitmusError.
-
-    A judge is asked once the grade is settled, and its report goes to `quality.judged`.
-    """
-    async with locate(target, settings) as located:
-        result = await asyncio.to_thread(_grade, located, settings.timestamp())
-    if judge is None or not result.text:
-        return result
-
-    from polygraphso_litmus.probes.advisories.judge import judge_skill
-
-    judged = await judge_skill(result.text, judge)
-    return replace(result, quality=replace(result.quality, judged=judged))
-
-
-def _grade(located: Located, ran_at: str) -> SkillResult:
-    folder = read_folder(located.folder)
+def grade_folder(
+    folder: SkillFolder, skill_ref: str, commit: str | None, ran_at: str
+) -> SkillBundle:
+    """Raises TargetError if the folder has a SKILL.md that was not read."""
     if folder.manifest:
         scan = scan_skill(folder)
         unread = [*folder.unread, *scan.unread]
@@ -70,11 +44,11 @@ def _grade(located: Located, ran_at: str) -> SkillResult:
         categories = [SkillCategory("S-01", "skipped", [], _why_no_manifest(folder))]
     grade, rationale = grade_skill_categories(categories)
     reason = categories[-1].reason
-    safety = SkillBundle(
+    return SkillBundle(
         schema_version=SKILL_BUNDLE_SCHEMA_VERSION,
         methodology_version=SKILL_METHODOLOGY_VERSION,
-        skill_ref=located.skill_ref,
-        resolved_ref=located.commit,
+        skill_ref=skill_ref,
+        resolved_ref=commit,
         content_hash=hash_files(folder.files) if folder.manifest else NO_HASH,
         ran_at=ran_at,
         harness=SkillHarness("polygraphso-litmus", VERSION, "none"),
@@ -85,8 +59,6 @@ def _grade(located: Located, ran_at: str) -> SkillResult:
         grade_rationale=f"{rationale} {reason}" if reason else rationale,
         disclaimer=_DISCLAIMER,
     )
-    text = plain_lines(folder.manifest.text or "") if folder.manifest else ""
-    return SkillResult(safety, assess_quality(folder, text, safety), text)
 
 
 def _category(code: str, scan: Scan, unread: Sequence[UnreadFile]) -> SkillCategory:
@@ -118,3 +90,14 @@ def _why_no_manifest(folder: SkillFolder) -> str:
 def _some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
+
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.probes.skill_harness import SkillResult
+
+
+async def grade_skill(target: str, settings: Settings, judge: Judge | None = None) -> "SkillResult":
+    """Moved to `skill_harness`."""
+    from polygraphso_litmus.probes import skill_harness
+
+    return await skill_harness.grade_skill(target, settings, judge)
