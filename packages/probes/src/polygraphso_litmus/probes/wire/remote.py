@@ -43,13 +43,15 @@ class Remote:
         return list(self._endpoint.secrets)
 
     @asynccontextmanager
-    async def connect(self, *, capable: bool = False) -> AsyncIterator[Client]:
+    async def connect(
+        self, *, capable: bool = False, stateless: bool = False
+    ) -> AsyncIterator[Client]:
         """A new connection. Nothing is sent before its handshake."""
         async with GuardedTransport(self._settings) as transport:
             streamable = StreamablePeer(self._endpoint, transport, self._renew)
             legacy = LegacySsePeer(self._endpoint, transport, self._renew)
             try:
-                yield _RemoteClient(streamable, legacy, self._identity, capable)
+                yield _RemoteClient(streamable, legacy, self._identity, capable, stateless)
             finally:
                 await streamable.close()
                 await legacy.close()
@@ -59,11 +61,18 @@ class _RemoteClient:
     """Implements `interface.Client` over whichever transport the server speaks."""
 
     def __init__(
-        self, streamable: StreamablePeer, legacy: LegacySsePeer, identity: ClientInfo, capable: bool
+        self,
+        streamable: StreamablePeer,
+        legacy: LegacySsePeer,
+        identity: ClientInfo,
+        capable: bool,
+        stateless: bool,
     ) -> None:
         self._streamable = streamable
         self._legacy = legacy
-        self._client_of = partial(ProbingClient, identity=identity, capable=capable)
+        self._client_of = partial(
+            ProbingClient, identity=identity, capable=capable, stateless=stateless
+        )
         self._client = self._client_of(streamable)
 
     @property
