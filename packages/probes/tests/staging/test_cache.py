@@ -7,8 +7,8 @@ import pytest
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.staging.cache import Contents, Recipe, StageCache
 from polygraphso_litmus.probes.staging.interface import Dependency, Hint
-from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.registry_hosts import read_hosts
+from polygraphso_litmus.probes.staging.starts import Start
 
 SAMPLES = Path(__file__).parents[4] / "tests" / "samples"
 RECIPE = Recipe(

@@ -8,8 +8,8 @@ from packaging.requirements import Requirement
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import ServerRef
-from polygraphso_litmus.probes.staging.launch import best_first
 from polygraphso_litmus.probes.staging.stage import check_target
+from polygraphso_litmus.probes.staging.starts import best_first
 from polygraphso_litmus.probes.staging.targets import is_index_requirement, parse_target
 
 

@@ -1,1 +1,1 @@
-"""Getting a target ready to launch, without running its code where there is network."""
+"""Getting a target ready to staged, without running its code where there is network."""

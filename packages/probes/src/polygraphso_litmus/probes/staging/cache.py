@@ -24,7 +24,7 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.probes.staging.interface import Dependency, Hint
-from polygraphso_litmus.probes.staging.launch import Start
+from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.untrusted import names_inside, remove, size_of
 
 STAGE_FORMAT_VERSION = 1

@@ -3,8 +3,8 @@
 import re
 import shlex
 
+from polygraphso_litmus.probes.staging.known_imports import PYTHON_PACKAGE_OF
 from polygraphso_litmus.probes.staging.node.imports import package_in
-from polygraphso_litmus.probes.staging.well_known import PYTHON_PACKAGE_OF
 
 _PYTHON_MODULE = re.compile(r"No module named '?([A-Za-z_][\w.]{0,199})", re.ASCII)
 _NODE_SPECIFIER = re.compile(r"Cannot find (?:module|package) '([^'\n]{1,500})'")

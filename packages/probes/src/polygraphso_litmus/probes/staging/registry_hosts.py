@@ -13,9 +13,9 @@ from polygraphso_litmus.core.files import write_atomically
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.probes.sandbox.interface import Step
 from polygraphso_litmus.probes.staging.cache import digest
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.registry_config import host_of
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 HOSTS_FORMAT_VERSION = 1
 _ASKING_SECONDS = 20
@@ -27,8 +27,8 @@ class KnownHosts(Record, frozen=True):
     complete: bool  # False if a tool gave no answer, so that it is asked again.
 
 
-def known_hosts(workshop: Workshop) -> KnownHosts:
-    return read_hosts(_path(workshop))
+def known_hosts(context: StagingContext) -> KnownHosts:
+    return read_hosts(_path(context))
 
 
 def read_hosts(path: Path) -> KnownHosts:
@@ -38,17 +38,17 @@ def read_hosts(path: Path) -> KnownHosts:
         return KnownHosts(HOSTS_FORMAT_VERSION, [], False)
 
 
-async def ask_for_hosts(workshop: Workshop) -> Sequence[str]:
-    known = known_hosts(workshop)
+async def ask_for_hosts(context: StagingContext) -> Sequence[str]:
+    known = known_hosts(context)
     if known.complete:
         return known.hosts
     uv = ["uv", "pip", "compile", "--no-config", "--no-cache", "--no-build", "--python", "python3"]
-    config = workshop.uv_config
+    config = context.uv_config
     with temporary_folder() as folder:
         folder.chmod(0o755)
         (folder / "nothing.in").touch()
         (folder / "any.in").write_text("pip")  # Any package shows where the files are.
-        mount, there = workshop.mount(folder, "/srv/work")
+        mount, there = context.mount(folder, "/srv/work")
         steps = [
             # Without the user's settings, the tools name the public registries.
             Step(argv=["npm", "config", "get", "registry"]),
@@ -60,26 +60,26 @@ async def ask_for_hosts(workshop: Workshop) -> Sequence[str]:
                 network=True,
             ),
         ]
-        answers = await asyncio.gather(*(_urls_from(workshop, step, there) for step in steps))
-    urls = [*config.urls, *workshop.npm_config.urls, *(url for found in answers for url in found)]
+        answers = await asyncio.gather(*(_urls_from(context, step, there) for step in steps))
+    urls = [*config.urls, *context.npm_config.urls, *(url for found in answers for url in found)]
     hosts = sorted({*known.hosts, *filter(None, map(host_of, urls))})
     with suppress(LitmusError):
         answer = KnownHosts(HOSTS_FORMAT_VERSION, hosts, all(answers))
-        write_atomically(_path(workshop), msgspec.json.encode(answer).decode())
+        write_atomically(_path(context), msgspec.json.encode(answer).decode())
     return hosts
 
 
-async def _urls_from(workshop: Workshop, step: Step, folder: str) -> list[str]:
+async def _urls_from(context: StagingContext, step: Step, folder: str) -> list[str]:
     bounded = msgspec.structs.replace(
         step, cwd=folder if step.mounts else None, timeout=_ASKING_SECONDS
     )
     try:
-        result = await workshop.backend.run_step(bounded)
+        result = await context.backend.run_step(bounded)
     except LitmusError:  # A machine need not have both tools.
         return []
     return re.findall(r"""https?://[^\s"']+""", result.stdout) if result.exit_code == 0 else []
 
 
-def _path(workshop: Workshop) -> Path:
-    name = digest(HOSTS_FORMAT_VERSION, workshop.npm_config.urls, workshop.uv_config.urls)
-    return workshop.settings.cache_dir / "registries" / f"{name}.json"
+def _path(context: StagingContext) -> Path:
+    name = digest(HOSTS_FORMAT_VERSION, context.npm_config.urls, context.uv_config.urls)
+    return context.settings.cache_dir / "registries" / f"{name}.json"

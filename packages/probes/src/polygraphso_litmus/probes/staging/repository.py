@@ -12,15 +12,19 @@ from polygraphso_litmus.core.errors import ConsentError, SandboxError, StagingEr
 from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging import github
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
-from polygraphso_litmus.probes.staging.node.commands import launch_stage
+from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.manifest import starts_of
 from polygraphso_litmus.probes.staging.node.repository import build_node_project
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
 from polygraphso_litmus.probes.staging.python import environment
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
-from polygraphso_litmus.probes.staging.python.repository import build_python_project, launch_built
+from polygraphso_litmus.probes.staging.python.repository import (
+    build_python_project,
+    staged_from_build,
+)
 from polygraphso_litmus.probes.staging.python.source import main_file
 from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import (
@@ -30,48 +34,49 @@ from polygraphso_litmus.probes.staging.untrusted import (
     text_inside,
     walk,
 )
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
-_MARKS = {"node": ("package.json",), "python": PROJECT_FILES}
+_MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
 
 
-async def stage_repository(workshop: Workshop, ref: ServerRef, build: bool) -> Staged:
-    if workshop.backend.kind == "host":
+async def stage_repository(context: StagingContext, ref: ServerRef, build: bool) -> Staged:
+    if context.backend.kind == "host":
         raise ConsentError(
             "A GitHub target is built from source, so it never runs on the host.",
             "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
         )
-    options = workshop.options
+    options = context.options
     recipes = {}
-    for runtime in _MARKS:
+    for runtime in _MANIFESTS:
         with suppress(SandboxError):  # The repository may not need this one.
-            inputs = (options.entry, sorted(options.requirements), workshop.settings.github_url)
-            recipes[runtime] = await workshop.recipe(runtime, ref.key, *inputs)
-    stage = await workshop.or_newest_cached(
-        list(recipes.values()), ref.version, lambda: _find_or_build(workshop, ref, recipes)
+            inputs = (options.entry, sorted(options.requirements), context.settings.github_url)
+            recipes[runtime] = await context.recipe(runtime, ref.key, *inputs)
+    stage = await context.or_newest_cached(
+        list(recipes.values()), ref.version, lambda: _find_or_build(context, ref, recipes)
     )
     if stage.label.recipe.runtime.startswith("python"):
-        return workshop.describe(launch_built(workshop, stage), stage, ref)
+        return context.describe(staged_from_build(context, stage), stage, ref)
     if build:
-        stage = await with_scripts_run(workshop, stage)
-    return workshop.describe(await launch_stage(workshop, stage, stage.contents.starts), stage, ref)
+        stage = await with_scripts_run(context, stage)
+    return context.describe(await staged_from(context, stage, stage.contents.starts), stage, ref)
 
 
-async def _find_or_build(workshop: Workshop, ref: ServerRef, recipes: dict[str, Recipe]) -> Stage:
-    where = (ref.owner or "", ref.name, ref.version, workshop.settings)
-    timeout = workshop.options.install_timeout
+async def _find_or_build(
+    context: StagingContext, ref: ServerRef, recipes: dict[str, Recipe]
+) -> Stage:
+    where = (ref.owner or "", ref.name, ref.version, context.settings)
+    timeout = context.options.install_timeout
     commit = ref.version or ""
     if not github.COMMIT.fullmatch(commit):
-        workshop.say(f"Asking for the commit of {ref}")
+        context.report(f"Asking for the commit of {ref}")
         commit = await github.current_commit(*where, timeout)
     for recipe in recipes.values():
-        if stage := workshop.find(replace(recipe, version=commit)):
+        if stage := context.find(replace(recipe, version=commit)):
             return stage
-    workshop.say(f"Fetching {ref}")
+    context.report(f"Fetching {ref}")
     async with github.checkout(*where, timeout) as tree:
         await asyncio.to_thread(_remove_outward_links, tree.folder)
-        runtime, project = _choose_project(tree.folder, ref, workshop.options.entry)
-        await workshop.backend.runtime_id(runtime)  # It says how to get a missing one.
+        runtime, project = _choose_project(tree.folder, ref, context.options.entry)
+        await context.backend.runtime_id(runtime)  # It says how to get a missing one.
         recipe = replace(recipes[runtime], version=tree.commit)
 
         async def fill(draft: Draft) -> Contents:
@@ -80,15 +85,15 @@ async def _find_or_build(workshop: Workshop, ref: ServerRef, recipes: dict[str, 
                 shutil.copytree, tree.folder, copy, symlinks=True, dirs_exist_ok=True
             )
             builder = build_node_project if runtime == "node" else build_python_project
-            contents = await builder(workshop, draft, replace(project, root=copy), ref.package)
+            contents = await builder(context, draft, replace(project, root=copy), ref.package)
             if not contents.starts:
-                raise _nothing_to_start(tree.folder, ref, workshop.options.entry)
+                raise _nothing_to_start(tree.folder, ref, context.options.entry)
             return replace(contents, version=tree.commit)
 
         if runtime == "node":
-            return await workshop.find_or_make(recipe, fill)
+            return await context.find_or_make(recipe, fill)
         python = declared_by_project(tree.folder, project.folder).python
-        return await environment.find_or_make(workshop, recipe, fill, python)
+        return await environment.find_or_make(context, recipe, fill, python)
 
 
 def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str, Project]:
@@ -104,8 +109,8 @@ def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str,
             return runtime, Project(root, _real_folder(root, str(path)), None)
         raise _nothing_to_start(root, ref, entry)
     runtime = "python" if path.suffix in PYTHON_SUFFIXES else "node"
-    marked = (one for one in map(str, path.parents) if _has_mark(root, one, runtime))
-    folder = next(marked, None)
+    nearest = (one for one in map(str, path.parents) if _has_manifest(root, one, runtime))
+    folder = next(nearest, None)
     if folder is None and not file_inside(root, str(path)):
         raise _nothing_to_start(root, ref, entry)
     real = PurePosixPath(_real_folder(root, folder or "."))
@@ -117,10 +122,10 @@ def _language_of(root: Path, folder: str) -> str | None:
 
     def mentions_sdk(runtime: str) -> bool:
         words = ("@modelcontextprotocol/s", '"fastmcp"') if runtime == "node" else ("mcp",)
-        texts = [text_inside(root, f"{folder}/{mark}") or "" for mark in _MARKS[runtime]]
+        texts = [text_inside(root, f"{folder}/{name}") or "" for name in _MANIFESTS[runtime]]
         return any(word in text for text in texts for word in words)
 
-    present = [runtime for runtime in _MARKS if _has_mark(root, folder, runtime)]
+    present = [runtime for runtime in _MANIFESTS if _has_manifest(root, folder, runtime)]
     return max(present, key=mentions_sdk, default=None)
 
 
@@ -131,8 +136,8 @@ def _language_of_main_file(root: Path, folder: str) -> str | None:
     return "node" if starts_of(root, folder, or_source=True) else None
 
 
-def _has_mark(root: Path, folder: str, runtime: str) -> bool:
-    return any(file_inside(root, f"{folder}/{mark}") for mark in _MARKS[runtime])
+def _has_manifest(root: Path, folder: str, runtime: str) -> bool:
+    return any(file_inside(root, f"{folder}/{name}") for name in _MANIFESTS[runtime])
 
 
 def _real_folder(root: Path, folder: str) -> str:

@@ -10,10 +10,10 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint, Staged
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
 from polygraphso_litmus.probes.staging.targets import parse_target
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _NO_SCRIPTS_ON_HOST = Hint(
     "build", "Its install scripts were left out. They run only without --unsafe-host-exec."
@@ -39,9 +39,9 @@ async def stage(
     With `build`, the install scripts that `Staged.unbuilt` lists are run, offline.
     """
     parsed = parse_target(target, options)
-    workshop = Workshop(backend, options, settings, progress)
-    staged = await _stage(workshop, parsed, build)
-    hosts = await ask_for_hosts(workshop) if workshop.fetched else known_hosts(workshop).hosts
+    context = StagingContext(backend, options, settings, progress)
+    staged = await _stage(context, parsed, build)
+    hosts = await ask_for_hosts(context) if context.fetched else known_hosts(context).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]
     hints = list(staged.hints)
@@ -54,9 +54,9 @@ async def stage(
         server_ref=target if isinstance(parsed, Path) else parsed.key,
         relocated_arguments=moved,
         registry_hosts=hosts,
-        notices=workshop.notices,
+        notices=context.notices,
         hints=[replace(hint, text=visible(hint.text, 500)) for hint in hints],
-        leases=workshop.stages,
+        leases=context.stages,
     )
 
 
@@ -65,23 +65,25 @@ async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:
 
     Staging a file with no dependencies runs no tool, so on a new cache nobody has asked yet.
     """
-    return list(await ask_for_hosts(Workshop(backend, RunOptions(), settings, ignore_progress)))
+    return list(
+        await ask_for_hosts(StagingContext(backend, RunOptions(), settings, ignore_progress))
+    )
 
 
-async def _stage(workshop: Workshop, target: Path | ServerRef, build: bool) -> Staged:
+async def _stage(context: StagingContext, target: Path | ServerRef, build: bool) -> Staged:
     # Only the code for this kind of target is loaded.
     if isinstance(target, Path):
         from polygraphso_litmus.probes.staging.local.target import stage_local
 
-        return await stage_local(workshop, target, build)
+        return await stage_local(context, target, build)
     if target.registry == "npm":
         from polygraphso_litmus.probes.staging.node.published import stage_npm
 
-        return await stage_npm(workshop, target, build)
+        return await stage_npm(context, target, build)
     if target.registry == "pypi":
         from polygraphso_litmus.probes.staging.python.published import stage_pypi
 
-        return await stage_pypi(workshop, target)
+        return await stage_pypi(context, target)
     from polygraphso_litmus.probes.staging.repository import stage_repository
 
-    return await stage_repository(workshop, target, build)
+    return await stage_repository(context, target, build)

@@ -1,6 +1,6 @@
 """Signing in to a remote target in the user's browser, through the MCP SDK. Import it late.
 
-The tokens stay in memory, and every OAuth request passes the address guard.
+The tokens stay in memory, and every OAuth request passes the address filter.
 """
 
 import asyncio
@@ -27,8 +27,8 @@ from mcp.client.oauth import (
 from polygraphso_litmus.core.errors import LitmusError, SignInRequiredError
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.wire.address_filter import FilteredTransport
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
-from polygraphso_litmus.probes.wire.guard import GuardedTransport
 
 _OTHERWISE = 'You can instead give a token with LITMUS_BEARER, --bearer or --header "Name: value".'
 
@@ -47,9 +47,9 @@ class BrowserSignIn:
         self._user = BrowserAuth(
             client_name,
             server_settings={self._url: allowed},
-            steps=_GuardedSteps(settings),
+            steps=_FilteredSteps(settings),
             http_client_factory=lambda: httpx2.AsyncClient(
-                transport=_GuardedBridge(settings), trust_env=False
+                transport=_TransportBridge(settings), trust_env=False
             ),
         ).for_server(self._url)
 
@@ -113,7 +113,7 @@ def _explained(error: OAuthError | LitmusError) -> tuple[str, str]:
     return str(error).partition(". ")[0], _OTHERWISE
 
 
-class _GuardedSteps(OAuthSteps):
+class _FilteredSteps(OAuthSteps):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
@@ -121,15 +121,15 @@ class _GuardedSteps(OAuthSteps):
         """The browser dials the authorization endpoint, so it is judged before it is opened."""
         discovery = await super().discover(ctx)
         if url := discovery.authorization_server.authorization_endpoint:
-            await GuardedTransport(self._settings).admit(httpx.URL(url))
+            await FilteredTransport(self._settings).admit(httpx.URL(url))
         return discovery
 
 
-class _GuardedBridge(httpx2.AsyncBaseTransport):
+class _TransportBridge(httpx2.AsyncBaseTransport):
     """The SDK is built on httpx2. This hands its requests to litmus's own transport."""
 
     def __init__(self, settings: Settings) -> None:
-        self._transport = GuardedTransport(settings)
+        self._transport = FilteredTransport(settings)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         ours = httpx.Request(

@@ -10,9 +10,9 @@ from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.probes.wire.address_filter import FilteredTransport
 from polygraphso_litmus.probes.wire.client import ProbingClient
 from polygraphso_litmus.probes.wire.endpoint import Endpoint
-from polygraphso_litmus.probes.wire.guard import GuardedTransport
 from polygraphso_litmus.probes.wire.http_peer import Renew
 from polygraphso_litmus.probes.wire.interface import Client, Reply
 from polygraphso_litmus.probes.wire.legacy_sse import LegacySsePeer
@@ -47,7 +47,7 @@ class Remote:
         self, *, capable: bool = False, stateless: bool = False
     ) -> AsyncIterator[Client]:
         """A new connection. Nothing is sent before its handshake."""
-        async with GuardedTransport(self._settings) as transport:
+        async with FilteredTransport(self._settings) as transport:
             streamable = StreamablePeer(self._endpoint, transport, self._renew)
             legacy = LegacySsePeer(self._endpoint, transport, self._renew)
             try:

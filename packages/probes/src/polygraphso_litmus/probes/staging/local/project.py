@@ -10,19 +10,19 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint
-from polygraphso_litmus.probes.staging.launch import APP
 from polygraphso_litmus.probes.staging.local.secrets import MAX_PROJECT_FILES, files_to_hide
 from polygraphso_litmus.probes.staging.registry_config import home_folder
+from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, text_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
 _SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
 # The secret files that a server is likely to miss.
 _SETTINGS = re.compile(r"\.env|credential|\.(?:key|pem)$")
 _OUTWARD = re.compile(r"""sys\.path\.(?:insert|append)|["']\.\./""")
-_WORKSPACE_MARKS = {
+_WORKSPACE_SIGNS = {
     "package.json": '"workspaces"',
     "pnpm-workspace.yaml": "packages",
     "pyproject.toml": "[tool.uv.workspace]",
@@ -42,12 +42,12 @@ class Project(Struct, frozen=True):
     script: str | None = None  # The bin or console script to start, where there is no `entry`.
     is_shared: bool = False  # `root` holds unrelated things, so only single files are mounted.
 
-    def view(self, workshop: Workshop, files: Sequence[str], keep: str | None) -> View:
+    def view(self, context: StagingContext, files: Sequence[str], keep: str | None) -> View:
         """`files` are the ones it cannot run without; `keep` is the installed packages it uses."""
-        whole, path = workshop.mount(self.root, APP)
-        if workshop.backend.kind == "host":
+        whole, path = context.mount(self.root, APP)
+        if context.backend.kind == "host":
             return View([whole], path, [])
-        cache = workshop.settings.cache_dir.resolve()
+        cache = context.settings.cache_dir.resolve()
         found = None if self.is_shared else files_to_hide(self.root, keep, cache)
         if found is None and keep:
             raise UsageError(
@@ -80,26 +80,28 @@ class Project(Struct, frozen=True):
 
 
 def find_project(
-    workshop: Workshop, given: Path, path: Path, marks: Sequence[str], script: str | None
+    context: StagingContext, given: Path, path: Path, manifests: Sequence[str], script: str | None
 ) -> Project:
-    """The nearest folder with one of `marks`, within the repository; else the file's own.
+    """The nearest folder with one of `manifests`, within the repository; else the file's own.
 
     `path` is the target that the user has `given`, or what --entry picks inside it.
     """
-    places = _places_above(path if path.is_dir() else path.parent, _shared_folders(workshop))
+    places = _places_above(path if path.is_dir() else path.parent, _shared_folders(context))
     if not places:
         if path.is_dir():
             raise UsageError(f"{path} is not a project folder.", "Give the server's entry file.")
         return Project(path.parent, ".", path.name, is_shared=True)
-    marked = next((one for one in places if any(os.path.isfile(one / m) for m in marks)), None)
+    with_manifest = next(
+        (one for one in places if any(os.path.isfile(one / m) for m in manifests)), None
+    )
     # A package's files import each other through the folder that holds the package.
     unpackaged = (one for one in places if not os.path.isfile(one / "__init__.py"))
-    project = marked or next(unpackaged, places[0])
+    project = with_manifest or next(unpackaged, places[0])
     outer = places[places.index(project) + 1 :]
     root = next((one for one in outer if _holds(one, project)), project)
     if given in outer:
         root = min(root, given)  # The outer of the two.
-    if not marked and _reaches_out(path) and os.path.exists(places[-1] / ".git"):
+    if not with_manifest and _reaches_out(path) and os.path.exists(places[-1] / ".git"):
         root = places[-1]
     entry = None if path.is_dir() else path.relative_to(root).as_posix()
     return Project(root, project.relative_to(root).as_posix(), entry, script)
@@ -110,8 +112,8 @@ def entry_advice(folder: Path) -> str:
     projects = {
         project
         for pattern in ("*", "*/*")
-        for mark in ("package.json", "pyproject.toml")
-        for project in folders_matching(folder, pattern, mark)
+        for name in ("package.json", "pyproject.toml")
+        for project in folders_matching(folder, pattern, name)
         if "node_modules" not in project
     }
     advice = "Name the server's file, or its folder in a monorepo, with --entry PATH."
@@ -145,14 +147,14 @@ def _holds(folder: Path, project: Path) -> bool:
     if not is_node and not os.path.isfile(project / "pyproject.toml"):
         return False
     return any(
-        mark in (text_inside(folder, name) or "")
-        for name, mark in _WORKSPACE_MARKS.items()
+        sign in (text_inside(folder, name) or "")
+        for name, sign in _WORKSPACE_SIGNS.items()
         if is_node != (name == "pyproject.toml")
     )
 
 
-def _shared_folders(workshop: Workshop) -> set[Path]:
-    homes = {home_folder(workshop.settings.environ).resolve(), Path(os.path.expanduser("~"))}
+def _shared_folders(context: StagingContext) -> set[Path]:
+    homes = {home_folder(context.settings.environ).resolve(), Path(os.path.expanduser("~"))}
     folders = [Path(tempfile.gettempdir()), *map(Path, _SYSTEM_FOLDERS)]
     for home in homes:
         folders += [home, *home.parents, *(home / name for name in _PERSONAL_FOLDERS)]

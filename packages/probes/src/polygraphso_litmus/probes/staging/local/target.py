@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import find_project
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES
 from polygraphso_litmus.probes.staging.targets import PYTHON_SUFFIXES, entry_suffix
 from polygraphso_litmus.probes.staging.untrusted import inside, names_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 
-async def stage_local(workshop: Workshop, path: Path, build: bool) -> Staged:
-    script, given = workshop.options.entry, path
+async def stage_local(context: StagingContext, path: Path, build: bool) -> Staged:
+    script, given = context.options.entry, path
     if script and _is_file_or_project(path / script):
         path, script = _entry_in(path, script), None
     if not script and all(os.path.isfile(path / name) for name in ("__init__.py", "__main__.py")):
@@ -21,18 +21,18 @@ async def stage_local(workshop: Workshop, path: Path, build: bool) -> Staged:
     if _is_python(path):
         from polygraphso_litmus.probes.staging.python.local import stage_python
 
-        marks = (*PROJECT_FILES, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
-        return await stage_python(workshop, find_project(workshop, given, path, marks, script))
+        manifests = (*PROJECT_FILES, ".venv/pyvenv.cfg", "venv/pyvenv.cfg")
+        return await stage_python(context, find_project(context, given, path, manifests, script))
     from polygraphso_litmus.probes.staging.node.local import stage_node
 
-    project = find_project(workshop, given, path, ["package.json"], script)
-    return await stage_node(workshop, project, build)
+    project = find_project(context, given, path, ["package.json"], script)
+    return await stage_node(context, project, build)
 
 
 def _is_file_or_project(path: Path) -> bool:
     """A console script often shares its name with the folder of its package."""
-    marks = ("package.json", *PROJECT_FILES)
-    return os.path.isfile(path) or any(os.path.isfile(path / mark) for mark in marks)
+    manifests = ("package.json", *PROJECT_FILES)
+    return os.path.isfile(path) or any(os.path.isfile(path / name) for name in manifests)
 
 
 def _entry_in(folder: Path, entry: str) -> Path:

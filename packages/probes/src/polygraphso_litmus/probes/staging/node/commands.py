@@ -7,22 +7,26 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.staging.cache import Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Command, Staged
-from polygraphso_litmus.probes.staging.launch import APP, Start
 from polygraphso_litmus.probes.staging.node.npm import tool_stage
+from polygraphso_litmus.probes.staging.starts import APP, Start
 from polygraphso_litmus.probes.staging.targets import TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import file_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _TSX_VERSION = "4"
 
 
-async def node_version(workshop: Workshop) -> str:
-    return (await workshop.backend.runtime_id("node")).split()[0]
+async def node_version(context: StagingContext) -> str:
+    return (await context.backend.runtime_id("node")).split()[0]
 
 
-async def launch_with_node(
-    workshop: Workshop, root: Path, there: str, starts: Sequence[Start], flags: Sequence[str] = ()
+async def staged_for_node(
+    context: StagingContext,
+    root: Path,
+    there: str,
+    starts: Sequence[Start],
+    flags: Sequence[str] = (),
 ) -> Staged:
     """Commands for `starts` in `root`, which the target sees at `there`, and the tools' mounts."""
     mounts, commands = [], []
@@ -33,8 +37,8 @@ async def launch_with_node(
         elif not start.what.endswith(TYPESCRIPT_SUFFIXES):
             commands.append(Command(["node", *flags, path], f"node {start.what}"))
         else:
-            tsx = await tool_stage(workshop, "tsx", _TSX_VERSION)
-            mount, tsx_folder = workshop.mount(tsx.files, "/srv/tsx")
+            tsx = await tool_stage(context, "tsx", _TSX_VERSION)
+            mount, tsx_folder = context.mount(tsx.files, "/srv/tsx")
             mounts = [mount]
             loader = file_url(f"{tsx_folder}/node_modules/tsx/dist/loader.mjs")
             # tsx looks for its settings in the working directory, which is not the project.
@@ -47,14 +51,14 @@ async def launch_with_node(
         resolved_version=None,
         commands=commands,
         mounts=mounts,
-        node_version=await node_version(workshop),
+        node_version=await node_version(context),
     )
 
 
-async def launch_stage(workshop: Workshop, stage: Stage, starts: Sequence[Start]) -> Staged:
-    mount, there = workshop.mount(stage.files, APP)
-    launch = await launch_with_node(workshop, stage.files, there, starts)
-    return replace(launch, mounts=[mount, *launch.mounts])
+async def staged_from(context: StagingContext, stage: Stage, starts: Sequence[Start]) -> Staged:
+    mount, there = context.mount(stage.files, APP)
+    staged = await staged_for_node(context, stage.files, there, starts)
+    return replace(staged, mounts=[mount, *staged.mounts])
 
 
 def file_url(path: str) -> str:

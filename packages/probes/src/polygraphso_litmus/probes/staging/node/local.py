@@ -12,17 +12,19 @@ from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.jsontext import JsonObject, parse_json
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage, digest
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint, Staged
-from polygraphso_litmus.probes.staging.launch import APP, NODE_MODULES, Start
+from polygraphso_litmus.probes.staging.known_imports import NPM_PACKAGE
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node import manifest, npm
-from polygraphso_litmus.probes.staging.node.commands import file_url, launch_with_node, node_version
+from polygraphso_litmus.probes.staging.node.commands import file_url, node_version, staged_for_node
 from polygraphso_litmus.probes.staging.node.imports import (
     Imports,
     imports_of,
     uses_module_syntax,
 )
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.starts import APP, NODE_MODULES, Start
 from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
@@ -30,8 +32,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     table,
     text_inside,
 )
-from polygraphso_litmus.probes.staging.well_known import NPM_PACKAGE
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
 _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
@@ -39,40 +39,40 @@ _RESOLVE_HOOK = """export const resolve = (name, context, next) =>
   next(name, context).catch(() => next(name, {...context, parentURL: %s}))"""
 
 
-async def stage_node(workshop: Workshop, project: Project, build: bool) -> Staged:
+async def stage_node(context: StagingContext, project: Project, build: bool) -> Staged:
     root = project.root
     declared = _read_manifest(root, project.folder)
     starts = _starts(project)
     imports = imports_of(root, [start.what for start in starts])
-    extra = npm_requirements(workshop.options.requirements)
+    extra = npm_requirements(context.options.requirements)
     wanted = _wanted_packages(declared, imports)
-    is_installed = not extra and _is_installed(workshop, project, wanted, imports)
+    is_installed = not extra and _is_installed(context, project, wanted, imports)
     stage = None
     if not is_installed and (imports.packages or imports.dynamic or extra):
-        stage = await _packages(workshop, project, declared, wanted, extra)
-        stage = await with_scripts_run(workshop, stage) if stage and build else stage
+        stage = await _packages(context, project, declared, wanted, extra)
+        stage = await with_scripts_run(context, stage) if stage and build else stage
 
     files = [*imports.files, *filter(None, [file_inside(root, "package.json")])]
-    view = project.view(workshop, files, keep="node_modules" if is_installed else None)
-    on_host = workshop.backend.kind == "host"
+    view = project.view(context, files, keep="node_modules" if is_installed else None)
+    on_host = context.backend.kind == "host"
     flags = _host_flags(stage) if stage and on_host else []
-    launch = await launch_with_node(workshop, root, view.path, starts, flags)
-    mounts = [*view.mounts, *launch.mounts]
+    staged = await staged_for_node(context, root, view.path, starts, flags)
+    mounts = [*view.mounts, *staged.mounts]
     if stage:
         mounts.append(Mount(stage.files / "node_modules", NODE_MODULES))
-    hints = manifest.engine_hints(declared, await node_version(workshop))
-    if not declared and _needs_module_mark(root, starts[0].what):
+    hints = manifest.engine_hints(declared, await node_version(context))
+    if not declared and _needs_esm_manifest(root, starts[0].what):
         if on_host:  # Nothing can be put above its folder there.
             hints.append(Hint("runtime", 'Put {"type": "module"} in a package.json beside it.'))
         else:
-            mounts.append(await _module_mark(workshop))
+            mounts.append(await _esm_manifest(context))
     contents = stage.contents if stage else Contents()
     if is_installed:
         contents = Contents(dependencies=manifest.installed_in(root, project.folder, ".")[0])
     env = {"NODE_PATH": str(stage.files / "node_modules")} if stage and on_host else {}
     return replace(
-        launch,
-        commands=[replace(one, env={**one.env, **env}) for one in launch.commands],
+        staged,
+        commands=[replace(one, env={**one.env, **env}) for one in staged.commands],
         mounts=mounts,
         package_names=re.findall(r"[^@/]+", string_table(declared).get("name", "")[:214]),
         declared_egress=manifest.declared_egress(declared),
@@ -113,10 +113,10 @@ def _wanted_packages(declared: JsonObject, imports: Imports) -> dict[str, str]:
 
 
 def _is_installed(
-    workshop: Workshop, project: Project, wanted: dict[str, str], imports: Imports
+    context: StagingContext, project: Project, wanted: dict[str, str], imports: Imports
 ) -> bool:
     """Whether the project's own node_modules will do. Native modules only fit their own system."""
-    if project.is_shared or (workshop.backend.kind == "docker" and sys.platform != "linux"):
+    if project.is_shared or (context.backend.kind == "docker" and sys.platform != "linux"):
         return False
     places = (PurePosixPath(project.folder), *PurePosixPath(project.folder).parents)
     present = [
@@ -127,7 +127,7 @@ def _is_installed(
 
 
 async def _packages(
-    workshop: Workshop,
+    context: StagingContext,
     project: Project,
     declared: JsonObject,
     wanted: dict[str, str],
@@ -143,7 +143,7 @@ async def _packages(
             )
     listed = {name for field in _DEPENDENCY_FIELDS for name in table(declared, field)}
     if guessed := [name for name in wanted if name not in listed and name not in extra]:
-        workshop.notice(f"It declares no dependencies, so it is given {', '.join(guessed)}.")
+        context.notice(f"It declares no dependencies, so it is given {', '.join(guessed)}.")
     kept = {key: table(declared, key) for key in ("optionalDependencies", "overrides")}
     package = {**kept, "dependencies": wanted}
     locks = {name: text_inside(project.root, f"{project.folder}/{name}") for name in _LOCK_FILES}
@@ -153,7 +153,7 @@ async def _packages(
         npm.write_manifest(draft.files, package, extra)
         for name, text in locks.items():
             (draft.files / name).write_text(text or "", encoding="utf-8")
-        await npm.install(workshop, draft, "its dependencies")
+        await npm.install(context, draft, "its dependencies")
         for name in locks:  # They may hold credentials.
             (draft.files / name).unlink(missing_ok=True)
         (draft.files / "node_modules").mkdir(exist_ok=True)
@@ -161,21 +161,21 @@ async def _packages(
         return Contents(dependencies=dependencies, unbuilt=unbuilt)
 
     inputs = (package, sorted(extra.items()), digest(locks))
-    recipe = await workshop.recipe("node", "local Node dependencies", *inputs)
-    return await workshop.find_or_make(recipe, fill)
+    recipe = await context.recipe("node", "local Node dependencies", *inputs)
+    return await context.find_or_make(recipe, fill)
 
 
-def _needs_module_mark(root: Path, entry: str) -> bool:
+def _needs_esm_manifest(root: Path, entry: str) -> bool:
     """With no package.json, tsx and older Nodes take a file for CommonJS, which cannot await."""
     return entry.endswith((".js", ".ts")) and uses_module_syntax(text_inside(root, entry) or "")
 
 
-async def _module_mark(workshop: Workshop) -> Mount:
+async def _esm_manifest(context: StagingContext) -> Mount:
     async def fill(draft: Draft) -> Contents:
         npm.write_manifest(draft.files, {"type": "module"}, {})
         return Contents()
 
-    stage = await workshop.find_or_make(await workshop.recipe("node", "tool module mark"), fill)
+    stage = await context.find_or_make(await context.recipe("node", "tool module mark"), fill)
     return Mount(stage.files / "package.json", f"{PurePosixPath(APP).parent}/package.json")
 
 

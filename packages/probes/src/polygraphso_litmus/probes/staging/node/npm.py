@@ -10,11 +10,11 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import UnreachableError
-from polygraphso_litmus.probes.staging.launch import APP
+from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
 TOOL = "/srv/tool"
@@ -53,15 +53,15 @@ _NO_NETWORK = re.compile(
 )
 
 
-async def resolve(workshop: Workshop, package: str, wanted: str) -> str:
+async def resolve(context: StagingContext, package: str, wanted: str) -> str:
     """The exact version that a tag or a partial version stands for now."""
     spec = f"{package}@{wanted}"
-    workshop.say(f"Asking the registry for {spec}")
-    result = await workshop.run(
+    context.report(f"Asking the registry for {spec}")
+    result = await context.run(
         f"Looking up {spec}",
         ["npm", "view", "--json", "--loglevel=error", "--", spec, "version"],
-        env=_fetching_env(workshop),
-        registry=workshop.npm_config,
+        env=_fetching_env(context),
+        registry=context.npm_config,
     )
     if result.exit_code:
         raise explain(result, spec)
@@ -85,14 +85,14 @@ def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str])
 
 
 async def install(
-    workshop: Workshop, draft: Draft, what: str, folder: str = ".", *, dev: bool = False
+    context: StagingContext, draft: Draft, what: str, folder: str = ".", *, dev: bool = False
 ) -> None:
     """Install what the package.json in the draft asks for, honouring a lock file beside it."""
     argv = ["npm", "install", "--prefix=.", *_INSTALL_FLAGS, "--no-save"]
     argv.append("--include=dev" if dev else "--omit=dev")
-    result = await fetch(workshop, draft, what, argv, folder)
+    result = await fetch(context, draft, what, argv, folder)
     if result.exit_code and "ERESOLVE" in result.log:
-        result = await fetch(workshop, draft, what, [*argv, "--legacy-peer-deps"], folder)
+        result = await fetch(context, draft, what, [*argv, "--legacy-peer-deps"], folder)
     if result.exit_code:
         raise explain(result, what)
     # It lists download addresses, which may hold the user's credentials.
@@ -101,7 +101,7 @@ async def install(
 
 
 async def fetch(
-    workshop: Workshop,
+    context: StagingContext,
     draft: Draft,
     what: str,
     argv: Sequence[str],
@@ -109,31 +109,31 @@ async def fetch(
     tool: Stage | None = None,
 ) -> StepResult:
     """Run a package manager in the draft, with network. `tool` holds it unless it is npm."""
-    workshop.say(f"Installing {what}")
-    workshop.fetched = True
-    files, there = workshop.mount(draft.files, APP, writable=True)
+    context.report(f"Installing {what}")
+    context.fetched = True
+    files, there = context.mount(draft.files, APP, writable=True)
     mounts = [files, *([Mount(tool.files, TOOL)] if tool else [])]
-    env = _fetching_env(workshop)
-    return await workshop.run(
+    env = _fetching_env(context)
+    return await context.run(
         f"Installing {what}",
         argv,
         mounts,
         cwd=f"{there}/{folder}",
         env=env,
-        registry=workshop.npm_config,
+        registry=context.npm_config,
     )
 
 
-async def tool_stage(workshop: Workshop, package: str, version: str) -> Stage:
+async def tool_stage(context: StagingContext, package: str, version: str) -> Stage:
     """A helper from the registry, such as tsx, staged like any other package."""
 
     async def fill(draft: Draft) -> Contents:
         write_manifest(draft.files, {"dependencies": {package: version}}, {})
-        await install(workshop, draft, package)
+        await install(context, draft, package)
         return Contents()
 
-    return await workshop.find_or_make(
-        await workshop.recipe("node", f"tool {package}", version), fill
+    return await context.find_or_make(
+        await context.recipe("node", f"tool {package}", version), fill
     )
 
 
@@ -174,8 +174,8 @@ def _no_such_version(spec: str) -> StagingError:
     )
 
 
-def _fetching_env(workshop: Workshop) -> dict[str, str]:
-    chosen = {name.lower() for name in workshop.npm_config.env}
+def _fetching_env(context: StagingContext) -> dict[str, str]:
+    chosen = {name.lower() for name in context.npm_config.env}
     defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
     return {**_SETTINGS, **defaults, "NODE_OPTIONS": _START_NO_PROGRAMS}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.staging.cache import Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.node import npm
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
@@ -17,7 +18,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     text_inside,
     walk,
 )
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 WORKSPACE_FILE = "pnpm-workspace.yaml"
 _VERSION = "10"  # The last that runs on Node 20.
@@ -56,32 +56,32 @@ def workspace_settings(root: Path, folder: str) -> JsonObject:
     }
 
 
-async def pnpm_stage(workshop: Workshop) -> Stage:
-    return await npm.tool_stage(workshop, "pnpm", _VERSION)
+async def pnpm_stage(context: StagingContext) -> Stage:
+    return await npm.tool_stage(context, "pnpm", _VERSION)
 
 
 async def install(
-    workshop: Workshop, draft: Draft, what: str, folder: str, members: Sequence[str]
+    context: StagingContext, draft: Draft, what: str, folder: str, members: Sequence[str]
 ) -> None:
     """`members` are the workspace's packages, relative to `folder`."""
     here = draft.files / folder
     settings = workspace_settings(draft.files, folder) | {"packages": [".", *members]}
     remove(here / WORKSPACE_FILE)
     (here / WORKSPACE_FILE).write_text(json.dumps({k: v for k, v in settings.items() if v}))
-    tool = await pnpm_stage(workshop)
+    tool = await pnpm_stage(context)
     pnpm = ["node", f"{npm.TOOL}/node_modules/pnpm/bin/pnpm.cjs", *_FLAGS]
     if not file_inside(here, "pnpm-lock.yaml") and file_inside(here, "yarn.lock"):
         # If the lock cannot be converted, the ranges in package.json still hold.
-        await npm.fetch(workshop, draft, what, [*pnpm, "import"], folder, tool)
+        await npm.fetch(context, draft, what, [*pnpm, "import"], folder, tool)
     argv = [*pnpm, "install", "--no-frozen-lockfile", "--prod=false"]
-    result = await npm.fetch(workshop, draft, what, argv, folder, tool)
+    result = await npm.fetch(context, draft, what, argv, folder, tool)
     if result.exit_code:
         raise npm.explain(result, what)
     # These list download addresses, which may hold the user's credentials.
     for path in ("node_modules/.modules.yaml", "node_modules/.pnpm/lock.yaml", "pnpm-lock.yaml"):
         if file := file_inside(here, path):
             remove(here / file)
-    _require_no_credentials(draft.files, workshop.npm_config.secrets, what)
+    _require_no_credentials(draft.files, context.npm_config.secrets, what)
 
 
 def _require_no_credentials(files: Path, secrets: Sequence[str], what: str) -> None:

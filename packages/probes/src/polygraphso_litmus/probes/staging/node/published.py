@@ -5,44 +5,44 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.node import manifest, npm
-from polygraphso_litmus.probes.staging.node.commands import launch_stage, node_version
+from polygraphso_litmus.probes.staging.node.commands import node_version, staged_from
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import json_inside, string_table
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 
-async def stage_npm(workshop: Workshop, ref: ServerRef, build: bool) -> Staged:
-    extra = npm_requirements(workshop.options.requirements)
+async def stage_npm(context: StagingContext, ref: ServerRef, build: bool) -> Staged:
+    extra = npm_requirements(context.options.requirements)
     own_range = extra.pop(ref.package, "*")
-    recipe = await workshop.recipe("node", ref.key, sorted(extra.items()))
+    recipe = await context.recipe("node", ref.key, sorted(extra.items()))
     wanted = ref.version or ("latest" if own_range == "*" else own_range)
     pin = wanted if npm.EXACT_VERSION.fullmatch(wanted) else None
 
     async def attempt() -> Stage:
-        version = pin or await npm.resolve(workshop, ref.package, wanted)
-        return await workshop.find_or_make(
+        version = pin or await npm.resolve(context, ref.package, wanted)
+        return await context.find_or_make(
             replace(recipe, version=version),
-            lambda draft: _install(workshop, draft, ref.package, version, extra),
+            lambda draft: _install(context, draft, ref.package, version, extra),
         )
 
-    stage = await workshop.or_newest_cached(
+    stage = await context.or_newest_cached(
         [recipe], None if wanted == "latest" else wanted, attempt
     )
     if build:
-        stage = await with_scripts_run(workshop, stage)
-    starts = _starts(stage, ref, workshop.options.entry)
-    return workshop.describe(await launch_stage(workshop, stage, starts), stage, ref)
+        stage = await with_scripts_run(context, stage)
+    starts = _starts(stage, ref, context.options.entry)
+    return context.describe(await staged_from(context, stage, starts), stage, ref)
 
 
 async def _install(
-    workshop: Workshop, draft: Draft, package: str, version: str, extra: dict[str, str]
+    context: StagingContext, draft: Draft, package: str, version: str, extra: dict[str, str]
 ) -> Contents:
     npm.write_manifest(draft.files, {"dependencies": {package: version}}, extra)
-    await npm.install(workshop, draft, f"{package}@{version}")
+    await npm.install(context, draft, f"{package}@{version}")
     declared = json_inside(draft.files, f"node_modules/{package}/package.json")
     installed = string_table(declared).get("version", "")
     if installed.lstrip("v=").partition("+")[0] != version.partition("+")[0]:
@@ -56,7 +56,7 @@ async def _install(
         egress=manifest.declared_egress(declared),
         dependencies=dependencies,
         unbuilt=unbuilt,
-        hints=manifest.engine_hints(declared, await node_version(workshop)),
+        hints=manifest.engine_hints(declared, await node_version(context)),
     )
 
 

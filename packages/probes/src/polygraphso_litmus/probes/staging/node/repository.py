@@ -9,11 +9,12 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft
-from polygraphso_litmus.probes.staging.launch import NODE_MODULES, Start, unique
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.node import manifest, npm, pnpm
 from polygraphso_litmus.probes.staging.node.commands import node_version
 from polygraphso_litmus.probes.staging.node.scripts import run_install_scripts, run_offline
+from polygraphso_litmus.probes.staging.starts import NODE_MODULES, Start, unique
 from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
@@ -25,7 +26,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     table,
     walk,
 )
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 # These could point a package manager at another registry or program.
 _SETTINGS = re.compile(r"\.(?:npmrc|yarnrc(?:\.yml)?|pnpmfile\..*)", re.IGNORECASE)
@@ -35,7 +35,7 @@ _OTHER_BUILD_SCRIPTS = ("prepack", "prepare", "compile", "postinstall")
 
 
 async def build_node_project(
-    workshop: Workshop, draft: Draft, project: Project, what: str
+    context: StagingContext, draft: Draft, project: Project, what: str
 ) -> Contents:
     root = project.root
     top, members = _workspace_of(root, project.folder)
@@ -45,17 +45,17 @@ async def build_node_project(
     if members and project.folder == top and not _may_start(project, own):
         return Contents()  # Building a whole monorepo would only put off asking for --entry.
     await asyncio.to_thread(_remove_settings, root)
-    await _install(workshop, draft, what, top, manifests)
+    await _install(context, draft, what, top, manifests)
     dependencies, unbuilt = manifest.installed_in(root, *manifests)
     unbuilt = [folder for folder in unbuilt if folder not in manifests]
-    hints = manifest.engine_hints(own, await node_version(workshop))
+    hints = manifest.engine_hints(own, await node_version(context))
 
     builds = _builds(project, top, manifests)
-    tools = await _package_managers(workshop, manifests) if builds else []
-    failure = await _run_builds(workshop, root, what, builds, tools)
+    tools = await _package_managers(context, manifests) if builds else []
+    failure = await _run_builds(context, root, what, builds, tools)
     if failure and unbuilt:  # A build tool may need its own install script.
-        hints += await run_install_scripts(workshop, root, unbuilt)
-        unbuilt, failure = [], await _run_builds(workshop, root, what, builds, tools)
+        hints += await run_install_scripts(context, root, unbuilt)
+        unbuilt, failure = [], await _run_builds(context, root, what, builds, tools)
     if failure:
         advice = "The log above says why. Builds have no network."
         raise StagingError(f"The build of {what} failed.", advice, failure.log)
@@ -99,9 +99,9 @@ def _remove_settings(root: Path) -> None:
 
 
 async def _install(
-    workshop: Workshop, draft: Draft, what: str, top: str, manifests: dict[str, JsonObject]
+    context: StagingContext, draft: Draft, what: str, top: str, manifests: dict[str, JsonObject]
 ) -> None:
-    extra = npm_requirements(workshop.options.requirements)
+    extra = npm_requirements(context.options.requirements)
     ranges = [
         value
         for declared in manifests.values()
@@ -120,7 +120,7 @@ async def _install(
     )
     if not needs_pnpm:
         npm.write_manifest(here, package, extra)
-        await npm.install(workshop, draft, what, top, dev=True)
+        await npm.install(context, draft, what, top, dev=True)
         return
     kept = {
         key: table(package, "pnpm", key) for key in ("patchedDependencies", "packageExtensions")
@@ -128,7 +128,7 @@ async def _install(
     overrides = table(package, "pnpm", "overrides") | extra
     npm.write_manifest(here, package | {"pnpm": kept | {"overrides": overrides}}, extra)
     members = [str(PurePosixPath(one).relative_to(top)) for one in manifests if one != top]
-    await pnpm.install(workshop, draft, what, top, members)
+    await pnpm.install(context, draft, what, top, members)
 
 
 def _builds(project: Project, top: str, manifests: dict[str, JsonObject]) -> list[tuple[str, str]]:
@@ -152,7 +152,9 @@ def _builds(project: Project, top: str, manifests: dict[str, JsonObject]) -> lis
     return builds + [(folder, name) for folder, name in others if name in scripts[folder]][:1]
 
 
-async def _package_managers(workshop: Workshop, manifests: dict[str, JsonObject]) -> list[Mount]:
+async def _package_managers(
+    context: StagingContext, manifests: dict[str, JsonObject]
+) -> list[Mount]:
     """Build scripts often call pnpm or yarn. npm finds programs in any node_modules above."""
     text = " ".join(
         script
@@ -160,16 +162,16 @@ async def _package_managers(workshop: Workshop, manifests: dict[str, JsonObject]
         for script in string_table(declared, "scripts").values()
     )
     if re.search(r"\bpnpm\b", text):
-        tool = await pnpm.pnpm_stage(workshop)
+        tool = await pnpm.pnpm_stage(context)
     elif re.search(r"\byarn\b", text):
-        tool = await npm.tool_stage(workshop, "yarn", "1")
+        tool = await npm.tool_stage(context, "yarn", "1")
     else:
         return []
     return [Mount(tool.files / "node_modules", NODE_MODULES)]
 
 
 async def _run_builds(
-    workshop: Workshop,
+    context: StagingContext,
     root: Path,
     what: str,
     builds: Sequence[tuple[str, str]],
@@ -178,7 +180,7 @@ async def _run_builds(
     """The first failure, if there is one."""
     for folder, script in builds:
         doing = f"Building {what}" if folder == "." else f"Building {folder}"
-        result = await run_offline(workshop, doing, root, folder, ["npm", "run", script], tools)
+        result = await run_offline(context, doing, root, folder, ["npm", "run", script], tools)
         if result.exit_code:
             return result
     return None

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint
-from polygraphso_litmus.probes.staging.launch import APP
+from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside, string_table
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _MOST_SCRIPTED_PACKAGES = 50
 # node-gyp would download the headers that are installed beside Node.
@@ -37,16 +37,16 @@ _NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # npm
 
 
 async def run_offline(
-    workshop: Workshop,
+    context: StagingContext,
     doing: str,
     files: Path,
     package: str,
     argv: Sequence[str],
     tools: Sequence[Mount] = (),
 ) -> StepResult:
-    workshop.require_sandbox(f"{doing} runs package code")
-    workshop.say(f"{doing}, with no network")
-    return await workshop.run(
+    context.require_sandbox(f"{doing} runs package code")
+    context.report(f"{doing}, with no network")
+    return await context.run(
         doing,
         ["sh", "-c", _WITH_LOCAL_HEADERS, "sh", *argv],
         [Mount(files, APP, writable=True), *tools],
@@ -56,7 +56,7 @@ async def run_offline(
 
 
 async def run_install_scripts(
-    workshop: Workshop, files: Path, packages: Sequence[str]
+    context: StagingContext, files: Path, packages: Sequence[str]
 ) -> list[Hint]:
     """A failure is only a hint: many scripts download something optional."""
     failures = {}
@@ -65,7 +65,7 @@ async def run_install_scripts(
         name = package.rpartition("node_modules/")[2]
         for argv in _install_commands(files, package):
             doing = f"Running the install script of {name}"
-            result = await run_offline(workshop, doing, files, package, argv)
+            result = await run_offline(context, doing, files, package, argv)
             if result.exit_code:
                 failures[name] = _first_error(result.log)
                 break
@@ -76,7 +76,7 @@ async def run_install_scripts(
     return [*hints, Hint("build", _AFTER_A_FAILURE)] if hints else []
 
 
-async def with_scripts_run(workshop: Workshop, plain: Stage) -> Stage:
+async def with_scripts_run(context: StagingContext, plain: Stage) -> Stage:
     """A copy of the stage in which the install scripts have run."""
     if not plain.contents.unbuilt:
         return plain
@@ -85,10 +85,10 @@ async def with_scripts_run(workshop: Workshop, plain: Stage) -> Stage:
         await asyncio.to_thread(
             shutil.copytree, plain.files, draft.files, symlinks=True, dirs_exist_ok=True
         )
-        hints = await run_install_scripts(workshop, draft.files, plain.contents.unbuilt)
+        hints = await run_install_scripts(context, draft.files, plain.contents.unbuilt)
         return replace(plain.contents, unbuilt=(), hints=[*plain.contents.hints, *hints])
 
-    return await workshop.find_or_make(replace(plain.label.recipe, built=True), fill)
+    return await context.find_or_make(replace(plain.label.recipe, built=True), fill)
 
 
 def _first_error(log: str) -> str:

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Fill, Recipe, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
-from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.python.interpreters import find_interpreter, mounts_for
+from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.untrusted import remove
 from polygraphso_litmus.probes.staging.versions import version_numbers
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 SCRIPTS = Path(__file__).parent / "scripts"
 NEWER_PYTHON = (
@@ -36,32 +36,32 @@ class PythonTooOldError(StagingError):
 
 
 async def find_or_make(
-    workshop: Workshop, recipe: Recipe, fill: Fill, python: str | None = None
+    context: StagingContext, recipe: Recipe, fill: Fill, python: str | None = None
 ) -> Stage:
-    """Like the workshop's, but with a newer Python if `python` or a package asks for one."""
+    """Like the context's, but with a newer Python if `python` or a package asks for one."""
 
     async def fill_with_fitting_python(draft: Draft) -> Contents:
-        if python and await is_too_old(workshop, python):
-            await _use_newer_python(workshop, python)
+        if python and await is_too_old(context, python):
+            await _use_newer_python(context, python)
         try:
             contents = await fill(draft)
         except PythonTooOldError as error:
-            if not await _use_newer_python(workshop, error.wanted):
+            if not await _use_newer_python(context, error.wanted):
                 raise
             for folder in (draft.files, draft.scratch):
                 remove(folder)
                 folder.mkdir()
             contents = await fill(draft)
-        if python and not workshop.interpreter and await is_too_old(workshop, python):
+        if python and not context.interpreter and await is_too_old(context, python):
             too_old = Hint("runtime", f"It asks for Python {python}. {NEWER_PYTHON}")
             return replace(contents, hints=[too_old, *contents.hints])
-        return replace(contents, interpreter=workshop.interpreter)
+        return replace(contents, interpreter=context.interpreter)
 
-    return await workshop.find_or_make(recipe, fill_with_fitting_python)
+    return await context.find_or_make(recipe, fill_with_fitting_python)
 
 
-async def is_too_old(workshop: Workshop, wanted: str) -> bool:
-    return version_numbers(await workshop.backend.runtime_id("python")) < _lowest_version(wanted)
+async def is_too_old(context: StagingContext, wanted: str) -> bool:
+    return version_numbers(await context.backend.runtime_id("python")) < _lowest_version(wanted)
 
 
 def add_boot(folder: Path) -> None:
@@ -70,29 +70,29 @@ def add_boot(folder: Path) -> None:
     shutil.copyfile(SCRIPTS / "sitecustomize.py", folder / "boot" / "sitecustomize.py")
 
 
-def variables(workshop: Workshop, folder: str, sites: Sequence[str] = ()) -> dict[str, str]:
+def variables(context: StagingContext, folder: str, sites: Sequence[str] = ()) -> dict[str, str]:
     """`folder` and the further `sites` are paths as the target sees them."""
-    separator = os.pathsep if workshop.backend.kind == "host" else ":"
-    given = workshop.options.server_env.get("PYTHONPATH")
+    separator = os.pathsep if context.backend.kind == "host" else ":"
+    given = context.options.server_env.get("PYTHONPATH")
     return {
         "PYTHONPATH": separator.join(filter(None, (f"{folder}/boot", given))),
         "PYTHON_SITE_FOLDERS": "\n".join([f"{folder}/site", *sites]),
     }
 
 
-async def compile_bytecode(workshop: Workshop, folder: Path) -> None:
+async def compile_bytecode(context: StagingContext, folder: Path) -> None:
     """A target cannot write its own, and would compile every import at every start."""
-    workshop.say("Compiling bytecode")
-    mount, there = workshop.mount(folder, PYTHON_PACKAGES, writable=True)
+    context.report("Compiling bytecode")
+    mount, there = context.mount(folder, PYTHON_PACKAGES, writable=True)
     # -I and -S keep staged code out of this interpreter. Hashes survive copying; times do not.
-    argv = [workshop.python, "-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-f", "-j", "0"]
+    argv = [context.python, "-I", "-S", "-W", "ignore", "-m", "compileall", "-qq", "-f", "-j", "0"]
     argv += ["--invalidation-mode", "unchecked-hash", "-x", r"[/\\]tests[/\\]", "-e", there, there]
     # The exit code is ignored: packages ship templates and files for other Python versions.
-    await workshop.run("Compiling bytecode", argv, [mount])
+    await context.run("Compiling bytecode", argv, [mount])
 
 
-def launch_with_python(
-    workshop: Workshop,
+def staged_for_python(
+    context: StagingContext,
     stage: Stage | None,
     starts: Sequence[Start],
     root: str | None = None,
@@ -101,10 +101,10 @@ def launch_with_python(
     """Paths in `starts` and `sites` are relative to `root`, by default the staged packages."""
     mounts, env, interpreter = [], {}, None
     if stage:
-        mount, there = workshop.mount(stage.files, PYTHON_PACKAGES)
+        mount, there = context.mount(stage.files, PYTHON_PACKAGES)
         root, interpreter = root or f"{there}/site", stage.contents.interpreter
         mounts = [mount, *mounts_for(interpreter)]
-        env = variables(workshop, there, [f"{root}/{site}" for site in sites])
+        env = variables(context, there, [f"{root}/{site}" for site in sites])
     commands = []
     for start in starts:
         if start.kind == "program":
@@ -131,15 +131,15 @@ def _arguments(start: Start, root: str | None) -> list[str]:
     return ["-P", "-c", program]
 
 
-async def _use_newer_python(workshop: Workshop, wanted: str) -> bool:
-    if workshop.backend.kind == "docker":  # A container cannot use the host's programs.
+async def _use_newer_python(context: StagingContext, wanted: str) -> bool:
+    if context.backend.kind == "docker":  # A container cannot use the host's programs.
         return False
-    ours = version_numbers(await workshop.backend.runtime_id("python"))
+    ours = version_numbers(await context.backend.runtime_id("python"))
     lowest_minor = max([ours[1] + 1, *_lowest_version(wanted)[1:2]])
-    found = find_interpreter(workshop.settings.environ, lowest_minor)
+    found = find_interpreter(context.settings.environ, lowest_minor)
     if found:
-        workshop.say(f"It needs Python {wanted}, so {found} is used")
-        workshop.interpreter = str(found)
+        context.report(f"It needs Python {wanted}, so {found} is used")
+        context.interpreter = str(found)
     return found is not None
 
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from polygraphso_litmus.probes.staging.launch import unique
+from polygraphso_litmus.probes.staging.known_imports import PYTHON_PACKAGE_OF
+from polygraphso_litmus.probes.staging.starts import unique
 from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
-from polygraphso_litmus.probes.staging.well_known import PYTHON_PACKAGE_OF
 
 _MOST_FILES = 300
 # Reading lines is many times faster than parsing, and works for any version of the syntax.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.python import uv
 from polygraphso_litmus.probes.staging.python.declared import read_toml
 from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
@@ -21,7 +22,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     strings,
     table,
 )
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _MOST_BUILDS = 12
 _BUILD, _TOOLS = "/srv/build", "/srv/tools"
@@ -32,8 +32,8 @@ _UNPACK = "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])"
 class Installer:
     """A folder that a build could write to is never given to a step with network."""
 
-    def __init__(self, workshop: Workshop, scratch: Path) -> None:
-        self._workshop = workshop
+    def __init__(self, context: StagingContext, scratch: Path) -> None:
+        self._context = context
         self._scratch = scratch
         self._wheels = scratch / "wheels"
         self._from_source: list[str] = []
@@ -44,10 +44,10 @@ class Installer:
         """Make `folder` an environment that meets the requirements."""
         add_boot(folder)
         while requirements:
-            self._workshop.fetched = True
+            self._context.fetched = True
             try:
                 await uv.install_wheels(
-                    self._workshop,
+                    self._context,
                     self._scratch,
                     folder / "site",
                     what,
@@ -61,7 +61,7 @@ class Installer:
 
     async def build(self, what: str, work: Path, project: str, env: dict[str, str]) -> str:
         """Build the project at `work/project`, and return its wheel's path for a requirement."""
-        self._workshop.require_sandbox(f"{what} has to be built from source")
+        self._context.require_sandbox(f"{what} has to be built from source")
         system = table(read_toml(work, f"{project}/pyproject.toml"), "build-system")
         system = _LEGACY_BACKEND | system
         backend = [str(system["build-backend"]), *strings(system.get("backend-path"))]
@@ -86,11 +86,11 @@ class Installer:
         if wanted in self._from_source or len(self._from_source) >= _MOST_BUILDS:
             raise error
         self._from_source.append(wanted)
-        release = await uv.newest_release(self._workshop, self._scratch, wanted)
+        release = await uv.newest_release(self._context, self._scratch, wanted)
         if release.archive_url is None:
             raise error
         what = f"{name} {release.version}"
-        self._workshop.require_sandbox(f"{what} has no wheel")
+        self._context.require_sandbox(f"{what} has no wheel")
         work = await self._download(what, release.archive_url, release.archive_sha256)
         unpacked = names_inside(work, "source")
         await self.build(
@@ -98,21 +98,21 @@ class Installer:
         )
 
     async def _download(self, what: str, url: str, sha256: str) -> Path:
-        workshop, work = self._workshop, self._new_folder()
-        workshop.say(f"Downloading the source of {what}")
+        context, work = self._context, self._new_folder()
+        context.report(f"Downloading the source of {what}")
         archive = "source.zip" if url.partition("?")[0].endswith(".zip") else "source.tar.gz"
         mounts = [Mount(work, _BUILD, writable=True)]
-        result = await workshop.run(
+        result = await context.run(
             f"Downloading {what}",
             ["python3", "-I", "-c", _source("download.py"), archive, sha256],
             mounts,
             cwd=_BUILD,
             env={"ARCHIVE_URL": url},
-            registry=workshop.uv_config,
+            registry=context.uv_config,
         )
         _require_success(result, f"The source of {what} could not be downloaded.")
         argv = ["python3", "-I", "-c", _UNPACK, archive, "source"]
-        result = await workshop.run(f"Unpacking {what}", argv, mounts, cwd=_BUILD)
+        result = await context.run(f"Unpacking {what}", argv, mounts, cwd=_BUILD)
         _require_success(result, f"The source of {what} could not be unpacked.")
         return work
 
@@ -131,12 +131,12 @@ class Installer:
         backend: Sequence[str],
         env: dict[str, str],
     ) -> Path:
-        self._workshop.say(f"Building {what}, with no network")
+        self._context.report(f"Building {what}, with no network")
         output = self._new_folder()
-        result = await self._workshop.run(
+        result = await self._context.run(
             f"Building {what}",
             [
-                self._workshop.python,
+                self._context.python,
                 "-P",
                 "-c",
                 _source("build_hook.py"),
@@ -150,7 +150,7 @@ class Installer:
                 Mount(tools, _TOOLS),
             ],
             cwd=f"{_BUILD}/{project}",
-            env={**variables(self._workshop, _TOOLS), **env},
+            env={**variables(self._context, _TOOLS), **env},
         )
         _require_success(result, f"The build of {what} failed.")
         return output

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from polygraphso_litmus.probes.staging.interface import Dependency
-from polygraphso_litmus.probes.staging.launch import Start, best_first
+from polygraphso_litmus.probes.staging.starts import Start, best_first
 from polygraphso_litmus.probes.staging.untrusted import file_inside, names_inside, text_inside
 
 EGRESS_GROUP = "polygraph.egress"

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.python import environment, installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
@@ -23,15 +23,15 @@ from polygraphso_litmus.probes.staging.python.imports import (
     imports_of,
 )
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
 from polygraphso_litmus.probes.staging.versions import version_numbers
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 _VENV_NAMES = (".venv", "venv", ".env", "env")
 
 
-async def stage_python(workshop: Workshop, project: Project) -> Staged:
+async def stage_python(context: StagingContext, project: Project) -> Staged:
     root = project.root
     starts = [] if project.entry else source.script_starts(root, project.folder, project.script)
     entry = project.entry or (
@@ -51,15 +51,15 @@ async def stage_python(workshop: Workshop, project: Project) -> Staged:
         imports_of(root, entry, [str(PurePosixPath(entry).parent), *folders]) if entry else None
     )
 
-    stage, venv = await _environment(workshop, project, declared, imports, starts[0], folders)
+    stage, venv = await _environment(context, project, declared, imports, starts[0], folders)
     sites = [*folders, *filter(None, [venv])]
-    view = project.view(workshop, imports.files if imports else [], keep=venv)
-    launch = environment.launch_with_python(workshop, stage, starts, view.path, sites)
+    view = project.view(context, imports.files if imports else [], keep=venv)
+    staged = environment.staged_for_python(context, stage, starts, view.path, sites)
     contents = stage.contents if stage else Contents()
     identity = source.project_identity(root, project.folder)
     return replace(
-        launch,
-        mounts=[*view.mounts, *launch.mounts],
+        staged,
+        mounts=[*view.mounts, *staged.mounts],
         package_names=identity[:1] if identity else (),
         declared_egress=source.declared_egress(root, project.folder),
         dependencies=installed.dependencies_in(root / venv) if venv else contents.dependencies,
@@ -68,7 +68,7 @@ async def stage_python(workshop: Workshop, project: Project) -> Staged:
 
 
 async def _environment(
-    workshop: Workshop,
+    context: StagingContext,
     project: Project,
     declared: Declared,
     imports: Imports | None,
@@ -76,13 +76,13 @@ async def _environment(
     folders: Sequence[str],
 ) -> tuple[Stage | None, str | None]:
     """The staged packages, and the site-packages of the project's own venv if that is used."""
-    extra = python_requirements(workshop.options.requirements)
+    extra = python_requirements(context.options.requirements)
     identity = source.project_identity(project.root, project.folder)
     if imports and not extra and imports.needs_nothing(has_declared=bool(declared.requirements)):
         # Python alone finds what lies beside a script.
         if start.kind == "script" and len(folders) == 1 and not identity and not declared.python:
             return None, None
-        return await _packages(workshop, Declared(python=declared.python), [], identity), None
+        return await _packages(context, Declared(python=declared.python), [], identity), None
 
     wanted = declared.requirements or implied_requirements(project.root, imports or Imports())
     site = _venv_site(project)
@@ -90,28 +90,28 @@ async def _environment(
     # What a marker excludes, or a bare URL installs, cannot be looked for by name.
     named = [text for text in wanted if ";" not in text and ":" not in text]
     if present and all(installed.name_in(text) in present for text in named):
-        if site and not extra and await _runs_here(workshop, site):
-            return await _packages(workshop, Declared(), [], identity), site
+        if site and not extra and await _runs_here(context, site):
+            return await _packages(context, Declared(), [], identity), site
         if not declared.requirements:  # The venv is the only record of what it needs.
             published = [one for one in present.values() if not one.read("direct_url.json")]
             wanted = [f"{one.name}=={one.version}" for one in published]
     elif wanted and not declared.requirements and installed.overridden(wanted, extra):
-        workshop.notice(f"It declares no dependencies, so it is given {', '.join(wanted)}.")
-    return await _packages(workshop, replace(declared, requirements=wanted), extra, identity), None
+        context.notice(f"It declares no dependencies, so it is given {', '.join(wanted)}.")
+    return await _packages(context, replace(declared, requirements=wanted), extra, identity), None
 
 
 async def _packages(
-    workshop: Workshop, declared: Declared, extra: list[str], identity: tuple[str, str] | None
+    context: StagingContext, declared: Declared, extra: list[str], identity: tuple[str, str] | None
 ) -> Stage:
     requirements = installed.overridden(declared.requirements, extra)
     pins = installed.overridden(declared.pins, extra)
 
     async def fill(draft: Draft) -> Contents:
         wanted = [*from_index(requirements), *extra]
-        installer = Installer(workshop, draft.scratch)
+        installer = Installer(context, draft.scratch)
         await installer.install(draft.files, "its dependencies", wanted, from_index(pins))
         if wanted:
-            await environment.compile_bytecode(workshop, draft.files)
+            await environment.compile_bytecode(context, draft.files)
         site = draft.files / "site"
         dependencies = installed.dependencies_in(site)
         if identity:
@@ -119,8 +119,8 @@ async def _packages(
         return Contents(dependencies=dependencies)
 
     inputs = (requirements, extra, pins, identity, declared.python)
-    recipe = await workshop.recipe("python", "local Python dependencies", *inputs)
-    return await environment.find_or_make(workshop, recipe, fill, declared.python)
+    recipe = await context.recipe("python", "local Python dependencies", *inputs)
+    return await environment.find_or_make(context, recipe, fill, declared.python)
 
 
 def _venv_site(project: Project) -> str | None:
@@ -135,8 +135,8 @@ def _venv_site(project: Project) -> str | None:
     return None
 
 
-async def _runs_here(workshop: Workshop, site: str) -> bool:
+async def _runs_here(context: StagingContext, site: str) -> bool:
     """Compiled modules only fit the Python version and the system that they were made for."""
-    major, minor = version_numbers(await workshop.backend.runtime_id("python"))[:2]
-    same_system = workshop.backend.kind != "docker" or sys.platform == "linux"
+    major, minor = version_numbers(await context.backend.runtime_id("python"))[:2]
+    same_system = context.backend.kind != "docker" or sys.platform == "linux"
     return same_system and f"/python{major}.{minor}/" in site

@@ -7,45 +7,45 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import Start
 from polygraphso_litmus.probes.staging.python import environment, installed, uv
 from polygraphso_litmus.probes.staging.python.install import Installer
+from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.targets import is_index_requirement, python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 
-async def stage_pypi(workshop: Workshop, ref: ServerRef) -> Staged:
+async def stage_pypi(context: StagingContext, ref: ServerRef) -> Staged:
     name = installed.normalised(ref.name)
-    extra = python_requirements(workshop.options.requirements)
+    extra = python_requirements(context.options.requirements)
     pin = None if ref.version == "latest" else ref.version
     if not is_index_requirement(f"{name}=={pin}" if pin else name):
         raise UsageError(
             f"{ref} does not name a Python package and version.", f"Write it like {ref.key}@1.2.0."
         )
-    recipe = await workshop.recipe("python", f"pypi/{name}", extra)
+    recipe = await context.recipe("python", f"pypi/{name}", extra)
 
     async def attempt() -> Stage:
-        version = pin or await uv.latest_version(workshop, installed.combined(name, extra))
+        version = pin or await uv.latest_version(context, installed.combined(name, extra))
         return await environment.find_or_make(
-            workshop,
+            context,
             replace(recipe, version=version),
-            lambda draft: _install(workshop, draft, name, version, extra),
+            lambda draft: _install(context, draft, name, version, extra),
         )
 
-    stage = await workshop.or_newest_cached([recipe], pin, attempt)
-    starts = _starts(stage, name, workshop.options.entry)
-    launch = environment.launch_with_python(workshop, stage, starts)
-    return workshop.describe(launch, stage, ref)
+    stage = await context.or_newest_cached([recipe], pin, attempt)
+    starts = _starts(stage, name, context.options.entry)
+    staged = environment.staged_for_python(context, stage, starts)
+    return context.describe(staged, stage, ref)
 
 
 async def _install(
-    workshop: Workshop, draft: Draft, name: str, version: str, extra: list[str]
+    context: StagingContext, draft: Draft, name: str, version: str, extra: list[str]
 ) -> Contents:
     requirements = [f"{name}=={version}", *extra]
-    await Installer(workshop, draft.scratch).install(draft.files, f"{name} {version}", requirements)
-    await environment.compile_bytecode(workshop, draft.files)
+    await Installer(context, draft.scratch).install(draft.files, f"{name} {version}", requirements)
+    await environment.compile_bytecode(context, draft.files)
     site = draft.files / "site"
     package = installed.distributions(site).get(name)
     if package is None:

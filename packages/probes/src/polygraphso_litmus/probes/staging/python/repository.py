@@ -4,8 +4,8 @@ import asyncio
 import shutil
 
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.launch import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.python import environment, installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
@@ -15,9 +15,9 @@ from polygraphso_litmus.probes.staging.python.declared import (
 )
 from polygraphso_litmus.probes.staging.python.imports import implied_requirements, imports_of
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside, table, text_inside
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 # These back ends would ask git for the version, and the tree has no history.
 _NO_HISTORY = dict.fromkeys(
@@ -33,7 +33,7 @@ _NO_HISTORY = dict.fromkeys(
 
 
 async def build_python_project(
-    workshop: Workshop, draft: Draft, project: Project, what: str
+    context: StagingContext, draft: Draft, project: Project, what: str
 ) -> Contents:
     root, site = project.root, draft.files / "site"
     entry = file_inside(root, project.entry) if project.entry else None
@@ -46,17 +46,17 @@ async def build_python_project(
     if main and not declared.requirements and not _is_package(project, project.folder):
         imports = imports_of(root, main, source.import_roots(root, folders, main))
         declared.requirements = implied_requirements(root, imports)
-    installer = Installer(workshop, draft.scratch)
+    installer = Installer(context, draft.scratch)
     wheels = {}
     if packages := [folder for folder in folders if not script and _is_package(project, folder)]:
         work = draft.scratch / "tree"
         await asyncio.to_thread(shutil.copytree, root, work, symlinks=True)
         wheels = {one: await installer.build(what, work, one, _NO_HISTORY) for one in packages}
-    extra = python_requirements(workshop.options.requirements)
+    extra = python_requirements(context.options.requirements)
     wanted = [*from_index(installed.overridden(declared.requirements, extra)), *extra]
     pins = from_index(installed.overridden(declared.pins, extra))
     await installer.install(draft.files, what, [*wheels.values(), *wanted], pins)
-    await environment.compile_bytecode(workshop, draft.files)
+    await environment.compile_bytecode(context, draft.files)
 
     wheel = wheels.get(project.folder, "").rpartition("/")[2]
     package = installed.distributions(site).get(installed.normalised(wheel.partition("-")[0]))
@@ -74,9 +74,9 @@ async def build_python_project(
     )
 
 
-def launch_built(workshop: Workshop, stage: Stage) -> Staged:
+def staged_from_build(context: StagingContext, stage: Stage) -> Staged:
     starts, roots = stage.contents.starts, stage.contents.import_roots
-    return environment.launch_with_python(workshop, stage, starts, f"{PYTHON_PACKAGES}/app", roots)
+    return environment.staged_for_python(context, stage, starts, f"{PYTHON_PACKAGES}/app", roots)
 
 
 def _is_package(project: Project, folder: str) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from polygraphso_litmus.probes.staging.launch import Start, best_first, unique
 from polygraphso_litmus.probes.staging.python.declared import project_table, read_toml
 from polygraphso_litmus.probes.staging.python.imports import defines_server, server_object
 from polygraphso_litmus.probes.staging.python.installed import EGRESS_GROUP, function_starts
+from polygraphso_litmus.probes.staging.starts import Start, best_first, unique
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     folders_matching,

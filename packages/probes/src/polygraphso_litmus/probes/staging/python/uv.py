@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers
-from polygraphso_litmus.probes.staging.workshop import Workshop
 
 WHEELS = "/srv/wheels"
 _WORK = "/srv/work"
@@ -39,15 +39,15 @@ class NoWheelError(StagingError):
         self.package = package
 
 
-async def latest_version(workshop: Workshop, requirement: str) -> str:
+async def latest_version(context: StagingContext, requirement: str) -> str:
     """Asked for this Python alone, uv would quietly settle for an old release that it can run.
 
     Asked for a future one alone, it would pass over releases that are only compiled wheels.
     """
-    workshop.say(f"Asking the index for the latest {requirement}")
+    context.report(f"Asking the index for the latest {requirement}")
     future = ["--universal", "--python-version", _FUTURE_PYTHON]
     with temporary_folder() as scratch:
-        asks = [newest_release(workshop, scratch, requirement, one) for one in ([], future)]
+        asks = [newest_release(context, scratch, requirement, one) for one in ([], future)]
         answers = await asyncio.gather(*asks, return_exceptions=True)
     versions = [answer.version for answer in answers if isinstance(answer, Release)]
     if not versions and isinstance(answers[0], BaseException):
@@ -56,14 +56,14 @@ async def latest_version(workshop: Workshop, requirement: str) -> str:
 
 
 async def newest_release(
-    workshop: Workshop, scratch: Path, requirement: str, flags: Sequence[str] = ()
+    context: StagingContext, scratch: Path, requirement: str, flags: Sequence[str] = ()
 ) -> Release:
     import tomllib
 
     # Told that the package has no dependencies, uv has no reason to build it to find out.
     settings = f"[[dependency-metadata]]\nname = {json.dumps(name_in(requirement))}\n"
     result = await _run(
-        workshop,
+        context,
         scratch,
         f"Looking up {requirement}",
         ["compile", "wanted.in", "--no-deps", "--format", "pylock.toml", *flags],
@@ -79,7 +79,7 @@ async def newest_release(
 
 
 async def install_wheels(
-    workshop: Workshop,
+    context: StagingContext,
     scratch: Path,
     site: Path,
     what: str,
@@ -88,9 +88,9 @@ async def install_wheels(
     built: Path,
 ) -> None:
     """`built` holds wheels that were built offline."""
-    workshop.say(f"Installing {what}")
+    context.report(f"Installing {what}")
     site.mkdir(parents=True, exist_ok=True)
-    target, there = workshop.mount(site, "/srv/site", writable=True)
+    target, there = context.mount(site, "/srv/site", writable=True)
     arguments = ["install", "-r", "wanted.in", "--no-build", "--target", there]
     arguments += ["-c", "pins.in"] if pins else []  # uv warns of an empty file.
     mounts = [target]
@@ -99,14 +99,14 @@ async def install_wheels(
         mounts.append(Mount(built, WHEELS))
     files = {"wanted.in": "\n".join(requirements), "pins.in": "\n".join(pins), "uv.toml": ""}
     arguments += ["--link-mode=copy", "--no-sources"]
-    result = await _run(workshop, scratch, f"Installing {what}", arguments, files, mounts)
+    result = await _run(context, scratch, f"Installing {what}", arguments, files, mounts)
     if result.exit_code:
         unbuilt = re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log)
         raise NoWheelError(unbuilt[1], result.log) if unbuilt else _explain(result, what)
 
 
 async def _run(
-    workshop: Workshop,
+    context: StagingContext,
     scratch: Path,
     doing: str,
     arguments: Sequence[str],
@@ -118,14 +118,12 @@ async def _run(
     folder.mkdir()
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
-    work, there = workshop.mount(folder, _WORK, writable=True)
-    config = workshop.uv_config
-    argv = ["uv", "pip", *arguments, f"--python={workshop.python}", "--config-file=uv.toml"]
+    work, there = context.mount(folder, _WORK, writable=True)
+    config = context.uv_config
+    argv = ["uv", "pip", *arguments, f"--python={context.python}", "--config-file=uv.toml"]
     argv += ["--cache-dir=cache", *(["--no-index"] if config.no_index else [])]
     try:
-        return await workshop.run(
-            doing, argv, [work, *mounts], cwd=there, env=_ENV, registry=config
-        )
+        return await context.run(doing, argv, [work, *mounts], cwd=there, env=_ENV, registry=config)
     finally:
         remove(folder)
 

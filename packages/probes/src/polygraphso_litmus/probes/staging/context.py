@@ -26,7 +26,7 @@ from polygraphso_litmus.probes.staging.versions import version_numbers
 _SHORTEST_SECRET = 4  # Blanking shorter ones would garble the log.
 
 
-class Workshop:
+class StagingContext:
     """Lives for one call of `stage`."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Workshop:
         self.fetched = False  # Whether a stage was filled from a registry.
         self.interpreter: str | None = None  # The Python for steps, if not the back end's own.
         self._progress = progress
-        self._said = ""
+        self._reported = ""
 
     @property
     def python(self) -> str:
@@ -55,9 +55,9 @@ class Workshop:
     def uv_config(self) -> RegistryConfig:
         return uv_config(self.settings.environ, self.backend)
 
-    def say(self, message: str) -> None:
-        if message != self._said:  # One job may take several steps.
-            self._said = message
+    def report(self, message: str) -> None:
+        if message != self._reported:  # One job may take several steps.
+            self._reported = message
             self._progress(Progress("stage", visible(message, 300)))
 
     def notice(self, message: str) -> None:
@@ -88,7 +88,9 @@ class Workshop:
         if stage := self.find(recipe):
             return stage
         waiting = f"Waiting for another run that is staging {recipe.subject}"
-        self.stages.append(await self.cache.find_or_make(recipe, fill, lambda: self.say(waiting)))
+        self.stages.append(
+            await self.cache.find_or_make(recipe, fill, lambda: self.report(waiting))
+        )
         return self.stages[-1]
 
     async def or_newest_cached(
@@ -155,10 +157,10 @@ class Workshop:
             )
         return replace(result, log=log)
 
-    def describe(self, launch: Staged, stage: Stage, ref: ServerRef) -> Staged:
+    def describe(self, staged: Staged, stage: Stage, ref: ServerRef) -> Staged:
         """Add what is known about a published package or a repository to the way it starts."""
         return replace(
-            launch,
+            staged,
             resolved_version=stage.contents.version,
             package_names=ref.package.lstrip("@").split("/"),
             declared_egress=stage.contents.egress,

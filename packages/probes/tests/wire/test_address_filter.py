@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from starlette.responses import JSONResponse, Response
 
 from polygraphso_litmus.core.errors import SignInRequiredError, TargetError, UsageError
-from polygraphso_litmus.probes.wire import guard
-from polygraphso_litmus.probes.wire.guard import is_public, require_allowed
+from polygraphso_litmus.probes.wire import address_filter
+from polygraphso_litmus.probes.wire.address_filter import is_public, require_allowed
 from wire_clients import PATIENCE, surface_of
 from wire_remotes import PlainServer, proxy_to, remote, serve, trusting
 
@@ -23,14 +23,14 @@ PUBLIC = ip_address("172.32.0.1")  # Only ever judged, never dialled.
 @pytest.fixture
 def lookups(monkeypatch):
     """Stands in for DNS: `lookups[name]` is a name's address, and other names have none."""
-    known, resolve = {}, guard.resolve
+    known, resolve = {}, address_filter.resolve
 
     async def stand_in(host):
         if not host.endswith(".test"):
             return await resolve(host)
         return [ip_address(known.pop(host))] if host in known else []
 
-    monkeypatch.setattr(guard, "resolve", stand_in)
+    monkeypatch.setattr(address_filter, "resolve", stand_in)
     return known
 
 
@@ -98,7 +98,7 @@ async def test_the_certificate_must_bear_the_name_and_not_just_the_address(tmp_p
 
 
 async def through_a_proxy(app, folder, **options):
-    """Reach `app` as https://notes.test with the guard on. Returns what the proxy was told."""
+    """Reach `app` as https://notes.test with the filter on. Returns what the proxy was told."""
     with serve(app) as origin:
         async with proxy_to(origin) as (proxy, heads):
             environ = {
