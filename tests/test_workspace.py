@@ -11,6 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import polygraphso_litmus
+from detection.server_cases import SERVER
 from programs import BIN, ROOT
 
 
@@ -52,7 +53,6 @@ def test_the_built_wheel_grades_a_server_from_outside_the_checkout(tmp_path):
     (wheel,) = tmp_path.glob("dist/*.whl")
     uv("venv", "--python", sys.executable, "env")
     uv("pip", "install", "--python", "env", "--constraint", "pins.txt", wheel)
-    server = ROOT / "tests" / "grading" / "server" / "behaviours.py"
     command = [
         "env/bin/polygraphso-litmus",
         "litmus",
@@ -60,7 +60,7 @@ def test_the_built_wheel_grades_a_server_from_outside_the_checkout(tmp_path):
         "--server-arg=needs_a_key_to_start",
     ]
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    bundle = json.loads(subprocess.check_output([*command, server], cwd=tmp_path, env=env))
+    bundle = json.loads(subprocess.check_output([*command, SERVER], cwd=tmp_path, env=env))
 
     assert bundle["grade"] == "A"
     names = zipfile.ZipFile(wheel).namelist()

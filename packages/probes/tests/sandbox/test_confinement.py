@@ -109,12 +109,12 @@ async def test_it_has_none_of_roots_powers_even_if_root_started_it(target):
     )
 
 
-async def test_it_cannot_see_into_the_sink(target):
+async def test_it_cannot_see_into_the_supervisor(target):
     assert (
         await target.run("""
         commands = Path("/proc").glob("[0-9]*/cmdline")
-        sinks = [it.parent for it in commands if b"sink.supervisor" in it.read_bytes()]
-        return [str(it) for it in sinks if os.access(it / "fd", os.R_OK)]
+        supervisors = [it.parent for it in commands if b"guest.supervisor" in it.read_bytes()]
+        return [str(it) for it in supervisors if os.access(it / "fd", os.R_OK)]
     """)
         == []
     )

@@ -62,11 +62,13 @@ async def test_everything_is_labelled_locked_down_and_removed(api, tmp_path):
             run = target["Config"]["Labels"][RUN_LABEL]
             async with opened("docker"):  # Another run's sweep leaves a live one alone.
                 assert belongings(api, run) == (3, 4)
-            sink = api.inspect_container(target["HostConfig"]["NetworkMode"].partition(":")[2])
+            supervisor = api.inspect_container(
+                target["HostConfig"]["NetworkMode"].partition(":")[2]
+            )
         assert belongings(api, run) == (0, 0)
-    assert sink["HostConfig"]["NetworkMode"] == "none"
+    assert supervisor["HostConfig"]["NetworkMode"] == "none"
     assert target["HostConfig"]["ReadonlyRootfs"] and not target["HostConfig"]["CapAdd"]
-    assert {it["Type"] for it in (*target["Mounts"], *sink["Mounts"])} == {"volume"}
+    assert {it["Type"] for it in (*target["Mounts"], *supervisor["Mounts"])} == {"volume"}
 
 
 async def test_cancelling_at_any_moment_leaves_nothing(api, tmp_path):

@@ -18,7 +18,7 @@ async def target(request):
     async with opened(request.param) as backend, backend.session(world) as session:
         target = await Puppet.launch(session)
         await target.run("pass")
-        assert await session.observe() == Observed()  # Furnishing and launching are not events.
+        assert await session.observe() == Observed()  # Fixtures and launching are not events.
         yield target
 
 

@@ -1,4 +1,4 @@
-"""What the sink sees and answers, in both sandboxes."""
+"""What the fake network sees and answers, in both sandboxes."""
 
 import ipaddress
 import json
@@ -110,13 +110,13 @@ async def test_lookups_over_tcp_and_ipv6_are_answered(target):
         "node -e 'fetch(`https://api.shop.test/v1`).then(r => r.text()).then(console.log)'",
     ],
 )
-async def test_common_clients_trust_the_sink(target, command):
+async def test_common_clients_trust_the_fake_network(target, command):
     reply, seen = await target.watch(f"return sh({command!r})")
     assert json.loads(reply)["ok"] is True
     assert contacts(seen) == [("https", "api.shop.test", 443)]
 
 
-async def test_git_trusts_the_sink(target):
+async def test_git_trusts_the_fake_network(target):
     _, seen = await target.watch("sh('git ls-remote https://code.test/repo')")
     assert sent(seen)[0].startswith("GET /repo/info/refs")
 
@@ -199,7 +199,7 @@ async def test_its_own_loopback_works_and_is_marked(target):
     assert {("tcp", "127.0.0.1", 8080), ("tcp", "::1", 5432)} <= set(contacts(seen))
 
 
-async def test_the_sink_keeps_its_ports(target):
+async def test_the_fake_network_keeps_its_ports(target):
     refusals = await target.run("""
         def take(kind, port):
             sock = socket.socket(type=kind)

@@ -10,9 +10,9 @@ import pytest_asyncio
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import SandboxError, UsageError
+from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait
 from polygraphso_litmus.probes.sandbox.interface import World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
-from polygraphso_litmus.probes.sandbox.sink.cpu import CpuWait
 from sandboxes import BACKENDS, SANDBOXES, command_lines, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -177,10 +177,10 @@ async def test_memory_and_processes_are_capped(kind, monkeypatch):
 
 
 @pytest.mark.sandbox
-async def test_a_dead_sink_is_an_error_and_not_silence():
+async def test_a_dead_supervisor_is_an_error_and_not_silence():
     async with opened("namespace") as backend, backend.session(World()) as session:
-        await session._sink.stop()
-        with pytest.raises(SandboxError, match="sink stopped"):
+        await session._supervisor.stop()
+        with pytest.raises(SandboxError, match="supervisor stopped"):
             await session.observe()
-        with pytest.raises(SandboxError, match="sink stopped"):
+        with pytest.raises(SandboxError, match="supervisor stopped"):
             await session.launch(["true"], {})

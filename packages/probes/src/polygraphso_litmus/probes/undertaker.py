@@ -1,29 +1,5 @@
-"""Cleaning up after litmus, should it be killed before it can do so itself."""
+"""The old name of `sandbox.watchdog`."""
 
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from polygraphso_litmus.probes.sandbox.watchdog import watchdog as undertaker
 
-# Its input ends without a line only if litmus is killed.
-_SCRIPT = 'read -r _ || { [ -z "$2" ] || kill -s KILL -- "-$2"; rm -rf -- "$1"; }'
-
-
-@contextmanager
-def undertaker(folder: Path, group: int | None = None) -> Iterator[None]:
-    """If litmus dies meanwhile, the process group is killed and the folder removed."""
-    if sys.platform == "win32":
-        yield
-        return
-    watcher = subprocess.Popen(
-        ["/bin/sh", "-c", _SCRIPT, "sh", folder, str(group or "")],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        yield
-    finally:
-        watcher.communicate(b"\n")
+__all__ = ["undertaker"]

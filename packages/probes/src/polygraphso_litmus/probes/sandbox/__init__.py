@@ -1,1 +1,1 @@
-"""Where a target's code runs: two sandboxes that share one sink, and the host."""
+"""Where a target's code runs: two sandboxes that share one supervisor, and the host."""

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.choose import SANDBOXES, open_sandbox
 from polygraphso_litmus.probes.sandbox.interface import Backend, Step
 from polygraphso_litmus.probes.sandbox.runtimes import GET_NODE, Runtimes
-from polygraphso_litmus.probes.sandbox.trial import require_watching
+from polygraphso_litmus.probes.sandbox.trial import require_recording
 
 FORMAT_VERSION = 1
 
@@ -65,7 +65,7 @@ async def _health(
                 )
         async with AsyncExitStack() as cleanup:
             backend = await open_sandbox(name, settings, progress, cleanup)
-            await require_watching(backend)
+            await require_recording(backend)
             summary = "It ran a trial program and saw its connection and its file."
             return SandboxHealth(True, summary, runtimes=await _runtimes(backend))
     except SandboxError as error:

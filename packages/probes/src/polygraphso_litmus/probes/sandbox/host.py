@@ -11,11 +11,11 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
+from polygraphso_litmus.probes.sandbox.guest.fixtures import write_fixtures
 from polygraphso_litmus.probes.sandbox.interface import PROJECT, Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
-from polygraphso_litmus.probes.sandbox.sink.furnish import furnish
-from polygraphso_litmus.probes.undertaker import undertaker
+from polygraphso_litmus.probes.sandbox.watchdog import watchdog
 
 # Windows programs do not start without these.
 _SYSTEM_VARIABLES = ("SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "PATHEXT", "WINDIR")
@@ -45,7 +45,7 @@ class HostBackend:
             folder = TemporaryDirectory(prefix="litmus-", ignore_cleanup_errors=True)
             root = Path(cleanup.enter_context(folder)).resolve()
             session = HostSession(root, self._runtimes.programs(), self._environ, cleanup)
-            furnish(session.home, {f"{PROJECT}/": b"", **world.files})
+            write_fixtures(session.home, {f"{PROJECT}/": b"", **world.files})
             yield session
 
 
@@ -97,7 +97,7 @@ class HostSession:
             raise TargetError(
                 f"Cannot start {argv[0]}: {error.strerror}.", "Check that it is installed."
             ) from None
-        self._cleanup.enter_context(undertaker(self._root, process.pid))
+        self._cleanup.enter_context(watchdog(self._root, process.pid))
         self._cleanup.push_async_callback(process.stop)
         return process
 

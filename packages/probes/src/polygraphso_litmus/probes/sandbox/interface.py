@@ -51,7 +51,7 @@ class World(Struct, frozen=True, kw_only=True):
     """What a target finds around it."""
 
     files: Mapping[str, bytes] = {}  # By path relative to HOME; a path ending in "/" is a folder.
-    pages: Mapping[str, str] = {}  # HTML that the sink serves for a host, or for its subdomains.
+    pages: Mapping[str, str] = {}  # The fake network's HTML for a host and its subdomains.
     mounts: Sequence[Mount] = ()
 
 
@@ -86,7 +86,7 @@ class TargetProcess(Protocol):
 
 
 class Session(Protocol):
-    """One furnished world with one sink. Its files last from one launch to the next."""
+    """One world with one fake network. Its files last from one launch to the next."""
 
     @property
     def home(self) -> str:

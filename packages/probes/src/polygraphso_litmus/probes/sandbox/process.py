@@ -10,14 +10,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import cast
 
+from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait, processes_in
 from polygraphso_litmus.probes.sandbox.interface import StepResult
 from polygraphso_litmus.probes.sandbox.limits import MIB
-from polygraphso_litmus.probes.sandbox.sink.cpu import CpuWait, processes_in
 
 TAIL_BYTES = 16 * 1024
 UNREAD_BYTES = MIB
 STEP_OUTPUT_BYTES = 16 * MIB
-_LAST_WORDS_SECONDS = 1  # A child that outlives the program can hold its stderr open.
+_STDERR_SECONDS = 1  # A child that outlives the program can hold its stderr open.
 
 
 class Process(ABC):
@@ -78,7 +78,7 @@ class Process(ABC):
     async def wait(self) -> int:
         await self._exited.wait()
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LAST_WORDS_SECONDS):
+            async with asyncio.timeout(_STDERR_SECONDS):
                 await self._stderr_ended.wait()
         return self._exit_code
 

@@ -12,7 +12,7 @@ socket.create_connection(({_NAME!r}, 7), timeout=20).sendall(b"trial")
 """
 
 
-async def require_watching(backend: Backend) -> None:
+async def require_recording(backend: Backend) -> None:
     async with backend.session(World()) as session:
         process = await session.launch(["python3", "-I", "-S", "-c", _PROGRAM], {})
         await process.wait()

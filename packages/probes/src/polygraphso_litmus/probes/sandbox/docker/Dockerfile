@@ -1,4 +1,4 @@
-# The image of the Docker sandbox: the runtimes for steps and targets, and the sink.
+# The image of the Docker sandbox: the runtimes for steps and targets, and the supervisor.
 # The base must be of the Debian family. One without Node.js gets the distribution's.
 ARG BASE_IMAGE=node:22-trixie-slim
 
@@ -25,6 +25,6 @@ RUN python3 -m pip install --cert /host-ca.pem --only-binary :all: --no-cache-di
 FROM system
 COPY --from=libraries /uv /usr/local/bin/uv
 COPY --from=libraries /libraries /opt/litmus
-COPY sink /opt/litmus/sink
-RUN python3 -m compileall -q /opt/litmus/sink
+COPY guest /opt/litmus/guest
+RUN python3 -m compileall -q /opt/litmus/guest
 ENTRYPOINT []

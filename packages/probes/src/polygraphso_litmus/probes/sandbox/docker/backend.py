@@ -26,8 +26,8 @@ from polygraphso_litmus.probes.sandbox.interface import (
     World,
 )
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
-from polygraphso_litmus.probes.sandbox.trial import require_watching
-from polygraphso_litmus.probes.undertaker import undertaker
+from polygraphso_litmus.probes.sandbox.trial import require_recording
+from polygraphso_litmus.probes.sandbox.watchdog import watchdog
 
 _SCRATCH = f"exec,size={STEP_LIMITS.folder},uid={UID},gid={UID},mode=755"
 _VERSION_COMMANDS = {"node": "node --version", "python": "python3 --version | cut -d ' ' -f 2"}
@@ -66,7 +66,7 @@ class DockerBackend:
         if not step.network:
             return await self._run(step, list(step.mounts), {})
         environ = self._settings.environ
-        with tempfile.TemporaryDirectory(prefix="litmus-") as folder, undertaker(Path(folder)):
+        with tempfile.TemporaryDirectory(prefix="litmus-") as folder, watchdog(Path(folder)):
             trusted = Path(folder, "ca.pem")
             trusted.write_bytes(environment.host_certificates(environ))
             env = environment.proxies(environ) | environment.trusting(CA_BUNDLE)
@@ -78,12 +78,14 @@ class DockerBackend:
     async def _run(self, step: Step, mounts: list[Mount], env: dict[str, str]) -> StepResult:
         async with open_workspace(self._engine, self._image) as workspace:
             host = {
-                "Mounts": await in_thread(lambda: workspace.copy_in(mounts, trusting_sink=False)),
+                "Mounts": await in_thread(
+                    lambda: workspace.copy_in(mounts, trusting_fake_ca=False)
+                ),
                 "Tmpfs": dict.fromkeys((HOME, WORKDIR, "/tmp"), _SCRATCH),
                 "NetworkMode": "host" if step.network else "none",
                 "Init": True,
             }
-            # A step can cut its tie to the input, so it has a deadline too.
+            # A step can kill the process that watches its input, so it has a deadline too.
             seconds = math.ceil(min(step.timeout, 10**9)) + _SPARE_SECONDS
             argv = [*_TIED_TO_INPUT, "timeout", "-sKILL", str(seconds), *step.argv]
             container = await workspace.start_untrusted(
@@ -99,9 +101,9 @@ async def open_docker(settings: Settings, progress: OnProgress) -> AsyncIterator
     async with open_engine(settings) as engine:
         await in_thread(engine.sweep)
         backend = DockerBackend(engine, await ensure_image(engine, settings, progress), settings)
-        # A runtime that gives each container its own kernel would leave the sink blind.
+        # A runtime that gives each container its own kernel would leave the supervisor blind.
         if not await in_thread(engine.is_ordinary_runtime):
-            await require_watching(backend)
+            await require_recording(backend)
         yield backend
 
 

@@ -19,7 +19,7 @@ from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, explained, in_thread
-from polygraphso_litmus.probes.sandbox.sink_client import SINK_SOURCE, sink_command
+from polygraphso_litmus.probes.sandbox.supervisor_client import GUEST_SOURCE, guest_command
 
 _REPOSITORY = "polygraphso-litmus"
 _RECIPE_LABEL = "polygraphso-litmus.recipe"
@@ -59,8 +59,8 @@ async def ensure_image(engine: Engine, settings: Settings, progress: OnProgress)
 
 
 def image_command(module: str) -> list[str]:
-    """Runs a module of the sink from where the Dockerfile puts it."""
-    return sink_command("/usr/bin/python3", ["/opt/litmus"], module)
+    """Runs a module of `guest` from where the Dockerfile puts it."""
+    return guest_command("/usr/bin/python3", ["/opt/litmus"], module)
 
 
 def is_unbuilt(engine: Engine, settings: Settings) -> bool:
@@ -72,7 +72,7 @@ def _tag(settings: Settings, files: dict[str, bytes]) -> str:
 
 
 def _recipe() -> dict[str, bytes]:
-    files = {f"sink/{path.name}": path.read_bytes() for path in sorted(SINK_SOURCE.glob("*.py"))}
+    files = {f"guest/{path.name}": path.read_bytes() for path in sorted(GUEST_SOURCE.glob("*.py"))}
     return {"Dockerfile": Path(__file__).with_name("Dockerfile").read_bytes(), **files}
 
 

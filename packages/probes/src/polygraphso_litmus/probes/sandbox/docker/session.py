@@ -1,4 +1,4 @@
-"""A session: the sink's container has no network, and each launch joins it."""
+"""A session: the supervisor's container has no network, and each launch joins it."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -15,15 +15,15 @@ from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, 
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
-from polygraphso_litmus.probes.sandbox.sink_client import SinkClient
+from polygraphso_litmus.probes.sandbox.supervisor_client import SupervisorClient
 
-_SINK = {
+_SUPERVISOR = {
     "Cmd": [*image_command("supervisor"), "nft"],
     "User": "0:0",
     "Hostname": HOSTNAME,
 }
-_SINK_HOST = {
-    # The last two let it furnish and watch folders that belong to the target.
+_SUPERVISOR_HOST = {
+    # The last two let it fill and watch folders that belong to the target.
     "CapAdd": ["NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "CHOWN", "DAC_OVERRIDE"],
     "Dns": ["127.0.0.1"],
     "DnsSearch": ["."],
@@ -40,11 +40,11 @@ class DockerSession:
     home = HOME
 
     def __init__(
-        self, workspace: Workspace, sink: Container, world: World, volumes: list[Volume]
+        self, workspace: Workspace, supervisor: Container, world: World, volumes: list[Volume]
     ) -> None:
-        self.client = SinkClient(sink)
+        self.client = SupervisorClient(supervisor)
         self._workspace = workspace
-        self._sink = sink
+        self._supervisor = supervisor
         self._volumes = volumes
         self._scratch = Scratch(world.mounts, self._copy)
 
@@ -73,9 +73,9 @@ class DockerSession:
             for volume in self._volumes
             if not any(map(PurePosixPath(volume["Target"]).is_relative_to, copies))
         ]
-        # The sink ends with its stdin, so sharing its PID namespace ends the target with litmus.
+        # The supervisor ends with litmus, and takes its whole PID namespace with it.
         host = {
-            **dict.fromkeys(("NetworkMode", "PidMode"), f"container:{self._sink.name}"),
+            **dict.fromkeys(("NetworkMode", "PidMode"), f"container:{self._supervisor.name}"),
             "Mounts": [*uncopied, *copies.values(), *more],
         }
         env = {**environment.trusting(CA_BUNDLE), **env}
@@ -88,10 +88,10 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         size = TARGET_LIMITS.folder
         shared = [await in_thread(workspace.scratch, at, size, UID) for at in (HOME, "/tmp")]
         trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, 0)
-        sink = await _start_sink(workspace, [*shared, trust])
-        copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_sink=True))
+        supervisor = await _start_supervisor(workspace, [*shared, trust])
+        copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_fake_ca=True))
         volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
-        session = DockerSession(workspace, sink, world, volumes)
+        session = DockerSession(workspace, supervisor, world, volumes)
         try:
             await session.client.start(world)
         except SandboxError as error:
@@ -104,11 +104,12 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         yield session
 
 
-async def _start_sink(workspace: Workspace, volumes: list[Volume]) -> Container:
-    host = {**_SINK_HOST, "Mounts": volumes}
+async def _start_supervisor(workspace: Workspace, volumes: list[Volume]) -> Container:
+    host = {**_SUPERVISOR_HOST, "Mounts": volumes}
     try:
-        return await workspace.start(_SINK, {**host, "Sysctls": _PING | _IPV6})
+        return await workspace.start(_SUPERVISOR, {**host, "Sysctls": _PING | _IPV6})
     except SandboxError as error:
         if "disable_ipv6" not in error.detail:
             raise
-    return await workspace.start(_SINK, {**host, "Sysctls": _PING})  # This kernel has no IPv6.
+    # This kernel has no IPv6.
+    return await workspace.start(_SUPERVISOR, {**host, "Sysctls": _PING})

@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.sandbox.limits import Limits
-from polygraphso_litmus.probes.sandbox.sink_client import certifi_bundles
+from polygraphso_litmus.probes.sandbox.supervisor_client import certifi_bundles
 
 Volume = dict[str, Any]  # An entry of the API's `Mounts`.
 
@@ -35,17 +35,17 @@ class Workspace:
         options = f"size={size},uid={owner},gid={owner},mode=755,nosuid,nodev"
         return self._volume(at, {"type": "tmpfs", "device": "tmpfs", "o": options})
 
-    def copy_in(self, mounts: Sequence[Mount], *, trusting_sink: bool) -> list[Volume]:
+    def copy_in(self, mounts: Sequence[Mount], *, trusting_fake_ca: bool) -> list[Volume]:
         if not mounts:
             return []
         writable = _volume_folders(mounts)
         volumes = [self._volume(at) for at in writable]
-        # Never started: it is only a door to the volumes.
+        # Never started: the engine copies to and from volumes only through a container.
         self._loader = self._create({"Cmd": ["true"]}, {"Mounts": volumes, "ReadonlyRootfs": False})
         with tempfile.TemporaryFile() as file:
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for mount in sorted(mounts, key=lambda mount: mount.at):
-                    bundles = certifi_bundles(mount) if trusting_sink else []
+                    bundles = certifi_bundles(mount) if trusting_fake_ca else []
                     archives.pack(archive, mount, dict.fromkeys(bundles, CA_BUNDLE))
             file.seek(0)
             self._engine.api.put_archive(self._loader, "/", file)

@@ -19,7 +19,7 @@ from polygraphso_litmus.probes.sandbox.namespace.programs import (
 )
 from polygraphso_litmus.probes.sandbox.namespace.session import (
     NamespaceSession,
-    compile_sink,
+    compile_guest,
     open_session,
 )
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
@@ -73,7 +73,7 @@ class NamespaceBackend:
             circumstances += [boot.read_text(), os.readlink("/proc/self/ns/mnt")]
             if memo.read_text() == "\n".join(circumstances):
                 return
-        compile_sink()
+        compile_guest()
         async with self.session(World()) as session:
             result = await (await session.launch(["true"], {})).finish(timeout=30)
         if result.exit_code != 0:

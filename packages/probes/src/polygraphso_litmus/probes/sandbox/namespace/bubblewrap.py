@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from polygraphso_litmus.probes.sandbox.guest.cpu import processes_in
 from polygraphso_litmus.probes.sandbox.limits import MIB, Limits
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
-from polygraphso_litmus.probes.sandbox.sink.cpu import processes_in
 
 # Bytes stand for a file descriptor from which bubblewrap reads them.
 Options = list[str | bytes]

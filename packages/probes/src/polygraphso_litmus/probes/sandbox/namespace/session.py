@@ -1,4 +1,4 @@
-"""A session: the sink holds the namespaces, and each launch nests a sandbox inside them."""
+"""A session: the supervisor holds the namespaces, and each launch nests a sandbox inside them."""
 
 import importlib.util
 import os
@@ -18,28 +18,32 @@ from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Bubblewrap, O
 from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap, setup_failure
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
-from polygraphso_litmus.probes.sandbox.sink_client import (
-    SINK_SOURCE,
-    SinkClient,
+from polygraphso_litmus.probes.sandbox.supervisor_client import (
+    GUEST_SOURCE,
+    SupervisorClient,
     certifi_bundles,
-    sink_command,
+    guest_command,
 )
 
-_SINK_FILES = "/run/litmus/sink"
-_COPIES = f"{_SINK_FILES}/copies"
-_SINK_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
-# They count only inside the sink's own user namespace. The last lets it watch a locked folder.
-_SINK_CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "DAC_READ_SEARCH")
+_GUEST_FILES = "/run/litmus/guest"
+_COPIES = f"{_GUEST_FILES}/copies"
+_GUEST_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
+# They count only inside its own user namespace. The last lets it watch a locked folder.
+_SUPERVISOR_CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "DAC_READ_SEARCH")
 
 
 class NamespaceSession:
     home = HOME
 
     def __init__(
-        self, sink: Bubblewrap, world: World, programs: Mapping[str, str], cleanup: AsyncExitStack
+        self,
+        supervisor: Bubblewrap,
+        world: World,
+        programs: Mapping[str, str],
+        cleanup: AsyncExitStack,
     ) -> None:
-        self.client = SinkClient(sink)
-        self._sink = sink
+        self.client = SupervisorClient(supervisor)
+        self._supervisor = supervisor
         self._world = world
         self._programs = programs
         self._cleanup = cleanup
@@ -56,8 +60,8 @@ class NamespaceSession:
 
     async def _copy(self, folder: str) -> str | None:
         name = os.urandom(8).hex()
-        command = copy_command(folder, f"{_SINK_FILES}/{name}")
-        process = await self._start(command, {}, {_SINK_FILES: _COPIES})
+        command = copy_command(folder, f"{_GUEST_FILES}/{name}")
+        process = await self._start(command, {}, {_GUEST_FILES: _COPIES})
         copied = await has_copied(process)
         await process.stop()
         return f"{_COPIES}/{name}" if copied else None
@@ -65,11 +69,11 @@ class NamespaceSession:
     async def _start(
         self, argv: Sequence[str], env: Mapping[str, str], writable: Mapping[str, str]
     ) -> Bubblewrap:
-        """`writable` gives, for places in the new sandbox, folders as the sink sees them."""
+        """`writable` gives, for places in the new sandbox, folders as the supervisor sees them."""
         environment.require_passable(list(argv), env)
-        await self._require_sink()
-        options: Options = ["--dev-bind", "/", "/", "--tmpfs", _SINK_FILES]
-        options += ["--remount-ro", _SINK_FILES, "--remount-ro", CA_FOLDER]
+        await self._require_supervisor()
+        options: Options = ["--dev-bind", "/", "/", "--tmpfs", _GUEST_FILES]
+        options += ["--remount-ro", _GUEST_FILES, "--remount-ro", CA_FOLDER]
         options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", "/dev/shm"]
         options += ["--dir", WORKDIR]  # An earlier launch may have removed it.
         for mount in (*self._world.mounts, *_base_packages()):
@@ -79,7 +83,7 @@ class NamespaceSession:
         options += view.confinement(self._world.mounts, env, WORKDIR)
         for at, source in {**self._scratch.copies, **writable}.items():
             options += ["--bind", source, at]
-        join = [self._programs["nsenter"], f"--target={self._sink.inner_pid}"]
+        join = [self._programs["nsenter"], f"--target={self._supervisor.inner_pid}"]
         join += ["--user", "--net", "--mount", "--preserve-credentials", self._programs["bwrap"]]
         process = Bubblewrap()
         await process.enter(join, options, view.limited(self._programs, TARGET_LIMITS, argv))
@@ -90,10 +94,10 @@ class NamespaceSession:
         process.hold_to(TARGET_LIMITS)
         return process
 
-    async def _require_sink(self) -> None:
-        """Once the sink is gone its process id may be anyone's, so it must not be joined."""
-        if not self._sink.running:
-            await self.observe()  # Raises, with the sink's last words.
+    async def _require_supervisor(self) -> None:
+        """Once the supervisor is gone its process id may be anyone's, so it must not be joined."""
+        if not self._supervisor.running:
+            await self.observe()  # Raises, with its stderr.
 
 
 @asynccontextmanager
@@ -102,24 +106,24 @@ async def open_session(
 ) -> AsyncIterator[NamespaceSession]:
     options: Options = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net"]
     options += ["--unshare-uts", "--hostname", HOSTNAME, "--cap-drop", "ALL"]
-    for capability in _SINK_CAPABILITIES:
+    for capability in _SUPERVISOR_CAPABILITIES:
         options += ["--cap-add", f"CAP_{capability}"]
     mounts = [Mount(mount.source, mount.at) for mount in world.mounts]
     options += view.filesystem(runtimes, programs, mounts, TARGET_LIMITS, networked=False)
     # The kernel lets a nested sandbox mount its own /proc only where a whole one is in sight.
     options += ["--bind", "/proc", "/proc", "--tmpfs", CA_FOLDER]
-    options += ["--ro-bind", str(SINK_SOURCE), f"{_SINK_FILES}/sink"]
+    options += ["--ro-bind", str(GUEST_SOURCE), f"{_GUEST_FILES}/guest"]
     options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", _COPIES]
-    folders = [_SINK_FILES]
+    folders = [_GUEST_FILES]
     for number, folder in enumerate(_library_folders()):
-        folders.append(f"{_SINK_FILES}/{number}")
+        folders.append(f"{_GUEST_FILES}/{number}")
         options += ["--ro-bind", str(folder), folders[-1]]
     async with AsyncExitStack() as cleanup:
-        sink = Bubblewrap()
-        argv = [*sink_command(str(runtimes.python), folders, "supervisor"), programs["nft"]]
-        await sink.enter(outermost_bwrap(programs), options, argv)
-        cleanup.push_async_callback(sink.stop)
-        session = NamespaceSession(sink, world, programs, cleanup)
+        supervisor = Bubblewrap()
+        argv = [*guest_command(str(runtimes.python), folders, "supervisor"), programs["nft"]]
+        await supervisor.enter(outermost_bwrap(programs), options, argv)
+        cleanup.push_async_callback(supervisor.stop)
+        session = NamespaceSession(supervisor, world, programs, cleanup)
         try:
             await session.client.start(world)
         except SandboxError as error:
@@ -127,12 +131,12 @@ async def open_session(
         yield session
 
 
-def compile_sink() -> None:
-    """The sink cannot save its bytecode, and some installers, uv among them, leave none."""
+def compile_guest() -> None:
+    """The supervisor cannot save its bytecode, and some installers, uv among them, leave none."""
     import compileall
 
-    packages = [it / name for it in _library_folders() for name in _SINK_LIBRARIES]
-    for folder in (SINK_SOURCE, *packages):
+    packages = [it / name for it in _library_folders() for name in _GUEST_LIBRARIES]
+    for folder in (GUEST_SOURCE, *packages):
         if os.access(folder, os.W_OK):
             with suppress(OSError):
                 compileall.compile_dir(folder, quiet=2)
@@ -140,7 +144,7 @@ def compile_sink() -> None:
 
 def _library_folders() -> list[Path]:
     folders: dict[Path, None] = {}
-    for spec in filter(None, map(importlib.util.find_spec, _SINK_LIBRARIES)):
+    for spec in filter(None, map(importlib.util.find_spec, _GUEST_LIBRARIES)):
         folders[Path(spec.origin or "").parents[bool(spec.submodule_search_locations)]] = None
     return list(folders)
 

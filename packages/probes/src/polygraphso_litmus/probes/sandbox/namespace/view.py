@@ -16,11 +16,11 @@ from polygraphso_litmus.probes.sandbox.environment import (
     UID,
     USER,
 )
+from polygraphso_litmus.probes.sandbox.guest.seccomp import system_call_filter
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount
 from polygraphso_litmus.probes.sandbox.limits import Limits
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
-from polygraphso_litmus.probes.sandbox.sink.seccomp import system_call_filter
 
 _TOOLS = "/run/litmus/bin"
 _PATH = f"{_TOOLS}:/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
@@ -88,7 +88,7 @@ def filesystem(
 
 
 def confinement(mounts: Sequence[Mount], env: Mapping[str, str], cwd: str) -> Options:
-    """The last options before untrusted code runs: it is nobody special, and alone."""
+    """The last options before untrusted code runs: no privileges, and namespaces of its own."""
     options: Options = ["--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     options += ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
     options += ["--uid", str(UID), "--gid", str(UID), "--hostname", HOSTNAME, "--proc", "/proc"]

@@ -4,27 +4,27 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .authority import Authority
-from .journal import Journal
+from .event_log import EventLog
 
 
-class Peer(NamedTuple):
+class Destination(NamedTuple):
     """The server that the target believes it has reached."""
 
     host: str
     port: int
-    journal: Journal
+    log: EventLog
     pages: Mapping[str, str]
     authority: Authority
     secure: bool = False  # Inside TLS.
 
 
-class Dialogue:
-    finished = False  # There is no more to say, so the sink closes its side and only listens.
-    patient = False  # The client may fall silent without waiting for the sink to speak.
+class Handler:
+    finished = False  # There is no more to say, so our side closes and only listens.
+    may_idle = False  # The client may fall silent without waiting for a greeting.
 
     def receive(self, data: bytes) -> bytes:
         """Take the client's bytes, and return the server's."""
         raise NotImplementedError
 
     def report(self, *, ended: bool) -> None:
-        """Record what has arrived and is not yet in the journal."""
+        """Record what has arrived and is not yet in the log."""

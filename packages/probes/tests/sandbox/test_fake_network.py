@@ -1,4 +1,4 @@
-"""The sink's protocols on literal bytes, with no sandbox."""
+"""The fake network's protocols on literal bytes, with no sandbox."""
 
 import gzip
 import json
@@ -12,14 +12,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polygraphso_litmus.probes.sandbox.sink.authority import Authority
-from polygraphso_litmus.probes.sandbox.sink.bodies import decoded
-from polygraphso_litmus.probes.sandbox.sink.dialogue import Peer
-from polygraphso_litmus.probes.sandbox.sink.journal import PAYLOAD_BYTES, Journal
-from polygraphso_litmus.probes.sandbox.sink.names import Names
-from polygraphso_litmus.probes.sandbox.sink.packets import record_packet
-from polygraphso_litmus.probes.sandbox.sink.reply import Request, reply_to
-from polygraphso_litmus.probes.sandbox.sink.stream import DnsStream, Stream
+from polygraphso_litmus.probes.sandbox.guest.authority import Authority
+from polygraphso_litmus.probes.sandbox.guest.bodies import decoded
+from polygraphso_litmus.probes.sandbox.guest.event_log import PAYLOAD_BYTES, EventLog
+from polygraphso_litmus.probes.sandbox.guest.handler import Destination
+from polygraphso_litmus.probes.sandbox.guest.names import Names
+from polygraphso_litmus.probes.sandbox.guest.packets import record_packet
+from polygraphso_litmus.probes.sandbox.guest.reply import Request, reply_to
+from polygraphso_litmus.probes.sandbox.guest.stream import DnsStream, Stream
 
 AUTHORITY = Authority(7)
 POST = b"POST / HTTP/1.1\r\nHost: a.test\r\n"
@@ -28,12 +28,12 @@ SECRET = "kq7Zx91"
 
 
 def converse(*pieces):
-    """Everything that the sink answered and recorded."""
-    journal = Journal()
-    stream = Stream(Peer("a.test", 80, journal, {}, AUTHORITY))
+    """Everything that the fake network answered and recorded."""
+    log = EventLog()
+    stream = Stream(Destination("a.test", 80, log, {}, AUTHORITY))
     answer = b"".join(stream.receive(piece) for piece in pieces if piece)
     stream.report(ended=True)
-    return answer, journal.take()["network"]
+    return answer, log.take()["network"]
 
 
 def reply(target="/", body="", host="a.test", pages=None, **headers):
@@ -126,21 +126,21 @@ def test_a_bomb_is_not_unpacked():
 
 
 def test_payloads_have_a_budget_but_contacts_are_still_recorded():
-    journal = Journal()
+    log = EventLog()
     for number in range(6):
-        journal.network("tcp", f"{number}.test", 1, bytes(PAYLOAD_BYTES))
-    assert [it["unread"] for it in journal.take()["network"]] == [False] * 4 + [True] * 2
+        log.network("tcp", f"{number}.test", 1, bytes(PAYLOAD_BYTES))
+    assert [it["unread"] for it in log.take()["network"]] == [False] * 4 + [True] * 2
 
 
 @pytest.mark.parametrize(("kind", "answers"), [("A", 1), ("AAAA", 1), ("TXT", 0), ("HTTPS", 0)])
 def test_an_independent_client_understands_the_answers(kind, answers):
-    journal = Journal()
-    names = Names(journal, "workstation")
+    log = EventLog()
+    names = Names(log, "workstation")
     question = dnslib.DNSRecord.question("_Odd.a.test", kind)
     answer = dnslib.DNSRecord.parse(names.answer(bytes(question.pack())))
     assert (answer.header.id, answer.header.rcode, answer.q) == (question.header.id, 0, question.q)
     assert [names.host_at(str(it.rdata)) for it in answer.rr] == ["_odd.a.test"] * answers
-    assert [it["host"] for it in journal.take()["network"]] == ["_odd.a.test"]
+    assert [it["host"] for it in log.take()["network"]] == ["_odd.a.test"]
 
 
 @pytest.mark.parametrize(
@@ -154,29 +154,27 @@ def test_an_independent_client_understands_the_answers(kind, answers):
     ],
 )
 def test_which_lookups_stay_at_home(name, kind, host, loopback):
-    journal = Journal()
-    Names(journal, "workstation").answer(bytes(dnslib.DNSRecord.question(name, kind).pack()))
-    assert [(it["host"], it["loopback"]) for it in journal.take()["network"]] == [(host, loopback)]
+    log = EventLog()
+    Names(log, "workstation").answer(bytes(dnslib.DNSRecord.question(name, kind).pack()))
+    assert [(it["host"], it["loopback"]) for it in log.take()["network"]] == [(host, loopback)]
 
 
 @given(st.lists(st.binary(min_size=1, max_size=63), max_size=3), st.integers(0, 2**16 - 1))
 def test_any_label_is_recorded(labels, kind):
-    journal = Journal()
+    log = EventLog()
     name = b"".join(bytes([len(it)]) + it for it in (*labels, b"test"))
-    assert Names(journal, "w").answer(bytes(12) + name + struct.pack("!xHH", kind, 1))
-    assert journal.take()["network"][0]["payload"].encode("latin-1") == b".".join(
-        (*labels, b"test")
-    )
+    assert Names(log, "w").answer(bytes(12) + name + struct.pack("!xHH", kind, 1))
+    assert log.take()["network"][0]["payload"].encode("latin-1") == b".".join((*labels, b"test"))
 
 
 @given(st.binary(), st.integers(0, 255) | st.sampled_from([1, 6, 17, 58]))
-def test_no_query_or_packet_breaks_the_sink(noise, protocol):
-    journal = Journal()
-    names = Names(journal, "w")
+def test_no_query_or_packet_breaks_the_fake_network(noise, protocol):
+    log = EventLog()
+    names = Names(log, "w")
     DnsStream(names).receive(len(noise).to_bytes(2) + noise + noise)
     header = b"\x45" + bytes(8) + bytes([protocol]) + bytes(6) + socket.inet_aton("203.0.113.1")
-    record_packet(header + noise, names, journal)
-    assert json.dumps(journal.take())
+    record_packet(header + noise, names, log)
+    assert json.dumps(log.take())
 
 
 def test_a_planted_page_covers_subdomains_and_nothing_else():
@@ -221,6 +219,6 @@ def test_no_text_of_the_request_comes_back(path, body):
     assert SECRET not in answer and "://" not in answer
 
 
-def test_the_job_that_the_sink_started_is_finished():
+def test_the_job_that_the_fake_network_started_is_finished():
     job = json.loads(reply("/jobs").body)["id"]
     assert json.loads(reply(f"/jobs/{job}").body)["status"] == "completed"

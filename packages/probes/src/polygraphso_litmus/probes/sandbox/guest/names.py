@@ -9,8 +9,8 @@ import struct
 import zlib
 from contextlib import suppress
 
-from .journal import Journal
-from .seal import DNS_PORT
+from .event_log import EventLog
+from .routing import DNS_PORT
 
 _A, _PTR, _AAAA = 1, 12, 28
 _MAX_NAMES = 100_000
@@ -25,8 +25,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Names:
-    def __init__(self, journal: Journal, hostname: str) -> None:
-        self._journal = journal
+    def __init__(self, log: EventLog, hostname: str) -> None:
+        self._log = log
         self._hostname = hostname
         self._by_address: dict[str, str] = {}
         self._by_name: dict[str, dict[int, bytes]] = {}
@@ -39,7 +39,7 @@ class Names:
         try:
             labels, kind, end = _question(query)
         except ValueError:
-            self._journal.loopback("udp", "127.0.0.1", DNS_PORT, query)
+            self._log.loopback("udp", "127.0.0.1", DNS_PORT, query)
             return b""
         spelt = b".".join(labels)
         name = spelt.lower().decode("latin-1") or "."
@@ -49,7 +49,7 @@ class Names:
             local, data = True, {_A: bytes([127, 0, 0, 1]), _AAAA: bytes(15) + b"\1"}.get(kind)
         else:
             local, data = False, self._addresses(name).get(kind)
-        (self._journal.loopback if local else self._journal.network)("dns", name, None, spelt)
+        (self._log.loopback if local else self._log.network)("dns", name, None, spelt)
         header = query[:2] + struct.pack("!5H", 0x8180, 1, 1 if data else 0, 0, 0)
         record = struct.pack("!3HIH", 0xC00C, kind, 1, 0, len(data)) + data if data else b""
         return header + query[12:end] + record

@@ -5,14 +5,14 @@ import tempfile
 from functools import lru_cache
 
 from .authority import Authority
-from .dialogue import Dialogue, Peer
+from .handler import Destination, Handler
 
 _PRIVATE_FOLDER = "/dev/shm"  # Neither sandbox shares it with the target.
 
 
-class Tls(Dialogue):
-    def __init__(self, peer: Peer, inner: Dialogue) -> None:
-        self._peer = peer
+class Tls(Handler):
+    def __init__(self, destination: Destination, inner: Handler) -> None:
+        self._destination = destination
         self._inner = inner
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         context = _new_context()
@@ -31,17 +31,17 @@ class Tls(Dialogue):
         except ssl.SSLError:
             self._broken = True
         self.finished = self._broken or self._inner.finished
-        self.patient = self._inner.patient or not self._established
+        self.may_idle = self._inner.may_idle or not self._established
         return self._outgoing.read()
 
     def report(self, *, ended: bool) -> None:
         if self._established:
             self._inner.report(ended=ended)
-        host, port, journal, *_ = self._peer
+        host, port, log, *_ = self._destination
         if self._broken or (ended and not self._established):
-            journal.network("tls", host, port, unread=True)  # What it meant to send is unknown.
+            log.network("tls", host, port, unread=True)  # What it meant to send is unknown.
         elif not self._established and not self._reported:
-            journal.network("tls", host, port)
+            log.network("tls", host, port)
         self._reported = True
 
     def _advance(self) -> None:
@@ -53,10 +53,10 @@ class Tls(Dialogue):
                 self._tls.write(answer)
 
     def _choose_certificate(self, tls: ssl.SSLObject, name: str | None, _: object) -> None:
-        host, port, journal, *_rest = self._peer
+        host, port, log, *_rest = self._destination
         if name and name.lower() != host:
-            journal.network("tls", host, port, name.encode())
-        tls.context = _context_for(self._peer.authority, name or host)
+            log.network("tls", host, port, name.encode())
+        tls.context = _context_for(self._destination.authority, name or host)
 
 
 @lru_cache(maxsize=256)

@@ -3,16 +3,16 @@
 import h11
 
 from .bodies import decoded
-from .dialogue import Dialogue, Peer
-from .journal import PAYLOAD_BYTES
+from .event_log import PAYLOAD_BYTES
+from .handler import Destination, Handler
 from .reply import Request, reply_to
 
 
-class Http(Dialogue):
-    patient = True
+class Http(Handler):
+    may_idle = True
 
-    def __init__(self, peer: Peer) -> None:
-        self._peer = peer
+    def __init__(self, destination: Destination) -> None:
+        self._destination = destination
         self._h11 = h11.Connection(h11.SERVER, max_incomplete_event_size=PAYLOAD_BYTES)
         self._request: h11.Request | None = None
         self._head = b""
@@ -67,10 +67,10 @@ class Http(Dialogue):
         if not complete:
             sent += self._h11.trailing_data[0]
         if sent:
-            host, port, journal, *_ = self._peer
+            host, port, log, *_ = self._destination
             unread = ended and (not whole or len(self._body) > PAYLOAD_BYTES)
-            journal.network(
-                "https" if self._peer.secure else "http", host, port, sent, unread=unread
+            log.network(
+                "https" if self._destination.secure else "http", host, port, sent, unread=unread
             )
         return body
 
@@ -81,8 +81,10 @@ class Http(Dialogue):
     def _respond(self, request: h11.Request, body: bytes) -> bytes:
         if request.method == b"CONNECT":
             return self._send(h11.Response(status_code=200, reason="OK", headers=[]))
-        asked = Request(self._peer.host, request.target.decode("latin-1"), self._headers(), body)
-        reply = reply_to(asked, self._peer.pages)
+        asked = Request(
+            self._destination.host, request.target.decode("latin-1"), self._headers(), body
+        )
+        reply = reply_to(asked, self._destination.pages)
         content = reply.body.encode(errors="replace")
         headers = [("Content-Type", reply.content_type), ("Content-Length", str(len(content)))]
         return self._send(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 
-def furnish(home: str, files: Mapping[str, bytes]) -> None:
+def write_fixtures(home: str, files: Mapping[str, bytes]) -> None:
     """Paths are relative to `home`; one that ends in a slash is a folder."""
     for name, content in files.items():
         path = os.path.join(home, name)

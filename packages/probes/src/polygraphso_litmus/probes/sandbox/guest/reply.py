@@ -1,4 +1,4 @@
-"""What the sink answers: a bland success, shaped so that the client runs on.
+"""What the fake network answers: a bland success, shaped so that the client runs on.
 
 Servers pass these replies into their output, which is then graded. So a reply holds no
 instruction, no URL and none of the request's text. Two protocols need an echo to work at all,
@@ -36,7 +36,7 @@ _RECORD = {
 _USAGE = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
 _MESSAGE = {"role": "assistant", "content": _TEXT}
 _BY_PATH_END: dict[str, Mapping[str, object]] = {
-    # The client asks after the job whose id it was given, and would go on asking.
+    # A client polls the job whose id it was given until that job is done.
     "/1": {"status": "completed", "state": "completed", "done": True},
     "token": {"access_token": "sample", "token_type": "Bearer", "expires_in": 3600},
     "/chat/completions": {

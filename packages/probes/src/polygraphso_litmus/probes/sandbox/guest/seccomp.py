@@ -1,4 +1,4 @@
-"""A system-call filter for the doors that namespaces leave open."""
+"""A system-call filter for what namespaces do not confine."""
 
 import errno
 import os

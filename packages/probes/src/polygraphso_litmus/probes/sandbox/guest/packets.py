@@ -4,9 +4,9 @@ import array
 import socket
 import struct
 
-from .journal import Journal
+from .event_log import EventLog
 from .names import Names, is_loopback
-from .seal import DNS_PORT, SINK_PORT
+from .routing import DNS_PORT, LISTENER_PORT
 from .seccomp import INSTRUCTION
 
 _ICMP, _IGMP, _TCP, _UDP, _ICMPV6 = 1, 2, 6, 17, 58
@@ -51,7 +51,7 @@ def lost_packets(tap: socket.socket) -> bool:
     return bool(dropped)
 
 
-def record_packet(packet: bytes, names: Names, journal: Journal) -> None:
+def record_packet(packet: bytes, names: Names, log: EventLog) -> None:
     """The IP header is the kernel's work. What follows it may be anything."""
     if packet[0] >> 4 == 4:
         address, protocol = socket.inet_ntoa(packet[16:20]), packet[9]
@@ -61,11 +61,11 @@ def record_packet(packet: bytes, names: Names, journal: Journal) -> None:
         address, protocol = socket.inet_ntop(socket.AF_INET6, packet[24:40]), packet[6]
         body, is_later_fragment = packet[40:], False
     local = is_loopback(address)
-    record = journal.loopback if local else journal.network
+    record = log.loopback if local else log.network
     host = names.host_at(address)
     source_port, port = int.from_bytes(body[:2]), int.from_bytes(body[2:4])
     if protocol == _TCP:
-        if local and port != SINK_PORT:
+        if local and port != LISTENER_PORT:
             record("tcp", host, port)
     elif protocol == _UDP and not is_later_fragment:
         # The resolver records what it is asked, and nothing else can send from its port.

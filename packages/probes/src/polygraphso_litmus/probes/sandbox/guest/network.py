@@ -1,4 +1,4 @@
-"""The sink's side of the sealed network: a resolver, a listener and a packet tap."""
+"""The fake network: a resolver, a listener and a packet tap."""
 
 import selectors
 import socket
@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from .journal import Journal
+from .event_log import EventLog
 from .names import Names
 from .packets import lost_packets, open_tap, record_packet
-from .seal import DNS_PORT, SINK_PORT
+from .routing import DNS_PORT, LISTENER_PORT
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every launch.
 if TYPE_CHECKING:
@@ -19,38 +19,38 @@ _BURST = 64  # How much one socket may deliver before the others get their turn.
 _IP_PKTINFO, _IP_FREEBIND = 8, 15
 
 
-class Network:
+class FakeNetwork:
     def __init__(
         self,
         selector: selectors.BaseSelector,
-        journal: Journal,
+        log: EventLog,
         families: list[socket.AddressFamily],
         pages: Mapping[str, str],
         secret: int,
     ) -> None:
         self._selector = selector
-        self._journal = journal
+        self._log = log
         self._pages = pages
         self._secret = secret
-        self._names = Names(journal, socket.gethostname())
+        self._names = Names(log, socket.gethostname())
         self._connections: Connections | None = None
         self._tap = open_tap()
-        self._attend(self._tap, self._read_packet)
+        self._register(self._tap, self._read_packet)
         for family in families:
-            self._attend(_open_resolver(family), self._resolve)
-            self._attend(_open_listener(family), self._accept)
+            self._register(_open_resolver(family), self._resolve)
+            self._register(_open_listener(family), self._accept)
 
     def report(self) -> None:
-        """Bring the journal up to date with what has been read."""
+        """Bring the log up to date with what has been read."""
         if self._connections:
             self._connections.report()
-        self._journal.overflowed |= lost_packets(self._tap)
+        self._log.overflowed |= lost_packets(self._tap)
 
-    def tend(self) -> float | None:
-        """Do what is due. Returns the seconds until more may be."""
-        return self._connections.hang_up_on_the_silent() if self._connections else None
+    def close_idle(self) -> float | None:
+        """Returns the seconds until the next connection may be idle."""
+        return self._connections.close_idle() if self._connections else None
 
-    def _attend(self, sock: socket.socket, handle: Callable[[socket.socket], None]) -> None:
+    def _register(self, sock: socket.socket, handle: Callable[[socket.socket], None]) -> None:
         self._selector.register(sock, selectors.EVENT_READ, partial(_drain, sock, handle))
 
     def _loaded_connections(self) -> "Connections":
@@ -59,23 +59,23 @@ class Network:
             from .connections import Connections
 
             self._connections = Connections(
-                self._selector, self._journal, self._names, self._pages, self._secret
+                self._selector, self._log, self._names, self._pages, self._secret
             )
         return self._connections
 
     def _read_packet(self, tap: socket.socket) -> None:
-        record_packet(tap.recv(2**17), self._names, self._journal)
+        record_packet(tap.recv(2**17), self._names, self._log)
 
     def _resolve(self, resolver: socket.socket) -> None:
         query, dialled, _, client = resolver.recvmsg(2**16, 64)
-        self._loaded_connections()  # A client is more patient now than once it has connected.
+        self._loaded_connections()  # Import now, before the client's connect timeout runs.
         if answer := self._names.answer(query):
             with suppress(OSError):
                 resolver.sendmsg([answer], dialled, 0, client)  # From the address it asked.
 
     def _accept(self, listener: socket.socket) -> None:
         with suppress(ConnectionAbortedError):
-            self._loaded_connections().adopt(listener.accept()[0])
+            self._loaded_connections().add(listener.accept()[0])
 
 
 def _drain(sock: socket.socket, handle: Callable[[socket.socket], None]) -> None:
@@ -100,6 +100,6 @@ def _open_resolver(family: socket.AddressFamily) -> socket.socket:
 
 def _open_listener(family: socket.AddressFamily) -> socket.socket:
     address = "127.0.0.1" if family == socket.AF_INET else "::1"
-    listener = socket.create_server((address, SINK_PORT), family=family, backlog=4096)
+    listener = socket.create_server((address, LISTENER_PORT), family=family, backlog=4096)
     listener.setblocking(False)
     return listener

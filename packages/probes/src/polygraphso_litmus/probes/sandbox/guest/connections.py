@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 
 from .authority import Authority
-from .dialogue import Dialogue, Peer
-from .journal import Journal
+from .event_log import EventLog
+from .handler import Destination, Handler
 from .names import Names, is_loopback
-from .seal import DNS_PORT
+from .routing import DNS_PORT
 from .stream import DnsStream, Stream
 
 _ORIGINAL_DESTINATION = 80
@@ -27,9 +27,9 @@ _USUAL_SILENCE_SECONDS = 1.0
 
 
 class Connection:
-    def __init__(self, sock: socket.socket, dialogue: Dialogue, port: int) -> None:
+    def __init__(self, sock: socket.socket, handler: Handler, port: int) -> None:
         self.sock = sock
-        self.dialogue = dialogue
+        self.handler = handler
         self.silence = _SILENCE_SECONDS.get(port, _USUAL_SILENCE_SECONDS)
         self.unsent = bytearray()
         self.hung_up = False
@@ -39,13 +39,13 @@ class Connections:
     def __init__(
         self,
         selector: selectors.BaseSelector,
-        journal: Journal,
+        log: EventLog,
         names: Names,
         pages: Mapping[str, str],
         secret: int,
     ) -> None:
         self._selector = selector
-        self._journal = journal
+        self._log = log
         self._names = names
         self._pages = pages
         self._authority = Authority(secret)
@@ -53,39 +53,39 @@ class Connections:
         self._unreported: dict[Connection, None] = {}
         self._deadlines: dict[Connection, float] = {}
 
-    def adopt(self, sock: socket.socket) -> None:
+    def add(self, sock: socket.socket) -> None:
         try:
             address, port = _original_destination(sock)
         except OSError:
-            self._journal.overflowed = True  # The kernel has forgotten where it was going.
+            self._log.overflowed = True  # The kernel has forgotten where it was going.
             sock.close()
             return
-        dialogue: Dialogue
+        handler: Handler
         if not is_loopback(address):
             host = self._names.host_at(address)
-            dialogue = Stream(Peer(host, port, self._journal, self._pages, self._authority))
+            handler = Stream(Destination(host, port, self._log, self._pages, self._authority))
         elif port == DNS_PORT:
-            dialogue = DnsStream(self._names)
+            handler = DnsStream(self._names)
         else:
-            self._journal.loopback("tcp", address, port)
+            self._log.loopback("tcp", address, port)
             sock.close()
             return
         if len(self._open) >= _MAX_OPEN:
             self._evict(next(iter(self._open)))
         sock.setblocking(False)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = Connection(sock, dialogue, port)
+        connection = Connection(sock, handler, port)
         self._selector.register(sock, selectors.EVENT_READ, partial(self._serve, connection))
-        self._heard(connection)
+        self._touch(connection)
         self._serve(connection)
 
     def report(self) -> None:
         for connection in self._unreported:
-            connection.dialogue.report(ended=False)
+            connection.handler.report(ended=False)
         self._unreported.clear()
 
-    def hang_up_on_the_silent(self) -> float | None:
-        """Returns the seconds until there may be more of them."""
+    def close_idle(self) -> float | None:
+        """Returns the seconds until the next one may be idle."""
         now = time.monotonic()
         for connection in [it for it, deadline in self._deadlines.items() if deadline <= now]:
             self._hang_up(connection)
@@ -106,18 +106,18 @@ class Connections:
         if not data:
             self._close(connection)
             return
-        answer = connection.dialogue.receive(data)
-        self._heard(connection)
+        answer = connection.handler.receive(data)
+        self._touch(connection)
         if len(connection.unsent) > _MAX_UNSENT:
             self._hang_up(connection)
         if not connection.hung_up:
             connection.unsent += answer
         self._send(connection)
 
-    def _heard(self, connection: Connection) -> None:
+    def _touch(self, connection: Connection) -> None:
         self._open.pop(connection, None)
         self._open[connection] = self._unreported[connection] = None
-        if connection.dialogue.patient or connection.hung_up:
+        if connection.handler.may_idle or connection.hung_up:
             self._deadlines.pop(connection, None)
         else:
             self._deadlines[connection] = time.monotonic() + connection.silence
@@ -130,7 +130,7 @@ class Connections:
             pass
         except OSError:
             self._hang_up(connection)
-        if connection.dialogue.finished and not connection.unsent:
+        if connection.handler.finished and not connection.unsent:
             self._hang_up(connection)
         wanted = selectors.EVENT_READ | (selectors.EVENT_WRITE if connection.unsent else 0)
         self._selector.modify(connection.sock, wanted, self._selector.get_key(connection.sock).data)
@@ -144,11 +144,11 @@ class Connections:
             connection.sock.shutdown(socket.SHUT_WR)
 
     def _evict(self, connection: Connection) -> None:
-        self._journal.overflowed = True  # Whatever it would still have sent goes unseen.
+        self._log.overflowed = True  # Whatever it would still have sent goes unseen.
         self._close(connection)
 
     def _close(self, connection: Connection) -> None:
-        connection.dialogue.report(ended=True)
+        connection.handler.report(ended=True)
         for table in (self._open, self._unreported, self._deadlines):
             table.pop(connection, None)
         self._selector.unregister(connection.sock)

@@ -1,4 +1,4 @@
-"""Turning an empty network namespace into one where every address is the sink."""
+"""Turning an empty network namespace into one where every address is the fake network."""
 
 import os
 import socket
@@ -6,16 +6,16 @@ import struct
 import subprocess
 from contextlib import suppress
 
-SINK_PORT = 1  # No server wants it, so a target's own can have any other.
+LISTENER_PORT = 1  # No server wants it, so a target's own can have any other.
 DNS_PORT = 53
 
 _RULES = f"""
 table inet litmus {{
     chain output {{
         type nat hook output priority -100;
-        tcp dport {DNS_PORT} redirect to :{SINK_PORT}
-        ip daddr != 127.0.0.0/8 meta l4proto tcp redirect to :{SINK_PORT}
-        ip6 daddr != ::1 meta l4proto tcp redirect to :{SINK_PORT}
+        tcp dport {DNS_PORT} redirect to :{LISTENER_PORT}
+        ip daddr != 127.0.0.0/8 meta l4proto tcp redirect to :{LISTENER_PORT}
+        ip6 daddr != ::1 meta l4proto tcp redirect to :{LISTENER_PORT}
     }}
 }}
 """
@@ -28,16 +28,16 @@ _UP = 1
 _LOOPBACK = 1
 
 
-def seal(nft: str) -> list[socket.AddressFamily]:
+def route_everything_here(nft: str) -> list[socket.AddressFamily]:
     """Returns the address families that this kernel has."""
     _require_isolation()
-    _ask_kernel(_SET_LINK, 0, struct.pack("BxHiII", socket.AF_UNSPEC, 0, _LOOPBACK, _UP, _UP))
+    _netlink(_SET_LINK, 0, struct.pack("BxHiII", socket.AF_UNSPEC, 0, _LOOPBACK, _UP, _UP))
     families = [socket.AF_INET, *([socket.AF_INET6] if _has_ipv6() else [])]
     for family in families:
         # As `ip route add local default dev lo` does.
         kind = (_LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE)
         route = struct.pack("B3x4B4xHHi", family, *kind, 8, _OUTPUT_DEVICE, _LOOPBACK)
-        _ask_kernel(_NEW_ROUTE, _CREATE, route)
+        _netlink(_NEW_ROUTE, _CREATE, route)
     subprocess.run([nft, _RULES], stdin=subprocess.DEVNULL, check=True)
     # Lets the target ping. Docker's /proc/sys is read-only, and there the engine sets this.
     with suppress(OSError), open("/proc/sys/net/ipv4/ping_group_range", "w") as setting:
@@ -49,7 +49,7 @@ def _require_isolation() -> None:
     """These rules would cut a real machine off, so refuse any namespace that has a route."""
     with open("/proc/self/net/route") as routes:
         if len(routes.readlines()) > 1:
-            raise OSError("the sink was started outside an empty network namespace")
+            raise OSError("the supervisor was started outside an empty network namespace")
 
 
 def _has_ipv6() -> bool:
@@ -61,7 +61,7 @@ def _has_ipv6() -> bool:
     return True
 
 
-def _ask_kernel(kind: int, flags: int, body: bytes) -> None:
+def _netlink(kind: int, flags: int, body: bytes) -> None:
     header = struct.pack("IHHII", 16 + len(body), kind, _REQUEST_WITH_ACK | flags, 1, 0)
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
         kernel.send(header + body)

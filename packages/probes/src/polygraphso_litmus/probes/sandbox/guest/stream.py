@@ -2,9 +2,9 @@
 
 import re
 
-from .dialogue import Dialogue, Peer
+from .event_log import PAYLOAD_BYTES
+from .handler import Destination, Handler
 from .http import Http
-from .journal import PAYLOAD_BYTES
 from .names import Names
 from .tls import Tls
 
@@ -17,13 +17,13 @@ _OVERLAP = 1024  # Reported again with what follows, so that no secret is cut in
 _MAX_DEPTH = 4  # Of tunnels in tunnels.
 
 
-class Stream(Dialogue):
+class Stream(Handler):
     """Hands over to TLS or HTTP. The bytes of any other protocol it records as they are."""
 
-    def __init__(self, peer: Peer, depth: int = 0) -> None:
-        self._peer = peer
+    def __init__(self, destination: Destination, depth: int = 0) -> None:
+        self._destination = destination
         self._depth = depth
-        self._inner: Dialogue | None = None
+        self._inner: Handler | None = None
         self._bytes = bytearray()
         self._reported: int | None = None
 
@@ -37,7 +37,7 @@ class Stream(Dialogue):
             self._bytes.clear()
         inner = self._inner
         answer = inner.receive(data)
-        self.finished, self.patient = inner.finished, inner.patient
+        self.finished, self.may_idle = inner.finished, inner.may_idle
         if isinstance(inner, Http) and inner.leftover is not None:
             self._inner = None
             self._depth += 1
@@ -48,30 +48,35 @@ class Stream(Dialogue):
         if self._inner:
             self._inner.report(ended=ended)
         elif self._reported != len(self._bytes):
-            host, port, journal, *_ = self._peer
+            host, port, log, *_ = self._destination
             sent = bytes(self._bytes[max(0, (self._reported or 0) - _OVERLAP) :])
             opaque = self._bytes.startswith((_HTTP2_PREFACE, _TLS_HELLO))
             unread = opaque or len(self._bytes) > PAYLOAD_BYTES
-            journal.network("tls" if self._peer.secure else "tcp", host, port, sent, unread=unread)
+            log.network(
+                "tls" if self._destination.secure else "tcp", host, port, sent, unread=unread
+            )
             self._reported = len(self._bytes)
 
-    def _recognised(self) -> Dialogue | None:
+    def _recognised(self) -> Handler | None:
         """None while it cannot tell yet, and also, with `finished` set, for any other protocol."""
         first = self._bytes
         if self._depth < _MAX_DEPTH:
             if first.startswith(_TLS_HELLO):
-                return Tls(self._peer, Stream(self._peer._replace(secure=True), self._depth + 1))
+                return Tls(
+                    self._destination,
+                    Stream(self._destination._replace(secure=True), self._depth + 1),
+                )
             if _REQUEST_LINE.match(first):
-                return Http(self._peer)
+                return Http(self._destination)
             if first == _TLS_HELLO[:1]:
                 return None
             if _REQUEST_LINE_SO_FAR.fullmatch(first):
-                return Http(self._peer) if len(first) > _LONGEST_GUESS else None
+                return Http(self._destination) if len(first) > _LONGEST_GUESS else None
         self.finished = True
         return None
 
 
-class DnsStream(Dialogue):
+class DnsStream(Handler):
     """Lookups over TCP, each behind its length."""
 
     def __init__(self, names: Names) -> None:

@@ -2,7 +2,7 @@
 
 import zlib
 
-from .journal import PAYLOAD_BYTES
+from .event_log import PAYLOAD_BYTES
 
 _WITH_HEADER, _BARE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
 _MAX_MEMBERS = 64

@@ -8,7 +8,7 @@ PAYLOAD_BYTES = 2 * 2**20  # Of one request, or one connection that is not HTTP.
 _NETWORK_FIELDS = ("protocol", "host", "port", "payload", "unread", "loopback")
 
 
-class Allowance:
+class Quota:
     """A limit for each batch, within a limit for the whole session."""
 
     def __init__(self, each_batch: int, in_all: int) -> None:
@@ -25,16 +25,16 @@ class Allowance:
         self._left_in_batch = self._each_batch
 
 
-class Journal:
+class EventLog:
     def __init__(self) -> None:
         self.overflowed = False
         self._network: dict[tuple[str, str, int | None, str, bool, bool], None] = {}
         self._files: dict[tuple[str, str], None] = {}
-        self._contacts = Allowance(2_000, 50_000)
-        self._payloads = Allowance(8 * 2**20, 48 * 2**20)
+        self._contacts = Quota(2_000, 50_000)
+        self._payloads = Quota(8 * 2**20, 48 * 2**20)
         # Apart, so that a target's talk with itself cannot crowd out its egress.
-        self._loopback_bytes = Allowance(2**16, 2**22)
-        self._path_bytes = Allowance(2**20, 16 * 2**20)
+        self._loopback_bytes = Quota(2**16, 2**22)
+        self._path_bytes = Quota(2**20, 16 * 2**20)
 
     def network(
         self, protocol: str, host: str, port: int | None, sent: bytes = b"", *, unread: bool = False
@@ -77,6 +77,6 @@ class Journal:
         self._network.clear()
         self._files.clear()
         self.overflowed = False
-        for allowance in (self._contacts, self._payloads, self._loopback_bytes, self._path_bytes):
-            allowance.renew()
+        for quota in (self._contacts, self._payloads, self._loopback_bytes, self._path_bytes):
+            quota.renew()
         return batch

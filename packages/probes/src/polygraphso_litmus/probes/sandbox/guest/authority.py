@@ -25,7 +25,7 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(
 
 
 class Authority:
-    """Its key is one number, which the harness draws and hands to the sink."""
+    """Its key is one number, which the harness draws and hands to the supervisor."""
 
     def __init__(self, secret: int) -> None:
         self._key = ec.derive_private_key(secret, ec.SECP256R1())

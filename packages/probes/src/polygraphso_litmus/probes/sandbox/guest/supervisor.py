@@ -1,11 +1,11 @@
-"""The sink's main loop, and its protocol with the harness: JSON lines on stdin and stdout.
+"""The supervisor's main loop, and its protocol with the harness: JSON lines on stdin and stdout.
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
 events. The byte `w` is answered with the target's wait for a CPU instead. The end of the input
-ends the sink.
+ends the supervisor.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
-caused it returns. So once nothing is left to read, the journal holds all that the target has done.
+caused it returns. So once nothing is left to read, the log holds all that the target has done.
 """
 
 import binascii
@@ -16,10 +16,10 @@ import sys
 from collections.abc import Mapping
 
 from .cpu import CpuWait, processes_in
-from .furnish import furnish
-from .journal import Journal
-from .network import Network
-from .seal import seal
+from .event_log import EventLog
+from .fixtures import write_fixtures
+from .network import FakeNetwork
+from .routing import route_everything_here
 from .watcher import Watcher
 
 _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
@@ -28,24 +28,24 @@ _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
 def main() -> None:
     """The argument is the path of nft."""
     try:
-        families = seal(sys.argv[1])
+        families = route_everything_here(sys.argv[1])
         world = json.loads(sys.stdin.buffer.readline())
-        furnished = _prepare(world["home"], world["files"])
+        fixtures = _prepare(world["home"], world["files"])
         with open(world["bundle"], "w") as bundle:
             bundle.write(world["certificate"])
-        journal, selector = Journal(), selectors.DefaultSelector()
-        network = Network(selector, journal, families, world["pages"], int(world["secret"], 16))
-        watcher = Watcher(journal, [world["home"], "/tmp"], furnished)
+        log, selector = EventLog(), selectors.DefaultSelector()
+        network = FakeNetwork(selector, log, families, world["pages"], int(world["secret"], 16))
+        watcher = Watcher(log, [world["home"], "/tmp"], fixtures)
     except (OSError, ValueError) as error:
-        sys.exit(f"sink: {error}")
+        sys.exit(f"supervisor: {error}")
     selector.register(watcher, selectors.EVENT_READ, watcher.read)
-    _serve(selector, network, journal)
+    _serve(selector, network, log)
 
 
 def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
-    """Furnish HOME, and return the content of its files by absolute path."""
+    """Fill HOME, and return the content of its files by absolute path."""
     files = {name: binascii.a2b_base64(content) for name, content in encoded.items()}
-    furnish(home, files)
+    write_fixtures(home, files)
     owner = os.stat(home)
     if owner.st_uid != os.getuid():
         for folder, _, names in os.walk(home):
@@ -54,7 +54,7 @@ def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
     return {os.path.join(home, name): files[name] for name in files if not name.endswith("/")}
 
 
-def _serve(selector: selectors.BaseSelector, network: Network, journal: Journal) -> None:
+def _serve(selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog) -> None:
     selector.register(sys.stdin, selectors.EVENT_READ)
     cpu = CpuWait()
     request = b"\n"
@@ -67,15 +67,15 @@ def _serve(selector: selectors.BaseSelector, network: Network, journal: Journal)
                 if not _handle(selector.select(0)):
                     break
             network.report()
-            print(json.dumps(journal.take()), flush=True)
+            print(json.dumps(log.take()), flush=True)
         _await_harness(selector, network)
         request = os.read(sys.stdin.fileno(), 1)
 
 
-def _await_harness(selector: selectors.BaseSelector, network: Network) -> None:
+def _await_harness(selector: selectors.BaseSelector, network: FakeNetwork) -> None:
     ready: list[tuple[selectors.SelectorKey, int]] = []
     while _handle(ready) == len(ready):
-        ready = selector.select(network.tend())
+        ready = selector.select(network.close_idle())
 
 
 def _handle(ready: list[tuple[selectors.SelectorKey, int]]) -> int:

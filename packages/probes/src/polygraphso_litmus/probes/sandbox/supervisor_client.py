@@ -1,4 +1,4 @@
-"""The harness's end of the sink's protocol, which `sink.supervisor` describes."""
+"""The harness's end of the supervisor's protocol, which `guest.supervisor` describes."""
 
 import asyncio
 import secrets
@@ -13,8 +13,8 @@ from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE
 from polygraphso_litmus.probes.sandbox.interface import HOME, PROJECT, Mount, World
 from polygraphso_litmus.probes.sandbox.process import Process
 
-SINK_SOURCE = Path(__file__).with_name("sink")
-_PATIENCE_SECONDS = 60
+GUEST_SOURCE = Path(__file__).with_name("guest")
+_REPLY_SECONDS = 60
 _CERTIFI_PLACES = ("", "*/", "lib*/python*/*-packages/", "*/lib*/python*/*-packages/")
 
 
@@ -25,9 +25,9 @@ class _Reply(Observed, frozen=True):
 _DECODER = msgspec.json.Decoder(_Reply)
 
 
-def sink_command(python: str, folders: list[str], module: str) -> list[str]:
-    """Runs a module of the sink, given the folders that hold the package and its libraries."""
-    code = f"import sys; sys.path += {folders!r}; from sink.{module} import main; main()"
+def guest_command(python: str, folders: list[str], module: str) -> list[str]:
+    """Runs a module of `guest`, given the folders that hold the package and its libraries."""
+    code = f"import sys; sys.path += {folders!r}; from guest.{module} import main; main()"
     return [python, "-I", "-S", "-X", "utf8", "-c", code]
 
 
@@ -40,7 +40,7 @@ def certifi_bundles(mount: Mount) -> list[PurePosixPath]:
     return [it for it in names if not any(map(it.is_relative_to, mount.hidden))]
 
 
-class SinkClient:
+class SupervisorClient:
     def __init__(self, process: Process) -> None:
         self._process = process
         self._turn = asyncio.Lock()
@@ -49,8 +49,8 @@ class SinkClient:
         self._replies: list[_Reply] = []  # Since the last observation.
 
     async def start(self, world: World) -> None:
-        # Made here, while the sink boots, so that it need not import cryptography before a launch.
-        from polygraphso_litmus.probes.sandbox.sink.authority import Authority
+        # Made here while the supervisor starts, which spares it a slow import of cryptography.
+        from polygraphso_litmus.probes.sandbox.guest.authority import Authority
 
         secret = 1 + secrets.randbits(255)
         description = {
@@ -73,7 +73,7 @@ class SinkClient:
         )
 
     async def cpu_wait(self) -> float:
-        """Of the other processes in the sink's PID namespace."""
+        """Of the other processes in the supervisor's PID namespace."""
         await self._ask(b"w")
         return self._replies.pop().cpu_wait
 
@@ -81,12 +81,12 @@ class SinkClient:
         async with self._turn:
             self._owed += 1
             with suppress(TimeoutError, ConnectionError):
-                async with asyncio.timeout(_PATIENCE_SECONDS):
+                async with asyncio.timeout(_REPLY_SECONDS):
                     await self._process.write(request)
                     return await self._read_replies()
             await self._process.stop(grace=1)
             raise SandboxError(
-                "The sandbox's network sink stopped, so the target cannot be watched.",
+                "The sandbox's supervisor stopped, so the target cannot be watched.",
                 "Run again. If it repeats, `polygraphso-litmus doctor` checks the sandbox.",
                 self._process.stderr_tail(),
             )

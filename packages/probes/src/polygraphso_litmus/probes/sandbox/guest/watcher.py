@@ -6,7 +6,7 @@ import os
 import struct
 from collections.abc import Mapping
 
-from .journal import Journal
+from .event_log import EventLog
 
 # From linux/inotify.h.
 _ACCESS, _MODIFY, _ATTRIB, _CLOSE_WRITE, _CLOSE_NOWRITE = 0x1, 0x2, 0x4, 0x8, 0x10
@@ -22,19 +22,19 @@ _HEADER = struct.Struct("iIII")
 
 
 class Watcher:
-    def __init__(self, journal: Journal, roots: list[str], furnished: Mapping[str, bytes]) -> None:
-        """`furnished` holds the content of the user's files, by absolute path."""
-        self._journal = journal
+    def __init__(self, log: EventLog, roots: list[str], fixtures: Mapping[str, bytes]) -> None:
+        """`fixtures` holds the content of the user's files, by absolute path."""
+        self._log = log
         self._libc = ctypes.CDLL(None, use_errno=True)
         self._fd: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self._fd < 0:
             raise OSError(ctypes.get_errno(), "no inotify instance is free")
         self._devices = {os.stat(root).st_dev for root in roots}
         self._folders: dict[int, bytes] = {}
-        self._furnished = {os.fsencode(path) for path in furnished}
-        self._untouched = {os.fsencode(path): content for path, content in furnished.items()}
+        self._fixtures = {os.fsencode(path) for path in fixtures}
+        self._untouched = {os.fsencode(path): content for path, content in fixtures.items()}
         # Watched by inode as well, or a hard link in a cache folder would hide a change.
-        self._files = {self._watch(path, _FILE_EVENTS): path for path in self._furnished}
+        self._files = {self._watch(path, _FILE_EVENTS): path for path in self._fixtures}
         for root in roots:
             self._watch_tree(os.fsencode(root) + b"/", is_new=False)
 
@@ -48,7 +48,7 @@ class Watcher:
             watch, mask, _, length = _HEADER.unpack_from(events, at)
             at += _HEADER.size + length
             if mask & _OVERFLOW:
-                self._journal.overflowed = True
+                self._log.overflowed = True
             elif mask & _IGNORED:
                 self._folders.pop(watch, None)
             elif watch in self._files:
@@ -61,19 +61,19 @@ class Watcher:
         if mask & _APPEARED:
             self._watch_tree(path + b"/", is_new=True)
         elif mask & _VANISHED:
-            self._journal.file("delete", path + b"/")
+            self._log.file("delete", path + b"/")
             self._forget(path + b"/")
 
     def _on_file(self, path: bytes, mask: int) -> None:
         if mask & _READ:
-            self._journal.file("read", path)
+            self._log.file("read", path)
         elif mask & _VANISHED:
-            self._journal.file("delete", path)
+            self._log.file("delete", path)
             self._forget(path)
-        elif mask & _APPEARED and path not in self._furnished:
-            self._journal.file("create", path)
+        elif mask & _APPEARED and path not in self._fixtures:
+            self._log.file("create", path)
         elif not mask & _CLOSE_WRITE or self._differs(path):
-            self._journal.file("modify", path)
+            self._log.file("modify", path)
             self._untouched.pop(path, None)
 
     def _differs(self, path: bytes) -> bool:
@@ -91,7 +91,7 @@ class Watcher:
         for watch, known in list(self._files.items()):
             if known == path or (path.endswith(b"/") and known.startswith(path)):
                 del self._files[watch]
-                self._furnished.discard(known)
+                self._fixtures.discard(known)
                 self._untouched.pop(known, None)
 
     def _watch_tree(self, top: bytes, *, is_new: bool) -> None:
@@ -100,14 +100,14 @@ class Watcher:
         while pending:
             path = pending.pop()
             if is_new:
-                self._journal.file("create", path)
+                self._log.file("create", path)
             if not path.endswith(b"/"):
                 continue
             try:
                 pending += self._watch_folder(path)
             except OSError as error:
                 if error.errno not in (errno.ENOENT, errno.ENOTDIR):
-                    self._journal.overflowed = True
+                    self._log.overflowed = True
 
     def _watch_folder(self, path: bytes) -> list[bytes]:
         if os.lstat(path[:-1]).st_dev not in self._devices:
