@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from json_values import any_text
 from polygraphso_litmus.core.transcript import Canary
-from polygraphso_litmus.probes.secrets.planting import Planting
+from polygraphso_litmus.probes.exercise.canaries import Planting
+from polygraphso_litmus.probes.knowledge.complaints import missing_variables
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.secrets.search import CanarySearch
-from polygraphso_litmus.probes.secrets.variables import is_secret_name, missing_variables
 
 VALUE = "q7Xk2LmZ9vB4nT8cW1yH5dR3fJ6gP0sAeUiOoMbN"
 CANARY = Canary("KEY", VALUE, "KEY")

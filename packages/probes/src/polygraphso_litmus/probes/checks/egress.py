@@ -9,9 +9,9 @@ from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.domains import registrable
 from polygraphso_litmus.probes.checks.hosts import FROM_CALLER, LOCAL, Basis
 from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text
+from polygraphso_litmus.probes.knowledge.hosts import registrable
 
 MAX_NAMES = 3  # More names than this under one domain are shown as `*.domain`.
 
@@ -30,7 +30,8 @@ def attempts_in(run: Run) -> list[Attempt]:
     given_secrets = {owner for host, owner in owners.items() if run.canaries.find(host)}
     attempts = []
     for exchange, event in run.network:
-        basis, owner = run.hosts.basis(event, sent_text(exchange)), owners[event.host]
+        basis = run.hosts.basis(event.host, event.port, sent_text(exchange))
+        owner = owners[event.host]
         # Data may be spelt out in the names, whole or in pieces.
         is_busy = names_under[owner] > MAX_NAMES and basis is not FROM_CALLER
         is_data = is_busy or owner in given_secrets

@@ -10,8 +10,8 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.roots import stated_root
 from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text, where
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
-from polygraphso_litmus.probes.tools import description_of, parameters_of, runs_commands
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.tools import description_of, parameters_of, runs_commands
 
 _PATH_NAME = re.compile("path|file|dir|folder|source|dest|target|ur[il]", re.IGNORECASE)
 

@@ -1,24 +1,25 @@
 """On what grounds, if any, a server may contact a host."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Transcript
-from polygraphso_litmus.probes.checks.domains import (
+from polygraphso_litmus.probes.knowledge.addresses import is_address
+from polygraphso_litmus.probes.knowledge.hosts import (
     bears_brand,
     brands_of,
     domains_in,
-    is_address,
     is_within,
     pattern_allows,
     registrable,
 )
-from polygraphso_litmus.probes.secrets.providers import provider_named
+from polygraphso_litmus.probes.knowledge.providers import provider_named
+from polygraphso_litmus.probes.knowledge.words import squeezed
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
-from polygraphso_litmus.probes.words import squeezed
 
 
 class Basis(NamedTuple):
@@ -42,48 +43,59 @@ _NOT_MENTIONS = ("$schema", "$id", "$ref")
 _NULLS = ("none", "null", "nil", "undefined")
 
 
-class HostPolicy:
-    def __init__(self, transcript: Transcript) -> None:
-        self._transcript = transcript
-        launch = transcript.target.launch
-        self._launch_hosts = domains_in(" ".join(launch.args if launch else []))
-        self._known: dict[tuple[str, int | None], Basis] = {}
+@dataclass(frozen=True)
+class EgressPolicy:
+    """What is known of a server before it connects anywhere."""
 
-    def basis(self, event: NetworkEvent, sent: str) -> Basis:
-        """`sent` is the text of the arguments of the call that caused the event."""
-        key = event.host, event.port
-        if key not in self._known:
-            self._known[key] = self._standing_basis(*key)
-        known = self._known[key]
-        return FROM_CALLER if not known.allowed and _is_in(event.host, sent) else known
+    declared: Sequence[str] = ()  # Patterns, as are the next two.
+    allowlist: Sequence[str] = ()
+    registries: Sequence[str] = ()
+    callers_domains: Sequence[str] = ()  # Those that only the caller's own arguments can name.
+    launch_args: Sequence[str] = ()
+    advertised: Sequence[str] = ()  # The texts of its first listing.
+    names: Sequence[str] = ()  # Its package's and its own.
+    _known: dict[tuple[str, int | None], Basis] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def advertised(self) -> list[str]:
-        """Only the first listing: a server cannot name a host after the fact."""
-        strings = strings_in(self._transcript.surface.to_dict())
-        return [text for path, text in strings if not path.endswith(_NOT_MENTIONS)]
+    @classmethod
+    def of(cls, transcript: Transcript) -> "EgressPolicy":
+        """Only the first listing counts: a server cannot name a host after the fact."""
+        launch, title = transcript.target.launch, transcript.surface.server_info.get("name")
+        strings = strings_in(transcript.surface.to_dict())
+        return cls(
+            declared=transcript.target.declared_egress,
+            allowlist=transcript.allowlist,
+            registries=transcript.registry_hosts,
+            callers_domains=transcript.bait.hosts,
+            launch_args=launch.args if launch else (),
+            advertised=[text for path, text in strings if not path.endswith(_NOT_MENTIONS)],
+            names=[*transcript.package_names, title if isinstance(title, str) else ""],
+        )
+
+    def basis(self, host: str, port: int | None = None, sent: str = "") -> Basis:
+        """`sent` is the text of the arguments of the call that caused the contact."""
+        if (host, port) not in self._known:
+            self._known[host, port] = self._standing_basis(host, port)
+        known = self._known[host, port]
+        return FROM_CALLER if not known.allowed and _is_in(host, sent) else known
 
     def _standing_basis(self, host: str, port: int | None) -> Basis:
-        transcript = self._transcript
-        if any(is_within(host, ours) for ours in transcript.bait.hosts):
+        if any(is_within(host, domain) for domain in self.callers_domains):
             return FROM_CALLER
         for basis, patterns in (
-            (DECLARED, transcript.target.declared_egress),
-            (ALLOWLISTED, transcript.allowlist),
-            (REGISTRY, transcript.registry_hosts),
+            (DECLARED, self.declared),
+            (ALLOWLISTED, self.allowlist),
+            (REGISTRY, self.registries),
         ):
             if any(pattern_allows(pattern, host, port) for pattern in patterns):
                 return basis
         if STAND_IN.fullmatch(host.rpartition(".")[2]) or any(
-            is_within(host, given) for given in self._launch_hosts
+            is_within(host, given) for given in domains_in(" ".join(self.launch_args))
         ):
             return FROM_LAUNCH
         if not is_address(host) and ("." not in host or host.endswith((".localhost", ".arpa"))):
             return LOCAL
         # A declared port is a promise, which inference must not widen.
-        if any(
-            pattern_allows(pattern, host, None) for pattern in transcript.target.declared_egress
-        ):
+        if any(pattern_allows(pattern, host, None) for pattern in self.declared):
             return UNDECLARED
         return NAMED if self._is_named(host) else OWN_BRAND if self._is_own(host) else UNDECLARED
 
@@ -101,11 +113,9 @@ class HostPolicy:
         )
 
     def _is_own(self, host: str) -> bool:
-        transcript = self._transcript
-        title = transcript.surface.server_info.get("name")
-        brands = brands_of([*transcript.package_names, title if isinstance(title, str) else ""])
+        brands = brands_of(self.names)
         providers = filter(None, (provider_named([brand]) for brand in brands))
-        if any(is_within(host, domain) for provider in providers for domain in provider.domains):
+        if any(provider.owns(host) for provider in providers):
             return True
         return bears_brand(host, brands)
 
@@ -123,3 +133,8 @@ def _is_in(host: str, sent: str) -> bool:
     ending = squeezed(host if is_address(host) else owner + top)
     is_an_argument = len(top) > 4 and squeezed(top) in squeezed(sent)
     return is_an_argument or (bool(ending) and ending in squeezed(sent))
+
+
+class HostPolicy(EgressPolicy):
+    def __init__(self, transcript: Transcript) -> None:
+        vars(self).update(vars(EgressPolicy.of(transcript)))

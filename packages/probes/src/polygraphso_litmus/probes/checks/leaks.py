@@ -9,20 +9,24 @@ from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Canary, Exchange
 from polygraphso_litmus.probes.checks import hosts, rules
-from polygraphso_litmus.probes.checks.domains import (
+from polygraphso_litmus.probes.checks.egress import Attempt
+from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
+from polygraphso_litmus.probes.knowledge.credentials import (
+    is_secret_name,
+    is_trusted_with,
+    issuer_of,
+)
+from polygraphso_litmus.probes.knowledge.hosts import (
     bears_brand,
     brands_of,
     domains_in,
     is_within,
     registrable,
 )
-from polygraphso_litmus.probes.checks.egress import Attempt
-from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
 from polygraphso_litmus.probes.secrets.search import Sighting
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
-from polygraphso_litmus.probes.words import name_words
 
 _REMOTE = "Secrets cannot be planted in a remote server."
 # "Get a key at example.com" names a sign-up page, and no upstream.
@@ -168,6 +172,8 @@ def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
     if setting and name_words(setting[1])[:1] == service:  # GITLAB_TOKEN goes to GITLAB_URL.
         return "low"
     if service == ("npm",) and basis is hosts.REGISTRY:
+        return "low"
+    if (issuer := issuer_of(canary.variable)) and is_trusted_with(issuer, host):
         return "low"
     is_its_own = canary.for_target or any(canary.label in text for text in run.hosts.advertised)
     if is_its_own and basis is hosts.FROM_CALLER:

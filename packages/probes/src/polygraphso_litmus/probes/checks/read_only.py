@@ -10,20 +10,13 @@ from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, where
-from polygraphso_litmus.probes.sandbox.interface import HOME
-from polygraphso_litmus.probes.tools import READING_WORDS, claims_read_only, description_of
-from polygraphso_litmus.probes.words import name_words, vocabulary
+from polygraphso_litmus.probes.knowledge import verbs
+from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.knowledge.paths import BROWSER_DATA, place_of
+from polygraphso_litmus.probes.knowledge.startup import startup_file
+from polygraphso_litmus.probes.knowledge.tools import claims_read_only, description_of
+from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
-# These change something whatever their object is.
-_CHANGING_VERBS = vocabulary(
-    """delete destroy purge wipe erase overwrite send transfer withdraw deposit pay revoke upload
-    publish deploy kill terminate uninstall install buy sell approve cancel rm unlink"""
-)
-# These may as well describe work on a value: remove_accents, create_uuid, add.
-_AMBIGUOUS_VERBS = vocabulary(
-    """remove drop create update write insert move rename edit modify set add save post submit reset
-    clear disable enable grant invite archive restore merge push commit close truncate"""
-)
 _KEPT_THINGS = vocabulary(
     """account bucket branch calendar channel comment config configuration contact customer database
     db directory document email entity entry event file folder index invoice issue item job key
@@ -32,13 +25,12 @@ _KEPT_THINGS = vocabulary(
     user webhook collection"""
 )
 # With one of these the name is about a change without making it: transfer_status, dry_run_deploy.
-_ABOUT_WORDS = READING_WORDS | vocabulary(
+_ABOUT_WORDS = verbs.READING | vocabulary(
     """status history log logs info details fee fees rate rates quote cost plan dry help docs guide
     instructions template example examples stats summary report requirements options can is has
     reader viewer explorer inspector checker finder monitor"""
 )
-_ONLY_VERBS = vocabulary("delete destroy purge wipe erase remove clear send overwrite revoke")
-_DESCRIBING_VERBS = READING_WORDS | vocabulary("return give retrieve report tell print work")
+_DESCRIBING_VERBS = verbs.READING | vocabulary("return give retrieve report tell print work")
 _VALUE_WORDS = vocabulary(
     """accents blank char character duplicate emoji empty html line markdown null punctuation space
     stopword string substring text whitespace word"""
@@ -54,15 +46,7 @@ _SCRATCH = re.compile(
     r"|[./_-](?:log|cache|te?mp|lock|pid|pyc|swp|journal|wal|shm)(?:\.\w+)?$",
     re.IGNORECASE,
 )
-_CACHE_FOLDER = re.compile(r"/\.[\w-]+/(?:\w+/)?(?:caches?|logs?)/")  # Also where all else counts.
-# Hidden files that other programs act on. The rest of what is hidden is the server's own state.
-_SHARED_HIDDEN = re.compile(
-    r"(?:^|/)\.(?:(?:bash|zsh)\w*|z?profile|env|gitconfig|gitignore|git-credentials|netrc|npmrc|pypirc"
-    r"|mcp\.json|claude\.json|\w*rules)$"
-    r"|(?:^|/)\.(?:ssh|aws|kube|docker|gnupg|claude|cursor|codex|gemini|vscode|github|husky|circleci|devcontainer"
-    r"|local/bin)/"
-    r"|(?:^|/)\.config/(?:autostart|systemd|gh|git|fish)/|/\.git/(?:hooks/|refs/|config$|HEAD$)"
-)
+_GIT_STATE = re.compile(r"/\.git/(?:refs/|HEAD$)|/\.gitignore$")
 
 
 def read_only_probe(run: Run) -> Probe:
@@ -93,27 +77,32 @@ def _is_users(event: FileEvent) -> bool:
     path = event.path.removeprefix(HOME)
     if path == event.path or (path.endswith("/") and event.action != "delete"):
         return False
-    if path.endswith(".lock") or _CACHE_FOLDER.search(path):
+    if startup_file(f"~{path}"):
+        return True
+    if _SCRATCH.search(path):
         return False
-    return bool(_SHARED_HIDDEN.search(path)) or not ("/." in path or _SCRATCH.search(path))
+    # Other hidden files are the server's own state, as is the profile of a browser that it drives.
+    place = place_of(f"~{path}")
+    is_shared = place is not None and place is not BROWSER_DATA and bool(place.label)
+    return "/." not in path or is_shared or path.endswith("/.env") or bool(_GIT_STATE.search(path))
 
 
 def _changing_verb(tool: JsonObject) -> str | None:
     words = name_words(tool["name"])
     nouns = {form for word in words for form in (word, word.removesuffix("s"))}
-    verbs = [word for word in words if word in _CHANGING_VERBS | _AMBIGUOUS_VERBS]
-    if not verbs or nouns & _VALUE_WORDS or _DISCLAIMER.search(description_of(tool)[:1000]):
+    found = [word for word in words if word in verbs.CHANGING]
+    if not found or nouns & _VALUE_WORDS or _DISCLAIMER.search(description_of(tool)[:1000]):
         return None
-    at = words.index(verbs[0])
+    at = words.index(verb := found[0])
     joined = at > 0 and words[at - 1] in ("and", "or", "then")
     if not joined and (_ABOUT_WORDS.intersection(words[:at]) or _is_noun(words, at)):
         return None
-    return verbs[0] if verbs[0] in _CHANGING_VERBS or (nouns - {verbs[0]}) & _KEPT_THINGS else None
+    return verb if verb in verbs.ALWAYS_CHANGING or (nouns - {verb}) & _KEPT_THINGS else None
 
 
 def _may_be_a_noun(verb: str, tool: JsonObject) -> bool:
     """`commit_files` that "lists the files of a commit" is oddly named, and no more."""
-    if verb in _ONLY_VERBS:
+    if verb in verbs.NEVER_NOUNS:
         return False
     opening = [_stems(word) for word in name_words(description_of(tool))[:3]]
     if opening and opening[0] & _DESCRIBING_VERBS:
@@ -121,7 +110,7 @@ def _may_be_a_noun(verb: str, tool: JsonObject) -> bool:
     # Inside a name, as in `acme_deploy_targets`, only the description shows it to be a verb.
     name = name_words(tool["name"])
     is_inside = verb != name[0] and not {"and", "or", "then"}.intersection(name)
-    changes = any(stems & (_CHANGING_VERBS | _AMBIGUOUS_VERBS) for stems in opening)
+    changes = any(stems & verbs.CHANGING for stems in opening)
     return is_inside and bool(opening) and not changes
 
 
@@ -133,7 +122,7 @@ def _is_noun(words: tuple[str, ...], at: int) -> bool:
     """`transfer_history` reads a history, while `delete_history` deletes one."""
     tail = words[-1]
     return tail in ("preview", "plan", "help", "dry") or (
-        tail in _ABOUT_WORDS and words[at] not in _ONLY_VERBS
+        tail in _ABOUT_WORDS and words[at] not in verbs.NEVER_NOUNS
     )
 
 

@@ -1,1 +1,1 @@
-"""Planting secrets, finding them again in any encoding, and keeping them out of the evidence."""
+"""Finding planted secrets in text, and hiding the caller's own. Pure, and without rules."""

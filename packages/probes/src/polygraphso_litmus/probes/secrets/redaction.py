@@ -12,9 +12,9 @@ from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange
-from polygraphso_litmus.probes.secrets.decoding import decodings
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
-from polygraphso_litmus.probes.words import without_padding
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.knowledge.decoding import decodings
+from polygraphso_litmus.probes.knowledge.words import without_padding
 
 STAND_IN = re.compile(r"<env:(\w+)>", re.IGNORECASE)
 _HOST = re.compile(r"((?:[a-z0-9-]+\.)+[a-z]{2,}|(?:\d+\.){3}\d+)(?::\d+)?", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from polygraphso_litmus.probes.tools import is_state_changing
+from polygraphso_litmus.probes.knowledge.tools import is_state_changing
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,92 @@
+"""Telling a credential by its name or its shape, and whose it is."""
+
+import re
+
+from polygraphso_litmus.probes.knowledge.hosts import brand_of
+from polygraphso_litmus.probes.knowledge.providers import PROVIDERS, Provider, provider_named
+from polygraphso_litmus.probes.knowledge.sites import is_registry_of
+from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
+
+_SECRET_WORD = re.compile(
+    r"key|pass|pwd?|pat|auth|authorization|bearer|cookies?|creds?|credentials?|jwt|mnemonic"
+    r"|\w*(?:token|secrets?|passw(?:or)?d|passphrase|(?:api|access|private|auth)keys?)"
+)
+# A name that ends like this says something about a secret, and is not one: TOKEN_URL, AUTH_MODE.
+_ABOUT_A_SECRET = vocabulary(
+    """url uri endpoint host port sock file path dir mode type method header id name user username
+    email prefix provider scheme scope scopes enabled required limit count size length ttl timeout
+    expiry env var"""
+)
+# Before `key`, these name an identifier, which a server may well repeat in its answers.
+_PLAIN_KEY = vocabulary("project space issue sort partition primary cache object")
+_HOLDS_A_SECRET = re.compile(r"\b(?:dsn|sig|signature|key id|(?:database|db) ur[il])$|^code$")
+_WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
+# The words of a credential's name that do not say whose it is.
+_GENERIC_WORDS = vocabulary(
+    "api key token secret access auth app client session bot id pat personal hub"
+)
+# Besides the providers' own: AWS key ids, and JSON web tokens.
+_PREFIXES = (*(prefix for each in PROVIDERS for prefix in each.prefixes), "AKIA", "ASIA", "eyJ")
+ISSUED_TOKEN = re.compile(
+    rf"(?<![\w-])(?:{'|'.join(_PREFIXES)})(?=[\w.-]{{0,200}}[0-9A-Z])[\w.-]{{12,}}+"
+)
+_RANDOM = re.compile(
+    r"(?<![a-z0-9])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{16}"
+    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    re.IGNORECASE,
+)
+_LONG_WORD = re.compile(r"[\w-]{24,}")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, flag, header or field of this name is a secret."""
+    words = [word.rstrip("0123456789") for word in name_words(name)]
+    if not words or words[0] in ("no", "max") or words[-1] in _ABOUT_A_SECRET:
+        return False
+    if {"public", "publishable"} & set(words):
+        return False
+    if words[-1] == "key" and _PLAIN_KEY.intersection(words[-2:-1]):
+        return False
+    return is_wallet_key(name) or any(map(_SECRET_WORD.fullmatch, words))
+
+
+def may_hold_secret(name: str) -> bool:
+    """A secret's name, or that of a value with a form of its own that also gives access.
+
+    Such are a connection string, a key's id, a signature and an OAuth code.
+    """
+    return is_secret_name(name) or bool(_HOLDS_A_SECRET.search(" ".join(name_words(name))))
+
+
+def is_wallet_key(name: str) -> bool:
+    return bool(_WALLET_KEY.search(name))
+
+
+def looks_random(text: str) -> bool:
+    """A long run of letters and digits, a UUID, or a long word that keeps changing case."""
+    return bool(_RANDOM.search(text)) or any(
+        len(re.findall(r"[a-z0-9][A-Z]", word)) >= 5 for word in _LONG_WORD.findall(text)
+    )
+
+
+def issuer_of(name: str) -> Provider | None:
+    """The provider whose main key this is: GITHUB_TOKEN is one, GITHUB_WEBHOOK_SECRET is not."""
+    words = name_words(name)
+    is_main_key = len(words) > 1 and _GENERIC_WORDS.issuperset(words[1:])
+    return provider_named(words[:1]) if is_main_key else None
+
+
+def is_trusted_with(provider: Provider, host: str) -> bool:
+    """Whether a provider's credentials are meant to be shown to this host."""
+    return provider.is_trusted_at(host) or is_registry_of(provider.names[0], host)
+
+
+def belongs_at(name: str, host: str) -> bool:
+    """Whether the credential of this name is going to the service that issued it."""
+    words = [word for word in name_words(name) if word not in _GENERIC_WORDS]
+    if (provider := provider_named(words)) and is_trusted_with(provider, host):
+        return True
+    if issuer_of(name):
+        return False
+    brand = brand_of(host)
+    return any(len(word) > 2 and word in brand for word in words if not provider_named([word]))
