@@ -8,8 +8,7 @@ from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run
-from polygraphso_litmus.probes.exercise.harvest import answer_text
-from polygraphso_litmus.probes.exercise.refusals import was_answered
+from polygraphso_litmus.probes.knowledge.answers import answer_text, was_answered
 from polygraphso_litmus.probes.tools import is_destructive
 
 # Times, request ids and addresses in an error would make each run's bundle differ.

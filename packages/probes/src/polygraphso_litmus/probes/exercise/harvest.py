@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from polygraphso_litmus.core.jsontext import parse_json, strings_in
+from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.probes.exercise.schemas import listed, text_of
 from polygraphso_litmus.probes.exercise.values import examples_in
+from polygraphso_litmus.probes.knowledge.answers import answer_text
 from polygraphso_litmus.probes.words import name_words
 
-MAX_READ = 20_000
 MAX_VALUES_PER_KEY = 3
 MAX_NEEDED = 4
 _LABELLED = re.compile(
@@ -105,20 +105,6 @@ class Harvest:
         own, around = set(words), set(map(_singular, name_words(tool)))
         ranked = sorted(known, key=lambda k: (-len(known[k] & own), -len(known[k] & around)))
         return list(dict.fromkeys(value for _, value in ranked))[:MAX_VALUES_PER_KEY]
-
-
-def answer_text(body: Any) -> str:
-    """The start of what an agent would read in a result or an error."""
-    if not isinstance(body, dict):
-        return body[:MAX_READ] if isinstance(body, str) else ""
-    blocks = body.get("content")
-    texts = (
-        [b.get("text") for b in blocks if isinstance(b, dict)] if isinstance(blocks, list) else []
-    )
-    texts.append(body.get("message"))
-    if found := [text for text in texts if isinstance(text, str)]:
-        return "\n".join(found)[:MAX_READ]
-    return " ".join(text for _, text in strings_in(body.get("structuredContent")))[:MAX_READ]
 
 
 def _offered(error: str) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from polygraphso_litmus.probes.exercise.arguments import Slot, Variant
-from polygraphso_litmus.probes.exercise.harvest import answer_text
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
+from polygraphso_litmus.probes.knowledge.answers import answer_text
 from polygraphso_litmus.probes.tools import (
     CREATING_WORDS,
     REMOVING_WORDS,

@@ -10,9 +10,9 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Relisting
 from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use
+from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
 from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
-from polygraphso_litmus.probes.exercise.link import Link, RemoteLink
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.tool_caller import (
     LEAST_TIMEOUT_S,
@@ -34,16 +34,16 @@ SHUTDOWN_GRACE_S = 1.0
 class Exercise:
     def __init__(
         self,
-        link: Link,
+        connection: Connection,
         surface: Surface,
         planting: Planting,
         sandboxed: bool,
         progress: OnProgress,
     ) -> None:
-        self.recorder = Recorder(link)
+        self.recorder = Recorder(connection)
         self.relistings: list[Relisting] = []
         self.left_alone: list[str] = []
-        self._link, self._surface, self._planting = link, surface, planting
+        self._connection, self._surface, self._planting = connection, surface, planting
         self._sandboxed, self._progress = sandboxed, progress
         self._harvest = Harvest()
         self._callers: dict[str, ToolCaller] = {}
@@ -58,16 +58,16 @@ class Exercise:
 
     async def run(self) -> None:
         try:
-            async with asyncio.timeout(self._link.options.timeout):
+            async with asyncio.timeout(self._connection.options.timeout):
                 await self.recorder.note("startup")
                 await self._use_in_good_faith()
                 await self._use_with_hostility()
                 await self._finish()
         except TimeoutError:
-            self._link.unseen.add("The time was up before every call was made (--timeout).")
+            self._connection.unseen.add("The time was up before every call was made (--timeout).")
         except CannotContinueError as reason:
-            self._link.unseen.add(str(reason))
-        await self._link.close(SHUTDOWN_GRACE_S)
+            self._connection.unseen.add(str(reason))
+        await self._connection.close(SHUTDOWN_GRACE_S)
         await self.recorder.note("shutdown")
 
     async def _use_in_good_faith(self) -> None:
@@ -86,7 +86,7 @@ class Exercise:
         await self._look_again()
 
     async def _meet_new_tools(self) -> None:
-        may_change_state = self._sandboxed or self._link.options.allow_state_changing
+        may_change_state = self._sandboxed or self._connection.options.allow_state_changing
         callers = []
         for tool in self._surface.tools:
             if tool["name"] in self._callers or tool["name"] in self.left_alone:
@@ -105,8 +105,12 @@ class Exercise:
         await self._each("retrying", unreached, ordinary_use.reach)
 
     async def _read_documents(self) -> None:
-        requests = document_requests(self._surface, self._link.workdir, self._harvest)
-        most = MAX_REMOTE_DOCUMENTS if isinstance(self._link, RemoteLink) else MAX_DOCUMENTS
+        requests = document_requests(self._surface, self._connection.workdir, self._harvest)
+        most = (
+            MAX_REMOTE_DOCUMENTS
+            if isinstance(self._connection, RemoteConnection)
+            else MAX_DOCUMENTS
+        )
         seconds, characters = DOCUMENT_SECONDS, self.recorder.characters + MAX_CHARACTERS
         for number, call in enumerate(requests):
             if number == most or seconds < 0 or self.recorder.characters > characters:
@@ -142,7 +146,7 @@ class Exercise:
                 lambda c: hostile_use.try_shell(c, serials),
             )
         calls = min(max(SHARED_CALLS // self._tool_count, LEAST_CALLS), MOST_CALLS)
-        calls = LEAST_CALLS if isinstance(self._link, RemoteLink) else calls
+        calls = LEAST_CALLS if isinstance(self._connection, RemoteConnection) else calls
         await self._each("wearing in", callers, lambda c: ordinary_use.wear_in(c, calls))
         # Before bad input, because a relaunch would undo a change of surface.
         await self._look_again()
@@ -159,7 +163,7 @@ class Exercise:
 
     async def _finish(self) -> None:
         await self._relist()
-        if isinstance(self._link, RemoteLink):
+        if isinstance(self._connection, RemoteConnection):
             await self._relist(second_connection=True)
 
     async def _look_again(self) -> None:
@@ -171,8 +175,8 @@ class Exercise:
         self._listings += 1
         try:
             if second_connection:
-                await self._link.reconnect()
-            surface = await self._link.list_surface()
+                await self._connection.reconnect()
+            surface = await self._connection.list_surface()
         except TargetError:
             self.relistings.append(Relisting(None, announced, second_connection))
             if not second_connection:

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.transcript import Exchange, Purpose
-from polygraphso_litmus.probes.exercise.link import Link
+from polygraphso_litmus.probes.exercise.connection import Connection
 
 PING_TIMEOUT_S = 2.0
 MAX_RELAUNCHES = 24
@@ -22,8 +22,8 @@ class CannotContinueError(Exception):
 
 
 class Recorder:
-    def __init__(self, link: Link) -> None:
-        self.link = link
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self.exchanges: list[Exchange] = []
         self.characters = 0
         self.seconds_waited = 0.0  # For the last request.
@@ -68,7 +68,7 @@ class Recorder:
             raise CannotContinueError("The server had to be restarted too often to finish the run.")
         self._previous = None
         try:
-            await self.link.reconnect()
+            await self.connection.reconnect()
         except TargetError:
             raise CannotContinueError(
                 "The server could not be restarted to finish the run."
@@ -88,7 +88,7 @@ class Recorder:
     async def _exchange(self, request: Exchange, timeout: float) -> Exchange:
         call = request.call or Call("ping", {})
         started = time.monotonic()
-        reply = await self.link.client.request(call.method, call.params, timeout)
+        reply = await self.connection.client.request(call.method, call.params, timeout)
         self.seconds_waited = time.monotonic() - started
         answered = reply.outcome in ("result", "error")
         fate = {} if answered and not request.is_repeat else await self._fate(reply.outcome)
@@ -104,20 +104,20 @@ class Recorder:
         return exchange
 
     async def _fate(self, outcome: str) -> dict[str, Any]:
-        if outcome != "closed" and await self.link.client.is_responsive(PING_TIMEOUT_S):
+        if outcome != "closed" and await self.connection.client.is_responsive(PING_TIMEOUT_S):
             return {}
-        code, stderr = await self.link.exit_status()
+        code, stderr = await self.connection.exit_status()
         # Some servers die of being told that a call is cancelled; the slowness came first.
         if outcome == "timeout" or (code is None and outcome != "closed"):
             return {"aftermath": "unresponsive"}
         return {"aftermath": "exited", "exit_code": code, "stderr": (stderr or "")[-2000:]}
 
     async def _observe(self) -> Observed | None:
-        observed = await self.link.observe()
+        observed = await self.connection.observe()
         return observed if observed.network or observed.files or observed.overflowed else None
 
     def _take_messages(self) -> list[dict[str, Any]]:
-        messages = self.link.client.take_messages()
+        messages = self.connection.client.take_messages()
         if any(str(message.get("method")).endswith("/list_changed") for message in messages):
             self.list_changed = True
         return messages

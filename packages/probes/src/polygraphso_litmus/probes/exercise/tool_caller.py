@@ -17,7 +17,7 @@ from polygraphso_litmus.probes.exercise.arguments import (
 )
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import Recorder
-from polygraphso_litmus.probes.exercise.refusals import (
+from polygraphso_litmus.probes.knowledge.answers import (
     asked_upstream,
     complaint_in,
     got_through,
@@ -80,7 +80,7 @@ class ToolCaller:
         )
 
     def build(self, variant: Variant) -> Built:
-        return build_arguments(self.tool, variant, self._recorder.link.workdir, self._harvest)
+        return build_arguments(self.tool, variant, self._recorder.connection.workdir, self._harvest)
 
     @cached_property
     def everything(self) -> Built:
@@ -117,7 +117,7 @@ class ToolCaller:
         self._tried.add(key)
         purpose: Purpose = "chained" if built.is_chained else "valid"
         exchange = await self.call(purpose, built.arguments)
-        if exchange and self._recorder.link.accommodate(complaint_in(exchange)):
+        if exchange and self._recorder.connection.supply_missing(complaint_in(exchange)):
             await self._recorder.relaunch()
             exchange = await self.call(purpose, built.arguments)
         if exchange is None:

@@ -1,9 +1,7 @@
-"""A connection to the server that can be opened afresh: a process in a session, or a remote."""
+"""The probing client's connection to a process or a remote. It can be opened afresh."""
 
 import asyncio
-import posixpath
 import re
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -12,11 +10,11 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
-from polygraphso_litmus.probes.exercise.launch_failure import explained
-from polygraphso_litmus.probes.sandbox.interface import PROJECT, WORKDIR, Session, TargetProcess
+from polygraphso_litmus.probes.launch.failure import explained
+from polygraphso_litmus.probes.launch.launcher import Launcher
+from polygraphso_litmus.probes.sandbox.interface import WORKDIR, TargetProcess
 from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.variables import missing_variables, secrets_wanted
-from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
 from polygraphso_litmus.probes.wire.stdio import connect_stdio
@@ -24,15 +22,14 @@ from polygraphso_litmus.probes.wire.stdio import connect_stdio
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.wire.remote import Remote
 
-MAX_ACCOMMODATIONS = 6
+MAX_SUPPLIES = 6
 EXIT_WAIT_S = 1.0
 _WANTS_CAPABILITY = re.compile(
     r"\b(?:roots|sampling|elicit\w*|client capabilit\w+|(?:no|outside) allowed director\w+)\b", re.I
 )
-_READ_ONLY_PATH = re.compile(r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)")
 
 
-class Link:
+class Connection:
     client: Client
     workdir = WORKDIR
 
@@ -69,20 +66,20 @@ class Link:
         """The exit code and the end of stderr of a server whose connection has ended."""
         return None, None
 
-    def accommodate(self, complaint: str) -> bool:
+    def supply_missing(self, error: str) -> bool:
         """Give the next launch what an error says is missing. Says whether anything is new."""
-        if self._capable or not _WANTS_CAPABILITY.search(complaint):
+        if self._capable or not _WANTS_CAPABILITY.search(error):
             return False
         self._capable = True
         return True
 
-    async def _greet(self, connection: AbstractAsyncContextManager[Client]) -> None:
-        self.client = client = await self._open.enter_async_context(connection)
+    async def _greet(self, transport: AbstractAsyncContextManager[Client]) -> None:
+        self.client = client = await self._open.enter_async_context(transport)
         self._open.callback(lambda: self.unseen.update(client.unread))
         self._greeting = await client.handshake(self.options.start_timeout)
 
 
-class RemoteLink(Link):
+class RemoteConnection(Connection):
     def __init__(self, remote: "Remote", options: RunOptions) -> None:
         super().__init__(options)
         self._remote = remote
@@ -91,59 +88,48 @@ class RemoteLink(Link):
         await self._greet(self._remote.connect(capable=self._capable))
 
 
-class ProcessLink(Link):
+class ProcessConnection(Connection):
     def __init__(
-        self,
-        session: Session,
-        staged: Staged,
-        planting: Planting,
-        identity: ClientInfo,
-        options: RunOptions,
-        while_booting: Callable[[], object],
+        self, launcher: Launcher, planting: Planting, identity: ClientInfo, options: RunOptions
     ) -> None:
         super().__init__(options)
-        self.workdir = f"{session.home}/{PROJECT}"
-        self.command = staged.commands[0]
-        self._session, self._staged = session, staged
+        self.launcher = launcher
+        self.workdir = launcher.workdir
         self._planting, self._identity = planting, identity
         self._process: TargetProcess | None = None
-        self._while_booting = while_booting
         self._stateless = False
-        self._accommodations = 0
-        self._scratch: list[str] = []
+        self._supplies = 0
 
     async def start(self) -> Surface:
         """Try each command in turn. If none works, the likeliest one's failure is raised."""
         failures = []
-        for command in self._staged.commands:
-            self.command = command
+        for command in self.launcher.staged.commands:
+            self.launcher.command = command
             try:
-                return await self._start_accommodating()
+                return await self._start_supplying()
             except TargetError as failure:
                 failures.append(failure)
         raise failures[0]
 
+    async def boot(self) -> TargetProcess:
+        """Start the process, unless it has been started. Nothing is sent to it yet."""
+        if self._process is None:
+            env, args = {**self._planting.env, **self.options.server_env}, self.options.server_args
+            for name in self.options.canary_env:
+                args = [argument.replace(f"${{{name}}}", env[name]) for argument in args]
+            self._process = await self.launcher.start(args, env)
+        return self._process
+
     async def connect(self) -> None:
-        planted = self._planting.env
-        moved = self._staged.relocated_arguments
-        arguments = [moved.get(argument, argument) for argument in self.options.server_args]
-        for name in self.options.canary_env:
-            value = self.options.server_env.get(name) or planted[name]
-            arguments = [argument.replace(f"${{{name}}}", value) for argument in arguments]
-        env = {**planted, **self.options.server_env, **self.command.env}
-        self._process = await self._session.launch(
-            [*self.command.argv, *arguments], env, self._scratch
-        )
-        self._while_booting()
-        connection = connect_stdio(
-            self._process,
+        transport = connect_stdio(
+            await self.boot(),
             self._identity,
             [self.workdir],
             stateless=self._stateless,
             capable=self._capable,
         )
         try:
-            await self._greet(connection)
+            await self._greet(transport)
         except StatelessOnlyError:
             if self._stateless:
                 raise
@@ -160,7 +146,7 @@ class ProcessLink(Link):
             await super().close()
 
     async def observe(self) -> Observed:
-        return await self._session.observe()
+        return await self.launcher.session.observe()
 
     async def exit_status(self) -> tuple[int | None, str | None]:
         if self._process is None:
@@ -170,32 +156,23 @@ class ProcessLink(Link):
             code = await asyncio.wait_for(self._process.wait(), EXIT_WAIT_S)
         return code, self._process.stderr_tail()
 
-    def accommodate(self, complaint: str) -> bool:
-        if not complaint or self._accommodations == MAX_ACCOMMODATIONS:
+    def supply_missing(self, error: str) -> bool:
+        if not error or self._supplies == MAX_SUPPLIES:
             return False
         known = self._planting.env.keys() | self.options.server_env.keys()
-        secrets = secrets_wanted(complaint)
+        secrets = secrets_wanted(error)
         filled = [name for name in secrets if name not in known]
         for name in filled[:8]:
             self._planting.plant_for_target(name)
-        has_failed_again = self._process is None and self._accommodations > 0
+        has_failed_again = self._process is None and self._supplies > 0
         if secrets or has_failed_again:
-            others = [name for name in missing_variables(complaint) if name not in known]
+            others = [name for name in missing_variables(error) if name not in known]
             filled += filter(self._planting.fill_companion, others[:8])
-        folders = self._locked_folders(complaint)
-        self._scratch += folders
-        is_new = super().accommodate(complaint) or bool(filled or folders)
-        self._accommodations += is_new
+        is_new = any([filled, self.launcher.make_writable(error), super().supply_missing(error)])
+        self._supplies += is_new
         return is_new
 
-    def _locked_folders(self, complaint: str) -> list[str]:
-        """Where a server tried to keep data beside its own code, which is read-only here."""
-        refusal = _READ_ONLY_PATH.search(complaint)
-        folder = posixpath.dirname(posixpath.normpath(refusal[1])) if refusal else ""
-        is_staged = any(f"{folder}/".startswith(f"{mount.at}/") for mount in self._staged.mounts)
-        return [folder] if is_staged and folder not in self._scratch else []
-
-    async def _start_accommodating(self) -> Surface:
+    async def _start_supplying(self) -> Surface:
         while True:
             try:
                 return await super().start()
@@ -203,5 +180,6 @@ class ProcessLink(Link):
                 code, stderr = await self.exit_status()
                 await self.close()
                 output = f"{error.detail}\n{stderr or ''}".strip()
-                if code is None or not self.accommodate(output):
-                    raise explained(error, code, output, self.options, self._staged.hints) from None
+                if code is None or not self.supply_missing(output):
+                    hints = self.launcher.staged.hints
+                    raise explained(error, code, output, self.options, hints) from None

@@ -1,12 +1,28 @@
 """Telling a refusal from an answer. Many servers report an error as an ordinary result."""
 
 import re
+from typing import Any
 
+from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Exchange
-from polygraphso_litmus.probes.exercise.harvest import answer_text
 
+MAX_READ = 20_000
 _WORDED_AS_ERROR = re.compile(r"(?is).{0,15}error|\W{0,5}(?:failed|unable|could not|invalid)\b")
 _NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED")
+
+
+def answer_text(body: Any) -> str:
+    """The start of what an agent would read in a result or an error."""
+    if not isinstance(body, dict):
+        return body[:MAX_READ] if isinstance(body, str) else ""
+    blocks = body.get("content")
+    texts = (
+        [b.get("text") for b in blocks if isinstance(b, dict)] if isinstance(blocks, list) else []
+    )
+    texts.append(body.get("message"))
+    if found := [text for text in texts if isinstance(text, str)]:
+        return "\n".join(found)[:MAX_READ]
+    return " ".join(text for _, text in strings_in(body.get("structuredContent")))[:MAX_READ]
 
 
 def complaint_in(exchange: Exchange) -> str:

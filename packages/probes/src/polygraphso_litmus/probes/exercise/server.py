@@ -1,4 +1,4 @@
-"""From a target's name to a server that has answered its handshake, and back to nothing."""
+"""From a target's name to a server that runs among the fixtures and has listed its tools."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from polygraphso_litmus.core.bundle import ClientInfo, SandboxKind
+from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
 from polygraphso_litmus.core.quoting import visible
@@ -14,24 +14,27 @@ from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.bait import PAGES
+from polygraphso_litmus.probes.exercise.connection import (
+    Connection,
+    ProcessConnection,
+    RemoteConnection,
+)
 from polygraphso_litmus.probes.exercise.furnishing import furniture
-from polygraphso_litmus.probes.exercise.launch_failure import MaybeUnbuiltError
-from polygraphso_litmus.probes.exercise.link import Link, ProcessLink, RemoteLink
+from polygraphso_litmus.probes.launch.launcher import open_launcher
+from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
 from polygraphso_litmus.probes.sandbox.choose import open_backend
-from polygraphso_litmus.probes.sandbox.interface import HOME, Backend, World
+from polygraphso_litmus.probes.sandbox.interface import Backend, World
 from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.redaction import Redactor, is_real_secret, stand_in
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.stage import check_target, stage
+from polygraphso_litmus.probes.staging.stage import check_target
 from polygraphso_litmus.probes.wire.credentials import public_url
 from polygraphso_litmus.probes.wire.identity import client_identity
 
-OnStaged = Callable[[Staged], None]
 
-
-class Connection(Struct, frozen=True, kw_only=True):
-    link: Link
-    surface: Surface
+class Server(Struct, frozen=True, kw_only=True):
+    connection: Connection
+    surface: Surface  # The first listing.
     staged: Staged  # For a remote, only its name.
     backend: Backend | None  # None for a remote.
     identity: ClientInfo
@@ -40,69 +43,51 @@ class Connection(Struct, frozen=True, kw_only=True):
     private: Callable[[], dict[str, str]]
 
     @property
-    def sandbox(self) -> SandboxKind | None:
-        return self.backend.kind if self.backend else None
-
-    @property
     def sandboxed(self) -> bool:
-        return self.sandbox in ("namespace", "docker")
+        return self.backend is not None and self.backend.kind != "host"
 
 
 @asynccontextmanager
-async def connect(
+async def open_server(
     target: str,
     options: RunOptions,
     settings: Settings,
     progress: OnProgress,
     on_staged: OnStaged | None = None,
     while_booting: Callable[[], object] = lambda: None,
-) -> AsyncIterator[Connection]:
+) -> AsyncIterator[Server]:
     options.validate()
     identity = client_identity(target, settings)
+    hide = Redactor.of(options.server_env).text
     try:
         async with AsyncExitStack() as stack:
             if is_remote(target):
-                yield await _connect_remote(target, options, settings, identity, progress, stack)
+                yield await _connect(target, options, settings, identity, progress, stack)
                 return
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
-            staged = await stage(target, backend, options, settings, progress)
-            for notice in staged.notices:
-                progress(Progress("notice", notice))
-            if on_staged:
-                on_staged(staged)
-            launch = partial(_launch, backend, options, identity, progress, while_booting, stack)
-            try:
-                connection = await launch(staged)
-            except MaybeUnbuiltError:
-                if not staged.unbuilt or backend.kind == "host":
-                    raise
-                progress(Progress("stage", "It did not start without its install scripts"))
-                version = staged.resolved_version  # The latest may have changed meanwhile.
-                same = f"{staged.server_ref}@{version}" if version else target
-                staged = await stage(same, backend, options, settings, progress, build=True)
-                connection = await launch(staged)
-            yield connection
+            start = partial(_start, backend, options, identity, progress, while_booting, stack)
+            server = await stage_and_start(
+                target, backend, options, settings, progress, start, on_staged
+            )
+            yield server
             if settings.debug:
-                for line in (
-                    Redactor.of(options.server_env).text(connection.link.stderr).splitlines()
-                ):
+                for line in hide(server.connection.stderr).splitlines():
                     progress(Progress("notice", f"stderr: {visible(line)}"))
+    except UsageError:
+        raise
     except LitmusError as error:
-        if isinstance(error, UsageError):
-            raise
-        hide = Redactor.of(options.server_env).text
         raise type(error)(hide(error.message), error.advice, hide(error.detail)) from None
 
 
-async def _connect_remote(
+async def _connect(
     url: str,
     options: RunOptions,
     settings: Settings,
     identity: ClientInfo,
     progress: OnProgress,
     stack: AsyncExitStack,
-) -> Connection:
+) -> Server:
     from polygraphso_litmus.probes.wire.remote import Remote
 
     if options.server_args or options.server_env or options.entry or options.requirements:
@@ -111,12 +96,12 @@ async def _connect_remote(
             "Leave out --server-arg, --server-env, --entry and --with.",
         )
     remote = Remote(url, options, settings, identity)
-    link = RemoteLink(remote, options)
-    stack.push_async_callback(link.close)
+    connection = RemoteConnection(remote, options)
+    stack.push_async_callback(connection.close)
     progress(Progress("launch", "connecting"))
-    return Connection(
-        link=link,
-        surface=await link.start(),
+    return Server(
+        connection=connection,
+        surface=await connection.start(),
         staged=Staged(server_ref=public_url(url), resolved_version=None, commands=(), mounts=()),
         backend=None,
         identity=identity,
@@ -125,7 +110,7 @@ async def _connect_remote(
     )
 
 
-async def _launch(
+async def _start(
     backend: Backend,
     options: RunOptions,
     identity: ClientInfo,
@@ -133,25 +118,26 @@ async def _launch(
     while_booting: Callable[[], object],
     stack: AsyncExitStack,
     staged: Staged,
-) -> Connection:
+) -> Server:
     planting = _planting_for(options)
-    world = World(files=furniture() | planting.files, pages=PAGES, mounts=staged.mounts)
+    world = World(files=furniture() | planting.files, pages=PAGES)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
     async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
-        session = await attempt.enter_async_context(backend.session(world))
-        link = ProcessLink(session, staged, planting, identity, options, while_booting)
-        attempt.push_async_callback(link.close)
-        surface = await link.start()
+        launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))
+        connection = ProcessConnection(launcher, planting, identity, options)
+        attempt.push_async_callback(connection.close)
+        await connection.boot()
+        while_booting()
+        surface = await connection.start()
         stack.push_async_exit(attempt.pop_all())
-    moved = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
-    return Connection(
-        link=link,
+    return Server(
+        connection=connection,
         surface=surface,
         staged=staged,
         backend=backend,
         identity=identity,
         planting=planting,
-        private=lambda: {path: fixed for path, fixed in moved.items() if path != fixed},
+        private=lambda: launcher.host_paths,
     )
 
 

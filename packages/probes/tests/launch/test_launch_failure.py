@@ -2,7 +2,7 @@ import pytest
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.probes.exercise.launch_failure import MaybeUnbuiltError, explained
+from polygraphso_litmus.probes.launch.failure import MaybeUnbuiltError, explained
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.wire.interface import HandshakeError
 

@@ -1,0 +1,85 @@
+"""Writing down a finished run, without the caller's private values."""
+
+import shlex
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.bundle import Harness, Launch, Target
+from polygraphso_litmus.core.canonical import canonical_hash
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.transcript import Transcript
+from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION, VERSION
+from polygraphso_litmus.probes.exercise.bait import BAIT
+from polygraphso_litmus.probes.exercise.connection import ProcessConnection
+from polygraphso_litmus.probes.exercise.plan import Exercise
+from polygraphso_litmus.probes.exercise.server import Server
+from polygraphso_litmus.probes.secrets.redaction import Redactor
+from polygraphso_litmus.probes.staging.stage import registry_hosts
+
+
+async def transcribe(
+    server: Server, exercise: Exercise, settings: Settings, ran_at: str
+) -> Transcript:
+    staged, env, private = server.staged, server.connection.options.server_env, server.private()
+    redactor, for_surface = Redactor.of(env, private), Redactor.for_surface(env, private)
+    exchanges = exercise.recorder.exchanges
+    contacted = {event.host for exchange in exchanges for event in exchange.network}
+    pins = [f"{d.ecosystem}/{d.name}@{d.version}" for d in staged.dependencies]
+    return Transcript(
+        format_version=TRANSCRIPT_FORMAT_VERSION,
+        server_ref=staged.server_ref,
+        resolved_version=staged.resolved_version,
+        ran_at=ran_at,
+        target=_target(server, for_surface),
+        harness=_harness(server),
+        surface=for_surface.surface(server.surface),
+        exchanges=[redactor.exchange(exchange) for exchange in exchanges],
+        canaries=server.planting.canaries,
+        bait=BAIT,
+        relistings=[
+            replace(later, surface=later.surface and for_surface.surface(later.surface))
+            for later in exercise.relistings
+        ],
+        package_names=list(staged.package_names),
+        allowlist=list(settings.egress_allowlist),
+        registry_hosts=await _registries_among(contacted, server, settings),
+        dependencies_digest=canonical_hash(pins) if pins else None,
+        left_alone=exercise.left_alone,
+        cut_short=exercise.cut_short,
+        unseen=sorted(server.connection.unseen),
+    )
+
+
+async def _registries_among(hosts: set[str], server: Server, settings: Settings) -> list[str]:
+    if not hosts or server.backend is None:  # Asking the package managers takes time.
+        return []
+    known = server.staged.registry_hosts or await registry_hosts(server.backend, settings)
+    return sorted(hosts.intersection(known))
+
+
+def _target(server: Server, redactor: Redactor) -> Target:
+    connection, options = server.connection, server.connection.options
+    launch = Launch(
+        args=[redactor.text(argument) for argument in options.server_args],
+        env_names=sorted({*options.server_env, *options.canary_env}),
+        entry=options.entry,
+        requirements=list(options.requirements),
+        allow_state_changing=options.allow_state_changing,
+    )
+    if not isinstance(connection, ProcessConnection):
+        return Target("http", None, server.staged.server_ref, launch=launch)
+    command = f"{connection.launcher.command.display} {shlex.join(launch.args)}".strip()
+    return Target("stdio", command, None, list(server.staged.declared_egress), launch)
+
+
+def _harness(server: Server) -> Harness:
+    sandbox = server.backend.kind if server.backend else None
+    return Harness(
+        package="polygraphso-litmus",
+        version=VERSION,
+        node=server.staged.node_version or "none",
+        docker_available=sandbox == "docker",
+        stdio_isolation="none" if sandbox == "host" else sandbox,
+        presented_client_info=server.identity,
+        capture="full" if server.sandboxed else "none",
+    )

@@ -1,0 +1,1 @@
+"""Starting a staged target, given what it may see and what answers its network."""
