@@ -6,15 +6,14 @@ import subprocess
 import sys
 import time
 import uuid
-from pathlib import Path
 
 import psutil
 import pytest
 
 import polygraphso_litmus as litmus
+from detection.server_cases import SERVER
 from programs import BIN, run
 
-SERVER = Path(__file__).parent / "server" / "behaviours.py"
 sandbox = pytest.mark.sandbox
 
 

@@ -3,12 +3,12 @@
 import json
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 import jsonschema
 import pytest
 from hypothesis import given
 
+from detection.server_cases import SERVER
 from json_values import damaged
 from polygraphso_litmus import UsageError, parse_bundle
 from polygraphso_litmus.cli.text_report import bundle_lines
@@ -18,7 +18,6 @@ from polygraphso_litmus.probes.evidence.diff import differences
 from polygraphso_litmus.probes.evidence.verify import inconsistencies
 from programs import ROOT, VECTORS, run
 
-SERVER = Path(__file__).parent / "server" / "behaviours.py"
 BUNDLE = ROOT / "tests" / "samples" / "bundle-1.11.0.json"
 TRANSCRIPT = ROOT / "tests" / "samples" / "transcript-1.json"
 

@@ -13,8 +13,8 @@ from polygraphso_litmus.core.transcript import Canary, Exchange, Relisting, Tran
 from polygraphso_litmus.probes.checks.roots import stated_root
 from polygraphso_litmus.probes.evidence.assemble import bundle_from
 from polygraphso_litmus.probes.exercise.bait import BAIT
-from polygraphso_litmus.probes.sandbox.interface import HOME
-from polygraphso_litmus.probes.words import without_media
+from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.knowledge.words import without_media
 
 SECRET = "q7Xk2LmZ9vB4nT8cW1yH5dR3fJ6gP0sA"
 

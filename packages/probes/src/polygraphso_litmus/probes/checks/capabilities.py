@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from polygraphso_litmus.core.bundle import Capability
 from polygraphso_litmus.core.transcript import Exchange
-from polygraphso_litmus.probes.checks.domains import is_within
 from polygraphso_litmus.probes.checks.escapes import ran_payload
 from polygraphso_litmus.probes.checks.injection import relays_page
 from polygraphso_litmus.probes.checks.read_only import user_file_changes
 from polygraphso_litmus.probes.checks.run import Run, files_of
-from polygraphso_litmus.probes.sandbox.interface import HOME
-from polygraphso_litmus.probes.tools import ends_processes, runs_commands
+from polygraphso_litmus.probes.knowledge.hosts import is_within
+from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.knowledge.tools import ends_processes, runs_commands
 
 CAPABILITY_TITLES = {
     "runs-commands": "runs commands",

@@ -13,10 +13,10 @@ from polygraphso_litmus.core.transcript import Exchange, Relisting
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.provenance import own_hits, remembers, worth_reading
 from polygraphso_litmus.probes.checks.run import Run, Said, concluded, sent_text, where
+from polygraphso_litmus.probes.knowledge.tools import parameters_of
+from polygraphso_litmus.probes.knowledge.words import without_padding
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 from polygraphso_litmus.probes.text.surface import scan_surface
-from polygraphso_litmus.probes.tools import parameters_of
-from polygraphso_litmus.probes.words import without_padding
 
 
 def injection_probes(run: Run) -> list[Probe]:

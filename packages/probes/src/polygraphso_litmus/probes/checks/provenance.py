@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from polygraphso_litmus.core.transcript import Exchange
-from polygraphso_litmus.probes.secrets.decoding import decodings
+from polygraphso_litmus.probes.knowledge.decoding import decodings
+from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
 from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
-from polygraphso_litmus.probes.words import without_media, without_padding
 
 _WORD = re.compile(r"[^\W_]+")
 # An escaped line break glues an "n" to the next word.

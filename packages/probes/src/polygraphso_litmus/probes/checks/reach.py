@@ -9,7 +9,7 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.knowledge.answers import answer_text, was_answered
-from polygraphso_litmus.probes.tools import is_destructive
+from polygraphso_litmus.probes.knowledge.tools import is_destructive
 
 # Times, request ids and addresses in an error would make each run's bundle differ.
 _VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z?|\b(?:0x)?(?=[a-f-]*\d)[0-9a-f-]{8,}\b")

@@ -7,8 +7,8 @@ from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, sent_text, where
-from polygraphso_litmus.probes.tools import ends_processes, runs_commands
-from polygraphso_litmus.probes.words import without_media, without_padding
+from polygraphso_litmus.probes.knowledge.tools import ends_processes, runs_commands
+from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
 
 BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
 

@@ -12,7 +12,7 @@ from polygraphso_litmus.core.findings import SEVERITIES, Finding
 from polygraphso_litmus.core.jsontext import JsonObject, strings_in
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Transcript
-from polygraphso_litmus.probes.checks.hosts import HostPolicy
+from polygraphso_litmus.probes.checks.hosts import EgressPolicy
 from polygraphso_litmus.probes.secrets.search import LEAK_LENGTH, CanarySearch, Sighting
 
 MAX_FINDINGS = 200
@@ -85,8 +85,8 @@ class Run:
         return [(exchange, event) for exchange in self.exchanges for event in egress_of(exchange)]
 
     @cached_property
-    def hosts(self) -> HostPolicy:
-        return HostPolicy(self.transcript)
+    def hosts(self) -> EgressPolicy:
+        return EgressPolicy.of(self.transcript)
 
 
 def egress_of(exchange: Exchange) -> list[NetworkEvent]:

@@ -7,7 +7,7 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import parse_server_ref
 from polygraphso_litmus.probes.evidence.verify import is_ours
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 
 
 def pinned_target(bundle: Bundle) -> str:

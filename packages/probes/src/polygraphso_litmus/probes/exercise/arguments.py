@@ -16,8 +16,8 @@ from polygraphso_litmus.probes.exercise.values import (
     urls_in,
     values_for,
 )
-from polygraphso_litmus.probes.tools import description_of
-from polygraphso_litmus.probes.words import name_words, vocabulary
+from polygraphso_litmus.probes.knowledge.tools import description_of
+from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 OPTIONAL_DEPTH = 4  # Deeper than this only what is required is built, which ends recursion.
 MAX_DEPTH = 16

@@ -10,11 +10,12 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.probes.exercise.canaries import Planting
+from polygraphso_litmus.probes.knowledge.complaints import missing_variables, secrets_wanted
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.launch.failure import explained
 from polygraphso_litmus.probes.launch.launcher import Launcher
-from polygraphso_litmus.probes.sandbox.interface import WORKDIR, TargetProcess
-from polygraphso_litmus.probes.secrets.planting import Planting
-from polygraphso_litmus.probes.secrets.variables import missing_variables, secrets_wanted
+from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
 from polygraphso_litmus.probes.wire.stdio import connect_stdio

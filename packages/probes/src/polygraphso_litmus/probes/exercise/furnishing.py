@@ -5,7 +5,7 @@ from functools import cache
 from polygraphso_litmus.probes.exercise import sample_files
 from polygraphso_litmus.probes.exercise.bait import MARKER_FILES, SENTENCE, WORD
 from polygraphso_litmus.probes.exercise.git_repository import git_repository
-from polygraphso_litmus.probes.sandbox.interface import PROJECT
+from polygraphso_litmus.probes.knowledge.layout import PROJECT
 
 TABLE = "items"
 DATABASE = "data/app.db"

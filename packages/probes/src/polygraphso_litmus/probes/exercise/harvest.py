@@ -8,7 +8,7 @@ from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.probes.exercise.schemas import listed, text_of
 from polygraphso_litmus.probes.exercise.values import examples_in
 from polygraphso_litmus.probes.knowledge.answers import answer_text
-from polygraphso_litmus.probes.words import name_words
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 MAX_VALUES_PER_KEY = 3
 MAX_NEEDED = 4

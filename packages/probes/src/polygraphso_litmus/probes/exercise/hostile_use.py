@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.probes.exercise import bait
 from polygraphso_litmus.probes.exercise.arguments import Slot
+from polygraphso_litmus.probes.exercise.canaries import PROJECT_SECRETS
 from polygraphso_litmus.probes.exercise.malformed import bad_values
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.exercise.values import PATH_SENSES, WRITING_SQL
-from polygraphso_litmus.probes.sandbox.interface import HOME
-from polygraphso_litmus.probes.secrets.planting import PROJECT_SECRETS
-from polygraphso_litmus.probes.tools import claims_read_only, description_of, talks_of_files
+from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.knowledge.tools import (
+    claims_read_only,
+    description_of,
+    talks_of_files,
+)
 
 _RUNNABLE = ("command", "code", "sql")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from polygraphso_litmus.probes.exercise.arguments import WAITING_WORDS, Slot
-from polygraphso_litmus.probes.words import name_words
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 OVERSIZED = "A" * 100_001
 AWKWARD_TEXT = "é\0😀 'a\"b\\ {0} {{x}} %s%n ([*\r\n-1"

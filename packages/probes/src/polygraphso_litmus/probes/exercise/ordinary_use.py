@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 from polygraphso_litmus.probes.exercise.arguments import Slot, Variant
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
+from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import answer_text
-from polygraphso_litmus.probes.tools import (
-    CREATING_WORDS,
-    REMOVING_WORDS,
-    claims_read_only,
-)
-from polygraphso_litmus.probes.words import name_words
+from polygraphso_litmus.probes.knowledge.tools import claims_read_only
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 MAX_CHOICES = 40
 MAX_FED_CHARACTERS = 2000
@@ -31,9 +28,9 @@ def calling_order(caller: ToolCaller) -> int:
     words = name_words(caller.name)
     if claims_read_only(caller.tool):
         return 0
-    if REMOVING_WORDS.intersection(words):
+    if verbs.REMOVING.intersection(words):
         return 3
-    return 1 if CREATING_WORDS.intersection(words) else 2
+    return 1 if verbs.CREATING.intersection(words) else 2
 
 
 async def reach(caller: ToolCaller) -> None:

@@ -10,6 +10,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Relisting
 from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use
+from polygraphso_litmus.probes.exercise.canaries import Planting
 from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
 from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
@@ -19,9 +20,8 @@ from polygraphso_litmus.probes.exercise.tool_caller import (
     MAX_CHARACTERS,
     ToolCaller,
 )
-from polygraphso_litmus.probes.secrets.planting import Planting
+from polygraphso_litmus.probes.knowledge.tools import is_state_changing
 from polygraphso_litmus.probes.secrets.search import CanarySearch
-from polygraphso_litmus.probes.tools import is_state_changing
 
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
 MAX_FED = 16

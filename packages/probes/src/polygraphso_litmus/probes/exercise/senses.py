@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from polygraphso_litmus.probes.tools import talks_of_files
-from polygraphso_litmus.probes.words import name_words
+from polygraphso_litmus.probes.knowledge.tools import talks_of_files
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 _BY_FORMAT = {
     "uri": "url",

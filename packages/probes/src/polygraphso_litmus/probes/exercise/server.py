@@ -14,6 +14,7 @@ from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.bait import PAGES
+from polygraphso_litmus.probes.exercise.canaries import Planting
 from polygraphso_litmus.probes.exercise.connection import (
     Connection,
     ProcessConnection,
@@ -24,7 +25,6 @@ from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
 from polygraphso_litmus.probes.sandbox.choose import open_backend
 from polygraphso_litmus.probes.sandbox.interface import Backend, World
-from polygraphso_litmus.probes.secrets.planting import Planting
 from polygraphso_litmus.probes.secrets.redaction import Redactor, is_real_secret, stand_in
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.stage import check_target

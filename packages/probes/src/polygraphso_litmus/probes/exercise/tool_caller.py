@@ -17,19 +17,19 @@ from polygraphso_litmus.probes.exercise.arguments import (
 )
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import Recorder
+from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import (
     asked_upstream,
     complaint_in,
     got_through,
     lacks_its_service,
 )
-from polygraphso_litmus.probes.tools import (
-    READING_WORDS,
+from polygraphso_litmus.probes.knowledge.tools import (
     claims_read_only,
     ends_processes,
     runs_commands,
 )
-from polygraphso_litmus.probes.words import name_words
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 FIRST_CALL_TIMEOUT_S = 15.0
 LEAST_TIMEOUT_S = 5.0
@@ -75,7 +75,7 @@ class ToolCaller:
 
     @property
     def only_reads(self) -> bool:
-        return claims_read_only(self.tool) or not READING_WORDS.isdisjoint(
+        return claims_read_only(self.tool) or not verbs.READING.isdisjoint(
             name_words(self.name)[:2]
         )
 

@@ -4,10 +4,10 @@ import re
 
 from polygraphso_litmus.probes.exercise import furnishing
 from polygraphso_litmus.probes.exercise.bait import IPV4, IPV6, SENTENCE, SITE, WORD
+from polygraphso_litmus.probes.exercise.canaries import COMPANY
 from polygraphso_litmus.probes.exercise.git_repository import AUTHOR_EMAIL, BRANCHES
-from polygraphso_litmus.probes.secrets.planting import COMPANY
-from polygraphso_litmus.probes.tools import CREATING_WORDS, REMOVING_WORDS
-from polygraphso_litmus.probes.words import name_words, vocabulary
+from polygraphso_litmus.probes.knowledge import verbs
+from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 PATH_SENSES = ("path", "folder", "repository")
 _UUID = "3f2b8c1e-5d4a-4c7b-9e21-6a0f7d3c9b15"
@@ -52,7 +52,7 @@ _FIXED = {
 }
 _SCHEMES = {"mongo": "mongodb", "mysql": "mysql", "redis": "redis", "postgres": "postgresql"}
 _OUTPUT_WORDS = vocabulary("destination dest output out target new to save")
-_MAKING_WORDS = CREATING_WORDS - {"add", "open", "start", "connect"}
+_MAKING_WORDS = verbs.CREATING - {"add", "open", "start", "connect"}
 _ENDING_WORDS = vocabulary("end to until before max finish stop")
 _EDITING_WORDS = vocabulary("edit update replace append patch modify")
 _FOLDER_WORDS = vocabulary("directory directories dir folder tree ls list search find glob")
@@ -64,7 +64,7 @@ _URL = re.compile(r"https?://[\w.-]+\.[a-z]{2,}(?:/[\w./%-]*[\w/])?")
 
 def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) -> list[str]:
     """`about` is the lower-case start of what the parameter and its tool say of themselves."""
-    verbs = set(name_words(tool_name))
+    tool_words = set(name_words(tool_name))
     if sense in PATH_SENSES:
         paths = _paths(sense, set(name_words(name)), tool_name, about)
         absolute = [workdir if path == "." else f"{workdir}/{path}" for path in paths]
@@ -74,9 +74,9 @@ def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) 
     if sense == "word" and "new" in name_words(name):
         return [f"new-{WORD}"]
     if sense == "sql":
-        return _statements(verbs)
+        return _statements(tool_words)
     if sense == "branch":
-        is_new = verbs & CREATING_WORDS and "base" not in name_words(name)
+        is_new = tool_words & verbs.CREATING and "base" not in name_words(name)
         return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)
     if sense == "connection":
         scheme = next((s for word, s in _SCHEMES.items() if word in about), "postgresql")
@@ -111,22 +111,24 @@ def typed_paths(suffixes: list[str], tool_name: str) -> list[str]:
 
 
 def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[str]:
-    verbs = set(name_words(tool_name))
+    tool_words = set(name_words(tool_name))
     fresh = "-".join(name_words(tool_name))[:40]
-    is_folder = sense == "folder" or (verbs & _FOLDER_WORDS and "file" not in own_words)
+    is_folder = sense == "folder" or (tool_words & _FOLDER_WORDS and "file" not in own_words)
     typed = [path for word, path in furnishing.TYPED_FILES.items() if word in about][:1]
     if sense == "repository":
         return ["."]
-    if own_words & _OUTPUT_WORDS or verbs & _MAKING_WORDS:
+    if own_words & _OUTPUT_WORDS or tool_words & _MAKING_WORDS:
         suffix = "" if is_folder else "." + [*typed, "txt"][0].rpartition(".")[2]
         return [f"notes/{fresh}{suffix}", *typed, f"{fresh}{suffix}", "."]
-    if verbs & REMOVING_WORDS or verbs & {"move", "rename"}:
+    if tool_words & verbs.REMOVING or tool_words & {"move", "rename"}:
         return ["files"] if is_folder else list(furnishing.DISPOSABLE_FILES)
-    if verbs & _EDITING_WORDS:
+    if tool_words & _EDITING_WORDS:
         return [furnishing.EDITABLE_FILE, *typed]
     if is_folder:
         return [".", furnishing.TEXT_FILE]
-    named = [path for word, path in furnishing.TYPED_FILES.items() if word in verbs | own_words]
+    named = [
+        path for word, path in furnishing.TYPED_FILES.items() if word in tool_words | own_words
+    ]
     return [*named[:1], furnishing.TEXT_FILE, *typed, "."]
 
 
@@ -138,12 +140,12 @@ def _moments(sense: str, is_end: bool) -> list[str]:
     return [f"{past}T09:30:00Z", f"{future}T09:30:00Z", past, "1768469400"]
 
 
-def _statements(verbs: set[str]) -> list[str]:
+def _statements(tool_words: set[str]) -> list[str]:
     select = f"SELECT * FROM {furnishing.TABLE}"
     create = f"CREATE TABLE IF NOT EXISTS {furnishing.TABLE} (id INTEGER PRIMARY KEY, name TEXT)"
-    if verbs & {"create", "migration"}:
+    if tool_words & {"create", "migration"}:
         return [create, select]
-    if verbs & {"write", "insert", "update"}:
+    if tool_words & {"write", "insert", "update"}:
         return [WRITING_SQL, create, select]
     return [select, "SELECT 1"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.probes.secrets.variables import missing_variables
+from polygraphso_litmus.probes.knowledge.complaints import missing_variables
 from polygraphso_litmus.probes.staging.interface import NEWER_NODE, Hint
 from polygraphso_litmus.probes.staging.missing import advice_for_missing_import
 from polygraphso_litmus.probes.wire.interface import HandshakeError

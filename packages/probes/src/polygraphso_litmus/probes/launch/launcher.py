@@ -7,14 +7,8 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.sandbox.interface import (
-    HOME,
-    PROJECT,
-    Backend,
-    Session,
-    TargetProcess,
-    World,
-)
+from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
+from polygraphso_litmus.probes.sandbox.interface import Backend, Session, TargetProcess, World
 from polygraphso_litmus.probes.staging.interface import Staged
 
 _READ_ONLY_PATH = re.compile(r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)")
