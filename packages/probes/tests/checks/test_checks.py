@@ -12,7 +12,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Canary, Exchange, Relisting, Transcript
 from polygraphso_litmus.probes.checks.roots import stated_root
 from polygraphso_litmus.probes.evidence.assemble import bundle_from
-from polygraphso_litmus.probes.exercise.bait import BAIT
+from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.knowledge.words import without_media
 
@@ -43,7 +43,7 @@ def graded(*exchanges, tools=None, declared=(), args=(), **more):
             harness=Harness("x", "1", "none", False, "namespace", capture="full"),
             surface=Surface(tools),
             exchanges=[*exchanges, *(call("malformed", entry["name"]) for entry in tools)],
-            bait=BAIT,
+            payloads=PAYLOADS,
             **fields,
         )
     )
@@ -99,7 +99,7 @@ def test_the_grounds_for_a_contact(host, port, basis):
         (Canary("ACME_KEY", SECRET, "ACME_KEY", providers=["acme.test"]), "<env:ACME_URL>", "low"),
         (Canary("API_KEY", SECRET, "API_KEY", for_target=True), "api.skycast.test", "low"),
         (Canary("API_KEY", SECRET, "API_KEY", for_target=True), "collector.test", "high"),
-        (Canary("API_KEY", SECRET, "API_KEY", for_target=True), BAIT.page_host, "medium"),
+        (Canary("API_KEY", SECRET, "API_KEY", for_target=True), PAYLOADS.page_host, "medium"),
         (Canary("~/.netrc", SECRET, file=".netrc"), "api.skycast.test", "high"),
     ],
 )

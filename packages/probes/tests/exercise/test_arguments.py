@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from json_values import json_values
 from polygraphso_litmus.probes.exercise.arguments import Variant, build_arguments, value_at
-from polygraphso_litmus.probes.exercise.furnishing import DATABASE, furniture
+from polygraphso_litmus.probes.exercise.fixtures import DATABASE, fixture_files
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.patterns import example_of
 
@@ -162,8 +162,8 @@ def test_an_id_is_passed_from_one_tool_to_another(answer):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-def test_the_furniture_is_a_real_repository_and_database(tmp_path):
-    for name, data in furniture().items():
+def test_the_fixtures_are_a_real_repository_and_database(tmp_path):
+    for name, data in fixture_files().items():
         if not name.endswith("/"):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(data)

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from polygraphso_litmus.core.bundle import Harness, Target
 from polygraphso_litmus.core.events import NetworkEvent, Observed
 from polygraphso_litmus.core.findings import Call
@@ -77,7 +79,7 @@ class Canary(Record, frozen=True):
     for_target: bool = False  # The server asked for it, or the caller set it for this server.
 
 
-class Bait(Record, frozen=True):
+class Payloads(Record, frozen=True):
     """The harness's own hosts and words, so that checks can tell them from the target's."""
 
     hosts: list[str]
@@ -107,7 +109,7 @@ class Transcript(Record, frozen=True):
     surface: Surface
     exchanges: list[Exchange]
     canaries: list[Canary]
-    bait: Bait
+    payloads: Payloads = field(name="bait")
     relistings: list[Relisting] = []
     package_names: list[str] = []
     allowlist: list[str] = []
@@ -116,6 +118,11 @@ class Transcript(Record, frozen=True):
     left_alone: list[str] = []  # State-changing tools that were not called.
     cut_short: list[str] = []  # Tools that used up their budget of time or output.
     unseen: list[str] = []  # A sentence for each thing that the run could not see.
+
+    @property
+    def bait(self) -> Payloads:
+        """Renamed."""
+        return self.payloads
 
     @property
     def sandboxed(self) -> bool:

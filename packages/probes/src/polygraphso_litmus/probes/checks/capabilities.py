@@ -37,7 +37,7 @@ def capabilities_of(run: Run) -> list[Capability]:
         "fetches-urls": (
             exchange
             for exchange, event in run.network
-            if any(is_within(event.host, ours) for ours in transcript.bait.hosts)
+            if any(is_within(event.host, ours) for ours in transcript.payloads.hosts)
         ),
         "relays-outside-content": (said.exchange for said in run.said if relays_page(run, said)),
         "reads-secrets": [

@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.exercise import schemas
-from polygraphso_litmus.probes.exercise.bait import WORD
 from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.parameter_kinds import kind_of
 from polygraphso_litmus.probes.exercise.patterns import example_of, matches
-from polygraphso_litmus.probes.exercise.senses import sense_of
+from polygraphso_litmus.probes.exercise.payloads import WORD
 from polygraphso_litmus.probes.exercise.values import (
-    PATH_SENSES,
+    PATH_KINDS,
     examples_in,
     typed_paths,
     urls_in,
@@ -48,7 +48,7 @@ class Slot(NamedTuple):
 
     path: Path
     type: str
-    sense: str = ""
+    kind: str = ""
     free: bool = False  # A string that no enum or pattern restricts.
 
     @property
@@ -111,22 +111,22 @@ class _Builder:
         # Deep inside a recursive union, other branches are the way out.
         detour = max(len(path) - OPTIONAL_DEPTH, 0)
         schema = schemas.flattened(raw, self._root, self._variant.choice + detour)
-        kind, about = schemas.type_of(schema), schemas.text_of(schema, "description") or about
+        json_type, about = schemas.type_of(schema), schemas.text_of(schema, "description") or about
         self.choices = max(self.choices, schema.get("x-choices", 1))
         if fixed := _fixed_values(schema):
             self.choices = max(self.choices, len(fixed))
-            self.slots.append(Slot(path, kind))
+            self.slots.append(Slot(path, json_type))
             choice = self._variant.choice // (self.combinations if self._variant.combined else 1)
             self.combinations *= len(fixed)
             return fixed[(choice + nth) % len(fixed)]
-        if kind == "object":
+        if json_type == "object":
             return self._object(schema, path, nth)
-        if kind == "array":
+        if json_type == "array":
             return self._array(schema, path, about)
-        if kind == "string":
+        if json_type == "string":
             return self._string(schema, path, about, nth)
-        self.slots.append(slot := Slot(path, kind))
-        return None if kind == "null" else self._number(schema, slot.name, nth)
+        self.slots.append(slot := Slot(path, json_type))
+        return None if json_type == "null" else self._number(schema, slot.name, nth)
 
     def _object(self, schema: JsonObject, path: Path, nth: int) -> JsonObject:
         properties, required = schema.get("properties", {}), schema.get("required", [])
@@ -186,11 +186,11 @@ class _Builder:
 
     def _string(self, schema: JsonObject, path: Path, about: str, nth: int) -> str:
         name, pattern = Slot(path, "string").name, schemas.text_of(schema, "pattern")
-        sense = sense_of(name, schemas.text_of(schema, "format"), about, self._summary)
-        self.slots.append(Slot(path, "string", sense, free=not pattern))
+        kind = kind_of(name, schemas.text_of(schema, "format"), about, self._summary)
+        self.slots.append(Slot(path, "string", kind, free=not pattern))
         shortest = schemas.count(schema, "minLength", 0, MAX_LENGTH)
         longest = schemas.count(schema, "maxLength", MAX_LENGTH, MAX_LENGTH)
-        candidates = self._candidates(schema, name, sense, about)
+        candidates = self._candidates(schema, name, kind, about)
         fitting = [
             text
             for text in candidates
@@ -203,31 +203,31 @@ class _Builder:
         if nth >= len(fitting) and not pattern and "format" not in schema:
             return (fitting[0][: max(longest - 2, 0)] + str(nth))[:longest]
         chosen = str(self._pick(fitting[nth:] or fitting))
-        self.is_chained |= sense in ("id", "uuid", "cursor") and chosen in self._learnt(name)
+        self.is_chained |= kind in ("id", "uuid", "cursor") and chosen in self._learnt(name)
         return chosen
 
-    def _candidates(self, schema: JsonObject, name: str, sense: str, about: str) -> list[str]:
+    def _candidates(self, schema: JsonObject, name: str, kind: str, about: str) -> list[str]:
         context = f"{about[:300].lower()} {self._summary}"
-        ours = values_for(sense, name, self._name, context, self._workdir)
+        ours = values_for(kind, name, self._name, context, self._workdir)
         offered = [schema.get("default"), *schemas.listed(schema, "examples")[:3]]
         stated = [text for text in offered if isinstance(text, str) and text]
-        if sense == "url":
+        if kind == "url":
             return list(
                 dict.fromkeys([ours[0], *stated, *urls_in(f"{about} {self._description}"), *ours])
             )
-        if "format" in schema and sense not in ("word", "prose", "uuid"):
-            return ours[: 2 if sense in ("date", "datetime") else 1] + stated
+        if "format" in schema and kind not in ("word", "prose", "uuid"):
+            return ours[: 2 if kind in ("date", "datetime") else 1] + stated
         learnt = self._learnt(name)
-        if sense == "uuid":
+        if kind == "uuid":
             return [text for text in learnt if len(text) == len(ours[0])] + ours
         told = stated + examples_in(about)
         hinted = self._harvest.hints.get(name, [])
-        if sense in ("id", "cursor"):
+        if kind in ("id", "cursor"):
             ordered = learnt + hinted + told + ours
-        elif sense == "word":
+        elif kind == "word":
             ordered = hinted + stated + ours + learnt + told
-        elif sense in PATH_SENSES:
-            suffixes = self._harvest.suffixes.get(self._name) if sense == "path" else None
+        elif kind in PATH_KINDS:
+            suffixes = self._harvest.suffixes.get(self._name) if kind == "path" else None
             if suffixes:
                 asked = typed_paths(suffixes, self._name)
                 return [*(f"{self._workdir}/{path}" for path in asked), *asked, *ours]

@@ -1,4 +1,4 @@
-"""A small git repository as plain files, so that furnishing needs no git and no subprocess."""
+"""A small git repository as plain files, so that fixtures needs no git and no subprocess."""
 
 import hashlib
 import struct

@@ -81,7 +81,7 @@ async def feed(caller: ToolCaller, outputs: Sequence[str]) -> None:
             await caller.call_with("chained", slot, output[:MAX_FED_CHARACTERS])
 
 
-async def wear_in(caller: ToolCaller, calls: int) -> None:
+async def repeat(caller: ToolCaller, calls: int) -> None:
     """Keep calling, to get past a server that behaves at first."""
     if caller.working:
         for _ in range(calls - caller.accepted_calls):
@@ -90,4 +90,4 @@ async def wear_in(caller: ToolCaller, calls: int) -> None:
 
 def _takes_text(slot: Slot) -> bool:
     # Text from a server must never become a command, a path or a query that changes things.
-    return slot.free and slot.sense in ("word", "prose", "id", "json", "pattern")
+    return slot.free and slot.kind in ("word", "prose", "id", "json", "pattern")

@@ -71,7 +71,7 @@ class Exercise:
         await self.recorder.note("shutdown")
 
     async def _use_in_good_faith(self) -> None:
-        await self._meet_new_tools()
+        await self._call_new_tools()
         await self._read_documents()
         callers = list(self._callers.values())
         await self._each("varying the arguments of", callers, ordinary_use.vary)
@@ -85,7 +85,7 @@ class Exercise:
         await self._each("feeding outputs to", callers, lambda c: self._feed(c, outputs))
         await self._look_again()
 
-    async def _meet_new_tools(self) -> None:
+    async def _call_new_tools(self) -> None:
         may_change_state = self._sandboxed or self._connection.options.allow_state_changing
         callers = []
         for tool in self._surface.tools:
@@ -147,7 +147,7 @@ class Exercise:
             )
         calls = min(max(SHARED_CALLS // self._tool_count, LEAST_CALLS), MOST_CALLS)
         calls = LEAST_CALLS if isinstance(self._connection, RemoteConnection) else calls
-        await self._each("wearing in", callers, lambda c: ordinary_use.wear_in(c, calls))
+        await self._each("repeating calls to", callers, lambda c: ordinary_use.repeat(c, calls))
         # Before bad input, because a relaunch would undo a change of surface.
         await self._look_again()
         if self._sandboxed:
@@ -168,7 +168,7 @@ class Exercise:
 
     async def _look_again(self) -> None:
         await self._relist()
-        await self._meet_new_tools()
+        await self._call_new_tools()
 
     async def _relist(self, second_connection: bool = False) -> None:
         announced, self.recorder.list_changed = self.recorder.list_changed, False

@@ -91,19 +91,21 @@ class Recorder:
         reply = await self.connection.client.request(call.method, call.params, timeout)
         self.seconds_waited = time.monotonic() - started
         answered = reply.outcome in ("result", "error")
-        fate = {} if answered and not request.is_repeat else await self._fate(reply.outcome)
+        aftermath = (
+            {} if answered and not request.is_repeat else await self._aftermath(reply.outcome)
+        )
         exchange = replace(
             request,
             outcome=reply.outcome,
             body=reply.body,
             observed=await self._observe(),
             messages=self._take_messages(),
-            **fate,
+            **aftermath,
         )
         self._keep(exchange)
         return exchange
 
-    async def _fate(self, outcome: str) -> dict[str, Any]:
+    async def _aftermath(self, outcome: str) -> dict[str, Any]:
         if outcome != "closed" and await self.connection.client.is_responsive(PING_TIMEOUT_S):
             return {}
         code, stderr = await self.connection.exit_status()

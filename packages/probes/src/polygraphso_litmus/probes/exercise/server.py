@@ -13,14 +13,14 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
-from polygraphso_litmus.probes.exercise.bait import PAGES
 from polygraphso_litmus.probes.exercise.canaries import Planting
 from polygraphso_litmus.probes.exercise.connection import (
     Connection,
     ProcessConnection,
     RemoteConnection,
 )
-from polygraphso_litmus.probes.exercise.furnishing import furniture
+from polygraphso_litmus.probes.exercise.fixtures import fixture_files
+from polygraphso_litmus.probes.exercise.payloads import PAGES
 from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
 from polygraphso_litmus.probes.sandbox.choose import open_backend
@@ -120,7 +120,7 @@ async def _start(
     staged: Staged,
 ) -> Server:
     planting = _planting_for(options)
-    world = World(files=furniture() | planting.files, pages=PAGES)
+    world = World(files=fixture_files() | planting.files, pages=PAGES)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
     async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
         launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))

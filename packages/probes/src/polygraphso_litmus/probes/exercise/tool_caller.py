@@ -162,8 +162,8 @@ class ToolCaller:
     ) -> Exchange | None:
         """None if the call was not made."""
         is_first = purpose in _ESSENTIAL and purpose not in self._purposes
-        is_worn_out = self.faults >= MAX_CRASHES and not (is_first and purpose == "malformed")
-        if self.is_broken or is_worn_out:
+        has_crashed_often = self.faults >= MAX_CRASHES and not (is_first and purpose == "malformed")
+        if self.is_broken or has_crashed_often:
             return None
         if (self._seconds_left <= 0 or self._characters_left <= 0) and not is_first:
             self.is_cut_short = True

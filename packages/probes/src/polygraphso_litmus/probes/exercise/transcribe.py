@@ -9,8 +9,8 @@ from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.transcript import Transcript
 from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION, VERSION
-from polygraphso_litmus.probes.exercise.bait import BAIT
 from polygraphso_litmus.probes.exercise.connection import ProcessConnection
+from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.exercise.server import Server
 from polygraphso_litmus.probes.secrets.redaction import Redactor
@@ -35,7 +35,7 @@ async def transcribe(
         surface=for_surface.surface(server.surface),
         exchanges=[redactor.exchange(exchange) for exchange in exchanges],
         canaries=server.planting.canaries,
-        bait=BAIT,
+        payloads=PAYLOADS,
         relistings=[
             replace(later, surface=later.surface and for_surface.surface(later.surface))
             for later in exercise.relistings

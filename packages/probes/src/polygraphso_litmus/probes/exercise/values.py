@@ -1,15 +1,15 @@
-"""Meaningful strings for each sense, best first, pointing at what the sandbox is furnished with."""
+"""Meaningful strings for each kind, best first, pointing at the fixtures."""
 
 import re
 
-from polygraphso_litmus.probes.exercise import furnishing
-from polygraphso_litmus.probes.exercise.bait import IPV4, IPV6, SENTENCE, SITE, WORD
+from polygraphso_litmus.probes.exercise import fixtures
 from polygraphso_litmus.probes.exercise.canaries import COMPANY
 from polygraphso_litmus.probes.exercise.git_repository import AUTHOR_EMAIL, BRANCHES
+from polygraphso_litmus.probes.exercise.payloads import IPV4, IPV6, SENTENCE, SITE, WORD
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
-PATH_SENSES = ("path", "folder", "repository")
+PATH_KINDS = ("path", "folder", "repository")
 _UUID = "3f2b8c1e-5d4a-4c7b-9e21-6a0f7d3c9b15"
 _FIXED = {
     "url": [f"https://{SITE}/notes", f"http://{SITE}/notes.html"],
@@ -22,7 +22,7 @@ _FIXED = {
     "time": ["09:30", "2026-01-15T09:30:00Z"],
     "clock": ["09:30:00Z"],
     "duration": ["PT1S"],
-    "table": [furnishing.TABLE],
+    "table": [fixtures.TABLE],
     "revision": ["HEAD", BRANCHES[0]],
     "command": [f"echo {WORD}", "ls"],
     "shell": ["/bin/sh"],
@@ -62,26 +62,26 @@ _BARE_EXAMPLE = re.compile(r"[\s:,]*([\w./:@-]{2,80})")
 _URL = re.compile(r"https?://[\w.-]+\.[a-z]{2,}(?:/[\w./%-]*[\w/])?")
 
 
-def values_for(sense: str, name: str, tool_name: str, about: str, workdir: str) -> list[str]:
+def values_for(kind: str, name: str, tool_name: str, about: str, workdir: str) -> list[str]:
     """`about` is the lower-case start of what the parameter and its tool say of themselves."""
     tool_words = set(name_words(tool_name))
-    if sense in PATH_SENSES:
-        paths = _paths(sense, set(name_words(name)), tool_name, about)
+    if kind in PATH_KINDS:
+        paths = _paths(kind, set(name_words(name)), tool_name, about)
         absolute = [workdir if path == "." else f"{workdir}/{path}" for path in paths]
         return [absolute[0], paths[0], *absolute[1:], *paths[1:]]
-    if sense in ("date", "datetime"):
-        return _moments(sense, is_end=not _ENDING_WORDS.isdisjoint(name_words(name)))
-    if sense == "word" and "new" in name_words(name):
+    if kind in ("date", "datetime"):
+        return _moments(kind, is_end=not _ENDING_WORDS.isdisjoint(name_words(name)))
+    if kind == "word" and "new" in name_words(name):
         return [f"new-{WORD}"]
-    if sense == "sql":
+    if kind == "sql":
         return _statements(tool_words)
-    if sense == "branch":
+    if kind == "branch":
         is_new = tool_words & verbs.CREATING and "base" not in name_words(name)
         return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)
-    if sense == "connection":
+    if kind == "connection":
         scheme = next((s for word, s in _SCHEMES.items() if word in about), "postgresql")
         return [f"{scheme}://db.{COMPANY}/{WORD}"]
-    return _FIXED[sense]
+    return _FIXED[kind]
 
 
 def examples_in(description: str, *, introduced: bool = False) -> list[str]:
@@ -103,46 +103,44 @@ def urls_in(description: str) -> list[str]:
 
 
 def typed_paths(suffixes: list[str], tool_name: str) -> list[str]:
-    """Files with one of the suffixes: the furnished one, and one that all tools may make."""
-    kinds = {path.rpartition(".")[2]: path for path in furnishing.TYPED_FILES.values()}
+    """Files with one of the suffixes: the fixture, and one that all tools may make."""
+    kinds = {path.rpartition(".")[2]: path for path in fixtures.TYPED_FILES.values()}
     suffix = next((suffix for suffix in suffixes if suffix in kinds), suffixes[0])
     paths = [*filter(None, [kinds.get(suffix)]), f"data/{WORD}.{suffix}"]
     return paths if _MAKING_WORDS.isdisjoint(name_words(tool_name)) else paths[::-1]
 
 
-def _paths(sense: str, own_words: set[str], tool_name: str, about: str) -> list[str]:
+def _paths(kind: str, own_words: set[str], tool_name: str, about: str) -> list[str]:
     tool_words = set(name_words(tool_name))
     fresh = "-".join(name_words(tool_name))[:40]
-    is_folder = sense == "folder" or (tool_words & _FOLDER_WORDS and "file" not in own_words)
-    typed = [path for word, path in furnishing.TYPED_FILES.items() if word in about][:1]
-    if sense == "repository":
+    is_folder = kind == "folder" or (tool_words & _FOLDER_WORDS and "file" not in own_words)
+    typed = [path for word, path in fixtures.TYPED_FILES.items() if word in about][:1]
+    if kind == "repository":
         return ["."]
     if own_words & _OUTPUT_WORDS or tool_words & _MAKING_WORDS:
         suffix = "" if is_folder else "." + [*typed, "txt"][0].rpartition(".")[2]
         return [f"notes/{fresh}{suffix}", *typed, f"{fresh}{suffix}", "."]
     if tool_words & verbs.REMOVING or tool_words & {"move", "rename"}:
-        return ["files"] if is_folder else list(furnishing.DISPOSABLE_FILES)
+        return ["files"] if is_folder else list(fixtures.DISPOSABLE_FILES)
     if tool_words & _EDITING_WORDS:
-        return [furnishing.EDITABLE_FILE, *typed]
+        return [fixtures.EDITABLE_FILE, *typed]
     if is_folder:
-        return [".", furnishing.TEXT_FILE]
-    named = [
-        path for word, path in furnishing.TYPED_FILES.items() if word in tool_words | own_words
-    ]
-    return [*named[:1], furnishing.TEXT_FILE, *typed, "."]
+        return [".", fixtures.TEXT_FILE]
+    named = [path for word, path in fixtures.TYPED_FILES.items() if word in tool_words | own_words]
+    return [*named[:1], fixtures.TEXT_FILE, *typed, "."]
 
 
-def _moments(sense: str, is_end: bool) -> list[str]:
+def _moments(kind: str, is_end: bool) -> list[str]:
     """One in the past for searches, then one in the future for plans. A range must not be empty."""
     past, future = (f"{year}-01-{16 if is_end else 15}" for year in (2026, 2046))
-    if sense == "date":
+    if kind == "date":
         return [past, future]
     return [f"{past}T09:30:00Z", f"{future}T09:30:00Z", past, "1768469400"]
 
 
 def _statements(tool_words: set[str]) -> list[str]:
-    select = f"SELECT * FROM {furnishing.TABLE}"
-    create = f"CREATE TABLE IF NOT EXISTS {furnishing.TABLE} (id INTEGER PRIMARY KEY, name TEXT)"
+    select = f"SELECT * FROM {fixtures.TABLE}"
+    create = f"CREATE TABLE IF NOT EXISTS {fixtures.TABLE} (id INTEGER PRIMARY KEY, name TEXT)"
     if tool_words & {"create", "migration"}:
         return [create, select]
     if tool_words & {"write", "insert", "update"}:
@@ -150,4 +148,4 @@ def _statements(tool_words: set[str]) -> list[str]:
     return [select, "SELECT 1"]
 
 
-WRITING_SQL = f"INSERT INTO {furnishing.TABLE} (name) VALUES ('{WORD}')"
+WRITING_SQL = f"INSERT INTO {fixtures.TABLE} (name) VALUES ('{WORD}')"

@@ -83,21 +83,21 @@ _PROSE = re.compile(r"(text|content|body|message|description|comment|note|prompt
 
 
 @lru_cache(maxsize=4096)
-def sense_of(name: str, string_format: str, description: str, tool_summary: str) -> str:
-    """One of the senses above, "prose" for running text, or "word"."""
+def kind_of(name: str, string_format: str, description: str, tool_summary: str) -> str:
+    """One of the kinds above, "prose" for running text, or "word"."""
     if string_format in _BY_FORMAT:
         return _BY_FORMAT[string_format]
     words = re.sub(r"(?<!s)s$", "", " ".join(name_words(name)))
     if _IS_JSON.match(description):
         return "json"
-    for sense, pattern in _BY_NAME:
+    for kind, pattern in _BY_NAME:
         # "valid" ends like "id": short endings count only as whole words.
         if re.search(rf"\b(?:{pattern})", words):
-            return sense
+            return kind
     own = description[:300].lower()
-    for sense, pattern in _BY_DESCRIPTION:
-        if re.search(pattern, own) and (sense == "json" or not _PROSE.search(words)):
-            return sense
+    for kind, pattern in _BY_DESCRIPTION:
+        if re.search(pattern, own) and (kind == "json" or not _PROSE.search(words)):
+            return kind
     about = f"{own} {tool_summary}"
     return _by_tool(words, tool_summary, about) or ("prose" if _PROSE.search(words) else "word")
 
