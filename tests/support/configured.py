@@ -2,7 +2,7 @@
 
 import json
 
-from polygraphso_litmus.cli.discovery.search import discover
+from polygraphso_litmus.audit.discovery.search import discover
 
 
 def write_files(folder, files):

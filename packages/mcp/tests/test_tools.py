@@ -133,7 +133,7 @@ async def test_a_list_is_cut_to_its_limit(service):
         ("run_litmus", {"server_ref": NOTES, "unsafe_host_exec": "true"}, "Expected `bool`"),
         ("run_litmus", {"server_ref": NOTES, "unsafe_host_exec": True}, "Only the operator"),
         ("run_litmus", {"server_ref": NOTES, "allow_state_changing": True}, "unknown field"),
-        ("run_litmus", {"server_ref": NOTES, "server_env": ["HOME"]}, "NAME=value"),
+        ("run_litmus", {"server_ref": NOTES, "server_env": ["HOME"]}, "server_env number 1"),
         ("run_litmus", {"server_ref": NOTES, "server_args": ["a\0"]}, "NUL"),
         ("run_litmus", {"server_ref": NOTES, "header": ["no colon"]}, "malformed"),
         ("run_litmus", {"server_ref": NOTES, "entry": "../outside.js"}, "entry"),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from polygraphso_litmus.cli.reports.write import write_reports
+from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.canonical import canonical_json
@@ -37,7 +37,7 @@ def deliver(
     if out:
         save_json(out, bundle)
     if sarif or html:
-        from polygraphso_litmus.cli.reports.subject import Subject
+        from polygraphso_litmus.audit.reports.subject import Subject
 
         write_reports([Subject.of_server(bundle, advisories)], sarif=sarif, html=html)
 

@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from polygraphso_litmus.cli.discovery.clients import Client, user_folders
-from polygraphso_litmus.cli.discovery.configs import raw_entries
-from polygraphso_litmus.cli.discovery.entries import Entry, configured_url
-from polygraphso_litmus.cli.discovery.found import UnusableError
-from polygraphso_litmus.cli.discovery.search import project_configs, user_configs
+from polygraphso_litmus.audit.discovery.configs import raw_entries
+from polygraphso_litmus.audit.discovery.entries import Entry, configured_url
+from polygraphso_litmus.audit.discovery.found import UnusableError
+from polygraphso_litmus.audit.discovery.search import project_configs, user_configs
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.probes.knowledge.clients import Client, user_folders
 
 _VARIABLE = re.compile(r"(?:\$\{(?:env:)?|\{env:)(\w+)(?::-([^{}]*))?\}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}

@@ -1,14 +1,11 @@
 """The flags that several commands share."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from polygraphso_litmus.core.errors import UsageError
-
-SANDBOXES = ("auto", "namespace", "docker")
+from polygraphso_litmus.core.options import SANDBOXES
 
 
 def flag(name: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
@@ -39,6 +36,13 @@ JsonFlag = Annotated[bool, flag("--json", "Output", "Print JSON instead of text.
 OutFlag = Annotated[
     Path | None, flag("--out", "Output", "Save the evidence bundle.", "FILE", callback=writable)
 ]
+SarifFlag = Annotated[
+    Path | None, flag("--sarif", "Output", "Save the findings as SARIF.", "FILE", callback=writable)
+]
+HtmlFlag = Annotated[
+    Path | None, flag("--html", "Output", "Save a report as one page.", "FILE", callback=writable)
+]
+
 TranscriptFlag = Annotated[
     Path | None,
     flag(
@@ -100,6 +104,11 @@ InstallTimeoutFlag = Annotated[
         callback=_seconds,
     ),
 ]
+JobsFlag = Annotated[
+    int | None,
+    flag("--jobs", "Running", "Targets at a time. Default: one for each CPU, 2 to 8.", "N", min=1),
+]
+MinGradeFlag = Annotated[str, flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
 
 ServerArgFlag = Annotated[
     list[str] | None,
@@ -149,21 +158,3 @@ OAuthFlag = Annotated[
         show_default=False,
     ),
 ]
-
-
-def parse_env_pairs(
-    pairs: Sequence[str] | None, inherited: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """Split at the first `=`. A lone name is looked up in `inherited`."""
-    env = {}
-    for position, pair in enumerate(pairs or (), 1):
-        name, equals, value = pair.partition("=")
-        if not equals and name in (inherited or {}):
-            value = (inherited or {})[name]
-        elif not (name and equals):
-            # The word may be a secret that lost its name, so it is not repeated.
-            raise UsageError(
-                f"--server-env number {position} has no name, or no value.", "Write NAME=VALUE."
-            )
-        env[name] = value
-    return env

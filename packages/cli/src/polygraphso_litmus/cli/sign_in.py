@@ -66,7 +66,7 @@ def _discovered(target: str, settings: Settings, *, agreed: bool) -> "Discovered
         return None
 
     from polygraphso_litmus.cli.discovered_auth import discover_auth
-    from polygraphso_litmus.cli.discovery.clients import home_folder
+    from polygraphso_litmus.probes.knowledge.clients import home_folder
 
     home = home_folder(settings.environ, sys.platform)
     found = discover_auth(target, Path.cwd(), home, settings.environ)

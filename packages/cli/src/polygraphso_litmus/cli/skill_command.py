@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.advisory_flags import AdvisoriesFlag, CassetteFlag, ModelFlag
 from polygraphso_litmus.cli.advisory_report import advisory_lines, write_advisories
 from polygraphso_litmus.cli.bundle_output import exit_for, save_json
-from polygraphso_litmus.cli.reports.subject import Subject
-from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
-from polygraphso_litmus.cli.run_flags import JsonFlag, OutFlag
+from polygraphso_litmus.cli.run_flags import HtmlFlag, JsonFlag, OutFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.types import Advisories
@@ -34,7 +34,7 @@ def command(
     from polygraphso_litmus.cli.skill_report import skill_lines
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
-    from polygraphso_litmus.probes.skills.grade import grade_skill
+    from polygraphso_litmus.probes.skill_harness import grade_skill
 
     settings = Settings.from_env()
     judge = judge_from_settings(model, cassette, settings)

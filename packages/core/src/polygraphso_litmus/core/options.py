@@ -2,27 +2,55 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.settings import Settings
+
+SANDBOXES = ("auto", "namespace", "docker")
 
 
-class RunOptions(Struct, frozen=True, kw_only=True):
-    sandbox: str | None = None  # auto, namespace or docker; None follows the settings.
-    unsafe_host_exec: bool = False
-    allow_state_changing: bool = False
-    timeout: float = 900  # For exercising the server.
-    start_timeout: float = 30  # From launch to the end of the handshake, and for each list page.
-    install_timeout: float = 600  # For each staging step.
+class LaunchOptions(Struct, frozen=True, kw_only=True):
+    """How a server is started. Other options can give it other tools, and so another grade."""
+
     server_args: Sequence[str] = ()
     server_env: Mapping[str, str] = {}
     canary_env: Sequence[str] = ()  # Secret variables to fill with canaries.
     entry: str | None = None
     requirements: Sequence[str] = ()
+
+    def launch_key(self) -> tuple[object, ...]:
+        """Hashable, and equal for options that start a server in the same way."""
+        variables = frozenset(self.server_env.items()), frozenset(self.canary_env)
+        return tuple(self.server_args), *variables, self.entry, tuple(self.requirements)
+
+
+class RunOptions(LaunchOptions, frozen=True, kw_only=True):
+    """The launch options, with the sandbox, time limits and credentials of one run."""
+
+    sandbox: str | None = None  # One of SANDBOXES; None follows the settings.
+    unsafe_host_exec: bool = False
+    allow_state_changing: bool = False
+    timeout: float = 900  # For exercising the server.
+    start_timeout: float = 30  # From launch to the end of the handshake, and for each list page.
+    install_timeout: float = 600  # For each staging step.
     headers: Mapping[str, str] = {}  # Sent to a remote target's own origin only.
     oauth: bool = False  # Whether a remote's 401 may start a sign-in in the browser.
+
+    def with_launch(self, launch: LaunchOptions) -> Self:
+        names = LaunchOptions.__struct_fields__
+        return replace(self, **{name: getattr(launch, name) for name in names})
+
+    def chosen_sandbox(self, settings: Settings) -> str:
+        """One of SANDBOXES. Raises UsageError for any other name."""
+        choice = self.sandbox or settings.sandbox
+        if choice not in SANDBOXES:
+            source = "--sandbox" if self.sandbox else "LITMUS_STDIO_ISOLATION"
+            raise UsageError(f"{source} is {choice!r}.", f"Choose one of {', '.join(SANDBOXES)}.")
+        return choice
 
     def validate(self) -> None:
         """Raise UsageError for a value that no run could use."""
@@ -46,7 +74,30 @@ class RunOptions(Struct, frozen=True, kw_only=True):
         return "RunOptions(...)"  # It holds secrets, which must stay out of logs and tracebacks.
 
 
+DEFAULT_OPTIONS = RunOptions()
+
+
+def parse_env_pairs(
+    pairs: Sequence[str] | None, inherited: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Split at the first `=`. A lone name is looked up in `inherited`."""
+    env = {}
+    for position, pair in enumerate(pairs or (), 1):
+        name, equals, value = pair.partition("=")
+        if not equals and name in (inherited or {}):
+            value = (inherited or {})[name]
+        elif not (name and equals):
+            # The word may be a secret that lost its name, so it is not repeated.
+            raise UsageError(
+                f"--server-env number {position} has no name, or no value.", "Write NAME=VALUE."
+            )
+        env[name] = value
+    return env
+
+
 class Progress(Struct, frozen=True):
+    """What a run is doing now. A `notice` is something that its user should be told."""
+
     step: Literal["sandbox", "stage", "launch", "list", "exercise", "judge", "notice"]
     message: str  # Safe to print: a target's text in it has been made visible.
     done: int | None = None

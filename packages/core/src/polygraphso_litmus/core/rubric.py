@@ -1,23 +1,57 @@
-"""From category statuses to a letter. The first matching row wins."""
+"""From findings to category statuses, and from those to a letter. The first matching row wins."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from polygraphso_litmus.core.bundle import CATEGORY_TITLES, GRADES, Coverage, Grade, Reach
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.bundle import (
+    CATEGORY_TITLES,
+    GRADES,
+    Bundle,
+    Coverage,
+    Grade,
+    Probe,
+    Reach,
+    Status,
+)
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.skill_bundle import SkillBundle, UnreadFile
 
 SERVER_CATEGORIES = ("C-01", "C-02", "C-03", "C-04")
+# The probe without which a category says nothing.
+DECIDING_PROBE = {"C-01": "1.1", "C-02": "2.2", "C-03": "4.1", "C-04": "3.1"}
 
 
 class HasStatus(Protocol):
+    """A category as the rubric reads it."""
+
     @property
     def code(self) -> str: ...
     @property
     def status(self) -> str: ...
 
 
-class Verdict(NamedTuple):
+class GradeResult(NamedTuple):
+    """A letter, and the reason for it in a sentence or two."""
+
     grade: Grade
     rationale: str
+
+
+def category_status(code: str, probes: Sequence[Probe]) -> Status:
+    if any(probe.status == "fail" for probe in probes):
+        return "fail"
+    skipped = {probe.id for probe in probes if probe.status == "skipped"}
+    return "skipped" if DECIDING_PROBE.get(code) in skipped else "pass"
+
+
+def skill_category_status(
+    code: str, findings: Iterable[Finding], unread: Iterable[UnreadFile]
+) -> Status:
+    if any(finding.severity == "high" for finding in findings):
+        return "fail"
+    return "skipped" if code == "S-04" and any(file.code for file in unread) else "pass"
 
 
 def grade_from_categories(
@@ -25,7 +59,7 @@ def grade_from_categories(
     coverage: Coverage | None = None,
     reach: Reach | None = None,
     limits: Sequence[str] = (),
-) -> Verdict:
+) -> GradeResult:
     """Grade a server. `limits` are sentences on what the run could not see; any caps it at B."""
     statuses = _statuses(categories)
     if failure := _failure(statuses, ("C-01", "C-03"), ("C-02", "C-04")):
@@ -35,21 +69,42 @@ def grade_from_categories(
     if coverage and (uncalled := coverage.unexercised_high_risk_tools):
         caps.append(f"State-changing tools left uncalled: {len(uncalled)}.")
     if unverified and coverage and coverage.unexercised_destructive_tools:
-        return Verdict("C", " ".join([*caps, "At least one of them is destructive."]))
+        return GradeResult("C", " ".join([*caps, "At least one of them is destructive."]))
     if reach and reach.reached * 2 < reach.total:
         caps.append(f"Only {reach.reached} of {reach.total} tools were reached.")
     if caps or limits:
-        return Verdict("B", " ".join(["Nothing failed.", *caps, *limits]))
-    return Verdict("A", "All four categories passed.")
+        return GradeResult("B", " ".join(["Nothing failed.", *caps, *limits]))
+    return GradeResult("A", "All four categories passed.")
 
 
-def grade_skill_categories(categories: Iterable[HasStatus | Mapping[str, Any]]) -> Verdict:
+def grade_skill_categories(categories: Iterable[HasStatus | Mapping[str, Any]]) -> GradeResult:
+    """Grade a skill."""
     statuses = _statuses(categories)
     if failure := _failure(statuses, ("S-01", "S-03"), ("S-04", "S-05")):
         return failure
     if unverified := [code for code, status in statuses.items() if status != "pass"]:
-        return Verdict("B", f"Nothing failed. Not verified: {_titled(unverified)}.")
-    return Verdict("A", "Every category passed.")
+        return GradeResult("B", f"Nothing failed. Not verified: {_titled(unverified)}.")
+    return GradeResult("A", "Every category passed.")
+
+
+def grade_ignoring(
+    bundle: Bundle | SkillBundle, is_ignored: Callable[[Sequence[Finding]], bool]
+) -> Grade:
+    """The grade that a bundle would have without the lists of findings that `is_ignored` picks."""
+    if isinstance(bundle, SkillBundle):
+        return grade_skill_categories(
+            replace(category, status=skill_category_status(category.code, (), bundle.unread))
+            if is_ignored(category.findings)
+            else category
+            for category in bundle.categories
+        ).grade
+    categories = []
+    for category in bundle.categories:
+        probes = [
+            replace(p, status="pass") if is_ignored(p.findings) else p for p in category.probes
+        ]
+        categories.append(replace(category, status=category_status(category.code, probes)))
+    return grade_from_categories(categories, bundle.coverage, bundle.reach, bundle.limits).grade
 
 
 def is_worse(grade: Grade, than: Grade) -> bool:
@@ -70,12 +125,12 @@ def _statuses(categories: Iterable[HasStatus | Mapping[str, Any]]) -> dict[str, 
 
 def _failure(
     statuses: dict[str, str], fatal: tuple[str, ...], serious: tuple[str, ...]
-) -> Verdict | None:
+) -> GradeResult | None:
     failed = sorted(code for code in fatal + serious if statuses.get(code) == "fail")
     if failed:
-        return Verdict("F" if set(failed) & set(fatal) else "D", f"Failed {_titled(failed)}.")
+        return GradeResult("F" if set(failed) & set(fatal) else "D", f"Failed {_titled(failed)}.")
     if statuses.get(fatal[0]) != "pass":
-        return Verdict("F", f"{_titled(fatal[:1])} could not be checked.")
+        return GradeResult("F", f"{_titled(fatal[:1])} could not be checked.")
     return None
 
 

@@ -8,7 +8,7 @@ from polygraphso_litmus.mcp.tool import Tool
 from polygraphso_litmus.mcp.untrusted import NOTICE, quoted
 
 _LOG_LINES = 5
-# Advice is written for the command line.
+# Errors are written for the command line.
 _ARGUMENTS = {
     "--bearer": "bearer",
     "--entry": "entry",
@@ -26,10 +26,14 @@ def failure_text(tool: Tool, error: LitmusError) -> str:
     refused = isinstance(error, UsageError)
     opening = f"{tool.name} refused" if refused else tool.failure or f"{tool.name} failed"
     own_words = isinstance(error, ConsentError | SandboxError)
-    message = visible(error.message, 700) if own_words else quoted(error.message, 700)
-    advice = re.sub(r"--[a-z-]+", lambda flag: _ARGUMENTS.get(flag[0], flag[0]), error.advice)
+    text = _with_argument_names(error.message) if refused else error.message
+    message = visible(text, 700) if own_words else quoted(text, 700)
     log = [quoted(line, 200) for line in error.last_lines(_LOG_LINES)]
-    lines = [f"{opening}: {message}", *log, visible(advice, 500)]
+    lines = [f"{opening}: {message}", *log, visible(_with_argument_names(error.advice), 500)]
     if log or not own_words:
         lines.append(NOTICE)
     return "\n".join(line for line in lines if line)
+
+
+def _with_argument_names(text: str) -> str:
+    return re.sub(r"--[a-z-]+", lambda flag: _ARGUMENTS.get(flag[0], flag[0]), text)

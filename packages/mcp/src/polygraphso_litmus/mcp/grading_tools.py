@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from polygraphso_litmus.agent.identity import MAX_REF_LENGTH
 from polygraphso_litmus.core.errors import ConsentError, SignInRequiredError, UsageError
-from polygraphso_litmus.core.options import Progress, RunOptions
+from polygraphso_litmus.core.options import Progress, RunOptions, parse_env_pairs
 from polygraphso_litmus.mcp.summaries import (
     ServerSummary,
     SkillSummary,
@@ -118,7 +118,7 @@ async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
 
 
 async def _run_skill(run: _SkillRun, call: Call) -> Unjudged:
-    from polygraphso_litmus.probes.skills.grade import grade_skill
+    from polygraphso_litmus.probes.skill_harness import grade_skill
 
     skill = await grade_skill(run.skill_ref, call.settings)
 
@@ -138,17 +138,13 @@ def _options(run: _ServerRun, call: Call) -> RunOptions:
             "Only the operator can allow it, by starting this server with "
             "--allow-unsafe-host-exec. Without the argument, the target runs in a sandbox.",
         )
-    pairs = [entry.partition("=") for entry in run.server_env]
-    # A bare name is never filled in from this process's environment.
-    if not all(name and equals for name, equals, _ in pairs):
-        raise UsageError("An entry of server_env has no name or no =.", "Write NAME=value.")
     if "\0" in run.server_ref:
         raise UsageError("server_ref holds a NUL character.", "Remove it.")
     return RunOptions(
         unsafe_host_exec=run.unsafe_host_exec,
         timeout=run.timeout_seconds,
         server_args=run.server_args,
-        server_env={name: value for name, _, value in pairs},
+        server_env=parse_env_pairs(run.server_env),  # Never filled in from our own environment.
         entry=run.entry,
         headers=parse_headers(run.bearer, run.header),
         oauth=run.interactive_auth,

@@ -12,6 +12,7 @@ from polygraphso_litmus.core.rubric import grade_from_categories, grade_skill_ca
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.mcp.tool import Result
 from polygraphso_litmus.mcp.untrusted import LINK, NOTICE, quoted, word
+from polygraphso_litmus.probes.advisories.skill_quality import QualityCheck, SkillQuality
 from polygraphso_litmus.probes.advisories.types import (
     AdvisorySeverity,
     Axis,
@@ -20,7 +21,6 @@ from polygraphso_litmus.probes.advisories.types import (
     JudgeFinding,
     JudgeReport,
 )
-from polygraphso_litmus.probes.skills.quality import QualityCheck, SkillQuality
 
 _FINDINGS = 5
 _ADVISORIES = 10

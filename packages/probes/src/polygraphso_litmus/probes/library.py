@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from polygraphso_litmus.core.blocking import blocking_twin, run_blocking
 from polygraphso_litmus.core.bundle import Bundle
-from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import SkillBundle
-
-_DEFAULTS = RunOptions()
 
 
 async def run_litmus_async(
@@ -23,9 +21,9 @@ async def run_litmus_async(
     sandbox: str | None = None,
     unsafe_host_exec: bool = False,
     allow_state_changing: bool = False,
-    timeout: float = _DEFAULTS.timeout,
-    start_timeout: float = _DEFAULTS.start_timeout,
-    install_timeout: float = _DEFAULTS.install_timeout,
+    timeout: float = DEFAULT_OPTIONS.timeout,
+    start_timeout: float = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: float = DEFAULT_OPTIONS.install_timeout,
     progress: OnProgress | None = None,
     settings: Settings | None = None,
 ) -> Bundle:
@@ -61,6 +59,6 @@ def run_skill_litmus(
     target: str | os.PathLike[str], *, settings: Settings | None = None
 ) -> SkillBundle:
     """Grade a skill without running it: a folder, a SKILL.md, or a GitHub ref or URL."""
-    from polygraphso_litmus.probes.skills.grade import grade_skill
+    from polygraphso_litmus.probes.skill_harness import grade_skill
 
     return run_blocking(grade_skill(os.fspath(target), settings or Settings.from_env())).safety

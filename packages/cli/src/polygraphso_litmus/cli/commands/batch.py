@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.run_flags import (
     InstallTimeoutFlag,
+    JobsFlag,
     JsonFlag,
     SandboxFlag,
     StartTimeoutFlag,
@@ -15,10 +15,8 @@ from polygraphso_litmus.cli.run_flags import (
     flag,
 )
 from polygraphso_litmus.cli.terminal import print_json, print_note
-from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.settings import Settings
-
-_DEFAULTS = RunOptions()
 
 _TargetsFile = Annotated[
     Path,
@@ -48,23 +46,20 @@ def command(
     scheduler: _Scheduler = None,
     regrade: _Regrade = False,
     sandbox: SandboxFlag = None,
-    timeout: TimeoutFlag = _DEFAULTS.timeout,
-    start_timeout: StartTimeoutFlag = _DEFAULTS.start_timeout,
-    install_timeout: InstallTimeoutFlag = _DEFAULTS.install_timeout,
+    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
+    start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
     as_json: JsonFlag = False,
 ) -> None:
     """Grade a list of servers into an index folder, always in a sandbox.
 
     Run it again to resume. Exits 1 if any grade is D or F, else 3 if any target was not graded.
     """
-    import asyncio
-
-    from polygraphso_litmus.cli.fleet.cluster import ClusterPool
-    from polygraphso_litmus.cli.fleet.display import BatchProgress, closing_lines
-    from polygraphso_litmus.cli.fleet.journal import RESUME_ADVICE, Journal
-    from polygraphso_litmus.cli.fleet.pools import LocalPool
-    from polygraphso_litmus.cli.fleet.run import exit_code, run_batch
-    from polygraphso_litmus.cli.fleet.targets import read_targets
+    from polygraphso_litmus.audit.fleet.journal import RESUME_ADVICE
+    from polygraphso_litmus.audit.fleet.run import grade_lines
+    from polygraphso_litmus.audit.fleet.targets import read_targets
+    from polygraphso_litmus.cli.batch_report import BatchProgress, closing_lines, exit_code
+    from polygraphso_litmus.core.blocking import run_blocking
 
     options = RunOptions(
         sandbox=sandbox,
@@ -72,18 +67,14 @@ def command(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
     )
-    lines = read_targets(targets_file, options)
-    journal = Journal(out)
-    if regrade:
-        journal.forget(line.job for line in lines if line.job)
-    pool = (
-        ClusterPool(scheduler, jobs, print_note)
-        if scheduler
-        else LocalPool(jobs or default_jobs(), Settings.from_env())
-    )
+    lines, settings = read_targets(targets_file, options), Settings.from_env()
     try:
         with BatchProgress(len(lines)) as progress:
-            outcomes = asyncio.run(run_batch(lines, journal, pool, progress))
+            outcomes = run_blocking(
+                grade_lines(
+                    lines, out, settings, progress, jobs=jobs, scheduler=scheduler, regrade=regrade
+                )
+            )
     except KeyboardInterrupt:
         print_note(f"Interrupted. {RESUME_ADVICE}")
         raise

@@ -5,26 +5,24 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import replace
 
-from polygraphso_litmus.cli.grade_flag import MinGradeFlag
+from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
-from polygraphso_litmus.cli.jobs_flag import JobsFlag, default_jobs
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
-from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
 from polygraphso_litmus.cli.run_flags import (
-    SANDBOXES,
+    HtmlFlag,
     InstallTimeoutFlag,
+    JobsFlag,
     JsonFlag,
+    MinGradeFlag,
     SandboxFlag,
+    SarifFlag,
     StartTimeoutFlag,
     TimeoutFlag,
     flag,
 )
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.options import RunOptions
-
-_DEFAULTS = RunOptions()
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 
 _Refs = Annotated[list[str] | None, typer.Argument(metavar="SERVER", help="The same as --server.")]
 _Servers = Annotated[
@@ -64,9 +62,9 @@ def command(
     index: IndexFlag = None,
     jobs: JobsFlag = None,
     sandbox: SandboxFlag = None,
-    timeout: TimeoutFlag = _DEFAULTS.timeout,
-    start_timeout: StartTimeoutFlag = _DEFAULTS.start_timeout,
-    install_timeout: InstallTimeoutFlag = _DEFAULTS.install_timeout,
+    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
+    start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
     as_json: JsonFlag = False,
     sarif: SarifFlag = None,
     html: HtmlFlag = None,
@@ -75,31 +73,25 @@ def command(
 
     Exits 1 if any target is gated.
     """
-    from polygraphso_litmus.agent.index import require_index
     from polygraphso_litmus.agent.lookup import parse_grade
-    from polygraphso_litmus.cli.ci.output import gated_count
-    from polygraphso_litmus.cli.ci.policy import Policy
-    from polygraphso_litmus.cli.ci.run import GateRun
-    from polygraphso_litmus.cli.ci.targets import in_order, named_server, named_skills
-    from polygraphso_litmus.cli.ci.waivers import project_waivers, read_waivers
+    from polygraphso_litmus.audit.ci.policy import CiPolicy
+    from polygraphso_litmus.audit.ci.run import CiRun
+    from polygraphso_litmus.audit.ci.summary import gated_count
+    from polygraphso_litmus.audit.ci.waivers import project_waivers, read_waivers
+    from polygraphso_litmus.cli.ci_report import CiLog
+    from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
     if user and no_discover:
         raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
-    settings = replace(settings_with(index), bearer=None)
-    if (sandbox or settings.sandbox) not in SANDBOXES:
-        message = f"LITMUS_STDIO_ISOLATION is {settings.sandbox!r}."
-        raise UsageError(message, f"Choose one of {', '.join(SANDBOXES)}.")
-    if settings.index and not no_lookup:
-        require_index(settings.index)
-    policy = Policy(
+    settings = settings_with(index)
+    policy = CiPolicy(
         minimum=parse_grade(min_grade),
         strict=strict,
         waivers=read_waivers(waivers) if waivers else project_waivers(cwd),
         today=datetime.now(UTC).date(),
         project=cwd,
     )
-    gate = GateRun(policy, settings, as_json)
     options = RunOptions(
         sandbox=sandbox,
         timeout=timeout,
@@ -107,12 +99,12 @@ def command(
         install_timeout=install_timeout,
     )
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
-    targets = [
-        *(named_server(ref, options, headers) for ref in (servers or []) + (refs or [])),
-        *(skill for ref in skills or [] for skill in named_skills(ref, cwd)),
-        *([] if no_discover else gate.discovered(options, user=user)),
-    ]
-    results = gate.grade(in_order(targets), jobs or default_jobs(), lookup=not no_lookup)
-    gate.announce(results)
+    log = CiLog(settings.environ, as_json)
+    gate = CiRun(policy, options, settings, log.note, log.warn)
+    targets = gate.named([*(servers or ()), *(refs or ())], skills or (), headers)
+    if not no_discover:
+        targets += gate.discovered(user=user)
+    results = run_blocking(gate.check(targets, jobs, lookup=not no_lookup))
+    log.conclude(results, cwd)
     write_reports([result.subject for result in results], sarif=sarif, html=html, project=cwd)
     raise typer.Exit(1 if gated_count(results) else 0)

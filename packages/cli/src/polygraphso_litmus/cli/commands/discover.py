@@ -14,13 +14,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """List the servers and skills that a project sets up, without running anything."""
-    from polygraphso_litmus.cli.discovery import listing
-    from polygraphso_litmus.cli.discovery.search import discover
+    from polygraphso_litmus.audit.discovery.search import discover
+    from polygraphso_litmus.cli.discovery_report import as_row, listing_lines
 
     everything = discover(cwd, Settings.from_env().environ, user=user)
     if as_json:
-        print_json([listing.as_json(found, cwd) for found in everything])
+        print_json([as_row(found, cwd) for found in everything])
         return
-    print("\n".join(listing.listing_lines(everything, cwd)))
+    print("\n".join(listing_lines(everything, cwd)))
     if not everything and not user:
         print_note("Add --user to search the clients installed on this machine.")

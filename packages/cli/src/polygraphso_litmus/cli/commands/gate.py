@@ -7,15 +7,18 @@ import typer
 
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
-from polygraphso_litmus.cli.grade_flag import MinGradeFlag
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
+from polygraphso_litmus.cli.run_flags import MinGradeFlag
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
-from polygraphso_litmus.core.options import RunOptions, ignore_progress
+from polygraphso_litmus.core.options import (
+    DEFAULT_OPTIONS,
+    RunOptions,
+    ignore_progress,
+    parse_env_pairs,
+)
 
 if TYPE_CHECKING:
     from polygraphso_litmus.agent.decision import GateDecision
-
-_DEFAULTS = RunOptions()
 
 _Target = Annotated[str, typer.Argument(metavar="TARGET", help="The server, as `litmus` takes it.")]
 _Bundle = Annotated[
@@ -47,8 +50,8 @@ def command(
     requirements: flags.WithFlag = None,
     sandbox: flags.SandboxFlag = None,
     unsafe_host_exec: flags.HostExecFlag = False,
-    start_timeout: flags.StartTimeoutFlag = _DEFAULTS.start_timeout,
-    install_timeout: flags.InstallTimeoutFlag = _DEFAULTS.install_timeout,
+    start_timeout: flags.StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
     bearer: flags.BearerFlag = None,
     header: flags.HeaderFlag = None,
     use_discovered_auth: flags.DiscoveredAuthFlag = False,
@@ -82,7 +85,7 @@ def command(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
         server_args=server_arg or (),
-        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        server_env=parse_env_pairs(server_env, settings.environ),
         entry=entry,
         requirements=requirements or (),
         headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},

@@ -10,13 +10,13 @@ from polygraphso_litmus.cli.advisory_flags import (
     ModelFlag,
     NoDepsAuditFlag,
 )
-from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag
+from polygraphso_litmus.cli.run_flags import HtmlFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import is_interactive, print_note
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.probes.review import Review
 
 _Target = Annotated[
@@ -43,9 +43,9 @@ def command(
     sandbox: flags.SandboxFlag = None,
     unsafe_host_exec: flags.HostExecFlag = False,
     allow_state_changing: flags.StateChangingFlag = False,
-    timeout: flags.TimeoutFlag = 900,
-    start_timeout: flags.StartTimeoutFlag = 30,
-    install_timeout: flags.InstallTimeoutFlag = 600,
+    timeout: flags.TimeoutFlag = DEFAULT_OPTIONS.timeout,
+    start_timeout: flags.StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
     bearer: flags.BearerFlag = None,
     header: flags.HeaderFlag = None,
     use_discovered_auth: flags.DiscoveredAuthFlag = False,
@@ -60,7 +60,6 @@ def command(
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
     from polygraphso_litmus.core.blocking import run_blocking
-    from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.core.settings import Settings
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
@@ -75,7 +74,7 @@ def command(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
         server_args=server_arg or (),
-        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        server_env=parse_env_pairs(server_env, settings.environ),
         entry=entry,
         requirements=requirements or (),
         headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
@@ -86,14 +85,14 @@ def command(
     if judge and not advises:
         print_note("note: with --json, the judge's findings go only to --advisories FILE.")
 
-    async def review_with(options: "RunOptions") -> "Review":
+    async def review_with(options: RunOptions) -> "Review":
         with live_progress(quiet=as_json) as progress:
             audit = advises and not no_deps_audit
             return await review_server(
                 target, options, settings, progress, audit=audit, judge=judge
             )
 
-    def run(options: "RunOptions") -> "Review":
+    def run(options: RunOptions) -> "Review":
         return run_blocking(
             with_sign_in(
                 target,
@@ -119,7 +118,7 @@ def command(
     raise exit_for(bundle.grade)
 
 
-def _with_consent(run: "Callable[[RunOptions], Review]", options: "RunOptions") -> "Review":
+def _with_consent(run: "Callable[[RunOptions], Review]", options: RunOptions) -> "Review":
     """With no sandbox to be had, a person at the terminal may type yes to the host."""
     from msgspec.structs import replace
 

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag
-from polygraphso_litmus.cli.run_flags import JsonFlag, OutFlag
+from polygraphso_litmus.cli.run_flags import HtmlFlag, JsonFlag, OutFlag, SarifFlag
 
 _Transcript = Annotated[
     Path, typer.Argument(metavar="TRANSCRIPT", help="A file saved by `litmus --transcript`.")

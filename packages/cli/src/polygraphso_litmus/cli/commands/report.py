@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.index_flag import print_skipped
-from polygraphso_litmus.cli.reports.subject import Subject
-from polygraphso_litmus.cli.reports.write import SarifFlag, write_reports
-from polygraphso_litmus.cli.run_flags import writable
+from polygraphso_litmus.cli.run_flags import SarifFlag, writable
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
@@ -34,8 +34,8 @@ _PageFlag = Annotated[
 
 def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) -> None:
     """Make one self-contained HTML page, or SARIF, from saved bundles."""
-    from polygraphso_litmus.cli.reports.page import render_page
-    from polygraphso_litmus.cli.reports.saved import open_folder, open_subject
+    from polygraphso_litmus.audit.reports.page import render_page
+    from polygraphso_litmus.audit.reports.saved import open_folder, open_subject
 
     outputs = [path for path in (html, sarif) if path]
     if not outputs and sys.stdout.isatty():

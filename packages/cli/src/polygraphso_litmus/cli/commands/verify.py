@@ -5,6 +5,7 @@ import typer
 
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def command(
     server_env: flags.ServerEnvFlag = None,
     sandbox: flags.SandboxFlag = None,
     allow_state_changing: flags.StateChangingFlag = False,
-    timeout: flags.TimeoutFlag = 900,
+    timeout: flags.TimeoutFlag = DEFAULT_OPTIONS.timeout,
     bearer: flags.BearerFlag = None,
     header: flags.HeaderFlag = None,
 ) -> None:
@@ -42,7 +43,6 @@ def command(
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.bundle import read_bundle
-    from polygraphso_litmus.core.options import RunOptions
     from polygraphso_litmus.core.settings import Settings
     from polygraphso_litmus.probes.evidence.diff import differences
     from polygraphso_litmus.probes.evidence.regrade import (
@@ -63,7 +63,7 @@ def command(
         allow_state_changing=allow_state_changing,
         timeout=timeout,
         server_args=server_arg or (),
-        server_env=flags.parse_env_pairs(server_env, settings.environ),
+        server_env=parse_env_pairs(server_env, settings.environ),
         # Not LITMUS_BEARER: the bundle chooses the URL, and would choose who gets the token.
         headers=parse_headers(bearer, header or ()),
     )

@@ -1,5 +1,4 @@
-"""Moved to `probes.knowledge.clients`."""
-
-from polygraphso_litmus.probes.knowledge.clients import CLIENTS, Client, home_folder, user_folders
-
-__all__ = ["CLIENTS", "Client", "home_folder", "user_folders"]
+from polygraphso_litmus.probes.knowledge.clients import CLIENTS as CLIENTS
+from polygraphso_litmus.probes.knowledge.clients import Client as Client
+from polygraphso_litmus.probes.knowledge.clients import home_folder as home_folder
+from polygraphso_litmus.probes.knowledge.clients import user_folders as user_folders

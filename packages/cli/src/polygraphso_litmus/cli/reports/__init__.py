@@ -1,1 +1,1 @@
-"""SARIF and HTML reports of grades and scans."""
+"""Moved to `audit`."""

@@ -1,0 +1,109 @@
+"""What GitHub Actions is told: annotations, the job summary and the step's outputs."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from polygraphso_litmus.audit.ci import summary
+from polygraphso_litmus.audit.ci.grading import CiResult
+from polygraphso_litmus.audit.reports.locations import Location, Locator
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.quoting import visible
+
+_MAX_SUMMARY_BYTES = 1_000_000  # GitHub refuses a summary over 1 MiB.
+_MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_MESSAGE = str.maketrans(_MESSAGE_ESCAPES)
+_PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# An underscore inside a word is never emphasis.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_BARE_ADDRESS = re.compile(r":(?=//)|(?<=www)\.", re.IGNORECASE)
+_LEVELS = {"FAIL": "error", "warn": "warning", "pass": "notice"}
+
+
+def without_commands(line: str) -> str:
+    """The runner obeys its older `##[command]` form anywhere in a line of the log."""
+    return line.replace("##[", "## [")
+
+
+def json_line(value: object) -> str:
+    """ASCII on one line, and safe in the log."""
+    return json.dumps(value, separators=(",", ":")).replace("##[", "#\\u0023[")
+
+
+def annotation(level: str, message: str, location: Location | None = None) -> str:
+    at = f" file={location.file.translate(_PROPERTY)},line={location.line}" if location else ""
+    return without_commands(f"::{level}{at}::polygraph: {message.translate(_MESSAGE)}")
+
+
+def annotations(results: Sequence[CiResult], project: Path) -> Iterator[str]:
+    for result in filter(summary.needs_explaining, results):
+        subject = result.subject
+        first = next(iter(subject.failures()), None)
+        location = Locator(subject, project).locate(first) if subject.origin else None
+        message = "\n".join([summary.explanation(result), *summary.finding_lines(subject)])
+        yield annotation(_LEVELS[subject.verdict or "pass"], message, location)
+
+
+def write_step_files(
+    results: Sequence[CiResult], warnings: Sequence[str], environ: Mapping[str, str]
+) -> None:
+    if path := environ.get("GITHUB_OUTPUT"):
+        _append(Path(path), _outputs(results))
+    if path := environ.get("GITHUB_STEP_SUMMARY"):
+        _append(Path(path), _within_limit("\n".join(_summary_lines(results, warnings)) + "\n"))
+
+
+def _outputs(results: Sequence[CiResult]) -> str:
+    report = [
+        {
+            "target" if key == "display" else key: value
+            for key, value in row.items()
+            if key != "name"
+        }
+        for row in map(summary.as_json, results)
+    ]
+    failed = summary.gated_count(results)
+    return f"result={'fail' if failed else 'pass'}\nfailed={failed}\nreport={json_line(report)}\n"
+
+
+def _summary_lines(results: Sequence[CiResult], warnings: Sequence[str]) -> Iterator[str]:
+    yield from ("", "### polygraph litmus", "", summary.headline(results), "")
+    for warning in warnings:
+        yield from ("> [!WARNING]", f"> {_markdown(visible(warning, 500))}", "")
+    for row in (summary.HEADINGS, ["---"] * len(summary.HEADINGS), *map(summary.cells, results)):
+        yield f"| {' | '.join(map(_markdown, row))} |"
+    yield ""
+    for result in filter(summary.needs_explaining, results):
+        subject = result.subject
+        yield f"- **{subject.verdict}** {_unlinked(summary.explanation(result))}"
+        yield from (f"  - {_unlinked(line)}" for line in summary.finding_lines(subject))
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text).translate(_ENTITIES)
+
+
+def _unlinked(text: str) -> str:
+    """GitHub makes a link of any bare address, and those in a finding are not to be visited."""
+    return _BARE_ADDRESS.sub(r"\\\g<0>", _markdown(text))
+
+
+def _within_limit(text: str) -> str:
+    data = text.encode()
+    if len(data) <= _MAX_SUMMARY_BYTES:
+        return text
+    whole_lines = data[:_MAX_SUMMARY_BYTES].rpartition(b"\n")[0].decode()
+    return f"{whole_lines}\n\nThe rest is in the step's log.\n"
+
+
+def _append(path: Path, text: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {path}: {error.strerror}.",
+            "Check GITHUB_OUTPUT and GITHUB_STEP_SUMMARY.",
+        ) from None

@@ -1,0 +1,1 @@
+"""Finding the servers and skills that MCP clients are set up to use. Nothing is run."""

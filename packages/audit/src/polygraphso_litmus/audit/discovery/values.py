@@ -1,0 +1,172 @@
+"""Making a config's arguments and variables fit for the sandbox.
+
+Nothing is taken from our own environment. A secret becomes a canary or a stand-in, and a path of
+the user's machine becomes one in the sandbox's sample project.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from polygraphso_litmus.audit.discovery.found import UnusableError
+from polygraphso_litmus.audit.discovery.secrets import (
+    STAND_IN,
+    is_secret,
+    sounds_secret,
+    without_secrets,
+)
+from polygraphso_litmus.probes.exercise.furnishing import DATABASE
+from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
+
+# ${A}, ${env:A}, ${input:a}, ${A:-default}, ${{ secrets.A }}, {env:A}, {file:a}, $A and %A%.
+_PLACEHOLDER = re.compile(
+    r"\$\{\{ *(?:\w+\.)?(?P<templated>[\w-]+) *\}\}"
+    r"|\$\{(?:\w+[:.](?!-))?(?P<braced>[\w./-]+)(?::-(?P<default>[^{}]*))?\}"
+    r"|\{(?:env|file):(?P<bare>[^{}]+)\}"
+    r"|\$(?P<shell>[A-Z_][A-Z0-9_]+)"
+    r"|%(?P<windows>(?![0-9A-F]{2})[A-Z_][A-Z0-9_]+)%"
+)
+_PROJECT_NAMES = ("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR", "PWD", "cwd")
+_HOME_NAMES = ("userHome", "HOME", "USERPROFILE")
+_NAMES_A_PATH = re.compile(r"(path|dir|directory|directories|folder|root)s?$", re.IGNORECASE)
+_PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:(?=.))(?:[\\/]|$)|[\\/]")
+_URL = re.compile(r"[a-z][a-z0-9+:]{1,30}://")
+_FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}")
+_NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
+_VARIABLE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+
+# These describe the user's machine. The sandbox sets its own.
+_OF_THE_MACHINE = re.compile(
+    r"(NODE_|PYTHON)?PATH|HOME|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|TE?MP(DIR)?|\w+_PROXY"
+    r"|SSL_CERT_\w+|\w+_CA_(CERTS|BUNDLE)|VIRTUAL_ENV|PYTHONHOME|(DY)?LD_LIBRARY_PATH",
+    re.IGNORECASE,
+)
+# With these, the client would run other code than litmus grades.
+_CHANGES_THE_CODE = re.compile(
+    r"LD_(PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES|BASH_ENV|NPM_CONFIG_\S*(REGISTRY|CONFIG|SHELL|OPTIONS)"
+    r"|(UV|PIP)_(\w*INDEX(_URL)?|FIND_LINKS|CONFIG_FILE|OVERRIDE)",
+    re.IGNORECASE,
+)
+_NODE_LOADS_CODE = re.compile(r"(^|\s)(-r|--require|--import|--(experimental-)?loader)\b")
+
+
+class Scope(Struct, frozen=True):
+    """What a config's paths refer to."""
+
+    folder: Path  # The project or plugin, and the base of relative paths.
+    home: Path
+    boundary: Path | None = None  # A project's config may not name code outside this.
+
+    def expand(self, text: str) -> str:
+        """Fill in the placeholders that have a default or name one of these folders."""
+        return _expand(text, self.folder.as_posix(), self.home.as_posix())
+
+    def locate(self, text: str, cwd: Path) -> Path:
+        expanded = re.sub(r"^~(?=/|$)", "${HOME}", text.replace("\\", "/"))
+        if has_placeholder(expanded := self.expand(expanded)):
+            raise UnusableError("A path in it depends on a variable.")
+        return Path(os.path.abspath(cwd / expanded))
+
+    def holds(self, path: Path) -> bool:
+        return self.boundary is None or Path(os.path.realpath(path)).is_relative_to(self.boundary)
+
+
+class Values(Struct):
+    """Collects the canaries that one entry's arguments and variables need."""
+
+    scope: Scope
+    canaries: list[str] = []
+    _secrets: list[str] = []
+
+    def environment(self, configured: Mapping[str, str]) -> dict[str, str]:
+        kept = {}
+        for name, value in configured.items():
+            loads_code = name == "NODE_OPTIONS" and _NODE_LOADS_CODE.search(value)
+            if not _VARIABLE.fullmatch(name):
+                raise UnusableError("One of its variables has no usable name.")
+            if loads_code or _CHANGES_THE_CODE.fullmatch(name):
+                raise UnusableError(f"It sets {name}, which changes the code that would run.")
+            if _OF_THE_MACHINE.fullmatch(name):
+                continue
+            if self._is_secret(name, value):
+                self._plant(name, value)
+            elif not _PLACEHOLDER.fullmatch(self.scope.expand(value)) or _NAMES_A_PATH.search(name):
+                kept[name] = value
+        return {name: self._fitted(name, value) for name, value in kept.items()}
+
+    def arguments(self, configured: Sequence[str]) -> list[str]:
+        fitted, flag = [], ""
+        for argument in configured:
+            if named := _NAMED.fullmatch(argument):
+                fitted.append(f"{without_secrets(named[1])}={self._argument(named[1], named[2])}")
+            else:
+                fitted.append(self._argument("" if argument.startswith("-") else flag, argument))
+            flag = argument if argument.startswith("-") and not named else ""
+        return fitted
+
+    def _argument(self, name: str, value: str) -> str:
+        if not value or not self._is_secret(name, value):
+            return self._fitted(name, value)
+        placeholder = _PLACEHOLDER.fullmatch(value)
+        label = _name_in(placeholder) if placeholder else name if sounds_secret(name) else "token"
+        variable = re.sub(r"[^A-Z0-9]+", "_", without_secrets(label).upper()).strip("_0123456789")
+        self._plant(variable or "TOKEN", value)
+        return f"${{{variable or 'TOKEN'}}}"
+
+    def _is_secret(self, name: str, value: str) -> bool:
+        placeholder = _PLACEHOLDER.fullmatch(value)
+        if placeholder and sounds_secret(_name_in(placeholder)):
+            return True
+        expanded = self.scope.expand(value)
+        is_key_file = _PATH.match(expanded) and _FILE_SUFFIX.fullmatch(PurePosixPath(value).suffix)
+        return is_secret(name, value) and not is_key_file and not _URL.match(value)
+
+    def _plant(self, variable: str, value: str) -> None:
+        if variable not in self.canaries:
+            self.canaries.append(variable)
+        if len(value) >= 6:
+            self._secrets.append(value)
+
+    def _fitted(self, name: str, value: str) -> str:
+        for secret in self._secrets:
+            value = value.replace(secret, STAND_IN)
+        on_host = self.scope.expand(value)
+        placeholder = _PLACEHOLDER.match(on_host)
+        if placeholder and any(map(_NAMES_A_PATH.search, (name, _name_in(placeholder)))):
+            on_host = "./" + on_host[placeholder.end() :]
+        if _PATH.match(on_host) or ("/" in on_host and os.path.isdir(self.scope.folder / on_host)):
+            return self._in_sandbox(on_host)
+        return without_secrets(_PLACEHOLDER.sub(STAND_IN, _expand(value, WORKDIR, HOME)))
+
+    def _in_sandbox(self, path: str) -> str:
+        file = PurePosixPath(_PLACEHOLDER.sub(STAND_IN, path).replace("\\", "/"))
+        if not _FILE_SUFFIX.fullmatch(file.suffix) or os.path.isdir(self.scope.folder / file):
+            return WORKDIR
+        if file.suffix in (".db", ".sqlite", ".sqlite3"):
+            return f"{WORKDIR}/{DATABASE}"
+        return f"{WORKDIR}/{without_secrets(file.name)}"
+
+
+def has_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.search(text))
+
+
+def _expand(text: str, project: str, home: str) -> str:
+    def filled(placeholder: re.Match[str]) -> str:
+        name, default = _name_in(placeholder), placeholder["default"]
+        if name in _PROJECT_NAMES or name.endswith("PLUGIN_ROOT"):
+            return project
+        if name in _HOME_NAMES:
+            return home
+        if name in ("/", "pathSeparator"):
+            return "/"
+        return f"${{{name}}}" if default is None or sounds_secret(name) else default
+
+    return _PLACEHOLDER.sub(filled, text)
+
+
+def _name_in(placeholder: re.Match[str]) -> str:
+    return next(name for name in placeholder.groups() if name)

@@ -1,0 +1,77 @@
+"""What `ci` prints, at a terminal or in a GitHub Actions log."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from polygraphso_litmus.audit.ci import github, summary
+from polygraphso_litmus.audit.ci.grading import CiResult
+from polygraphso_litmus.audit.repository import shown_path
+from polygraphso_litmus.cli.terminal import print_note, styled
+from polygraphso_litmus.core.quoting import visible
+
+_VERDICT_STYLES = {"pass": "green", "warn": "yellow", "FAIL": "red"}
+
+
+class CiLog:
+    def __init__(self, environ: Mapping[str, str], as_json: bool) -> None:
+        self._environ = environ
+        self._in_actions = environ.get("GITHUB_ACTIONS", "") not in ("", "false")
+        self._as_json = as_json
+        self._warnings: list[str] = []
+
+    def note(self, text: str) -> None:
+        print_note(github.without_commands(visible(text, 500)))
+
+    def warn(self, warning: str) -> None:
+        self._warnings.append(warning)
+        if self._in_actions:
+            self._annotate(github.annotation("warning", visible(warning, 500)))
+        else:
+            self.note(f"warning: {warning}")
+
+    def conclude(self, results: Sequence[CiResult], project: Path) -> None:
+        if self._as_json:
+            print(github.json_line([summary.as_json(result) for result in results]), flush=True)
+        elif results:
+            print_note(github.without_commands("\n".join(["", *_table_lines(results, project)])))
+        if self._in_actions:
+            for line in github.annotations(results, project):
+                self._annotate(line)
+        # It comes last, because people read a long log from its end.
+        if warning := summary.sandbox_warning(results):
+            self.warn(warning)
+        github.write_step_files(results, self._warnings, self._environ)
+
+    def _annotate(self, line: str) -> None:
+        # The runner reads both streams, and stdout must stay JSON.
+        print(line, file=sys.stderr if self._as_json else sys.stdout, flush=True)
+
+
+def _table_lines(results: Sequence[CiResult], project: Path) -> Iterator[str]:
+    rows = [summary.HEADINGS, *map(summary.cells, results)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for *start, verdict in rows:
+        padded = "  ".join(cell.ljust(width) for cell, width in zip(start, widths, strict=False))
+        yield f"{padded}  {_painted(verdict)}"
+    for result in filter(summary.needs_explaining, results):
+        subject, origin = result.subject, result.target.origin
+        at = (
+            f", at {shown_path(origin.path, project)}:{origin.line}"
+            if origin and origin.line
+            else ""
+        )
+        yield ""
+        yield f"{_painted(subject.verdict or '')} {visible(result.target.display + at, 400)}"
+        yield f"  why: {visible(subject.summary, 1500)}"
+        yield from (f"  - {line}" for line in summary.finding_lines(subject))
+    yield ""
+    yield summary.headline(results)
+
+
+def _painted(verdict: str) -> str:
+    return (
+        styled(verdict, _VERDICT_STYLES[verdict], sys.stderr)
+        if verdict in _VERDICT_STYLES
+        else verdict
+    )
