@@ -5,7 +5,6 @@ import statistics
 
 from floor import floor_seconds
 from measure import LITMUS, ROUNDS, cost_of
-
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.harness import grade_server

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from floor import floor_seconds
 from measure import LITMUS, cost_of
-
 from polygraphso_litmus.core.options import RunOptions
 
 
