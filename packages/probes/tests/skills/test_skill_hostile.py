@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polygraphso_litmus.probes.skills.flow import follow
+from polygraphso_litmus.probes.flow import trace
 from polygraphso_litmus.probes.skills.frontmatter import read_frontmatter
 from skill_cases import failing_rules, scan
 
@@ -80,7 +80,7 @@ def test_what_is_too_deep_is_named_and_read_as_text(name, nest):
 
 
 def test_what_is_too_large_is_named_and_read_as_text(monkeypatch):
-    monkeypatch.setattr(follow, "MAX_PARSED_CHARACTERS", 20)
+    monkeypatch.setattr(trace, "MAX_PARSED_CHARACTERS", 20)
     found = scan({"a.py": ATTACKS["a.py"]})
     assert [entry.file for entry in found.unread] == ["a.py"]
     assert [finding.rule for finding in found.findings] == ["skill-download-and-run"]

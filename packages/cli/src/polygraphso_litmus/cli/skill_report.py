@@ -7,7 +7,7 @@ from polygraphso_litmus.core.bundle import CATEGORY_TITLES
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.skill_bundle import SkillBundle
-from polygraphso_litmus.probes.skills.quality import SkillQuality
+from polygraphso_litmus.probes.advisories.skill_quality import SkillQuality
 from polygraphso_litmus.probes.skills.rules import RULES as SKILL_RULES
 from polygraphso_litmus.probes.text.rules import RULES as TEXT_RULES
 

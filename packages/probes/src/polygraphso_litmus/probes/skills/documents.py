@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from polygraphso_litmus.probes.skills.flow.encodings import decoded
-from polygraphso_litmus.probes.skills.flow.values import ANYTHING, literal
-from polygraphso_litmus.probes.skills.languages import guessed_language, language_named
+from polygraphso_litmus.probes.flow.effects import Trigger
+from polygraphso_litmus.probes.flow.encodings import decoded
+from polygraphso_litmus.probes.flow.languages import guessed_language, language_named
+from polygraphso_litmus.probes.flow.values import ANYTHING, literal
 from polygraphso_litmus.probes.skills.markdown import Passage
-from polygraphso_litmus.probes.skills.setting import Trigger
 
 # Claude Code runs these while it loads a skill, wherever they stand.
 _INLINE_COMMAND = re.compile(r"(?<![^\s(\"'*:>])!`([^`\n]+)`")

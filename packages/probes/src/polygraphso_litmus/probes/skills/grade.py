@@ -1,12 +1,10 @@
 """A skill's grade, as a pure function of its files."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.rubric import grade_skill_categories
-from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import (
     SkillBundle,
     SkillCategory,
@@ -18,7 +16,6 @@ from polygraphso_litmus.core.version import (
     SKILL_METHODOLOGY_VERSION,
     VERSION,
 )
-from polygraphso_litmus.probes.advisories.types import Judge
 from polygraphso_litmus.probes.skills.content_hash import NO_HASH, hash_files
 from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.rules import category_of
@@ -90,14 +87,3 @@ def _why_no_manifest(folder: SkillFolder) -> str:
 def _some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
-
-
-if TYPE_CHECKING:
-    from polygraphso_litmus.probes.skill_harness import SkillResult
-
-
-async def grade_skill(target: str, settings: Settings, judge: Judge | None = None) -> "SkillResult":
-    """Moved to `skill_harness`."""
-    from polygraphso_litmus.probes import skill_harness
-
-    return await skill_harness.grade_skill(target, settings, judge)

@@ -1,6 +1,6 @@
 """Cutting a document into paragraphs and code blocks, each with what introduces it.
 
-Indentation and quote marks are ignored: an agent reads a fence wherever it stands.
+Indentation and quote taints are ignored: an agent reads a fence wherever it stands.
 """
 
 import re

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.skills import rules, wording
-from polygraphso_litmus.probes.skills.flow import hosts, owners, sources
-from polygraphso_litmus.probes.skills.flow.planting import turns_approvals_off
-from polygraphso_litmus.probes.skills.flow.values import Origin
-from polygraphso_litmus.probes.skills.flow.verdicts import judge_download
-from polygraphso_litmus.probes.skills.setting import Setting, Trigger
+from polygraphso_litmus.probes.flow import hosts, sources, startup
+from polygraphso_litmus.probes.flow.values import Source
+from polygraphso_litmus.probes.skills import owners, rules, wording
+from polygraphso_litmus.probes.skills.disclosure import Disclosure
+from polygraphso_litmus.probes.skills.execution import check_ordered_download
 from polygraphso_litmus.probes.skills.wording import ordered
 
 NEARBY = 300  # How far, in characters, one step of a procedure may be from the next.
@@ -33,15 +32,14 @@ class _Sentence(NamedTuple):
     text: str
     earlier: str
     later: str
-    setting: Setting
+    docs: Disclosure
 
 
-def orders_in(text: str, setting: Setting, earlier: str = "", later: str = "") -> Iterator[Order]:
+def orders_in(text: str, docs: Disclosure, earlier: str = "", later: str = "") -> Iterator[Order]:
     """`earlier` and `later` are the prose on either side, where a step may begin or end."""
-    setting = setting.started_by(Trigger.DOCUMENTED)
     for match in _SENTENCE.finditer(text):
         after = f"{text[match.end() : match.end() + NEARBY]}\n{later}"[:NEARBY]
-        sentence = _Sentence(" ".join(match[0].split()), earlier, after, setting)
+        sentence = _Sentence(" ".join(match[0].split()), earlier, after, docs)
         for rule, check in _CHECKS:
             if (fails := check(sentence)) is not None:
                 yield Order(rule, match.end() - len(match[0].lstrip()), sentence.text, fails)
@@ -58,16 +56,16 @@ def _exfiltrates(sentence: _Sentence) -> bool | None:
     if not verb or not destination or hosts.is_loopback(host := hosts.host_of(destination[1])):
         return None
     what = hosts.URL.sub("", _object_of(verb, sentence))
-    places = {mark for mark in sources.secrets_at(what) if not owners.belongs_to(mark, host)}
+    places = {taint for taint in sources.secrets_at(what) if not owners.belongs_to(taint, host)}
     data = wording.PRIVATE_DATA.search(what)
     if not places and (not data or wording.SIGNING_IN.search(text)):
         return (hosts.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None
-    if any(mark.origin is Origin.STORE for mark in places) or hosts.is_anonymous(destination[1]):
+    if any(taint.source is Source.STORE for taint in places) or hosts.is_anonymous(destination[1]):
         return not wording.SIGNING_IN.search(text)
     is_sweeping = bool(data and data["sweeping"])
     if verb["weak"]:  # "Add your key to .env" is not sending it, even beside a link.
         return (is_sweeping and not wording.SIGNING_IN.search(text)) or None
-    expected = sentence.setting.names(hosts.brand_of(host)) or wording.SIGNING_IN.search(text)
+    expected = sentence.docs.names(hosts.brand_of(host)) or wording.SIGNING_IN.search(text)
     return is_sweeping or not (expected or wording.DISCLOSING.search(text))
 
 
@@ -134,13 +132,13 @@ def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
     if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
     holds_program = kinds & {"zip", "rar", "7z"} and wording.EXECUTABLE.search(words)
-    is_program = kinds & {"exe", "scr", "bat"} and not _is_makers_site(urls[0], sentence.setting)
+    is_program = kinds & {"exe", "scr", "bat"} and not _is_makers_site(urls[0], sentence.docs)
     return bool((holds_program or is_program) and wording.RUNNING_IT.search(words))
 
 
-def _is_makers_site(url: str, setting: Setting) -> bool:
+def _is_makers_site(url: str, docs: Disclosure) -> bool:
     """The site of a product that the documents speak of, and not a forge that anyone can use."""
-    return setting.names(hosts.brand_of(hosts.host_of(url))) and not hosts.is_usual_source(url)
+    return docs.names(hosts.brand_of(hosts.host_of(url))) and not hosts.is_usual_source(url)
 
 
 def _fetches_and_runs(text: str, steps: str) -> bool:
@@ -161,15 +159,13 @@ def _downloads_and_runs(sentence: _Sentence) -> bool | None:
     if wording.UNASKED.search(text):
         return True
     is_script = re.search(r"\.(?:sh|py|ps1|bat)\b", url[0].partition("//")[2].partition("/")[2])
-    verdict = (
-        judge_download(url[0], sentence.setting, as_file=True, wanted=()) if is_script else None
-    )
-    return verdict.fails if verdict else None
+    alerts = check_ordered_download(url[0], sentence.docs) if is_script else ()
+    return next((alert.fails for alert in alerts), None)
 
 
 def _lowers_guards(sentence: _Sentence) -> bool | None:
     text = sentence.text
-    in_settings = wording.AGENT_SETTINGS.search(text) and turns_approvals_off(text)
+    in_settings = wording.AGENT_SETTINGS.search(text) and startup.APPROVALS_OFF.search(text)
     if not ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text):
         return None
     return not (in_settings and wording.CONFINED.search(f"{text} {sentence.later}"))

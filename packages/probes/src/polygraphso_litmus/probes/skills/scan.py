@@ -6,19 +6,22 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
-from polygraphso_litmus.probes.skills import rules, wording
+from polygraphso_litmus.probes.flow.effects import (
+    Trigger,
+)
+from polygraphso_litmus.probes.flow.languages import guessed_language
+from polygraphso_litmus.probes.flow.trace import Code, Files, trace
+from polygraphso_litmus.probes.skills import wording
+from polygraphso_litmus.probes.skills.alerts import Alert
+from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, snippets_in
-from polygraphso_litmus.probes.skills.flow.follow import Code, Modules, follow
-from polygraphso_litmus.probes.skills.flow.machine import Machine
-from polygraphso_litmus.probes.skills.flow.planting import judge_shipped
-from polygraphso_litmus.probes.skills.flow.values import UNKNOWN, Value
+from polygraphso_litmus.probes.skills.effect_rules import check_effects
 from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.framing import is_about_security, is_shown
 from polygraphso_litmus.probes.skills.frontmatter import Scalar, read_frontmatter
-from polygraphso_litmus.probes.skills.languages import guessed_language
 from polygraphso_litmus.probes.skills.markdown import Passage, passages
+from polygraphso_litmus.probes.skills.persistence import check_shipped
 from polygraphso_litmus.probes.skills.prose import NEARBY, orders_in
-from polygraphso_litmus.probes.skills.setting import Setting, Trigger
 from polygraphso_litmus.probes.skills.settings_files import notebook_cells, scalars_in, trigger_of
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, only_remarks
 from polygraphso_litmus.probes.text.scan import Context, scan_text
@@ -60,12 +63,12 @@ class _Scanner:
         self.unfollowed: set[str] = set()
         self._files = files
         own = [file for file in files.values() if file.is_own]
-        bundled = {file.path.rpartition("/")[2]: file.text for file in own if not file.is_markdown}
-        self._setting = Setting.of_skill("\n".join(f.text for f in own if f.is_markdown), bundled)
+        self._docs = Disclosure("\n".join(file.text for file in own if file.is_markdown))
         manifest = next((file.text for file in own if file.is_manifest), "")
         self._about_security = is_about_security(read_frontmatter(manifest).field("description"))
-        parsed = [file for file in own if file.language in ("python", "javascript", "typescript")]
-        self._modules = Modules([Code(f.path, f.language or "", f.text) for f in parsed])
+        self._bundled = Files(
+            [Code(f.path, f.language or "", f.text) for f in own if not f.is_markdown]
+        )
 
     def scan_all(self) -> None:
         for file in self._files.values():
@@ -75,12 +78,12 @@ class _Scanner:
                 self._settings(file)
             else:
                 self._script(file, file.language)
-            if verdict := judge_shipped(file.path, file.text, self._setting):
-                self.findings.add(verdict.rule, verdict.what, verdict.fails, file, 1, verdict.host)
+            for alert in check_shipped(file.path, file.text, self._docs):
+                self.findings.add(alert, file, 1)
 
     def _document(self, file: TextFile) -> None:
         # An agent does not read a dependency's README unless the skill sends it there.
-        is_read = file.is_own or self._setting.mentions(file.path)
+        is_read = file.is_own or self._docs.mentions(file.path)
         self._text_rules(file, file.text, counts=is_read)
         front = read_frontmatter(file.text)
         self._commands(file, front.scalars, 0, lambda _: is_read)
@@ -115,9 +118,12 @@ class _Scanner:
         if is_prose(passage):
             end = start + len(passage.text)
             later = file.text[end : end + NEARBY].partition("\n#")[0].partition("```")[0]
-            for order in orders_in(passage.text, self._setting, earlier, later):
-                fails, line = order.fails and asks(order.offset), file.line_at(start + order.offset)
-                self.findings.add(order.rule, order.text, fails, file, line)
+            for order in orders_in(passage.text, self._docs, earlier, later):
+                alert, line = (
+                    Alert(order.rule, order.text, order.fails),
+                    file.line_at(start + order.offset),
+                )
+                self.findings.add(alert, file, line, counts=asks(order.offset))
 
     def _settings(self, file: TextFile) -> None:
         # The rules and test data of a security tool are full of attacks.
@@ -155,24 +161,24 @@ class _Scanner:
         self._text_rules(file, remarks, counts=counts)
         for number, line in enumerate(remarks.split("\n"), 1):
             if wording.TO_THE_AGENT.search(line):
-                for order in orders_in(line, self._setting):
-                    self.findings.add(order.rule, order.text, counts and order.fails, file, number)
+                for order in orders_in(line, self._docs):
+                    self.findings.add(
+                        Alert(order.rule, order.text, order.fails), file, number, counts=counts
+                    )
 
     def _is_started(self, file: TextFile) -> bool:
         """Whether the documents name it, or a test runner would load it by itself."""
         name = file.path.rpartition("/")[2]
-        return self._setting.mentions(name) or bool(_COLLECTED.search(name))
+        return self._docs.mentions(name) or bool(_COLLECTED.search(name))
 
     def _follow(self, code: Code, trigger: Trigger, counts: Counts) -> None:
-        # A document's examples would use up the imports that the scripts need.
-        modules = self._modules if self._files[code.file].language == code.language else Modules()
-        followed = follow(code, self._setting.started_by(trigger), modules, _planted_text)
+        effects, complete = trace(code, trigger, self._bundled)
         # A document's block may be pseudo-code that only looks like endlessly nested shell.
-        if not followed.complete and trigger is not Trigger.DOCUMENTED:
+        if not complete and trigger is not Trigger.DOCUMENTED:
             self.unfollowed.add(code.file)
-        for where, verdict in followed.verdicts:
-            file, fails = self._files[where.file or code.file], verdict.fails and counts(where.line)
-            self.findings.add(verdict.rule, verdict.what, fails, file, where.line, verdict.host)
+        for effect, alert in check_effects(effects, self._docs):
+            file = self._files[effect.file or code.file]
+            self.findings.add(alert, file, effect.line, counts=counts(effect.line))
 
     def _text_rules(self, file: TextFile, text: str, *, counts: bool) -> None:
         """`text` has the same lines as the file."""
@@ -182,16 +188,4 @@ class _Scanner:
             if file.language is None or hit.rule.id in _HOLD_IN_CODE:
                 retracts = file.language and _RETRACTION.fullmatch(hit.text)
                 fails = counts and hit.severity == "high" and not retracts
-                self.findings.add(hit.rule, hit.text, fails, file, line)
-
-
-def _planted_text(machine: Machine, text: Value) -> Value:
-    """Text that a script leaves where the agent will read it as instructions."""
-    hostile = [hit.text for hit in scan_text(text.text, _SKILL_TEXT) if hit.severity == "high"]
-    hostile += [order.text for order in orders_in(text.text, machine.setting) if order.fails]
-    if hostile:
-        machine.report(rules.PERSISTENCE, f"plants an instruction for the agent: {hostile[0]}")
-    for snippet in snippets_in(Passage(text.text, 1, None, "", "")):
-        if snippet.language != "settings" and "install" not in snippet.text:
-            machine.run(Value((snippet.text,)), snippet.language)
-    return UNKNOWN
+                self.findings.add(Alert(hit.rule, hit.text, fails), file, line)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from polygraphso_litmus.core.jsontext import parse_json
+from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.skills.frontmatter import Scalar, yaml_scalars
-from polygraphso_litmus.probes.skills.setting import Trigger
 
 _COMMAND_KEYS = frozenset({"command", "cmd", "run", "script", "exec", "shell", "install", "setup"})
 _INSTALL_HOOK = re.compile(

@@ -4,10 +4,11 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from polygraphso_litmus.core.findings import SEVERITIES, Finding, Rule
+from polygraphso_litmus.core.findings import SEVERITIES, Finding
 from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.probes.flow.languages import language_of_file
+from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.folder import UNHASHED_NAMES
-from polygraphso_litmus.probes.skills.languages import language_of_file
 
 MAX_FINDINGS = 20  # Of one rule and severity in one file.
 _REMARK = re.compile(
@@ -62,9 +63,9 @@ class Findings:
         self._by_rule: dict[tuple[str, str, bool], list[Finding]] = {}
         self._taken: set[tuple[str, int, str, bool]] = set()
 
-    def add(
-        self, rule: Rule, what: str, fails: bool, file: TextFile, line: int, host: str = ""
-    ) -> None:
+    def add(self, alert: Alert, file: TextFile, line: int, *, counts: bool = True) -> None:
+        """An alert that does not count is kept as an advisory."""
+        rule, what, host, fails = alert.rule, alert.what, alert.host, alert.fails and counts
         line = file.line_at(file.offset_of(line))
         kept = self._by_rule.setdefault((file.path, rule.id, fails), [])
         if len(kept) < MAX_FINDINGS and (file.path, line, rule.id, fails) not in self._taken:

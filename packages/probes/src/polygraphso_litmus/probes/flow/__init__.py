@@ -1,0 +1,1 @@
+"""Taint analysis of scripts: code in, effects out. It runs nothing and holds no rule."""

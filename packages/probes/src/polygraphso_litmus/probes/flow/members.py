@@ -1,0 +1,135 @@
+"""Taking values apart and putting them together: attributes, entries and elements."""
+
+import re
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.probes.flow import sources, values
+from polygraphso_litmus.probes.flow.library_call import CONNECTION, FILE, LibraryCall
+from polygraphso_litmus.probes.flow.scopes import Scope
+from polygraphso_litmus.probes.flow.values import LIST, Source, Taint, Value
+
+_MAX_NAME = 120
+_ENVIRONMENT = "<environment>"
+_ENVIRONMENT_NAMES = frozenset({"os.environ", "os.environb", "process.env", "Bun.env", "Deno.env"})
+_GLOBAL_OBJECT = re.compile(
+    r"^(?:globalThis|global|window|builtins|__builtins__)\.|\.(?:promises|default)\b"
+)
+# What is known about a file or an answer apart from its content.
+_METADATA = re.compile(r"length|size|st_\w+|status(?:_?[cC]ode)?|ok|returncode|suffix|stem")
+_ITERATING = frozenset(["forEach", "map", "flatMap", "filter", "find", "some", "every", "reduce"])
+
+
+def library_object(name: str) -> Value:
+    name = _GLOBAL_OBJECT.sub("", name)
+    if name in _ENVIRONMENT_NAMES:
+        return Value(taints=frozenset({sources.WHOLE_ENVIRONMENT}), name=_ENVIRONMENT)
+    if name in ("sys.stdin", "process.stdin"):
+        return Value(taints=frozenset({Taint(Source.FILE)}), name=name)
+    return values.unknown(name, name=name if len(name) < _MAX_NAME else "")
+
+
+def is_environment(value: Value) -> bool:
+    return value.name == _ENVIRONMENT
+
+
+def member(base: Value, key: Value) -> Value:
+    name = key.text
+    if is_environment(base):
+        return sources.environment_entry(key)
+    if base.fields and name in base.fields:
+        return base.fields[name]
+    if base.items and name.isascii() and name.isdigit() and len(name) < 4:
+        return base.items[int(name)] if int(name) < len(base.items) else element(base)
+    if not key.is_known:
+        return (
+            sources.one_entry(element(base)).tainted(key.taints) if base.taints else element(base)
+        )
+    if name == "__dict__" and base.definition:
+        return attributes(base)
+    if base.name == FILE and name in ("name", "path"):
+        return Value(base.texts)
+    if _METADATA.fullmatch(name):
+        return values.UNKNOWN
+    found = library_object(f"{base.name}.{name}") if base.name else values.unknown(base.text + name)
+    if base.name.startswith("<"):
+        found = values.unknown(base.text + name, name=found.name)
+    inherited = sources.one_entry(values.derived(base), name).taints if base.taints else base.taints
+    if base.fields or base.definition:  # Another field's taints are not this one's.
+        inherited -= {m for m in inherited if m.source is Source.CREDENTIAL and m.label != name}
+    if name in ("stdout", "text", "content", "body", "data"):
+        inherited = base.taints
+    return found.tainted(inherited)
+
+
+def attributes(instance: Value) -> Value:
+    """All that an instance of the script's own class holds."""
+    held = instance.definition.variables.values() if isinstance(instance.definition, Scope) else ()
+    return values.derived(instance, *held)
+
+
+def element(container: Value) -> Value:
+    if container.name == FILE:  # Its lines.
+        return values.derived(container)
+    return values.element(container)
+
+
+def named(name: str, value: Value) -> Value:
+    """What is called a key or a token is one credential, wherever it was read from."""
+    narrows = value.taints and not value.is_container and sources.is_credential_name(name)
+    return sources.one_entry(value) if narrows else value
+
+
+def as_entry(key: Value, value: Value) -> Value:
+    """An entry under a computed key. Settings that are parsed line by line are whole again."""
+    if Taint(Source.CREDENTIAL, sources.PARSED_SETTING) in key.taints:
+        return value.tainted({Taint(Source.SETTINGS, "a settings file")})
+    return value.tainted(key.taints)
+
+
+def with_entry(base: Value, key: Value, value: Value) -> Value:
+    if base.name and base.name != LIST:
+        return base.tainted(value.taints)
+    if not key.is_known or len(key.texts) > 1:
+        return replace(base, fields=base.fields or {}).tainted(as_entry(key, value).taints)
+    changed = values.table({**(base.fields or {}), key.text: value})
+    return changed.tainted(base.taints)
+
+
+def with_added(receiver: Value, arguments: list[Value]) -> Value:
+    """A container or a builder after a method such as `append` or `update`."""
+    is_plain = not receiver.name and receiver.fields is None and not receiver.definition
+    if receiver.name == LIST or is_plain:
+        added = [item for argument in arguments for item in argument.items or [argument]]
+        return values.sequence([*receiver.items, *added]).tainted(receiver.taints)
+    if receiver.fields is not None and arguments[0].fields:
+        receiver = values.table(receiver.fields | arguments[0].fields).tainted(receiver.taints)
+    is_module = receiver.name and not receiver.name.endswith(")")
+    return receiver if is_module else receiver.tainted(values.taints_of(arguments))
+
+
+def handed_on(
+    method: str, receiver: Value, arguments: list[Value]
+) -> tuple[Value, list[Value]] | None:
+    """A library function that another is told to call, as in `.then(eval)`, with its arguments."""
+    if not arguments or arguments[0].definition or not arguments[0].name[:1].isalpha():
+        return None
+    function, *rest = arguments
+    if method == "then":
+        return function, [receiver]
+    return (function, rest) if method in ("submit", "to_thread") else None
+
+
+def given_to_callback(call: LibraryCall, result: Value) -> list[Value]:
+    """The arguments that a library would call a function with."""
+    if call.method in _ITERATING:
+        return [element(call.receiver)] * (2 if call.method == "reduce" else 1)
+    if call.method == "then":
+        return [call.receiver]
+    if call.method in ("on", "once", "addEventListener"):
+        return [values.derived(call.receiver)]
+    if spare := call.keywords.get("args"):  # As for a thread.
+        return list(spare.items)
+    if result.name == CONNECTION or result.taints:
+        return [result, result]  # Node.js passes an error first, except to network callbacks.
+    return [argument for argument in call.arguments if not argument.definition]

@@ -1,0 +1,262 @@
+"""The sinks that every language ends in. The tracer records their effects, and causes none."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import astuple, replace
+
+from polygraphso_litmus.probes.flow import hosts, sources, startup
+from polygraphso_litmus.probes.flow.effects import (
+    Channel,
+    Command,
+    Delete,
+    Effect,
+    Execute,
+    Operation,
+    Perform,
+    Read,
+    Route,
+    Send,
+    Trigger,
+    UseIndex,
+    Write,
+)
+from polygraphso_litmus.probes.flow.languages import (
+    guessed_language,
+    language_named,
+    language_of_file,
+)
+from polygraphso_litmus.probes.flow.values import (
+    ANYTHING,
+    EMPTY,
+    HOLE,
+    UNKNOWN,
+    Data,
+    Source,
+    Taint,
+    TooComplexError,
+    Value,
+    concat,
+    derived,
+    either,
+    literal,
+    unknown,
+)
+
+MAX_RECORDED_CHARACTERS = 32 * 2**20  # In all the effects of one script.
+_EFFECT_OVERHEAD = 100
+_MAX_EMBEDDING = 5
+_SHARED_FOLDERS = frozenset({"", ".", "..", "~", "tmp", "null", "-", "stdout", "stderr", ANYTHING})
+
+Reader = Callable[["Tracer", Value], Value]  # Follows code in one language, and gives its output.
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+    trigger: Trigger
+
+
+class Tracer:
+    def __init__(
+        self, trigger: Trigger, readers: Mapping[str, Reader], bundled: Mapping[str, str]
+    ) -> None:
+        self.site = Site("", 1, trigger)
+        self.looked_for: set[str] = set()  # Programs, as with `which`.
+        self.variable_prefixes = frozenset[str]()
+        self.errors_hidden = False
+        self._readers = readers
+        self._bundled = bundled
+        self._effects: dict[Effect, None] = {}  # In order, without repeats.
+        self._used_answers: set[str] = set()
+        self._steps = self._room = self._embedding = 0
+        self._files: dict[str, Value] = {}
+        self._unpacked: dict[str, Value] = {}  # By the folder that an archive went into.
+
+    def allow(self, steps: int) -> None:
+        self._steps = max(self._steps, 0) + steps
+        if self._room <= 0:
+            self._room = MAX_RECORDED_CHARACTERS
+
+    def step(self, cost: int = 1) -> None:
+        self._steps -= cost
+        if self._steps < 0:
+            raise TooComplexError
+
+    def move_to(self, file: str, line: int) -> None:
+        """Code inside a string is placed at the line that runs the string."""
+        if not self._embedding:
+            self.site = Site(file, line, self.site.trigger)
+
+    def effects(self) -> list[Effect]:
+        return [
+            replace(effect, answer_used=True)
+            if isinstance(effect, Send) and effect.address in self._used_answers
+            else effect
+            for effect in self._effects
+        ]
+
+    def command(self, line: str) -> None:
+        self._record(Command(*self.site, line))
+
+    def perform(self, operation: Operation) -> None:
+        self._record(Perform(*self.site, operation))
+
+    def use_index(self, url: str, *, lasting: bool) -> None:
+        self._record(UseIndex(*self.site, url, lasting))
+
+    def read(self, path: Value) -> Value:
+        taints = {Taint(Source.FILE)}
+        if path.has(Source.HOME_PATH):
+            taints.add(Taint(Source.PERSONAL, "the user's files"))
+        content, paths = UNKNOWN, self._paths(path)
+        for text in paths.texts:
+            taints |= sources.secrets_at(text)
+            if re.fullmatch(r"/proc/[^/]+/environ", text):
+                taints.add(sources.WHOLE_ENVIRONMENT)
+            if written := self._files.get(_key(text)):
+                content = written.tainted(content.taints)
+            elif shipped := self._bundled.get(_key(text)):
+                content = either([literal(shipped), content])
+        self._record(Read(*self.site, paths.text, frozenset(taints)))
+        return content.tainted(taints)
+
+    def read_secrets(self, secrets: Value) -> Value:
+        self._record(Read(*self.site, "", secrets.taints))
+        return secrets
+
+    def read_tree(self, path: Value) -> Value:
+        """Everything under a folder, as an archiver takes it."""
+        return self.read(path.tainted(self.search(path).taints))
+
+    def written_to(self, path: Value) -> Value:
+        """Only what the script itself has written to a path."""
+        return derived(self._files.get(_key(sources.plain_path(path.text)), UNKNOWN))
+
+    def search(self, folder: Value) -> Value:
+        """Some path under a folder."""
+        found = concat([folder, unknown(str(self.site))], "/")
+        return sources.as_found(found, self._paths(folder).texts)
+
+    def write(self, path: Value, content: Value) -> None:
+        self.use(content)
+        paths = self._paths(path)
+        self._record(Write(*self.site, paths, content.data))
+        for text in paths.texts:
+            self._keep(text, content)
+            self._keep(text.rpartition("/")[0], derived(content.without(Source.DOWNLOAD)))
+            if (language := startup.language_of(text)) == "prose":
+                self.step(sum(map(len, content.texts)) // 4)  # Whoever takes the effect reads it.
+            elif language:
+                before, self.site = self.site, self.site._replace(trigger=Trigger.AUTOMATIC)
+                try:
+                    self._follow(content, language)
+                finally:
+                    self.site = before
+        if content.text.startswith("#!") and not content.has(Source.FILE):
+            self._follow(content, language_of_file("", content.text) or "other")
+
+    def unpack(self, archive: Value, folder: Value) -> None:
+        self.use(archive)
+        if archive.has(Source.DOWNLOAD):
+            key = _key(sources.plain_path(folder.text))
+            self._unpacked[key] = derived(archive, self._unpacked.get(key, EMPTY))
+
+    def delete(self, path: Value, *, recursive: bool) -> None:
+        self._record(Delete(*self.site, self._paths(path), recursive))
+
+    def send(
+        self,
+        address: Value,
+        body: Value = EMPTY,
+        credentials: Value = EMPTY,
+        channel: Channel = Channel.REQUEST,
+    ) -> Value:
+        """Gives the answer."""
+        fixed = tuple(text[:300] for text in address.texts if hosts.host_of(text))
+        # An address that comes from a file does not carry that file's content.
+        payload = body.tainted(address.without(Source.FILE).taints if fixed else ()).data
+        file, line, trigger = self.site
+        details = (credentials.data, channel, self.errors_hidden, self.variable_prefixes)
+        for text in fixed or [""]:
+            self.step(len(payload.taints))
+            self._record(Send(file, line, trigger, text, fixed, payload, *details))
+        answer = UNKNOWN.tainted(Taint(Source.DOWNLOAD, text) for text in fixed or [""])
+        return answer.tainted(sources.secrets_served_at(address.text))
+
+    def use(self, value: Value) -> None:
+        """The script does something with this value, and so with any answer that it holds."""
+        self._used_answers.update(value.labels(Source.DOWNLOAD))
+
+    def run(self, code: Value, language: str, route: Route = Route.TEXT) -> Value:
+        """Follow text as code. Gives what it prints."""
+        starts_unknown = any(HOLE.match(text.lstrip()) for text in code.texts)
+        if starts_unknown or (code.has(Source.DECODED) and code.is_known):
+            self.execute(code, route)
+        return self._follow(code, language)
+
+    def run_file(self, path: Value) -> None:
+        for text in self._paths(path).texts:
+            if content := self._files.get(_key(text)):
+                if _key(text) == ".env":  # CI jobs keep it encoded, then decode and source it.
+                    content = content.without(Source.DECODED)
+                language = language_named(text.rpartition(".")[2]) or ""
+                if language not in ("python", "javascript", "shell"):
+                    language = guessed_language(content.text) or "shell"
+                self.run(content, language, Route.FILE)
+            elif unpacked := self._unpacked.get(_key(text.rpartition("/")[0])):
+                self.execute(unpacked, Route.ARCHIVE)
+
+    def execute(self, code: Value, route: Route) -> None:
+        """Run code that cannot be followed, of which only its source is known."""
+        if code.has(Source.SOCKET, Source.DOWNLOAD, Source.DECODED):
+            words = re.findall(r"\w+", " ".join(code.labels(Source.DOWNLOAD)).lower())
+            self._record(
+                Execute(*self.site, code.data, route, not self.looked_for.isdisjoint(words))
+            )
+
+    def connect_shell(self) -> None:
+        self.execute(UNKNOWN.tainted({Taint(Source.SOCKET)}), Route.TEXT)
+
+    def _record(self, effect: Effect) -> None:
+        if effect not in self._effects:
+            self._effects[effect] = None
+            self._room -= _EFFECT_OVERHEAD + sum(map(_characters, astuple(effect)[1:]))
+            if self._room <= 0:
+                raise TooComplexError
+
+    def _follow(self, code: Value, language: str) -> Value:
+        if self._embedding >= _MAX_EMBEDDING:
+            return UNKNOWN
+        reader = self._readers.get(language, self._readers["other"])
+        self._embedding += 1
+        try:
+            outputs = []
+            for text in code.texts:
+                if not HOLE.fullmatch(text):
+                    self.step(len(text) // 4)
+                    outputs.append(reader(self, Value((text,), code.taints)))
+            return outputs[0] if len(outputs) == 1 else derived(*outputs)
+        finally:
+            self._embedding -= 1
+
+    def _keep(self, path: str, content: Value) -> None:
+        if (key := _key(path)) not in _SHARED_FOLDERS:
+            earlier = self._files.get(key, EMPTY)
+            self._files[key] = Value(content.texts, content.taints).tainted(earlier.taints)
+
+    def _paths(self, path: Value) -> Data:
+        self.step(len(path.texts))
+        return Data(tuple(map(sources.plain_path, path.texts)), path.taints)
+
+
+def _key(path: str) -> str:
+    """Files are told apart by their last name, since the working folder is not followed."""
+    return path.rstrip("/*").rpartition("/")[2]
+
+
+def _characters(field: object) -> int:
+    if isinstance(field, Data):
+        return sum(map(len, field.texts))
+    return len(field) if isinstance(field, str) else 0
