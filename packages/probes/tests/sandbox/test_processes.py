@@ -4,15 +4,19 @@ import asyncio
 import os
 import secrets
 import sys
+import time
+from contextlib import AsyncExitStack
 
 import pytest
 import pytest_asyncio
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import SandboxError, UsageError
+from polygraphso_litmus.probes.sandbox.cancellation import see_through
 from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait
 from polygraphso_litmus.probes.sandbox.interface import World
 from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from sandboxes import BACKENDS, SANDBOXES, command_lines, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -156,6 +160,38 @@ async def test_nothing_outlives_the_harness(kind, signal):
     harness.send_signal(signal)
     await harness.communicate()
     assert await gone(mark)
+
+
+@pytest.mark.parametrize("turns", range(1, 6))
+async def test_cancelling_a_start_ends_the_children_that_it_already_has(turns):
+    script, mark = stubborn()
+    process = LocalProcess()
+    starting = asyncio.create_task(process.start(["sh", "-c", script], os.environ))
+    await asyncio.sleep(0)
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    while not any(line == f"sleep\0{mark}\0" for line in command_lines()):
+        time.sleep(0.01)  # The loop must not move on meanwhile.
+    if not starting.cancel():
+        await process.stop()
+    assert (await asyncio.wait([starting], timeout=30))[0] and await gone(mark)
+
+
+async def test_a_cancellation_gives_up_on_cleaning_that_never_ends():
+    tried = []
+
+    async def run():
+        async with AsyncExitStack() as cleanup:
+            for _ in range(100):
+                tried.append(asyncio.get_running_loop().create_future())
+                cleanup.push_async_callback(see_through, tried[-1])
+            await asyncio.Event().wait()
+
+    running = asyncio.create_task(run())
+    await asyncio.sleep(0)
+    running.cancel()
+    await asyncio.wait([running], timeout=60)
+    assert running.cancelled() and all(it.cancelled() for it in tried)
 
 
 @pytest.mark.parametrize("kind", SANDBOXES)

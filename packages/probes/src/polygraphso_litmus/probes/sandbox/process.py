@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import cast
 
+from polygraphso_litmus.probes.sandbox.cancellation import see_through
 from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait, processes_in
 from polygraphso_litmus.probes.sandbox.interface import StepResult
 from polygraphso_litmus.probes.sandbox.limits import MIB
@@ -92,7 +93,7 @@ class Process(ABC):
         finally:
             self.kill()
             try:
-                await self.wait()
+                await see_through(self.wait())
             finally:
                 self._release()
                 self._got_stdout(b"")
@@ -161,9 +162,17 @@ class LocalProcess(Process, asyncio.SubprocessProtocol):
         cwd: str | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
-        await asyncio.get_running_loop().subprocess_exec(
+        starting = asyncio.get_running_loop().subprocess_exec(
             lambda: self, *argv, env=env, cwd=cwd, pass_fds=pass_fds, start_new_session=True
         )
+        try:
+            # If cancelled itself, asyncio kills only the first process, and then waits for ever
+            # on the pipes that its children hold.
+            await see_through(starting)
+        except asyncio.CancelledError:
+            if hasattr(self, "_transport"):
+                await self.stop()
+            raise
 
     @property
     def pid(self) -> int:

@@ -78,9 +78,7 @@ class DockerBackend:
     async def _run(self, step: Step, mounts: list[Mount], env: dict[str, str]) -> StepResult:
         async with open_workspace(self._engine, self._image) as workspace:
             host = {
-                "Mounts": await in_thread(
-                    lambda: workspace.copy_in(mounts, trusting_fake_ca=False)
-                ),
+                "Mounts": await workspace.copy_in(mounts, trusting_fake_ca=False),
                 "Tmpfs": dict.fromkeys((HOME, WORKDIR, "/tmp"), _SCRATCH),
                 "NetworkMode": "host" if step.network else "none",
                 "Init": True,
@@ -92,7 +90,7 @@ class DockerBackend:
                 argv, {**env, **step.env}, step.cwd or WORKDIR, STEP_LIMITS, host
             )
             result = await container.finish(step.timeout, close_stdin=False)
-            await in_thread(workspace.copy_out, mounts)
+            await workspace.copy_out(mounts)
             return result
 
 

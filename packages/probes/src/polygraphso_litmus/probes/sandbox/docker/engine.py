@@ -3,9 +3,10 @@
 import asyncio
 import secrets
 import tempfile
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from filelock import FileLock
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.sandbox.cancellation import see_through
 
 RUN_LABEL = "polygraphso-litmus.run"
 FAILURES = (DockerException, OSError)  # The HTTP client's errors are OSErrors.
@@ -113,23 +115,31 @@ async def open_engine(settings: Settings) -> AsyncIterator[Engine]:
         await in_thread(engine.close)
 
 
-async def in_thread(work: Callable[..., _T], *arguments: Any) -> _T:
-    """Cancelling waits for the work, or clean-up could miss a container that is being made."""
-    thread = ThreadPoolExecutor(1)  # The loop's shared pool may be full of other runs' waits.
-    future = asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
-    thread.shutdown(wait=False)
-    try:
-        with explained():
-            return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        while not future.done():
-            with suppress(Exception, asyncio.CancelledError):  # anyio cancels again and again.
-                await asyncio.shield(future)
-        raise
+async def in_thread(
+    work: Callable[..., _T], *arguments: Any, on_cancel: Callable[[], None] = lambda: None
+) -> _T:
+    """Cancelling waits a moment for the work, or clean-up could miss a container being made."""
+    return await see_through(in_background(work, *arguments), on_cancel)
+
+
+def in_background(work: Callable[..., _T], *arguments: Any) -> asyncio.Future[_T]:
+    """In a thread that does not hold up the program's exit, as a pool's would."""
+    outcome: Future[_T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            with _explained():
+                outcome.set_result(work(*arguments))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return asyncio.wrap_future(outcome)
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def _explained() -> Iterator[None]:
     try:
         yield
     except FAILURES as error:

@@ -5,10 +5,8 @@ import hashlib
 import io
 import re
 import tarfile
-import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
 from pathlib import Path
 
 from docker.errors import ImageNotFound
@@ -18,7 +16,7 @@ from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
-from polygraphso_litmus.probes.sandbox.docker.engine import Engine, explained, in_thread
+from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_background, in_thread
 from polygraphso_litmus.probes.sandbox.supervisor_client import GUEST_SOURCE, guest_command
 
 _REPOSITORY = "polygraphso-litmus"
@@ -40,21 +38,8 @@ async def ensure_image(engine: Engine, settings: Settings, progress: OnProgress)
         update = Progress("sandbox", "Building the Docker image", done, total)
         loop.call_soon_threadsafe(progress, update)
 
-    outcome: Future[None] = Future()
-
-    def build() -> None:
-        outcome.set_running_or_notify_cancel()
-        try:
-            with explained():
-                _build_once(engine, settings, tag, files, on_step)
-        except Exception as error:
-            outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
-
     # Ctrl-C need not wait for this thread: the engine drops a build when its client goes.
-    threading.Thread(target=build, daemon=True).start()
-    await asyncio.wrap_future(outcome)
+    await in_background(_build_once, engine, settings, tag, files, on_step)
     return await in_thread(_ready_image, engine, tag, _digest(files))
 
 

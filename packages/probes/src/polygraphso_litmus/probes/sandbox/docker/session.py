@@ -89,7 +89,7 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         shared = [await in_thread(workspace.scratch, at, size, UID) for at in (HOME, "/tmp")]
         trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, 0)
         supervisor = await _start_supervisor(workspace, [*shared, trust])
-        copied = await in_thread(lambda: workspace.copy_in(world.mounts, trusting_fake_ca=True))
+        copied = await workspace.copy_in(world.mounts, trusting_fake_ca=True)
         volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
         session = DockerSession(workspace, supervisor, world, volumes)
         try:

@@ -1,7 +1,9 @@
 """The volumes and containers of one step or session."""
 
+import io
 import tarfile
 import tempfile
+import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import PurePosixPath
@@ -21,6 +23,26 @@ from polygraphso_litmus.probes.sandbox.supervisor_client import certifi_bundles
 Volume = dict[str, Any]  # An entry of the API's `Mounts`.
 
 
+class _Spool(io.BufferedRandom):
+    """A temporary file that fails once `cancelled` is set, which ends a long copy through it."""
+
+    def __init__(self, cancelled: threading.Event) -> None:
+        super().__init__(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115  # Closed with this.
+        self._cancelled = cancelled
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        self._require_wanted()
+        return super().read(size)
+
+    def write(self, data: Any, /) -> int:
+        self._require_wanted()
+        return super().write(data)
+
+    def _require_wanted(self) -> None:
+        if self._cancelled.is_set():
+            raise OSError("cancelled")
+
+
 class Workspace:
     def __init__(self, engine: Engine, image: str, running: AsyncExitStack) -> None:
         self._engine = engine
@@ -29,20 +51,29 @@ class Workspace:
         self._containers: list[str] = []
         self._volumes: list[str] = []
         self._loader = ""
+        self._cancelled = threading.Event()
 
     def scratch(self, at: str, size: int, owner: int) -> Volume:
         """A folder in memory that containers can share."""
         options = f"size={size},uid={owner},gid={owner},mode=755,nosuid,nodev"
         return self._volume(at, {"type": "tmpfs", "device": "tmpfs", "o": options})
 
-    def copy_in(self, mounts: Sequence[Mount], *, trusting_fake_ca: bool) -> list[Volume]:
+    async def copy_in(self, mounts: Sequence[Mount], *, trusting_fake_ca: bool) -> list[Volume]:
+        return await in_thread(
+            self._copy_in, mounts, trusting_fake_ca, on_cancel=self._cancelled.set
+        )
+
+    async def copy_out(self, mounts: Sequence[Mount]) -> None:
+        await in_thread(self._copy_out, mounts, on_cancel=self._cancelled.set)
+
+    def _copy_in(self, mounts: Sequence[Mount], trusting_fake_ca: bool) -> list[Volume]:
         if not mounts:
             return []
         writable = _volume_folders(mounts)
         volumes = [self._volume(at) for at in writable]
         # Never started: the engine copies to and from volumes only through a container.
         self._loader = self._create({"Cmd": ["true"]}, {"Mounts": volumes, "ReadonlyRootfs": False})
-        with tempfile.TemporaryFile() as file:
+        with _Spool(self._cancelled) as file:
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for mount in sorted(mounts, key=lambda mount: mount.at):
                     bundles = certifi_bundles(mount) if trusting_fake_ca else []
@@ -51,11 +82,11 @@ class Workspace:
             self._engine.api.put_archive(self._loader, "/", file)
         return [{**volume, "ReadOnly": not writable[volume["Target"]]} for volume in volumes]
 
-    def copy_out(self, mounts: Sequence[Mount]) -> None:
+    def _copy_out(self, mounts: Sequence[Mount]) -> None:
         for mount in (it for it in mounts if it.writable and it.source.is_dir()):
             others = (PurePosixPath(other.at) for other in mounts if other is not mount)
             kept = [it.relative_to(mount.at) for it in others if it.is_relative_to(mount.at)]
-            with tempfile.TemporaryFile() as file:
+            with _Spool(self._cancelled) as file:
                 for chunk in self._engine.api.get_archive(self._loader, mount.at)[0]:
                     file.write(chunk)
                     archives.require_room(file.tell(), mount)
