@@ -40,7 +40,9 @@ class Registry(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.connections = 0
         self.pages = {}
+        self.redirects = {}
         self.authorization = None  # If set, the header that every request must carry.
         self.may_serve_archives = threading.Event()
         self.may_serve_archives.set()
@@ -52,6 +54,10 @@ class Registry(ThreadingHTTPServer):
         self.may_serve_archives.set()
         self.shutdown()
         self.server_close()
+
+    def verify_request(self, *_):
+        self.connections += 1
+        return True
 
     def handle_error(self, *_):
         """Killed clients hang up in mid-answer."""
@@ -126,7 +132,11 @@ class Handler(BaseHTTPRequestHandler):
         status = 404 if body is None else 200
         if self.server.authorization not in (None, self.headers["Authorization"]):
             status, body = 401, None
+        if location := self.server.redirects.get(path):
+            status, body = 302, None
         self.send_response(status)
+        if location:
+            self.send_header("Location", location)
         kind = "text/html" if path.startswith("/simple") else "application/json"
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body or b"")))

@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     docker_runtime: str | None
     docker_build_pull: bool
     github_url: str
+    download_hosts: tuple[str, ...]
 
     bearer: str | None
     allow_private_targets: bool
@@ -73,6 +74,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             docker_runtime=get("LITMUS_DOCKER_RUNTIME"),
             docker_build_pull=get("LITMUS_DOCKER_BUILD_PULL") != "0",
             github_url=get("LITMUS_GITHUB_URL", "https://github.com"),
+            download_hosts=_entries(get("LITMUS_DOWNLOAD_HOSTS", "")),
             bearer=get("LITMUS_BEARER"),
             allow_private_targets=get("POLYGRAPH_ALLOW_PRIVATE_TARGETS") == "1",
             deps_audit=get("LITMUS_DEPS_AUDIT") != "0",

@@ -130,23 +130,16 @@ class StagingContext:
         *,
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
-        registry: RegistryConfig | None = None,
     ) -> StepResult:
-        """One step. Only with `registry` has it network, and then it must run no package code."""
-        access = registry or RegistryConfig((), {}, (), ())
+        """One step with no network. `downloads` has those with network."""
+        return await self.run_step(doing, Step(argv=argv, mounts=mounts, cwd=cwd, env=env or {}))
+
+    async def run_step(self, doing: str, step: Step, secrets: Sequence[str] = ()) -> StepResult:
         timeout = self.options.install_timeout
-        result = await self.backend.run_step(
-            Step(
-                argv=argv,
-                mounts=[*mounts, *access.mounts, *mounts_for(self.interpreter)],
-                cwd=cwd,
-                env={**access.env, **(env or {})},
-                network=registry is not None,
-                timeout=timeout,
-            )
-        )
+        mounts = [*step.mounts, *mounts_for(self.interpreter)]
+        result = await self.backend.run_step(replace(step, mounts=mounts, timeout=timeout))
         log = without_credentials(result.log)
-        for secret in access.secrets:
+        for secret in secrets:
             if len(secret) >= _SHORTEST_SECRET:
                 log = log.replace(secret, "***")
         if result.exit_code is None:

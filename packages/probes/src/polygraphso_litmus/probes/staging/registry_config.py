@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
@@ -27,14 +27,17 @@ _UV_VARIABLE = re.compile(
     r"UV_(?:(?:DEFAULT_|EXTRA_)?INDEX(?:_.+)?|FIND_LINKS|INSECURE_HOST|EXCLUDE_NEWER|HTTP_.+)"
 )
 _UV_INDEXES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL")
+_UNSET = ("", "null", "false")  # As an .npmrc writes it.
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 
 
 class RegistryConfig(Struct, frozen=True):
+    tool: Literal["npm", "uv"]
     urls: Sequence[str]  # The registries that the user chose, without credentials.
     env: Mapping[str, str]
     mounts: Sequence[Mount]
     secrets: Sequence[str]  # To keep out of logs.
+    proxies: Mapping[str, str]  # `https_proxy` and its kin, in lower case.
     no_index: bool = False
 
 
@@ -77,7 +80,13 @@ def npm_config(environ: Mapping[str, str], backend: Backend) -> RegistryConfig:
     env |= named | files.point_to({"npm_config_userconfig": npmrc, "npm_config_cafile": cafile})
     urls = [value for key, value in values.items() if re.fullmatch(r"(@.+:)?registry", key)]
     tokens = [value for key, value in values.items() if re.search(r"_(auth|password)", key)]
-    return RegistryConfig(_public(urls), env, files.mounts, [*tokens, *_passwords(urls)])
+    own = {key.replace("_", "-"): text for key, text in values.items() if text not in _UNSET}
+    proxies = _proxies(environ)
+    if proxy := own.get("https-proxy") or own.get("proxy"):
+        proxies |= {"http_proxy": proxy, "https_proxy": proxy}
+    proxies["no_proxy"] = own.get("noproxy", proxies["no_proxy"])
+    secrets = [*tokens, *_passwords(urls)]
+    return RegistryConfig("npm", _public(urls), env, files.mounts, secrets, proxies)
 
 
 def uv_config(environ: Mapping[str, str], backend: Backend) -> RegistryConfig:
@@ -103,7 +112,14 @@ def uv_config(environ: Mapping[str, str], backend: Backend) -> RegistryConfig:
     env |= files.point_to({"NETRC": netrc, "SSL_CERT_FILE": certificates})
     tokens = [value for name, value in env.items() if name.endswith("_PASSWORD")]
     secrets = [*tokens, *_passwords(urls)]
-    return RegistryConfig(_public(urls + links), env, files.mounts, secrets, no_index)
+    return RegistryConfig(
+        "uv", _public(urls + links), env, files.mounts, secrets, _proxies(environ), no_index
+    )
+
+
+def _proxies(environ: Mapping[str, str]) -> dict[str, str]:
+    names = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+    return {name: (environ.get(name) or environ.get(name.upper(), "")).strip() for name in names}
 
 
 def _from_uv_toml(environ: Mapping[str, str]) -> dict[str, str]:

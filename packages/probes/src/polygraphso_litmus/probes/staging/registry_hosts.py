@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +38,12 @@ def read_hosts(path: Path) -> KnownHosts:
         return KnownHosts(HOSTS_FORMAT_VERSION, [], False)
 
 
+def write_hosts(path: Path, hosts: Iterable[str], complete: bool = True) -> None:
+    known = KnownHosts(HOSTS_FORMAT_VERSION, sorted(hosts), complete)
+    with suppress(LitmusError):  # A read-only cache only means asking again.
+        write_atomically(path, msgspec.json.encode(known).decode())
+
+
 async def ask_for_hosts(context: StagingContext) -> Sequence[str]:
     known = known_hosts(context)
     if known.complete:
@@ -63,9 +69,7 @@ async def ask_for_hosts(context: StagingContext) -> Sequence[str]:
         answers = await asyncio.gather(*(_urls_from(context, step, there) for step in steps))
     urls = [*config.urls, *context.npm_config.urls, *(url for found in answers for url in found)]
     hosts = sorted({*known.hosts, *filter(None, map(host_of, urls))})
-    with suppress(LitmusError):
-        answer = KnownHosts(HOSTS_FORMAT_VERSION, hosts, all(answers))
-        write_atomically(_path(context), msgspec.json.encode(answer).decode())
+    write_hosts(_path(context), hosts, complete=all(answers))
     return hosts
 
 

@@ -21,6 +21,7 @@ from polygraphso_litmus.probes.staging.untrusted import (
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 _MOST_BINS = 100
+_PACKAGE_NAME = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
 _STARTED_FILE = re.compile(r"\b(?:node|tsx|ts-node) (?:-\S+ )*([\w./-]+\.[cm]?[jt]s)\b")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
@@ -28,6 +29,14 @@ _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
 
 def declared_egress(manifest: JsonObject) -> list[str]:
     return strings(table(manifest, "polygraph").get("egress"))
+
+
+def dependency_names(root: Path, package: str) -> list[str]:
+    """One from each scope, as a scope can have a registry of its own."""
+    manifest = json_inside(root, f"{package}/package.json")
+    names = [*table(manifest, "devDependencies"), *table(manifest, "dependencies")]
+    by_scope = {name.rpartition("/")[0]: name for name in names if _PACKAGE_NAME.fullmatch(name)}
+    return list(by_scope.values())
 
 
 def starts_of(

@@ -8,10 +8,13 @@ from urllib.parse import quote
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.interface import UnreachableError
+from polygraphso_litmus.probes.staging.node import lock_files
+from polygraphso_litmus.probes.staging.node.manifest import dependency_names
 from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers
@@ -20,13 +23,18 @@ EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
 TOOL = "/srv/tool"
 
 _REFUSAL = "ENOPROGRAMS"
+_SMALL_PACKAGE = "ms"
 # --ignore-scripts is not enough: to fetch a git dependency, npm starts git and a second npm under
 # that repository's own settings, and many versions run its prepare script. So a package manager
-# with network may start no program at all.
-_START_NO_PROGRAMS = "--import=data:text/javascript," + quote(
-    "import{ChildProcess}from'node:child_process';"
-    "ChildProcess.prototype.spawn=()=>{"
-    f"throw Object.assign(Error('no program may run while fetching'),{{code:'{_REFUSAL}'}})}}"
+# with network may start no program. Nor may it connect past the proxy, as parts of pnpm would.
+_RESTRICTIONS = "--import=data:text/javascript," + quote(
+    "import{ChildProcess}from'node:child_process';import{Socket}from'node:net';"
+    f"const refuse=()=>Object.assign(Error('not allowed while fetching'),{{code:'{_REFUSAL}'}});"
+    "ChildProcess.prototype.spawn=()=>{throw refuse()};"
+    "const proxy=new URL(process.env.https_proxy),{connect}=Socket.prototype;"
+    "Socket.prototype.connect=function(...given){const[to]=given.flat();"
+    "if(to.host==proxy.hostname&&to.port==proxy.port)return connect.apply(this,given);"
+    "process.nextTick(()=>this.destroy(refuse()));return this}"
 )
 _SETTINGS = {
     "npm_config_audit": "false",
@@ -49,7 +57,7 @@ _INSTALL_FLAGS = (
     "--loglevel=error",
 )
 _NO_NETWORK = re.compile(
-    r"\b(?:ENOTFOUND|EAI_AGAIN|ECONN[A-Z]+|ETIMEDOUT|E[A-Z]+UNREACH|E50[234]|FETCH_ERROR)\b"
+    r"\b(?:ENOTFOUND|EAI_AGAIN|ECONN[A-Z]+|ETIMEDOUT|E[A-Z]+UNREACH|(?:E|ERR_PNPM_FETCH_)50[234]|FETCH_ERROR)\b"
 )
 
 
@@ -57,12 +65,9 @@ async def resolve(context: StagingContext, package: str, wanted: str) -> str:
     """The exact version that a tag or a partial version stands for now."""
     spec = f"{package}@{wanted}"
     context.report(f"Asking the registry for {spec}")
-    result = await context.run(
-        f"Looking up {spec}",
-        ["npm", "view", "--json", "--loglevel=error", "--", spec, "version"],
-        env=_fetching_env(context),
-        registry=context.npm_config,
-    )
+    argv = ["npm", "view", "--json", "--loglevel=error", "--", spec, "version"]
+    step = Step(argv=argv, env=_fetching_env(context))
+    result = await Downloader(context, context.npm_config).look_up(f"Looking up {spec}", step)
     if result.exit_code:
         raise explain(result, spec)
     versions = EXACT_VERSION.findall(result.stdout)
@@ -110,17 +115,16 @@ async def fetch(
 ) -> StepResult:
     """Run a package manager in the draft, with network. `tool` holds it unless it is npm."""
     context.report(f"Installing {what}")
-    context.fetched = True
     files, there = context.mount(draft.files, APP, writable=True)
     mounts = [files, *([Mount(tool.files, TOOL)] if tool else [])]
     env = _fetching_env(context)
-    return await context.run(
+    downloader = Downloader(context, context.npm_config)
+    lock_files.drop_foreign_addresses(draft.files / folder, downloader.origins)
+    return await downloader.install(
         f"Installing {what}",
-        argv,
-        mounts,
-        cwd=f"{there}/{folder}",
-        env=env,
-        registry=context.npm_config,
+        Step(argv=argv, mounts=mounts, cwd=f"{there}/{folder}", env=env),
+        lambda name: Step(argv=["npm", "cache", "add", "--", f"{name}@latest"], env=env),
+        [_SMALL_PACKAGE, *dependency_names(draft.files, folder)],
     )
 
 
@@ -177,7 +181,7 @@ def _no_such_version(spec: str) -> StagingError:
 def _fetching_env(context: StagingContext) -> dict[str, str]:
     chosen = {name.lower() for name in context.npm_config.env}
     defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
-    return {**_SETTINGS, **defaults, "NODE_OPTIONS": _START_NO_PROGRAMS}
+    return {**_SETTINGS, **defaults, "NODE_OPTIONS": _RESTRICTIONS}
 
 
 def _without(ranges: JsonObject, names: Mapping[str, str]) -> JsonObject:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import StagingError
-from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.python import uv
 from polygraphso_litmus.probes.staging.python.declared import read_toml
 from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
@@ -44,7 +45,6 @@ class Installer:
         """Make `folder` an environment that meets the requirements."""
         add_boot(folder)
         while requirements:
-            self._context.fetched = True
             try:
                 await uv.install_wheels(
                     self._context,
@@ -102,14 +102,9 @@ class Installer:
         context.report(f"Downloading the source of {what}")
         archive = "source.zip" if url.partition("?")[0].endswith(".zip") else "source.tar.gz"
         mounts = [Mount(work, _BUILD, writable=True)]
-        result = await context.run(
-            f"Downloading {what}",
-            ["python3", "-I", "-c", _source("download.py"), archive, sha256],
-            mounts,
-            cwd=_BUILD,
-            env={"ARCHIVE_URL": url},
-            registry=context.uv_config,
-        )
+        argv = ["python3", "-I", "-c", _source("download.py"), archive, sha256]
+        step = Step(argv=argv, mounts=mounts, cwd=_BUILD, env={"ARCHIVE_URL": url})
+        result = await Downloader(context, context.uv_config).look_up(f"Downloading {what}", step)
         _require_success(result, f"The source of {what} could not be downloaded.")
         argv = ["python3", "-I", "-c", _UNPACK, archive, "source"]
         result = await context.run(f"Unpacking {what}", argv, mounts, cwd=_BUILD)

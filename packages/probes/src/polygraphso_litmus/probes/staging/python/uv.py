@@ -10,17 +10,20 @@ from pathlib import Path
 from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
-from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
+from polygraphso_litmus.probes.staging.targets import is_index_requirement
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
-from polygraphso_litmus.probes.staging.untrusted import remove, string_table, table
+from polygraphso_litmus.probes.staging.untrusted import string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 WHEELS = "/srv/wheels"
 _WORK = "/srv/work"
+_SMALL_PACKAGE = "six"
 _FUTURE_PYTHON = "3.99"
 _ENV = {"UV_PYTHON_DOWNLOADS": "never", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
 
@@ -62,13 +65,9 @@ async def newest_release(
 
     # Told that the package has no dependencies, uv has no reason to build it to find out.
     settings = f"[[dependency-metadata]]\nname = {json.dumps(name_in(requirement))}\n"
-    result = await _run(
-        context,
-        scratch,
-        f"Looking up {requirement}",
-        ["compile", "wanted.in", "--no-deps", "--format", "pylock.toml", *flags],
-        {"wanted.in": requirement, "uv.toml": settings},
-    )
+    arguments = ["compile", "wanted.in", "--no-deps", "--format", "pylock.toml", *flags]
+    step = _step(context, scratch, arguments, {"wanted.in": requirement, "uv.toml": settings})
+    result = await Downloader(context, context.uv_config).look_up(f"Looking up {requirement}", step)
     if result.exit_code:
         raise _explain(result, requirement)
     package = tomllib.loads(result.stdout)["packages"][0]
@@ -99,38 +98,42 @@ async def install_wheels(
         mounts.append(Mount(built, WHEELS))
     files = {"wanted.in": "\n".join(requirements), "pins.in": "\n".join(pins), "uv.toml": ""}
     arguments += ["--link-mode=copy", "--no-sources"]
-    result = await _run(context, scratch, f"Installing {what}", arguments, files, mounts)
+    alone = ["install", "--no-deps", "--no-build", "--target=sample"]
+    result = await Downloader(context, context.uv_config).install(
+        f"Installing {what}",
+        _step(context, scratch, arguments, files, mounts),
+        lambda name: _step(context, scratch, [*alone, name], {"uv.toml": ""}),
+        [_SMALL_PACKAGE, *map(name_in, filter(is_index_requirement, requirements))],
+    )
     if result.exit_code:
         unbuilt = re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log)
         raise NoWheelError(unbuilt[1], result.log) if unbuilt else _explain(result, what)
 
 
-async def _run(
+def _step(
     context: StagingContext,
     scratch: Path,
-    doing: str,
     arguments: Sequence[str],
     files: dict[str, str],
     mounts: Sequence[Mount] = (),
-) -> StepResult:
-    """Each run gets a new folder that package code has never been able to write to."""
+) -> Step:
+    """Each step gets a new folder that package code has never been able to write to."""
     folder = scratch / f"uv-{os.urandom(4).hex()}"
     folder.mkdir()
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     work, there = context.mount(folder, _WORK, writable=True)
-    config = context.uv_config
     argv = ["uv", "pip", *arguments, f"--python={context.python}", "--config-file=uv.toml"]
-    argv += ["--cache-dir=cache", *(["--no-index"] if config.no_index else [])]
-    try:
-        return await context.run(doing, argv, [work, *mounts], cwd=there, env=_ENV, registry=config)
-    finally:
-        remove(folder)
+    argv += ["--cache-dir=cache", *(["--no-index"] if context.uv_config.no_index else [])]
+    return Step(argv=argv, mounts=[work, *mounts], cwd=there, env=_ENV)
 
 
 def _explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     words = " ".join(log.split())
+    if "Git operation failed" in words:
+        advice = "Install it yourself in a throw-away machine, then grade its entry file there."
+        return StagingError(f"{what} depends on a git repository, which is not fetched.", advice)
     if too_old := re.search(r"Python version \(([\d.]+)\) does not satisfy Python(\S+?),? ", words):
         return PythonTooOldError(what, too_old[2], too_old[1])
     if re.search(r"\b40[13] (?:Unauthorized|Forbidden)", words):
