@@ -1,6 +1,7 @@
 """Grading remote servers with the installed program, over TLS."""
 
 import json
+import socket
 
 import pytest
 from mcp.server import MCPServer
@@ -151,3 +152,53 @@ def test_oauth_signs_in_through_the_browser(grade):
     (token,) = authorizer.issued
     assert "Signed in with <credential>" in everything
     assert token not in everything
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("secret", [None, "client-secret"])
+def test_oauth_signs_in_as_a_registered_client(grade, port, secret):
+    authorizer = Authorizer(registers=False)
+    authorizer.know("abc123", f"http://127.0.0.1:{port}/callback", secret)
+    env = browser() | {"LITMUS_OAUTH_CLIENT_SECRET": secret or ""}
+    flags = ("--oauth-client-id=abc123", f"--oauth-callback-port={port}")
+    with serve(app_at=authorizer.app_at) as origin:
+        done, everything = grade(f"{origin}/mcp", *flags, f"--oauth-issuer={origin}", env=env)
+    assert (done.returncode, len(authorizer.issued)) == (0, 1), done.stderr
+    assert "client-secret" not in everything
+
+
+def test_oauth_signs_in_with_a_client_metadata_document(grade, port):
+    document = "https://client.test/litmus.json"
+    authorizer = Authorizer(metadata={"client_id_metadata_document_supported": True})
+    authorizer.know(document, f"http://127.0.0.1:{port}/cimd/callback")
+    with serve(app_at=authorizer.app_at) as origin:
+        client = {"CLIENT_ID": document, "ISSUER": origin, "CALLBACK_PORT": str(port)}
+        env = browser() | {f"LITMUS_OAUTH_{name}": value for name, value in client.items()}
+        done, _ = grade(f"{origin}/mcp", "--oauth", env=env)
+    assert done.returncode == 0, done.stderr
+    assert [token.client_id for token in authorizer.tokens.values()] == [document]
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        (["--oauth"], "pass --oauth-client-id"),
+        (["--oauth-client-id=abc123"], "add --oauth-issuer https://127.0.0.1"),
+        (["--oauth-client-id=abc123", "--oauth-issuer=https://login.test"], "Check --oauth-issuer"),
+        (["--oauth-client-id=https://client.test/c.json"], "takes no client metadata document"),
+        (["--oauth-client-id=http://client.test"], "is not a usable URL"),
+    ],
+)
+def test_an_oauth_client_that_does_not_fit_the_server_gets_advice(grade, flags, advice):
+    authorizer = Authorizer(registers=False)
+    env = browser() | {"LITMUS_OAUTH_CLIENT_SECRET": "client-secret"}
+    with serve(app_at=authorizer.app_at) as origin:
+        done, everything = grade(f"{origin}/mcp", *flags, env=env)
+    assert advice in " ".join(done.stderr.split())
+    assert (done.bundle, authorizer.codes) == (None, {})
+    assert "client-secret" not in everything

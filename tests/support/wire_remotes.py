@@ -19,10 +19,12 @@ from mcp.server.auth.provider import (
     RefreshToken,
     construct_redirect_uri,
 )
-from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
-from mcp.shared.auth import OAuthToken
+from mcp.server.auth.routes import build_metadata
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
+from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
@@ -128,7 +130,9 @@ async def proxy_to(origin):
 class Authorizer:
     """The SDK's authorization server, with a user who agrees at once, or declines."""
 
-    def __init__(self, agrees=True):
+    def __init__(self, agrees=True, registers=True, metadata=None):
+        self.registers = registers
+        self.metadata = metadata  # What it advertises besides the SDK's defaults.
         self.agrees = agrees
         self.clients, self.codes, self.tokens = {}, {}, {}
         self.issued = []
@@ -138,7 +142,7 @@ class Authorizer:
             issuer_url=origin,
             resource_server_url=f"{origin}/mcp",
             validate_token_resource=False,
-            client_registration_options=ClientRegistrationOptions(enabled=True),
+            client_registration_options=ClientRegistrationOptions(enabled=self.registers),
         )
         server = MCPServer("vault", auth=auth, auth_server_provider=self, log_level=None)
 
@@ -147,7 +151,22 @@ class Authorizer:
             """Describe the current session."""
             return f"Signed in with {self.issued[-1]}"
 
-        return server.streamable_http_app()
+        app = server.streamable_http_app()
+        if self.metadata:
+            usual = build_metadata(
+                auth.issuer_url, None, auth.client_registration_options, RevocationOptions()
+            ).model_dump(mode="json", exclude_none=True)
+            page = JSONResponse(usual | self.metadata)
+            app.routes.insert(0, Route("/.well-known/oauth-authorization-server", page))
+        return app
+
+    def know(self, client_id, redirect_uri, secret=None):
+        self.clients[client_id] = OAuthClientInformationFull(
+            client_id=client_id,
+            client_secret=secret,
+            redirect_uris=[redirect_uri],
+            token_endpoint_auth_method="client_secret_post" if secret else "none",
+        )
 
     async def get_client(self, client_id):
         return self.clients.get(client_id)

@@ -28,6 +28,18 @@ def request_headers(
     return parse_headers(bearer or settings.bearer, headers)
 
 
+def with_oauth_client(
+    settings: Settings, client_id: str | None, issuer: str | None, callback_port: int | None
+) -> Settings:
+    """The flags outrank their variables. The secret has no flag, as command lines are public."""
+    return replace(
+        settings,
+        oauth_client_id=client_id or settings.oauth_client_id,
+        oauth_issuer=issuer or settings.oauth_issuer,
+        oauth_callback_port=callback_port or settings.oauth_callback_port,
+    )
+
+
 async def with_sign_in(
     target: str,
     options: RunOptions,
@@ -39,10 +51,12 @@ async def with_sign_in(
 ) -> _T:
     """Run, and run again with credentials if the target turns out to need them.
 
-    `oauth=None` allows a sign-in in the browser only when a person is at the terminal.
+    `oauth=None` allows a sign-in in the browser only at a terminal, or with an OAuth client.
     """
     if not is_remote(target):
         return await run(options)
+    if oauth is None and settings.oauth_client_id:
+        oauth = True
     if oauth and not use_discovered:
         return await run(replace(options, oauth=True))
     try:

@@ -32,6 +32,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     download_hosts: tuple[str, ...]
 
     bearer: str | None
+    oauth_client_id: str | None  # Registered beforehand, or the URL of a client metadata document.
+    oauth_client_secret: str | None
+    oauth_issuer: str | None
+    oauth_callback_port: int | None
     allow_private_targets: bool
 
     deps_audit: bool
@@ -76,6 +80,10 @@ class Settings(Struct, frozen=True, kw_only=True):
             github_url=get("LITMUS_GITHUB_URL", "https://github.com"),
             download_hosts=_entries(get("LITMUS_DOWNLOAD_HOSTS", "")),
             bearer=get("LITMUS_BEARER"),
+            oauth_client_id=get("LITMUS_OAUTH_CLIENT_ID"),
+            oauth_client_secret=get("LITMUS_OAUTH_CLIENT_SECRET"),
+            oauth_issuer=get("LITMUS_OAUTH_ISSUER"),
+            oauth_callback_port=_port(get("LITMUS_OAUTH_CALLBACK_PORT")),
             allow_private_targets=get("POLYGRAPH_ALLOW_PRIVATE_TARGETS") == "1",
             deps_audit=get("LITMUS_DEPS_AUDIT") != "0",
             osv_url=get("LITMUS_OSV_URL", "https://api.osv.dev"),
@@ -116,6 +124,12 @@ def _epoch(text: str | None) -> int | None:
             f"SOURCE_DATE_EPOCH is {text!r}.", "Set it to whole seconds since 1970, or unset it."
         )
     return int(text)
+
+
+def _port(text: str | None) -> int | None:
+    if text is not None and not (re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) < 2**16):
+        raise UsageError(f"LITMUS_OAUTH_CALLBACK_PORT is {text!r}.", "Give a port, 1 to 65535.")
+    return int(text) if text else None
 
 
 def _entries(text: str) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from polygraphso_litmus.cli import oauth_flags
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
@@ -56,6 +57,9 @@ def command(
     header: flags.HeaderFlag = None,
     use_discovered_auth: flags.DiscoveredAuthFlag = False,
     oauth: flags.OAuthFlag = None,
+    oauth_client_id: oauth_flags.ClientIdFlag = None,
+    oauth_issuer: oauth_flags.IssuerFlag = None,
+    oauth_callback_port: oauth_flags.CallbackPortFlag = None,
 ) -> None:
     """Check that a live server is still what was graded, and answer pay or refuse.
 
@@ -68,11 +72,12 @@ def command(
     from polygraphso_litmus.agent.gate import Evidence, Policy, check_gate, refusing_on_failure
     from polygraphso_litmus.agent.lookup import parse_grade
     from polygraphso_litmus.cli.progress import live_progress
-    from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+    from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
     from polygraphso_litmus.core.bundle import GRADES
     from polygraphso_litmus.core.refs import is_remote
 
     settings = with_chain(settings_with(index), network, attester)
+    settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
     policy = Policy(
         passing=GRADES[: GRADES.index(parse_grade(min_grade)) + 1],
         allowed_attesters=attester or None,

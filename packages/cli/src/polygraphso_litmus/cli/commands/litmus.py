@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from polygraphso_litmus.cli import oauth_flags
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.advisory_flags import (
     AdvisoriesFlag,
@@ -50,6 +51,9 @@ def command(
     header: flags.HeaderFlag = None,
     use_discovered_auth: flags.DiscoveredAuthFlag = False,
     oauth: flags.OAuthFlag = None,
+    oauth_client_id: oauth_flags.ClientIdFlag = None,
+    oauth_issuer: oauth_flags.IssuerFlag = None,
+    oauth_callback_port: oauth_flags.CallbackPortFlag = None,
     no_deps_audit: NoDepsAuditFlag = False,
     model: ModelFlag = None,
     cassette: CassetteFlag = None,
@@ -58,7 +62,7 @@ def command(
     """Run an MCP server in a sandbox, probe it, and grade it from A to F."""
     from polygraphso_litmus.cli.bundle_output import deliver, exit_for, save_json
     from polygraphso_litmus.cli.progress import live_progress
-    from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+    from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.core.settings import Settings
@@ -66,6 +70,7 @@ def command(
     from polygraphso_litmus.probes.review import review_server
 
     settings = Settings.from_env()
+    settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
     options = RunOptions(
         sandbox=sandbox,
         unsafe_host_exec=unsafe_host_exec,
