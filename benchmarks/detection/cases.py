@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from polygraphso_litmus.core.findings import Finding
+
 HOME = Path(__file__).parent
 FAILING_GRADES = ("D", "F")
 
@@ -30,6 +32,10 @@ class CaseError(Exception):
 class Hit(NamedTuple):
     rule: str | None
     severity: str
+
+
+def hits_of(findings: Iterable[Finding]) -> frozenset[Hit]:
+    return frozenset(Hit(finding.rule, finding.severity) for finding in findings)
 
 
 @dataclass(frozen=True)

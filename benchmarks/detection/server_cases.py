@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-from detection.cases import FAILING_GRADES, HOME, Case, Hit, Observation, place_of
+from detection.cases import FAILING_GRADES, HOME, Case, Observation, hits_of, place_of
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.probes.library import run_litmus
 
@@ -37,5 +37,4 @@ def _observe(name: str) -> list[Observation]:
 
 
 def observation_of(bundle: Bundle) -> Observation:
-    hits = frozenset(Hit(finding.rule, finding.severity) for finding in bundle.findings())
-    return Observation(hits, bundle.grade)
+    return Observation(hits_of(bundle.findings()), bundle.grade)

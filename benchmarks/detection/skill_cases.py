@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from detection.cases import HOME, Case, CaseError, Hit, Observation, label_of, place_of
+from detection.cases import HOME, Case, CaseError, Observation, hits_of, label_of, place_of
 from polygraphso_litmus.probes.library import run_skill_litmus
 
 MANIFEST = "---\nname: tidy\ndescription: Tidies a list.\n---\nSort the list.\n"
@@ -47,6 +47,5 @@ def _observe_files(files: Mapping[str, str]) -> list[Observation]:
 
 def observe_skill(folder: Path) -> Observation:
     bundle = run_skill_litmus(folder)
-    findings = [*bundle.findings(), *bundle.advisories]
-    hits = frozenset(Hit(finding.rule, finding.severity) for finding in findings)
+    hits = hits_of([*bundle.findings(), *bundle.advisories])
     return Observation(hits, bundle.grade, unread=bool(bundle.unread))
