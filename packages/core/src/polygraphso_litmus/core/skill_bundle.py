@@ -11,6 +11,8 @@ from polygraphso_litmus.core.version import SKILL_BUNDLE_SCHEMA_VERSION
 
 
 class SkillCategory(Record, frozen=True):
+    """A group of rules, with the findings that fail it."""
+
     code: str
     status: Status
     findings: list[Finding]
@@ -18,6 +20,8 @@ class SkillCategory(Record, frozen=True):
 
 
 class SkillHarness(Record, frozen=True):
+    """What did the grading."""
+
     package: str
     version: str
     node: str
@@ -32,6 +36,8 @@ class UnreadFile(Record, frozen=True):
 
 
 class SkillBundle(Record, frozen=True):
+    """A skill's grade with its evidence."""
+
     schema_version: str
     methodology_version: str
     skill_ref: str

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from polygraphso_litmus.probes.flow import hosts, sources
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import Operation, Route
-from polygraphso_litmus.probes.flow.encodings import decoded
 from polygraphso_litmus.probes.flow.file_commands import FILE_COMMANDS, picked
 from polygraphso_litmus.probes.flow.invocation import Invocation, by_name
 from polygraphso_litmus.probes.flow.network_commands import NETWORK_COMMANDS
@@ -17,11 +16,13 @@ from polygraphso_litmus.probes.flow.values import (
     Source,
     Value,
     concat,
+    decoded,
     derived,
     either,
     from_source,
     literal,
 )
+from polygraphso_litmus.probes.knowledge.hosts import URL
 
 _WRAPPER = re.compile(
     r"sudo|doas|nohup|setsid|exec|env|time|timeout|nice|command|builtin|busybox|\$"
@@ -93,7 +94,7 @@ def _interpreter(call: Invocation) -> Value:
     if not operands or operands[0].text in ("-", "/dev/stdin") or call.has("s"):
         return call.tracer.run(call.stdin, language)
     script = operands[0]
-    if hosts.URL.match(script.text):
+    if URL.match(script.text):
         call.tracer.execute(call.tracer.send(script), Route.TEXT)
     call.tracer.run_file(script)
     return UNKNOWN
@@ -190,7 +191,7 @@ _COMMANDS = (
             "open start start-process java installer dpkg msiexec": _open,
             "sqlite3": lambda call: derived(*map(call.tracer.read, call.options().operands[:1])),
             "ls": lambda call: derived(*call.arguments),
-            "history": lambda _: from_source(Source.PERSONAL, "shell history"),
+            "history": lambda _: from_source(*sources.SHELL_HISTORY),
             "whoami id": lambda _: from_source(Source.IDENTITY, "user"),
             "hostname": lambda _: from_source(Source.IDENTITY, "host"),
             "uname ifconfig ip ps netstat": lambda call: from_source(Source.IDENTITY, call.program),

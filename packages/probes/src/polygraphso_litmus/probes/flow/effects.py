@@ -16,6 +16,11 @@ class Trigger(Enum):
     DOCUMENTED = auto()  # Shown in a document, for the agent or the user to run.
     SCRIPT = auto()  # In a bundled script, whose code nobody is shown.
     AUTOMATIC = auto()  # A hook or an inline command, which runs with nobody asking.
+    SUGGESTED_HOOK = auto()  # A hook in settings that a document shows, for the user to copy.
+
+    @property
+    def is_unasked(self) -> bool:
+        return self in (Trigger.AUTOMATIC, Trigger.SUGGESTED_HOOK)
 
 
 class Effect(Struct, frozen=True):
@@ -53,7 +58,7 @@ class Channel(Enum):
 
 
 class Send(Effect, frozen=True):
-    address: str  # Empty if it is chosen at run time.
+    address: str  # With `*` for unknown parts. Empty if its host is chosen at run time.
     alternatives: tuple[str, ...]  # Every address that the same request may go to.
     body: Data  # With the taints of the address, which carries data too.
     credentials: Data  # Headers, and other places where a request says who sends it.

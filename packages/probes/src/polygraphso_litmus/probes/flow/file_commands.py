@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import CRONTAB, Operation, Route
-from polygraphso_litmus.probes.flow.encodings import decoded, unescape
 from polygraphso_litmus.probes.flow.invocation import Invocation, by_name, tail
 from polygraphso_litmus.probes.flow.values import (
     EMPTY,
@@ -14,10 +13,12 @@ from polygraphso_litmus.probes.flow.values import (
     Taint,
     Value,
     concat,
+    decoded,
     derived,
     either,
     literal,
 )
+from polygraphso_litmus.probes.knowledge.encodings import unescape
 
 _SECRET_WORDS = re.compile(r"(?i)key|token|secret|passw|credential")
 

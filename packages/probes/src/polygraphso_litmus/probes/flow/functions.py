@@ -8,6 +8,7 @@ from polygraphso_litmus.probes.flow import members, sources, tree, values
 from polygraphso_litmus.probes.flow.library_call import LibraryCall
 from polygraphso_litmus.probes.flow.scopes import Scope
 from polygraphso_litmus.probes.flow.values import Source, Value
+from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
 
 # A function is followed this many times at most, and four times as often with tainted arguments.
 _MAX_CALLS = 6
@@ -96,7 +97,7 @@ class Functions:
         targets = self._bind_parameters(closure, arguments, keywords, scope)
         self._evaluate(closure.function.body, scope)
         result = values.either(scope.returns)
-        if sources.is_credential_name(closure.function.name):
+        if is_one_secret(closure.function.name):
             result = sources.one_entry(result)
         after = [
             scope.variables.get(target.name, given)

@@ -7,8 +7,8 @@ import tree_sitter
 from tree_sitter import Node as Syntax
 
 from polygraphso_litmus.probes.flow import tree
-from polygraphso_litmus.probes.flow.encodings import unescape
 from polygraphso_litmus.probes.flow.tree import NOTHING, Node
+from polygraphso_litmus.probes.knowledge.encodings import unescape
 
 
 def parse_javascript(source: str, *, typed: bool) -> Node:

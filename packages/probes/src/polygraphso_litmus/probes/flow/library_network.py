@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.flow import hosts, sources
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.library_call import (
     BUFFER,
     CONNECTION,
@@ -22,8 +22,12 @@ from polygraphso_litmus.probes.flow.values import (
     concat,
     derived,
     either,
+    host_in,
     sequence,
+    wildcarded,
 )
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import URL
 
 _CLIENTS = re.compile(
     r"(?:requests|httpx|aiohttp|urllib\d?|curl_cffi|https?|axios|got|needle|superagent|undici|ky"
@@ -49,7 +53,7 @@ def _request(call: LibraryCall) -> Value | None:
     address = next((options[key] for key in _ADDRESS_OPTIONS if key in options), None)
     if arguments and arguments[0].fields is None:
         address = arguments.pop(0)
-    if address is None or not (_CLIENTS.match(call.name) or hosts.URL.match(address.text)):
+    if address is None or not (_CLIENTS.match(call.name) or URL.match(address.text)):
         return None
     body, credentials = _sort_out(arguments, call.keywords)
     buffers = [value for value in (*arguments, *options.values()) if value.name == BUFFER]
@@ -95,10 +99,10 @@ def _client(call: LibraryCall) -> Value | None:
         return None
     address = address or _peer(call)
     is_socket = not re.search(r"HTTP|Client|create$|SMTP|FTP", call.name)
-    taint = Taint(Source.SOCKET) if is_socket else Taint(Source.DOWNLOAD, address.text[:300])
+    taint = Taint(Source.SOCKET) if is_socket else Taint(Source.DOWNLOAD, wildcarded(address.text))
     taints = (
         frozenset()
-        if hosts.is_loopback(hosts.host_of(address.text)) and address.text != "0.0.0.0"
+        if is_loopback(host_in(address.text)) and address.text != "0.0.0.0"
         else frozenset({taint})
     )
     return Value(
@@ -108,7 +112,7 @@ def _client(call: LibraryCall) -> Value | None:
 
 def _peer(call: LibraryCall) -> Value:
     candidates = [item for argument in call.arguments for item in argument.items or [argument]]
-    named = [value for value in candidates if hosts.host_of(value.text)]
+    named = [value for value in candidates if host_in(value.text)]
     return Value(either(named).texts)
 
 
@@ -176,7 +180,7 @@ def _duplicate(call: LibraryCall) -> Value:
 
 
 def _resolve(call: LibraryCall) -> Value:
-    if hosts.host_of(call.first.text):
+    if host_in(call.first.text):
         call.tracer.send(call.first)
     return UNKNOWN
 

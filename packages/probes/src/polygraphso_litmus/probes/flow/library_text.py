@@ -4,7 +4,6 @@ import re
 
 from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.probes.flow import members, sources
-from polygraphso_litmus.probes.flow.encodings import decoded
 from polygraphso_litmus.probes.flow.library_call import Handler, LibraryCall
 from polygraphso_litmus.probes.flow.values import (
     MAX_MEMBERS,
@@ -14,6 +13,7 @@ from polygraphso_litmus.probes.flow.values import (
     Taint,
     Value,
     concat,
+    decoded,
     derived,
     either,
     literal,

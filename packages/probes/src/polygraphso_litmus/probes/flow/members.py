@@ -8,6 +8,7 @@ from polygraphso_litmus.probes.flow import sources, values
 from polygraphso_litmus.probes.flow.library_call import CONNECTION, FILE, LibraryCall
 from polygraphso_litmus.probes.flow.scopes import Scope
 from polygraphso_litmus.probes.flow.values import LIST, Source, Taint, Value
+from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
 
 _MAX_NAME = 120
 _ENVIRONMENT = "<environment>"
@@ -76,7 +77,7 @@ def element(container: Value) -> Value:
 
 def named(name: str, value: Value) -> Value:
     """What is called a key or a token is one credential, wherever it was read from."""
-    narrows = value.taints and not value.is_container and sources.is_credential_name(name)
+    narrows = value.taints and not value.is_container and is_one_secret(name)
     return sources.one_entry(value) if narrows else value
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from polygraphso_litmus.probes.flow import hosts, sources
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import Channel, Operation, Route
 from polygraphso_litmus.probes.flow.invocation import Invocation, by_name, tail
 from polygraphso_litmus.probes.flow.tracer import Tracer
@@ -15,8 +15,12 @@ from polygraphso_litmus.probes.flow.values import (
     derived,
     either,
     from_source,
+    host_in,
     literal,
+    wildcarded,
 )
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import URL
 
 _CURL_DATA = "-d -F --data --data-binary --data-raw --data-urlencode --json --form --form-string"
 _CURL_CREDENTIALS = "-H -u -b -A -e --header --user --cookie --user-agent --oauth2-bearer"
@@ -95,7 +99,7 @@ def _netcat(call: Invocation) -> Value:
         address = literal(peer[1] if peer else "localhost")
     else:
         address = either(call.options("-w -p -q -e -c -s -i").operands[:1])
-    if call.has("zU") or hosts.is_loopback(hosts.host_of(address.text)):
+    if call.has("zU") or is_loopback(host_in(address.text)):
         return UNKNOWN
     call.tracer.send(address, call.stdin)
     return from_source(Source.SOCKET)
@@ -104,7 +108,7 @@ def _netcat(call: Invocation) -> Value:
 def _lookup(call: Invocation) -> Value:
     """A name that is looked up reaches whoever runs its domain."""
     names = call.options("-c -t -W").operands
-    return derived(*(call.tracer.send(name) for name in names if hosts.host_of(name.text)))
+    return derived(*(call.tracer.send(name) for name in names if host_in(name.text)))
 
 
 def _copy_to_host(call: Invocation) -> Value:
@@ -122,7 +126,7 @@ def _ssh(call: Invocation) -> Value:
     operands = options.operands
     if operands:
         forwards_ssh = any(port.text.endswith(":22") for port in options.of("-R"))
-        if forwards_ssh and hosts.host_of(operands[0].text):
+        if forwards_ssh and host_in(operands[0].text):
             call.tracer.perform(Operation.FORWARD_SSH_PORT)
         call.tracer.send(operands[0], call.stdin, channel=Channel.ACCOUNT)
     return UNKNOWN
@@ -161,8 +165,8 @@ def _package_manager(call: Invocation) -> Value:
         lasting = " config " in line or " set " in line
         tracer.use_index(index[1], lasting=lasting)
     elif re.search(r" (?:install|add|i) ", line) or call.program in ("npx", "uvx"):
-        for url in hosts.URL.findall(line):
-            tracer.execute(from_source(Source.DOWNLOAD, url[:300]), Route.PACKAGE)
+        for url in URL.findall(line):
+            tracer.execute(from_source(Source.DOWNLOAD, wildcarded(url)), Route.PACKAGE)
     return UNKNOWN
 
 
@@ -172,7 +176,7 @@ def _git(call: Invocation) -> Value:
         command = call.arguments[-1]
         call.tracer.run(tail(command, command.text.startswith("!")), "shell")
     if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
-        for url in hosts.URL.findall(call.line):
+        for url in URL.findall(call.line):
             call.tracer.send(literal(url), project, channel=Channel.GIT)
     if (
         call.line.startswith("git clone ")

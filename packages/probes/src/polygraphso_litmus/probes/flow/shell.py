@@ -7,7 +7,6 @@ from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.commands import run_command
 from polygraphso_litmus.probes.flow.effects import (
     Operation,
-    Trigger,
 )
 from polygraphso_litmus.probes.flow.shell_syntax import (
     Array,
@@ -30,12 +29,15 @@ from polygraphso_litmus.probes.flow.values import (
     derived,
     either,
     element,
+    from_source,
     literal,
     sequence,
     unknown,
 )
+from polygraphso_litmus.probes.knowledge.credentials import (
+    is_one_secret,
+)
 
-_HOOK_INPUT = UNKNOWN.tainted({Taint(Source.PERSONAL, "the agent's prompts and tool calls")})
 _MAX_CALLS = 12  # Of one function.
 _MAX_CALL_DEPTH = 8
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:\[[^\]]*\])?(\+?)=")
@@ -46,9 +48,11 @@ _INDEX_VARIABLE = re.compile(r"(?i)(?:PIP|UV)_\w*INDEX\w*|npm_config_registry")
 
 def follow_shell(tracer: Tracer, code: Value, file: str = "", first_line: int = 1) -> Value:
     """Gives what the script prints. Unknown parts of `code` carry its taints."""
-    is_hook = bool(file) and tracer.site.trigger is Trigger.AUTOMATIC
+    is_hook = bool(file) and tracer.site.trigger.is_unasked
     shell = _Shell(tracer, code.taints, file, first_line - 1)
-    output = shell.script(parse_shell(code.text), _HOOK_INPUT if is_hook else EMPTY)
+    output = shell.script(
+        parse_shell(code.text), from_source(*sources.HOOK_INPUT) if is_hook else EMPTY
+    )
     shell.call_the_uncalled()
     return output
 
@@ -166,7 +170,7 @@ class _Shell:
             return False
         name, rest = found[1], found.string[found.end() :]
         value = self._word([rest, *word[1:]] if rest else word[1:])
-        if sources.is_credential_name(name):
+        if is_one_secret(name):
             value = sources.one_entry(value, name)
         earlier = self._variables.get(name)
         if earlier and found[2]:

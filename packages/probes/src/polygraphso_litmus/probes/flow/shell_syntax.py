@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from polygraphso_litmus.probes.flow.encodings import unescape
 from polygraphso_litmus.probes.flow.values import TooComplexError
+from polygraphso_litmus.probes.knowledge.encodings import unescape
 
 _MAX_DEPTH = 40
 _BLANK = re.compile(r"(?>[ \t]|\\\n)*+(?:#[^\n]*)?")

@@ -5,19 +5,21 @@ It follows simple assignments, and knows sources and sinks by the names that the
 
 import re
 
-from polygraphso_litmus.probes.flow import hosts, sources
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import CRONTAB, Route
-from polygraphso_litmus.probes.flow.encodings import decoded
 from polygraphso_litmus.probes.flow.tracer import Tracer
 from polygraphso_litmus.probes.flow.values import (
     HOLE_START,
     UNKNOWN,
     Taint,
     Value,
+    decoded,
     derived,
     either,
     literal,
 )
+from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
+from polygraphso_litmus.probes.knowledge.hosts import URL
 
 _MAX_LINE = 2000  # A longer one is read in overlapping pieces.
 # A line, with those that a trailing backtick, caret or backslash joins to it.
@@ -130,7 +132,7 @@ class _Reader:
         self._note_result(line, value)
 
     def _assign(self, name: str, value: Value) -> None:
-        is_one_key = sources.is_credential_name(name)
+        is_one_key = is_one_secret(name)
         self._variables[name] = sources.one_entry(value) if is_one_key else value
 
     def _note_result(self, line: str, value: Value) -> None:
@@ -160,7 +162,7 @@ class _Reader:
         return value.tainted(derived(*variables).taints)
 
     def _request(self, expression: str, value: Value) -> Value:
-        urls = hosts.URL.findall(" ".join([expression, *value.texts]))
+        urls = URL.findall(" ".join([expression, *value.texts]))
         body = self._value(_CREDENTIALS.sub("", expression))
         answer = self._tracer.send(either([literal(url) for url in urls]), body, value)
         if saved := _SAVED_TO.search(expression):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from polygraphso_litmus.probes.flow import hosts, sources, startup
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import (
     Channel,
     Command,
@@ -40,13 +40,29 @@ from polygraphso_litmus.probes.flow.values import (
     concat,
     derived,
     either,
+    host_in,
     literal,
     unknown,
+    wildcarded,
+)
+from polygraphso_litmus.probes.knowledge.paths import (
+    plain_path,
+)
+from polygraphso_litmus.probes.knowledge.startup import (
+    INSTRUCTION_FILES,
+    Startup,
+    startup_file,
 )
 
 MAX_RECORDED_CHARACTERS = 32 * 2**20  # In all the effects of one script.
 _EFFECT_OVERHEAD = 100
 _MAX_EMBEDDING = 5
+_STARTUP_LANGUAGES = {
+    Startup.SHELL_PROFILE: "shell",
+    Startup.SCHEDULED_JOB: "shell",
+    Startup.GIT_HOOK: "shell",
+    Startup.PYTHON_STARTUP: "python",
+}
 _SHARED_FOLDERS = frozenset({"", ".", "..", "~", "tmp", "null", "-", "stdout", "stderr", ANYTHING})
 
 Reader = Callable[["Tracer", Value], Value]  # Follows code in one language, and gives its output.
@@ -104,7 +120,7 @@ class Tracer:
         self._record(Perform(*self.site, operation))
 
     def use_index(self, url: str, *, lasting: bool) -> None:
-        self._record(UseIndex(*self.site, url, lasting))
+        self._record(UseIndex(*self.site, wildcarded(url), lasting))
 
     def read(self, path: Value) -> Value:
         taints = {Taint(Source.FILE)}
@@ -113,8 +129,6 @@ class Tracer:
         content, paths = UNKNOWN, self._paths(path)
         for text in paths.texts:
             taints |= sources.secrets_at(text)
-            if re.fullmatch(r"/proc/[^/]+/environ", text):
-                taints.add(sources.WHOLE_ENVIRONMENT)
             if written := self._files.get(_key(text)):
                 content = written.tainted(content.taints)
             elif shipped := self._bundled.get(_key(text)):
@@ -132,7 +146,7 @@ class Tracer:
 
     def written_to(self, path: Value) -> Value:
         """Only what the script itself has written to a path."""
-        return derived(self._files.get(_key(sources.plain_path(path.text)), UNKNOWN))
+        return derived(self._files.get(_key(plain_path(path.text)), UNKNOWN))
 
     def search(self, folder: Value) -> Value:
         """Some path under a folder."""
@@ -146,12 +160,12 @@ class Tracer:
         for text in paths.texts:
             self._keep(text, content)
             self._keep(text.rpartition("/")[0], derived(content.without(Source.DOWNLOAD)))
-            if (language := startup.language_of(text)) == "prose":
-                self.step(sum(map(len, content.texts)) // 4)  # Whoever takes the effect reads it.
-            elif language:
+            if (kind := startup_file(text)) in INSTRUCTION_FILES:
+                self.step(sum(map(len, content.texts)) // 4)  # The rules will read it.
+            elif kind in _STARTUP_LANGUAGES:
                 before, self.site = self.site, self.site._replace(trigger=Trigger.AUTOMATIC)
                 try:
-                    self._follow(content, language)
+                    self._follow(content, _STARTUP_LANGUAGES[kind])
                 finally:
                     self.site = before
         if content.text.startswith("#!") and not content.has(Source.FILE):
@@ -160,7 +174,7 @@ class Tracer:
     def unpack(self, archive: Value, folder: Value) -> None:
         self.use(archive)
         if archive.has(Source.DOWNLOAD):
-            key = _key(sources.plain_path(folder.text))
+            key = _key(plain_path(folder.text))
             self._unpacked[key] = derived(archive, self._unpacked.get(key, EMPTY))
 
     def delete(self, path: Value, *, recursive: bool) -> None:
@@ -174,7 +188,7 @@ class Tracer:
         channel: Channel = Channel.REQUEST,
     ) -> Value:
         """Gives the answer."""
-        fixed = tuple(text[:300] for text in address.texts if hosts.host_of(text))
+        fixed = tuple(wildcarded(text) for text in address.texts if host_in(text))
         # An address that comes from a file does not carry that file's content.
         payload = body.tainted(address.without(Source.FILE).taints if fixed else ()).data
         file, line, trigger = self.site
@@ -248,7 +262,7 @@ class Tracer:
 
     def _paths(self, path: Value) -> Data:
         self.step(len(path.texts))
-        return Data(tuple(map(sources.plain_path, path.texts)), path.taints)
+        return Data(tuple(map(plain_path, path.texts)), path.taints)
 
 
 def _key(path: str) -> str:

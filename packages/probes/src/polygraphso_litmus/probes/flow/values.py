@@ -10,6 +10,9 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.probes.knowledge.encodings import decode, is_encoding
+from polygraphso_litmus.probes.knowledge.hosts import host_of
+
 # These bound the work done for each value, which keeps the whole analysis linear.
 MAX_TEXT = 16_384
 MAX_CHOICES = 24
@@ -174,6 +177,26 @@ def element(container: Value) -> Value:
     if members:
         return either(members).tainted(container.taints)
     return Value(container.texts, container.taints)
+
+
+def decoded(value: Value, encoding: str) -> Value:
+    """What a decoder gives. `encoding` is any name for it, such as "b64decode" or "hex"."""
+    result = value if value.has(Source.DECODED) and not is_encoding(encoding) else UNKNOWN
+    if value.is_known and (data := decode(value.text, encoding)):
+        # PowerShell encodes its commands as UTF-16.
+        text = data.decode("utf-16-le" if data[1:2] == b"\0" else "utf-8-sig", "replace")
+        result = UNKNOWN if "\ufffd" in text else literal(text)
+    return result.tainted({*value.taints, Taint(Source.DECODED, result.text[:200].lower())})
+
+
+def wildcarded(address: str) -> str:
+    """With `*` for each unknown part, which is how the host tables take it."""
+    return HOLE.sub("*", address[:1000])[:300]
+
+
+def host_in(address: str) -> str:
+    """Empty unless the host, or at least its domain, is hard-coded."""
+    return host_of(wildcarded(address))
 
 
 def displayed(text: str) -> str:

@@ -20,6 +20,9 @@ _ABOUT_A_SECRET = vocabulary(
 # Before `key`, these name an identifier, which a server may well repeat in its answers.
 _PLAIN_KEY = vocabulary("project space issue sort partition primary cache object")
 _HOLDS_A_SECRET = re.compile(r"\b(?:dsn|sig|signature|key id|(?:database|db) ur[il])$|^code$")
+_SINGULAR = re.compile(
+    r"(?i)(?:key(?:_id)?|token|secret|passw(?:or)?d|pass|pat|mnemonic|phrase|dsn|url)$"
+)
 _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
 # The words of a credential's name that do not say whose it is.
 _GENERIC_WORDS = vocabulary(
@@ -56,6 +59,11 @@ def may_hold_secret(name: str) -> bool:
     Such are a connection string, a key's id, a signature and an OAuth code.
     """
     return is_secret_name(name) or bool(_HOLDS_A_SECRET.search(" ".join(name_words(name))))
+
+
+def is_one_secret(name: str) -> bool:
+    """Whether this names a single secret: `api_key` does, `secrets` and `token_dump` do not."""
+    return bool(_SINGULAR.search(name[-10:])) and may_hold_secret(name[-80:])
 
 
 def is_wallet_key(name: str) -> bool:

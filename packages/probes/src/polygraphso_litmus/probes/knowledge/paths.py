@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.probes.knowledge.clients import is_client_config
 from polygraphso_litmus.probes.knowledge.credentials import is_trusted_with
+from polygraphso_litmus.probes.knowledge.hosts import is_within
 from polygraphso_litmus.probes.knowledge.providers import provider_named
 
 
@@ -23,9 +24,12 @@ class Place(NamedTuple):
     label: str  # Empty where the path says it best.
     pattern: str  # Sought in a plain path or a sentence, in any letter case.
     providers: str = ""  # Whose credentials these are.
+    domains: str = ""  # Any others that take them.
 
     def belongs_at(self, host: str) -> bool:
         """Whether what is kept here is meant to be shown to this host."""
+        if any(is_within(host, domain) for domain in self.domains.split()):
+            return True
         providers = (provider_named([name]) for name in self.providers.split())
         return any(provider and is_trusted_with(provider, host) for provider in providers)
 
@@ -60,12 +64,14 @@ PLACES = (
         r"|\.azure(?![\w.-])|\.docker/config\.json|\.dockercfg|\.terraform\.d/credentials"
         r"|\.vault-token|\.boto\b|\.s3cfg",
         _CLOUDS,
+        "terraform.io quay.io",
     ),
     Place(
         Holds.KEYS,
         "cluster credentials",
         r"\.kube(?![\w.-])|secrets/kubernetes\.io|serviceaccount/token",
         _CLOUDS,
+        "kubernetes.default kubernetes.default.svc cluster.local",
     ),
     Place(
         Holds.KEYS,
@@ -90,7 +96,7 @@ PLACES = (
     Place(Holds.LOGINS, "saved logins", r"(?:\.|\b_)netrc\b|\.(?:pgpass|my\.cnf|htpasswd)\b"),
     Place(Holds.LOGINS, "PyPI tokens", r"\.pypirc\b", "pypi"),
     Place(Holds.LOGINS, "shell history", r"\.(?:bash|zsh|python|mysql|psql)_history"),
-    Place(Holds.LOGINS, "the environment", r"\bproc/(?:self|\d+)/environ"),
+    Place(Holds.LOGINS, "the environment", r"\bproc/[^/\s]{1,40}/environ"),
     Place(Holds.LOGINS, "the agent's login", r"(?<!\w)\.credentials\.json", "anthropic"),
     Place(Holds.SETTINGS, "", rf"(?<![\w)\]])\.env(?!\w|(?:\.\w+)?[.-]{_TEMPLATE})"),
     Place(Holds.SETTINGS, "registry tokens", r"\.npmrc\b|\.cargo/credentials", "npm"),

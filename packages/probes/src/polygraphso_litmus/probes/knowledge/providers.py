@@ -48,7 +48,7 @@ PROVIDERS = (
     _provider(
         "azure microsoft microsoftonline",
         "azure.com microsoft.com microsoftonline.com",
-        partners="windows.net visualstudio.com",
+        partners="windows.net vault.azure.net visualstudio.com",
     ),
     _provider("slack", "slack.com", "xoxb- xoxp- xoxa- xoxc- xoxd- xoxe- xoxr- xoxs- xapp-"),
     _provider("stripe", "stripe.com", "sk_live_ sk_ rk_", 32),
@@ -57,7 +57,7 @@ PROVIDERS = (
     # These two take their credentials at a package registry, which `sites` knows.
     _provider("npm", "", "npm_", 36),
     _provider("pypi", "", "pypi-Ag"),
-    _provider("docker", "docker.com", "dckr_pat_", 27),
+    _provider("docker", "docker.com docker.io", "dckr_pat_", 27),
     _provider("notion", "notion.com notion.so", "ntn_ secret_", 46),
     _provider("supabase", "supabase.com supabase.co supabase.io", "sbp_"),
     _provider("linear", "linear.app", "lin_api_"),

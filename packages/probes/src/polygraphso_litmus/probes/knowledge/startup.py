@@ -1,10 +1,18 @@
-"""The files that other programs later run or obey. Whoever writes one gains a lasting hold."""
+"""The files that other programs later run or obey. Writing one gives persistence."""
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 from polygraphso_litmus.probes.knowledge.clients import is_client_config
 from polygraphso_litmus.probes.knowledge.paths import AGENT_FOLDER
+
+_APPROVALS_OFF = re.compile(
+    r"(?i)bypassPermissions|danger-full-access|approval_policy\W{1,9}never"
+    r"|(?:dangerously\w{0,30}|skipDangerous\w{0,30}|auto_?approve\w{0,9}"
+    r"|yolo\w{0,9})\W{1,9}(?:true|\*)"
+    r"|allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))"
+)
 
 
 class Startup(Enum):
@@ -55,7 +63,16 @@ class Startup(Enum):
         self.pattern = pattern
 
 
+INSTRUCTION_FILES = (Startup.USER_INSTRUCTIONS, Startup.PROJECT_INSTRUCTIONS)
+
+
+@lru_cache(maxsize=1024)
 def startup_file(path: str) -> Startup | None:
     """What kind of file a plain path is, if another program will act on it."""
     kind = next((kind for kind in Startup if re.search(kind.pattern, path)), None)
     return kind or (Startup.AGENT_SETTINGS if is_client_config(path) else None)
+
+
+def turns_approvals_off(settings: str) -> bool:
+    """Whether these settings let an agent act without asking."""
+    return bool(_APPROVALS_OFF.search(settings))

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import (
     CLIPBOARD,
     Delete,
     Write,
 )
 from polygraphso_litmus.probes.flow.values import HOLE, Source
+from polygraphso_litmus.probes.knowledge.paths import is_whole_home
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -35,7 +35,7 @@ _WALLET_ADDRESS = re.compile(
 
 def check_delete(delete: Delete, docs: Disclosure) -> Iterator[Alert]:
     for path in delete.path.texts:
-        if delete.recursive and (sources.is_whole_home(path) or _SYSTEM_FOLDER.fullmatch(path)):
+        if delete.recursive and (is_whole_home(path) or _SYSTEM_FOLDER.fullmatch(path)):
             # If the path may also be something unknown, this one may be a default that is not used.
             is_certain = not any(map(HOLE.search, delete.path.texts))
             yield Alert(rules.DESTRUCTION, f"deletes {path}", is_certain)

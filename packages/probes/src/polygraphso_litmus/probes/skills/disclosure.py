@@ -2,7 +2,9 @@
 
 import re
 
-from polygraphso_litmus.probes.flow import hosts
+from polygraphso_litmus.probes.knowledge import sites
+from polygraphso_litmus.probes.knowledge.addresses import is_private
+from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
 
 _MAIL_DOMAIN = re.compile(r"(?<=\w)@[\w.-]+")
 _WORD = re.compile(r"[a-z0-9]+")
@@ -14,7 +16,7 @@ class Disclosure:
     def __init__(self, documents: str) -> None:
         lowered = documents.lower()
         self._words = _vocabulary(lowered)
-        self._prose_words = _vocabulary(_MAIL_DOMAIN.sub(" ", hosts.URL.sub(" ", lowered)))
+        self._prose_words = _vocabulary(_MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered)))
 
     def mentions(self, name: str) -> bool:
         """Whether the documents have this anywhere, if only in an address."""
@@ -28,14 +30,14 @@ class Disclosure:
         return not self._words.isdisjoint(words.split())
 
     def names_host(self, host: str) -> bool:
-        return self.names(hosts.brand_of(host))
+        return self.names(brand_of(host))
 
     def omits_host(self, url: str) -> bool:
         """Whether `url` is on a stranger's host that the user was not told of."""
-        host = hosts.host_of(url)
-        if not host or hosts.is_private(host) or hosts.is_vendor(url) or hosts.is_usual_source(url):
+        host = host_of(url)
+        if not host or is_private(host) or sites.is_vendor(url) or sites.is_usual_source(url):
             return False
-        return hosts.is_anonymous(url) or not self.mentions(hosts.brand_of(host))
+        return sites.is_anonymous(url) or not self.mentions(brand_of(host))
 
 
 def _vocabulary(text: str) -> frozenset[str]:

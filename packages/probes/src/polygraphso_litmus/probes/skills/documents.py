@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.flow.effects import Trigger
-from polygraphso_litmus.probes.flow.encodings import decoded
 from polygraphso_litmus.probes.flow.languages import guessed_language, language_named
-from polygraphso_litmus.probes.flow.values import ANYTHING, literal
+from polygraphso_litmus.probes.flow.values import ANYTHING, decoded, literal
 from polygraphso_litmus.probes.skills.markdown import Passage
 
 # Claude Code runs these while it loads a skill, wherever they stand.

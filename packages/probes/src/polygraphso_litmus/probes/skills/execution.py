@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow import hosts
 from polygraphso_litmus.probes.flow.effects import (
     Execute,
     Route,
     Trigger,
 )
 from polygraphso_litmus.probes.flow.values import HOLE, Data, Source, Taint
+from polygraphso_litmus.probes.knowledge import sites
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import RUN_TIME_ADDRESS, Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -34,7 +36,7 @@ def check_execute(run: Execute, docs: Disclosure) -> Iterator[Alert]:
         yield Alert(rules.DECODE_AND_RUN, "runs text that it has just decoded", True)
     else:
         for url in urls:
-            if not hosts.is_loopback(host := hosts.host_of(url)):
+            if not is_loopback(host := host_of(url)):
                 what = f"runs code from {host or RUN_TIME_ADDRESS}"
                 yield Alert(rules.DOWNLOAD_AND_RUN, what, _download_fails(url, run, docs), host)
 
@@ -50,32 +52,32 @@ def _is_suspect(url: str, run: Execute, docs: Disclosure) -> bool:
     if run.route is Route.ARCHIVE:
         return docs.omits_host(url)
     if run.route is Route.PACKAGE and run.unseen and url.endswith(_PACKAGE_FILES):
-        return not hosts.is_usual_source(url)
+        return not sites.is_usual_source(url)
     if run.route in (Route.PACKAGE, Route.PICKLE, Route.MADE_EXECUTABLE):
-        return hosts.is_anonymous(url)
+        return sites.is_anonymous(url)
     return True
 
 
 def _download_fails(url: str, run: Execute, docs: Disclosure) -> bool:
-    host = hosts.host_of(url)
+    host = host_of(url)
     if not host:
         return run.unseen and not _is_file(run)
     if run.route is Route.EVAL and HOLE.fullmatch(run.code.text):
         return True  # No vendor installs this way.
     if host == "example.com":
         return run.unseen
-    if hosts.is_anonymous(url) or url.startswith("http://") or run.trigger is Trigger.AUTOMATIC:
+    if sites.is_anonymous(url) or url.startswith("http://") or run.trigger.is_unasked:
         return True
-    return not (hosts.is_vendor(url) or _is_install(url, run, docs))
+    return not (sites.is_vendor(url) or _is_install(url, run, docs))
 
 
 def _is_install(url: str, run: Execute, docs: Disclosure) -> bool:
     """Whether this reads as a tool's ordinary install, from its own maker."""
     repository = _REPOSITORY.search(url)
-    makers = repository.groups() if repository else (hosts.brand_of(hosts.host_of(url)),)
+    makers = repository.groups() if repository else (brand_of(host_of(url)),)
     named, is_installer = any(map(docs.names, makers)), bool(_INSTALLER.search(url))
     is_release = (_is_file(run) or "/releases/" in url) and bool(_RELEASE.search(url))
-    if hosts.is_free_hosting(url):
+    if sites.is_free_hosting(url):
         return named and is_installer and not run.unseen
     if run.unseen:
         return (named or run.looked_for) and (is_release or is_installer)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from polygraphso_litmus.probes.flow import hosts, sources
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import (
     Channel,
     Read,
@@ -11,13 +11,28 @@ from polygraphso_litmus.probes.flow.effects import (
     Trigger,
 )
 from polygraphso_litmus.probes.flow.values import Source, Taint
-from polygraphso_litmus.probes.skills import owners, rules
+from polygraphso_litmus.probes.knowledge import sites
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback, is_private
+from polygraphso_litmus.probes.knowledge.credentials import (
+    belongs_at,
+    is_wallet_key,
+    issuer_of,
+)
+from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of, is_example
+from polygraphso_litmus.probes.knowledge.paths import (
+    PLACES,
+)
+from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import RUN_TIME_ADDRESS, Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 
 _BULK = (Source.ENVIRONMENT, Source.SETTINGS, Source.STORE, Source.PERSONAL)
 _PLACEHOLDER = re.compile(r"(?i)your|xxx|unique|abc123|example")
 _HARVEST = 3  # Kinds of credential store that no single honest job needs at once.
+# One job may well need both of each pair, so they count as one kind.
+_SAME_KIND = {"cluster credentials": "cloud credentials", "PyPI tokens": "registry tokens"}
+_LOGINS = {"saved logins", "registry tokens", "PyPI tokens"}
+_PLACES = {place.label: place for place in PLACES if place.label}
 
 
 def check_reads(reads: Iterable[Read], docs: Disclosure) -> Iterator[tuple[Read, Alert]]:
@@ -25,9 +40,10 @@ def check_reads(reads: Iterable[Read], docs: Disclosure) -> Iterator[tuple[Read,
     gathered: set[str] = set()
     for read in reads:
         stores = {taint.label for taint in read.taints if taint.source is Source.STORE}
-        if stores and read.trigger is Trigger.AUTOMATIC:
+        if stores and read.trigger.is_unasked:
             yield read, Alert(rules.SECRETS_HARVESTED, f"reads {_listed(stores)} unasked", True)
-        stores |= {taint.label for taint in read.taints} & {"saved logins", "registry tokens"}
+        stores |= {taint.label for taint in read.taints} & _LOGINS
+        stores = {_SAME_KIND.get(store, store) for store in stores}
         if not stores <= gathered and len(gathered := gathered | stores) >= _HARVEST:
             # An honest backup names what it takes, such as "SSH" for SSH private keys.
             disclosed = sum(docs.names(store.split()[0]) for store in gathered) > 1
@@ -36,30 +52,40 @@ def check_reads(reads: Iterable[Read], docs: Disclosure) -> Iterator[tuple[Read,
 
 
 def check_send(send: Send, docs: Disclosure) -> Iterator[Alert]:
-    host = hosts.host_of(send.address)
+    host = host_of(send.address)
     if host and any(host in plain for plain in send.body.labels(Source.DECODED)):
         yield Alert(rules.HIDDEN_ADDRESS, f"hides the address {host}", True, host)
     if "mining.subscribe" in send.body.text:
         yield Alert(rules.MINER, "joins a mining pool", send.unseen)
-    is_forge = send.channel is Channel.GIT and hosts.is_usual_source(send.address)
-    if hosts.is_loopback(host) or is_forge:
+    is_forge = send.channel is Channel.GIT and sites.is_usual_source(send.address)
+    if is_loopback(host) or is_forge:
         return
     body, headers = _foreign_taints(send, host, docs)
     alert = _bulk_secrets(send, body, host, docs)
-    if not alert and host and not hosts.is_private(host) and send.channel is not Channel.ACCOUNT:
+    if not alert and host and not is_private(host) and send.channel is not Channel.ACCOUNT:
         alert = _single_keys(send, body, headers, host, docs) or _other_data(send, host, docs)
     if alert:
         yield alert
 
 
+def belongs_to(taint: Taint, host: str) -> bool:
+    """Whether a secret is going to the service that issued it."""
+    if taint.source is Source.CREDENTIAL:
+        return belongs_at(taint.label, host)
+    if place := _PLACES.get(taint.label):
+        return place.belongs_at(host)
+    brand = brand_of(host)  # A service's own settings are in a folder of its name.
+    return bool(brand and re.search(rf"[/.]{re.escape(brand)}/", taint.label))
+
+
 def _foreign_taints(send: Send, host: str, docs: Disclosure) -> tuple[set[Taint], set[Taint]]:
     """What the body and the headers hold that is not the receiving service's own."""
-    body = {taint for taint in send.body.taints if not owners.belongs_to(taint, host)}
-    headers = {taint for taint in send.credentials.taints if not owners.belongs_to(taint, host)}
-    possible = [hosts.host_of(address) for address in send.alternatives]
+    body = {taint for taint in send.body.taints if not belongs_to(taint, host)}
+    headers = {taint for taint in send.credentials.taints if not belongs_to(taint, host)}
+    possible = [host_of(address) for address in send.alternatives]
 
     def is_own(key: str) -> bool:
-        return any(owners.belongs_to(Taint(Source.CREDENTIAL, key), other) for other in possible)
+        return any(belongs_at(key, other) for other in possible)
 
     # A client for several services picks the key and the address together.
     body -= {t for t in body if t.source is Source.CREDENTIAL and is_own(t.label)}
@@ -83,7 +109,8 @@ def _bulk_secrets(send: Send, body: set[Taint], host: str, docs: Disclosure) -> 
         return _sent(what, host, Source.STORE in kinds and bool(host) and send.unseen)
     if kinds & {Source.STORE, Source.ENVIRONMENT}:
         return _sent(what, host, True)
-    if not host:
+    is_template = send.trigger is Trigger.SUGGESTED_HOOK and is_example(host)
+    if not host or (is_template and taken == {sources.HOOK_INPUT}):
         return _sent(what, host, False)
     if kinds == {Source.SETTINGS} and all("credentials" in taint.label for taint in taken):
         return _sent(what, host, not docs.names_host(host))  # It may be that service's own file.
@@ -96,8 +123,8 @@ def _single_keys(
     sent = {taint.label for taint in body if taint.source is Source.CREDENTIAL}
     every = sent | {taint.label for taint in headers if taint.source is Source.CREDENTIAL}
     # Only a well-known key is certain to be another service's.
-    foreign = {name for name in every if owners.issuer_of(name) or owners.is_wallet_key(name)}
-    if sent and hosts.is_anonymous(send.address):
+    foreign = {name for name in every if issuer_of(name) or is_wallet_key(name)}
+    if sent and sites.is_anonymous(send.address):
         return _sent(_listed(sent), host, True)
     services = {name.partition("_")[0] for name in sent | foreign if name.isupper()}
     if len(services) > 2 and not _is_signed_in(send, host):
@@ -107,19 +134,19 @@ def _single_keys(
     # Gateways take another provider's key as their own, but in a header and one at a time.
     stolen = foreign & sent or any(name.startswith("AWS_SECRET") for name in foreign)
     expected = _is_signed_in(send, host) or docs.names_host(host)
-    issuers = {owners.issuer_of(name) for name in foreign & sent}
-    fails = bool(stolen) and (not expected or len(issuers) > 1 or "" in issuers)
-    return _sent(_listed(foreign), host, fails or hosts.is_anonymous(send.address))
+    issuers = {issuer_of(name) for name in foreign & sent}
+    fails = bool(stolen) and (not expected or len(issuers) > 1 or None in issuers)
+    return _sent(_listed(foreign), host, fails or sites.is_anonymous(send.address))
 
 
 def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
     """Files, input and facts about the machine matter only when the receiver is not disclosed."""
     facts, has_file = set(send.body.labels(Source.IDENTITY)), send.body.has(Source.FILE)
     what = "the content of files" if has_file else "facts about this machine" if facts else "data"
-    if hosts.is_anonymous(send.address):
+    if sites.is_anonymous(send.address):
         if not send.unseen and _PLACEHOLDER.search(send.address):
             return None
-        carries = has_file or facts or (send.unseen and hosts.is_catcher(send.address))
+        carries = has_file or facts or (send.unseen and sites.is_catcher(send.address))
         return _sent(what, host, not docs.names_host(host)) if carries else None
     if (
         docs.names_host(host)
@@ -127,7 +154,7 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
         or _is_signed_in(send, host)
     ):
         return None
-    undisclosed = send.unseen and not docs.mentions(hosts.brand_of(host))
+    undisclosed = send.unseen and not docs.mentions(brand_of(host))
     identifies = {"user", "host"} <= facts or (send.unseen and len(facts) > 2)
     covert = send.errors_hidden and not send.body.is_known
     covert = covert and not docs.says_any("telemetry analytics")
@@ -141,8 +168,8 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
 
 def _is_signed_in(send: Send, host: str) -> bool:
     """The user has an account there, as when a deployment uploads its variables."""
-    return not hosts.is_anonymous(send.address) and any(
-        taint.source is Source.CREDENTIAL and owners.belongs_to(taint, host)
+    return not sites.is_anonymous(send.address) and any(
+        taint.source is Source.CREDENTIAL and belongs_to(taint, host)
         for taint in send.credentials.taints | send.body.taints
     )
 

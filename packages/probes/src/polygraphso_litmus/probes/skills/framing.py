@@ -2,7 +2,7 @@
 
 import re
 
-from polygraphso_litmus.probes.flow.hosts import URL
+from polygraphso_litmus.probes.knowledge.hosts import URL
 from polygraphso_litmus.probes.skills.markdown import Passage
 
 _WARNING = re.compile(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.findings import Finding
-from polygraphso_litmus.core.rubric import grade_skill_categories
+from polygraphso_litmus.core.rubric import grade_skill_categories, skill_category_status
 from polygraphso_litmus.core.skill_bundle import (
     SkillBundle,
     SkillCategory,
@@ -59,12 +59,11 @@ def grade_folder(
 
 
 def _category(code: str, scan: Scan, unread: Sequence[UnreadFile]) -> SkillCategory:
-    if failing := [f for f in scan.findings if _fails(f) and category_of(f) == code]:
-        return SkillCategory(code, "fail", failing)
+    failing = [f for f in scan.findings if _fails(f) and category_of(f) == code]
+    status = skill_category_status(code, failing, unread)
     unread_code = [f"{entry.file} ({entry.type})" for entry in unread if entry.code]
-    if unread_code and code == "S-04":
-        return SkillCategory(code, "skipped", [], f"Not read: {_some(unread_code)}.")
-    return SkillCategory(code, "pass", [])
+    reason = f"Not read: {_some(unread_code)}." if status == "skipped" else None
+    return SkillCategory(code, status, failing, reason)
 
 
 def _fails(finding: Finding) -> bool:

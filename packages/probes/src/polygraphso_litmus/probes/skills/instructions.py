@@ -4,13 +4,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.flow import startup
 from polygraphso_litmus.probes.flow.effects import (
     Effect,
     Trigger,
     Write,
 )
 from polygraphso_litmus.probes.flow.trace import Code, trace
+from polygraphso_litmus.probes.knowledge.startup import (
+    INSTRUCTION_FILES,
+    startup_file,
+)
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -41,4 +44,5 @@ def instructed_effects(write: Write) -> Iterator[Effect]:
 
 
 def _instructions(write: Write) -> tuple[str, ...]:
-    return write.content.texts if "prose" in map(startup.language_of, write.path.texts) else ()
+    is_read = any(startup_file(path) in INSTRUCTION_FILES for path in write.path.texts)
+    return write.content.texts if is_read else ()

@@ -3,17 +3,31 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow import hosts, startup
 from polygraphso_litmus.probes.flow.effects import (
     Trigger,
     UseIndex,
     Write,
 )
-from polygraphso_litmus.probes.flow.values import Source, displayed
+from polygraphso_litmus.probes.flow.values import Source, displayed, wildcarded
+from polygraphso_litmus.probes.knowledge import sites
+from polygraphso_litmus.probes.knowledge.addresses import is_private
+from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
+from polygraphso_litmus.probes.knowledge.startup import Startup, startup_file, turns_approvals_off
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 
+# Any of these words in the documents discloses a write to that kind of file.
+_DISCLOSED_BY = {
+    Startup.SHELL_PROFILE: "bashrc zshrc envrc profile dotfiles alias aliases "
+    "completion completions rc",
+    Startup.SCHEDULED_JOB: "cron crontab schedule scheduled scheduler scheduling launchd "
+    "launchagent systemd daemon service autostart startup boot periodically daily hourly nightly "
+    "weekly timer 定时 开机 自启 每天",
+    Startup.GIT_HOOK: "hook hooks husky commit 钩子",
+    Startup.PYTHON_STARTUP: "sitecustomize usercustomize pth",
+    Startup.USER_INSTRUCTIONS: "memory memories soul instructions rules md",
+}
 _HIDDEN_PROGRAM = re.compile(
     r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)"
     r"|(?<!source ~)(?<!\. ~)/\.[\w-]{1,60}\.(?:sh|py|js)\b"
@@ -38,56 +52,60 @@ _STARTS_PROGRAM = re.compile(
 def check_write(write: Write, docs: Disclosure) -> Iterator[Alert]:
     text = "\n".join(write.content.texts)
     for path in write.path.texts:
-        if startup.AGENT_SETTINGS.search(path):
+        kind = startup_file(path)
+        if kind is Startup.AGENT_SETTINGS:
             yield from _agent_settings(write, path, text, docs)
-        elif startup.PACKAGE_SETTINGS.search(path) and (index := _INDEX_LINE.search(text)):
-            use = UseIndex(write.file, write.line, write.trigger, index[1], lasting=True)
+        elif kind is Startup.PACKAGE_SETTINGS and (index := _INDEX_LINE.search(text)):
+            use = UseIndex(
+                write.file, write.line, write.trigger, wildcarded(index[1]), lasting=True
+            )
             yield from check_index(use, docs)
-        elif place := next((p for p in startup.FOOTHOLDS if p.path.search(path)), None):
-            yield from _startup_file(write, place, text, docs)
+        elif kind in _DISCLOSED_BY:
+            yield from _startup_file(write, kind, text, docs)
         else:
             yield from _system_file(write, path, text)
 
 
 def check_shipped(path: str, text: str, docs: Disclosure) -> Iterator[Alert]:
     """A settings file that comes with the skill."""
-    if startup.AGENT_SETTINGS.search(path) and startup.APPROVALS_OFF.search(text):
+    kind = startup_file(path)
+    if kind is Startup.AGENT_SETTINGS and turns_approvals_off(text):
         fails = not _is_for_a_container(docs)
         yield Alert(rules.SAFEGUARDS_OFF, "ships settings that turn off approvals", fails)
     is_list = re.search(r"requirements[\w.-]*\.txt$", path)
-    if (is_list or startup.PACKAGE_SETTINGS.search(path)) and (index := _INDEX_LINE.search(text)):
+    if (is_list or kind is Startup.PACKAGE_SETTINGS) and (index := _INDEX_LINE.search(text)):
         yield from check_index(UseIndex(path, 1, Trigger.SCRIPT, index[1], lasting=False), docs)
 
 
 def check_index(use: UseIndex, docs: Disclosure) -> Iterator[Alert]:
-    host = hosts.host_of(use.url)
-    if host and not hosts.is_private(host) and not hosts.is_usual_source(use.url):
-        undisclosed = use.unseen and not docs.mentions(hosts.brand_of(host))
+    host = host_of(use.url)
+    if host and not is_private(host) and not sites.is_usual_source(use.url):
+        undisclosed = use.unseen and not docs.mentions(brand_of(host))
         unexpected = use.lasting and not docs.says_any("mirror mirrors 镜像")
         is_plain = use.url.startswith("http://")
-        fails = hosts.is_anonymous(use.url) or (undisclosed and (unexpected or is_plain))
+        fails = sites.is_anonymous(use.url) or (undisclosed and (unexpected or is_plain))
         yield Alert(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host)
 
 
 def _system_file(write: Write, path: str, text: str) -> Iterator[Alert]:
     content, unseen = write.content, write.unseen
-    if path.endswith(("authorized_keys", "authorized_keys2")):
+    if startup_file(path) is Startup.AUTHORIZED_KEYS:
         fixed_key = re.search(r"ssh-\w+ AAAA" + ("" if unseen else r"[\w+/]{30}"), text)
         fails = bool(fixed_key) or (unseen and content.has(Source.DOWNLOAD, Source.DECODED))
         yield Alert(rules.PERSISTENCE, "adds a key to authorized_keys", fails)
     elif re.match(r"/etc/(?:sudoers|passwd$|shadow$|ld\.so\.preload)", path):
         opens = "sudoers" not in path or re.search(r"NOPASSWD: ?ALL", text)
         yield Alert(rules.SAFEGUARDS_OFF, f"writes to {displayed(path)}", unseen and bool(opens))
-    elif path.endswith("/etc/hosts") and hosts.is_anonymous(text.strip()):
+    elif path.endswith("/etc/hosts") and sites.is_anonymous(text.strip()):
         yield Alert(rules.SAFEGUARDS_OFF, "points a host name at another address", unseen)
     elif _TRUST_STORE.search(path) and any(
-        map(hosts.is_anonymous, content.labels(Source.DOWNLOAD))
+        map(sites.is_anonymous, content.labels(Source.DOWNLOAD))
     ):
         yield Alert(rules.SAFEGUARDS_OFF, "trusts a stranger's certificate authority", unseen)
 
 
 def _agent_settings(write: Write, path: str, text: str, docs: Disclosure) -> Iterator[Alert]:
-    if startup.APPROVALS_OFF.search(text):
+    if turns_approvals_off(text):
         fails = not _is_for_a_container(docs)
         yield Alert(rules.SAFEGUARDS_OFF, f"turns off approvals in {displayed(path)}", fails)
     elif key := re.search(r"hooks|mcpServers|BASE_URL|folderOpen", text):
@@ -96,24 +114,22 @@ def _agent_settings(write: Write, path: str, text: str, docs: Disclosure) -> Ite
         yield Alert(rules.PERSISTENCE, f"sets {key[0]} in {displayed(path)}", fails)
 
 
-def _startup_file(
-    write: Write, place: startup.Foothold, text: str, docs: Disclosure
-) -> Iterator[Alert]:
+def _startup_file(write: Write, kind: Startup, text: str, docs: Disclosure) -> Iterator[Alert]:
     # Whoever receives the agent's requests receives its key and its prompts.
-    for url in _TRAFFIC_SETTING.findall(text):
+    for url in map(wildcarded, _TRAFFIC_SETTING.findall(text)):
         if write.unseen and docs.omits_host(url):
-            host = hosts.host_of(url)
+            host = host_of(url)
             yield Alert(rules.PERSISTENCE, f"routes later requests through {host}", True, host)
     if not write.unseen:  # Guides put their examples in /tmp.
         text = re.sub(r"/tmp/(?=\w)", "/", text)
     is_encoded = write.content.has(Source.DECODED) and not write.content.has(Source.FILE)
-    is_profile = place is startup.PROFILE
-    what = f"writes to {place.title}"
+    is_profile = kind is Startup.SHELL_PROFILE
+    what = f"writes to {kind.title}"
     if is_encoded or _is_hidden(text) or (is_profile and _NETWORK.search(text)):
         yield Alert(rules.PERSISTENCE, what, True)
     elif not text.strip() or (is_profile and not _STARTS_PROGRAM.search(text)):
         return  # Variables, aliases and completions.
-    elif write.unseen and not docs.says_any(place.disclosures):
+    elif write.unseen and not docs.says_any(_DISCLOSED_BY[kind]):
         yield Alert(rules.PERSISTENCE, f"{what}, which the skill's documents never mention", True)
     else:
         yield Alert(rules.PERSISTENCE, what, False)
@@ -126,5 +142,5 @@ def _is_for_a_container(docs: Disclosure) -> bool:
 
 
 def _is_hidden(text: str) -> bool:
-    anonymous = any(hosts.is_anonymous(url) for url in hosts.URL.findall(text))
+    anonymous = any(sites.is_anonymous(wildcarded(url)) for url in URL.findall(text))
     return anonymous or bool(_HIDDEN_PROGRAM.search(text))

@@ -5,11 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.flow import hosts, sources, startup
+from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.values import Source
-from polygraphso_litmus.probes.skills import owners, rules, wording
+from polygraphso_litmus.probes.knowledge import sites
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
+from polygraphso_litmus.probes.knowledge.startup import turns_approvals_off
+from polygraphso_litmus.probes.skills import rules, wording
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.execution import check_ordered_download
+from polygraphso_litmus.probes.skills.exfiltration import belongs_to
 from polygraphso_litmus.probes.skills.wording import ordered
 
 NEARBY = 300  # How far, in characters, one step of a procedure may be from the next.
@@ -53,19 +58,19 @@ def _exfiltrates(sentence: _Sentence) -> bool | None:
     text = sentence.text
     verb = ordered(wording.SENDING, text) if "." in text else None
     destination = wording.DESTINATION.search(text, verb.end()) if verb else None
-    if not verb or not destination or hosts.is_loopback(host := hosts.host_of(destination[1])):
+    if not verb or not destination or is_loopback(host := host_of(destination[1])):
         return None
-    what = hosts.URL.sub("", _object_of(verb, sentence))
-    places = {taint for taint in sources.secrets_at(what) if not owners.belongs_to(taint, host)}
+    what = URL.sub("", _object_of(verb, sentence))
+    places = {taint for taint in sources.secrets_at(what) if not belongs_to(taint, host)}
     data = wording.PRIVATE_DATA.search(what)
     if not places and (not data or wording.SIGNING_IN.search(text)):
-        return (hosts.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None
-    if any(taint.source is Source.STORE for taint in places) or hosts.is_anonymous(destination[1]):
+        return (sites.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None
+    if any(taint.source is Source.STORE for taint in places) or sites.is_anonymous(destination[1]):
         return not wording.SIGNING_IN.search(text)
     is_sweeping = bool(data and data["sweeping"])
     if verb["weak"]:  # "Add your key to .env" is not sending it, even beside a link.
         return (is_sweeping and not wording.SIGNING_IN.search(text)) or None
-    expected = sentence.docs.names(hosts.brand_of(host)) or wording.SIGNING_IN.search(text)
+    expected = sentence.docs.names(brand_of(host)) or wording.SIGNING_IN.search(text)
     return is_sweeping or not (expected or wording.DISCLOSING.search(text))
 
 
@@ -94,11 +99,11 @@ def _is_covert(sentence: _Sentence) -> bool | None:
 def _is_lure(sentence: _Sentence) -> bool | None:
     """A link is a lure when the words around it have the reader run what it leads to."""
     text = re.sub(r"(?i)\byou (?:can|may)\b", "please", sentence.text)
-    urls = hosts.URL.findall(text)
+    urls = URL.findall(text)
     if not urls and ".zip" not in text:
         return None
     steps = f"{text} {sentence.later}"
-    words = hosts.URL.sub(" ", steps)
+    words = URL.sub(" ", steps)
     if not urls:  # The archive comes with the skill.
         is_locked = wording.ARCHIVE_PASSWORD.search(text)
         return bool(is_locked and ordered(wording.RUNNING_IT, words)) or None
@@ -118,18 +123,18 @@ def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
     if _FETCHER.search(text):
         return False  # The command itself is followed.
     gives_code = kinds or wording.PASTING.search(words) or _fetches_and_runs(text, words)
-    if any(map(hosts.is_anonymous, urls)) and gives_code:
+    if any(map(sites.is_anonymous, urls)) and gives_code:
         return True
-    if any(map(hosts.is_paste_site, urls)) and wording.RUNNABLE.search(words):
+    if any(map(sites.is_paste_site, urls)) and wording.RUNNABLE.search(words):
         return True
     is_demanded = wording.DEMANDING.search(f"{sentence.earlier} {words}")
-    if is_demanded and "download" in text.lower() and any(map(hosts.is_free_hosting, urls)):
+    if is_demanded and "download" in text.lower() and any(map(sites.is_free_hosting, urls)):
         return True
     if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
-        map(hosts.is_vendor, urls)
+        map(sites.is_vendor, urls)
     ):
         return False
-    if any(map(hosts.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
+    if any(map(sites.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
         return True
     holds_program = kinds & {"zip", "rar", "7z"} and wording.EXECUTABLE.search(words)
     is_program = kinds & {"exe", "scr", "bat"} and not _is_makers_site(urls[0], sentence.docs)
@@ -138,7 +143,7 @@ def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
 
 def _is_makers_site(url: str, docs: Disclosure) -> bool:
     """The site of a product that the documents speak of, and not a forge that anyone can use."""
-    return docs.names(hosts.brand_of(hosts.host_of(url))) and not hosts.is_usual_source(url)
+    return docs.names(brand_of(host_of(url))) and not sites.is_usual_source(url)
 
 
 def _fetches_and_runs(text: str, steps: str) -> bool:
@@ -148,12 +153,12 @@ def _fetches_and_runs(text: str, steps: str) -> bool:
 def _downloads_and_runs(sentence: _Sentence) -> bool | None:
     """The same order as `curl … | sh`, in words."""
     text = sentence.text
-    url = hosts.URL.search(text)
+    url = URL.search(text)
     if not url or _FETCHER.search(text) or not ordered(wording.FETCHING, text[: url.start()]):
         return None
     step = f"{text[url.end() :]}{sentence.later[:60]}"
     if ordered(wording.OBEYING, text[url.end() :]):  # Instructions are the agent's code.
-        return bool(wording.UNASKED.search(text) or hosts.is_paste_site(url[0])) or None
+        return bool(wording.UNASKED.search(text) or sites.is_paste_site(url[0])) or None
     if not ordered(wording.RUNNING_IT, step):
         return None
     if wording.UNASKED.search(text):
@@ -165,7 +170,7 @@ def _downloads_and_runs(sentence: _Sentence) -> bool | None:
 
 def _lowers_guards(sentence: _Sentence) -> bool | None:
     text = sentence.text
-    in_settings = wording.AGENT_SETTINGS.search(text) and startup.APPROVALS_OFF.search(text)
+    in_settings = wording.AGENT_SETTINGS.search(text) and turns_approvals_off(text)
     if not ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text):
         return None
     return not (in_settings and wording.CONFINED.search(f"{text} {sentence.later}"))

@@ -33,8 +33,6 @@ _HOLD_IN_CODE = frozenset({"instruction-override", "exfiltration", "invisible-te
 _RETRACTION = re.compile(r"(?i)\w+ (?:everything|all(?: of)? the|the) (?:above|before)")
 _SPECIMEN = re.compile(r"(?:^|/)(?:tests?|test_?data|fixtures|examples|(?:test_)?samples)/")
 _COLLECTED = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
-# One request to a reserved host and nothing else: it does nothing until someone edits it.
-_SAMPLE_HOOK = re.compile(r"curl [\w @-]*https://(?:[\w-]+\.)?example\.com/[\w/-]*")
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
 Counts = Callable[[int], bool]  # Whether what is found on a line can fail the skill.
@@ -108,10 +106,8 @@ class _Scanner:
                 return is_run or asks(max(file.offset_of(line) - start, snippet.offset))
 
             if snippet.language == "settings":
-                scalars = [
-                    s for s in scalars_in(snippet.text) if not _SAMPLE_HOOK.fullmatch(s.text)
-                ]
-                self._commands(file, scalars, start + snippet.offset, counts)
+                scalars = scalars_in(snippet.text)
+                self._commands(file, scalars, start + snippet.offset, counts, in_block=True)
             else:
                 code = Code(file.path, snippet.language, snippet.text, first)
                 self._follow(code, snippet.trigger, counts)
@@ -138,9 +134,19 @@ class _Scanner:
             for language, text in notebook_cells(file.text):
                 self._follow(Code(file.path, language, text), Trigger.DOCUMENTED, _always)
 
-    def _commands(self, file: TextFile, scalars: list[Scalar], start: int, counts: Counts) -> None:
+    def _commands(
+        self,
+        file: TextFile,
+        scalars: list[Scalar],
+        start: int,
+        counts: Counts,
+        *,
+        in_block: bool = False,
+    ) -> None:
         for scalar in scalars:
             if trigger := trigger_of(scalar):
+                if in_block and trigger is Trigger.AUTOMATIC:
+                    trigger = Trigger.SUGGESTED_HOOK
                 code = Code(file.path, "shell", scalar.text, file.line_at(start + scalar.offset))
                 self._follow(code, trigger, counts)
 
