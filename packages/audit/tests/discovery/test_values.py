@@ -5,9 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from configured import found_entry, write_files
-from polygraphso_litmus.audit.discovery.secrets import sounds_secret, without_secrets
+from polygraphso_litmus.audit.discovery.secrets import without_secrets
 from polygraphso_litmus.cli.main import main
-from polygraphso_litmus.probes.sandbox.interface import WORKDIR
+from polygraphso_litmus.probes.knowledge.credentials import (
+    may_hold_secret,
+)
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 
 SECRET = "hunter-two"
 ISSUED = "ghp_" + "Zq7" * 12
@@ -129,14 +132,14 @@ def test_a_url_loses_whatever_a_named_one_would_hide(tmp_path):
 
 @pytest.mark.parametrize("name", ["GITHUB_PAT", "apiKey", "--client-secret", "PGPASSWORD"])
 def test_secret_names(name):
-    assert sounds_secret(name)
+    assert may_hold_secret(name)
 
 
 @pytest.mark.parametrize(
     "name", ["PATH", "KEYBOARD", "TOKEN_URL", "--no-auth", "AUTHOR", "JIRA_PROJECT_KEY"]
 )
 def test_plain_names(name):
-    assert not sounds_secret(name)
+    assert not may_hold_secret(name)
 
 
 @given(st.text(max_size=30), st.text(max_size=30))

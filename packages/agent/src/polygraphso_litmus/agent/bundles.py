@@ -4,7 +4,7 @@ from polygraphso_litmus.agent.published import PublishedCategory, PublishedDetai
 from polygraphso_litmus.core.bundle import Bundle, Category, parse_bundle
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 
 
 def is_of_a_skill(data: JsonObject) -> bool:

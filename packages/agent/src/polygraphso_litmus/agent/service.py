@@ -81,7 +81,7 @@ async def ask_index(
 ) -> Answer:
     """POST `body`, or GET without one."""
     base = _parsed(settings.api_url, "POLYGRAPH_API_URL")
-    if base.scheme != "https" and not is_loopback(base.hostname or ""):
+    if base.scheme != "https" and not is_strictly_loopback(base.hostname or ""):
         raise UsageError(
             "POLYGRAPH_API_URL is plain http, which would let anyone on the way forge a grade.",
             "Use https. Only localhost and loopback addresses may use http.",
@@ -103,7 +103,8 @@ def is_public_index(settings: Settings) -> bool:
     return _parsed(settings.api_url, "POLYGRAPH_API_URL").hostname == "polygraph.so"
 
 
-def is_loopback(host: str) -> bool:
+def is_strictly_loopback(host: str) -> bool:
+    """Unlike `knowledge.addresses.is_loopback`, not 0.0.0.0 or a name that DNS could answer."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

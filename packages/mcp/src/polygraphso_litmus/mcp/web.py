@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from polygraphso_litmus.agent import lookup
-from polygraphso_litmus.agent.service import is_loopback
+from polygraphso_litmus.agent.service import is_strictly_loopback
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import parse_json
@@ -33,7 +33,7 @@ def serve_http(settings: Settings, host: str, port: int) -> None:
     with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         name = f"[{address}]" if ":" in address else address
-        app = _app(settings, _guard(name, is_loopback(address)))
+        app = _app(settings, _guard(name, is_strictly_loopback(address)))
         print(f"Serving {settings.index} at http://{name}:{port}", file=sys.stderr, flush=True)
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
         uvicorn.Server(config).run([listener])

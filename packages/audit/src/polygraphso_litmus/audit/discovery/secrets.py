@@ -1,32 +1,19 @@
-"""Recognising the secrets that people write into configs, by their name or their shape."""
+"""Taking the secrets out of what people write into configs."""
 
 import re
 from urllib.parse import unquote
 
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
-from polygraphso_litmus.probes.wire.credentials import looks_random, public_url, split_user
-from polygraphso_litmus.probes.words import name_words, vocabulary
+from polygraphso_litmus.probes.knowledge.credentials import (
+    ISSUED_TOKEN,
+    looks_random,
+    may_hold_secret,
+)
+from polygraphso_litmus.probes.wire.credentials import public_url, split_user
 
 STAND_IN = "redacted"
 
-# A config's own secrets must not slip through, so more names count here than in the harness.
-_SECRET_WORD = re.compile(
-    r"pw|authorization|cookies?|creds?|jwt|dsn|sig|signature"
-    r"|\w*(?:token|secrets?|password|passphrase|(?:api|access|private)keys?)"
-)
-# A name that ends like this says something about a secret, and is not one: TOKEN_URL, AUTH_MODE.
-_ABOUT_A_SECRET = vocabulary(
-    "url uri endpoint host port file path dir mode type method name user username email prefix "
-    "provider scheme scope scopes enabled required limit ttl timeout expiry env var"
-)
-# Before `key`, these name an identifier, which a server may well repeat in its answers.
-_PLAIN_KEY = vocabulary("project space issue sort partition primary cache object")
 _SWITCH = re.compile(
     r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}", re.IGNORECASE
-)
-_ISSUED = re.compile(
-    r"(?<![\w-])(?:sk-|[sr]k_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|xapp-|AKIA|ASIA|AIza|eyJ|npm_"
-    r"|pypi-Ag|hf_|ntn_|secret_|sbp_|lin_api_)(?=[\w.-]{0,200}[0-9A-Z])[\w.-]{12,}+"
 )
 _RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
 # The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
@@ -36,26 +23,18 @@ _PAIR_NAME = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\?["']? ?[:=](?!//) ?""")
 _PAIR_VALUE = re.compile(r"""(?<=["'])[^"']*+|(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
 
 
-def sounds_secret(name: str) -> bool:
-    """Whether a variable, flag or key of this name holds a secret."""
-    words = name_words(name)
-    if not words or words[0] in ("no", "max") or words[-1] in _ABOUT_A_SECRET:
-        return False
-    if words[1:] and words[-2] in _PLAIN_KEY and words[-1] == "key":
-        return False
-    return is_secret_name(name) or any(_SECRET_WORD.fullmatch(word) for word in words)
-
-
 def is_secret(name: str, value: str) -> bool:
     """Whether the whole value is a secret."""
-    return bool(_ISSUED.fullmatch(value)) or (sounds_secret(name) and not _SWITCH.fullmatch(value))
+    return bool(ISSUED_TOKEN.fullmatch(value)) or (
+        may_hold_secret(name) and not _SWITCH.fullmatch(value)
+    )
 
 
 def without_secrets(text: str) -> str:
     """The text with a stand-in for each password, token and random-looking string inside it."""
     text = _USER_PART.sub(lambda user: (user[1] or "") + STAND_IN, text)
     text = _SCHEME_WORD.sub(rf"\1 {STAND_IN}", _without_named_secrets(text))
-    return _RUN.sub(_zeroed_if_random, _ISSUED.sub(STAND_IN, text))
+    return _RUN.sub(_zeroed_if_random, ISSUED_TOKEN.sub(STAND_IN, text))
 
 
 def without_credentials(url: str) -> str:
@@ -74,7 +53,7 @@ def _without_named_secrets(text: str) -> str:
     """Handles `name=value` and `"name": "value"`: queries, headers, JSON, connection strings."""
     pieces, done = [], 0
     for name in _PAIR_NAME.finditer(text):
-        if name.start() < done or not sounds_secret(name[1]):
+        if name.start() < done or not may_hold_secret(name[1]):
             continue
         start = name.end() + text.startswith(('"', "'"), name.end())
         value = _PAIR_VALUE.match(text, start)

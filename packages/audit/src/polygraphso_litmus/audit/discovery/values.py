@@ -15,11 +15,13 @@ from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.secrets import (
     STAND_IN,
     is_secret,
-    sounds_secret,
     without_secrets,
 )
 from polygraphso_litmus.probes.exercise.furnishing import DATABASE
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.credentials import (
+    may_hold_secret,
+)
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 
 # ${A}, ${env:A}, ${input:a}, ${A:-default}, ${{ secrets.A }}, {env:A}, {file:a}, $A and %A%.
 _PLACEHOLDER = re.compile(
@@ -111,14 +113,14 @@ class Values(Struct):
         if not value or not self._is_secret(name, value):
             return self._fitted(name, value)
         placeholder = _PLACEHOLDER.fullmatch(value)
-        label = _name_in(placeholder) if placeholder else name if sounds_secret(name) else "token"
+        label = _name_in(placeholder) if placeholder else name if may_hold_secret(name) else "token"
         variable = re.sub(r"[^A-Z0-9]+", "_", without_secrets(label).upper()).strip("_0123456789")
         self._plant(variable or "TOKEN", value)
         return f"${{{variable or 'TOKEN'}}}"
 
     def _is_secret(self, name: str, value: str) -> bool:
         placeholder = _PLACEHOLDER.fullmatch(value)
-        if placeholder and sounds_secret(_name_in(placeholder)):
+        if placeholder and may_hold_secret(_name_in(placeholder)):
             return True
         expanded = self.scope.expand(value)
         is_key_file = _PATH.match(expanded) and _FILE_SUFFIX.fullmatch(PurePosixPath(value).suffix)
@@ -163,7 +165,7 @@ def _expand(text: str, project: str, home: str) -> str:
             return home
         if name in ("/", "pathSeparator"):
             return "/"
-        return f"${{{name}}}" if default is None or sounds_secret(name) else default
+        return f"${{{name}}}" if default is None or may_hold_secret(name) else default
 
     return _PLACEHOLDER.sub(filled, text)
 
