@@ -1,11 +1,8 @@
-"""Advisories as text, set apart from the grade, and as a file."""
+"""Advisories as text, set apart from the grade."""
 
 from collections import Counter
-from pathlib import Path
 
 from polygraphso_litmus.cli.terminal import styled
-from polygraphso_litmus.core.canonical import canonical_json
-from polygraphso_litmus.core.files import write_atomically
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.advisories.types import (
     Advisories,
@@ -30,10 +27,6 @@ def advisory_lines(advisories: Advisories) -> list[str]:
     if advisories.judge:
         lines += ["", *_judge_lines(advisories.judge)]
     return lines
-
-
-def write_advisories(path: Path, advisories: Advisories) -> None:
-    write_atomically(path, canonical_json(advisories) + "\n")
 
 
 def _audit_lines(audit: DependencyAudit) -> list[str]:

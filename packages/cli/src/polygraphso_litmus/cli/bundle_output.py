@@ -1,15 +1,18 @@
 """Handing a bundle to the user in each form that they asked for."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.canonical import canonical_json
-from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.core.files import attempt_all, write_atomically
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.rubric import is_failing
 
@@ -22,27 +25,39 @@ def deliver(
     advisories: "Advisories | None",
     *,
     as_json: bool,
-    out: Path | None,
+    records: Sequence[tuple[Path | None, Record]],
     sarif: Path | None,
     html: Path | None,
 ) -> None:
-    """Prints before it saves, so that a full disk loses nothing."""
-    if as_json:
-        print_json(bundle)
-    else:
+    """Saves the records that have a path, then the reports, and then prints."""
+
+    def show() -> None:
+        if as_json:
+            print_json(bundle)
+            return
         from polygraphso_litmus.cli.advisory_report import advisory_lines
         from polygraphso_litmus.cli.text_report import bundle_lines
 
         print(*bundle_lines(bundle), *(advisory_lines(advisories) if advisories else ()), sep="\n")
-    if out:
-        save_json(out, bundle)
-    if sarif or html:
-        from polygraphso_litmus.audit.reports.subject import Subject
 
-        write_reports([Subject.of_server(bundle, advisories)], sarif=sarif, html=html)
+    save_then_show(Subject.of_server(bundle, advisories), records, sarif, html, show)
 
 
-def save_json(path: Path, record: Record) -> None:
+def save_then_show(
+    subject: Subject,
+    records: Sequence[tuple[Path | None, Record]],
+    sarif: Path | None,
+    html: Path | None,
+    show: Callable[[], None],
+) -> None:
+    attempt_all(
+        *(partial(_save, path, record) for path, record in records if path),
+        partial(write_reports, [subject], sarif=sarif, html=html),
+        show,
+    )
+
+
+def _save(path: Path, record: Record) -> None:
     write_atomically(path, canonical_json(record) + "\n")
 
 

@@ -15,16 +15,15 @@ _VERDICT_STYLES = {"pass": "green", "warn": "yellow", "FAIL": "red"}
 
 class CiLog:
     def __init__(self, environ: Mapping[str, str], as_json: bool) -> None:
-        self._environ = environ
         self._in_actions = environ.get("GITHUB_ACTIONS", "") not in ("", "false")
         self._as_json = as_json
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
 
     def note(self, text: str) -> None:
         print_note(github.without_commands(visible(text, 500)))
 
     def warn(self, warning: str) -> None:
-        self._warnings.append(warning)
+        self.warnings.append(warning)
         if self._in_actions:
             self._annotate(github.annotation("warning", visible(warning, 500)))
         else:
@@ -41,7 +40,6 @@ class CiLog:
         # It comes last, because people read a long log from its end.
         if warning := summary.sandbox_warning(results):
             self.warn(warning)
-        github.write_step_files(results, self._warnings, self._environ)
 
     def _annotate(self, line: str) -> None:
         # The runner reads both streams, and stdout must stay JSON.

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from polygraphso_litmus.cli.process_title import hide_secret_flags
+from polygraphso_litmus.cli.terminal import print_error
+from polygraphso_litmus.core.program import run_program
 from polygraphso_litmus.core.version import VERSION
 
 PROGRAM = "polygraphso-litmus"
@@ -23,6 +25,10 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    return run_program(lambda: _run(arguments), print_error)
+
+
+def _run(arguments: list[str]) -> int:
     if arguments in (["-v"], ["--version"]):
         print(VERSION)
         return 0

@@ -1,19 +1,11 @@
-"""What both programs share: exit codes, signals, and errors without tracebacks."""
+"""Running a Typer application as one of our programs."""
 
 import atexit
 import gc
-import io
-import os
 import signal
-import sys
 from collections.abc import Sequence
 
 import typer
-
-from polygraphso_litmus.cli.terminal import print_error
-from polygraphso_litmus.core.errors import LitmusError
-
-INTERRUPTED = 130
 
 
 def new_app() -> typer.Typer:
@@ -26,30 +18,12 @@ def new_app() -> typer.Typer:
 
 def run_app(app: typer.Typer, name: str, arguments: Sequence[str]) -> int:
     """Run a program. Its commands raise LitmusError, or typer.Exit to choose an exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     _collect_less()
-    # A polite kill cleans up as Ctrl-C does.
+    # SIGTERM cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        typer.main.get_command(app).main(list(arguments), prog_name=name)
-    except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else 0
-    except LitmusError as error:
-        print_error(error)
-        return error.exit_code
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except Exception as error:
-        if os.environ.get("LITMUS_DEBUG"):
-            raise
-        # Exit 1 would read as a failing grade.
-        advice = "This is a bug in litmus. Run again with LITMUS_DEBUG=1 and report the traceback."
-        print_error(LitmusError(f"{type(error).__name__}: {error}", advice))
-        return LitmusError.exit_code
+    typer.main.get_command(app).main(list(arguments), prog_name=name)
     return 0
 
 

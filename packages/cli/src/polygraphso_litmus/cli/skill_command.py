@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.advisory_flags import AdvisoriesFlag, CassetteFlag, ModelFlag
-from polygraphso_litmus.cli.advisory_report import advisory_lines, write_advisories
-from polygraphso_litmus.cli.bundle_output import exit_for, save_json
+from polygraphso_litmus.cli.advisory_report import advisory_lines
+from polygraphso_litmus.cli.bundle_output import exit_for, save_then_show
 from polygraphso_litmus.cli.run_flags import HtmlFlag, JsonFlag, OutFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.streams import require_stdout
 from polygraphso_litmus.probes.advisories.types import Advisories
 
 _TARGETS = "A skill's folder, its SKILL.md, github/OWNER/REPO#PATH@REF, or a GitHub URL."
@@ -36,19 +36,20 @@ def command(
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
     from polygraphso_litmus.probes.skill_harness import grade_skill
 
+    if not any((out, sarif, html, advisories_file)):
+        require_stdout()
     settings = Settings.from_env()
     judge = judge_from_settings(model, cassette, settings)
     result = run_blocking(grade_skill(target, settings, judge))
     safety, quality = result.safety, result.quality
     advisories = Advisories(judge=quality.judged)
-    # It prints before it saves, so that a full disk loses nothing.
-    if as_json:
-        print_json({"safety": safety, "quality": quality})
-    else:
-        print(*skill_lines(safety, quality), *advisory_lines(advisories), sep="\n")
-    if out:
-        save_json(out, safety)
-    if advisories_file:
-        write_advisories(advisories_file, advisories)
-    write_reports([Subject.of_skill(safety, advisories)], sarif=sarif, html=html)
+
+    def show() -> None:
+        if as_json:
+            print_json({"safety": safety, "quality": quality})
+        else:
+            print(*skill_lines(safety, quality), *advisory_lines(advisories), sep="\n")
+
+    records = [(out, safety), (advisories_file, advisories)]
+    save_then_show(Subject.of_skill(safety, advisories), records, sarif, html, show)
     raise exit_for(safety.grade)

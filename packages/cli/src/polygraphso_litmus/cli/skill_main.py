@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Sequence
 
+from polygraphso_litmus.cli.terminal import print_error
+from polygraphso_litmus.core.program import run_program
 from polygraphso_litmus.core.version import VERSION
 
 PROGRAM = "polygraphso-litmus-skill"
@@ -10,6 +12,10 @@ PROGRAM = "polygraphso-litmus-skill"
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    return run_program(lambda: _run(arguments), print_error)
+
+
+def _run(arguments: list[str]) -> int:
     if arguments in (["-v"], ["--version"]):
         print(VERSION)
         return 0

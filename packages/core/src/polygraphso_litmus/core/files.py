@@ -2,6 +2,9 @@
 
 import codecs
 import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,25 +65,60 @@ def write_atomically(path: Path, text: str) -> None:
         if path.exists() and not path.is_file():
             path.write_bytes(data)
         else:
-            _replace(path.resolve(), data)
+            _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
 
 
+def attempt_all(*steps: Callable[[], object]) -> None:
+    """Take every step, so that one file that cannot be written loses no other. Then raise."""
+    errors = []
+    for step in steps:
+        try:
+            step()
+        except UsageError as error:
+            errors.append(error)
+    if errors:
+        raise UsageError(" ".join(error.message for error in errors), errors[0].advice)
+
+
 def require_writable(path: Path) -> None:
     """Fail before the work, not after it, when its result could not be saved."""
-    if path.is_dir():
-        raise _unwritable(path, "it is a folder")
-    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
-    if nearest != path and not nearest.is_dir():
-        raise _unwritable(path, f"{nearest} is not a folder")
-    if not os.access(nearest, os.W_OK):
-        raise _unwritable(path, "permission denied")
+    try:
+        with suppress(FileNotFoundError):
+            mode = path.stat().st_mode
+            if stat.S_ISDIR(mode):
+                raise _unwritable(path, "it is a folder")
+            if not os.access(path, os.W_OK):
+                raise _unwritable(path, "permission denied")
+            if stat.S_ISCHR(mode):
+                with path.open("wb") as device:
+                    try_device(device.fileno())
+            if not stat.S_ISREG(mode):
+                return
+        folder = next(place for place in Path(os.path.realpath(path)).parents if place.exists())
+        draft = _draft_in(folder)
+        try:
+            draft.write_bytes(b"\n")  # An empty file would fit on a full disk.
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+def try_device(descriptor: int) -> None:
+    """Raises OSError for a device that takes no writes, such as /dev/full. It writes nothing."""
+    if stat.S_ISCHR(os.fstat(descriptor).st_mode) and not os.isatty(descriptor):
+        os.write(descriptor, b"")
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".{os.urandom(6).hex()}.tmp"
 
 
 def _replace(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = _draft_in(path.parent)
     try:
         with draft.open("xb") as file:
             file.write(data)

@@ -6,27 +6,30 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import LitmusError, UsageError
+from polygraphso_litmus.core.program import run_program
+from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.version import VERSION
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8421
-INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return run_program(lambda: _run(argv), print_error)
+
+
+def print_error(error: LitmusError) -> None:
+    print(f"error: {visible(str(error))}", file=sys.stderr, flush=True)
+
+
+def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
     flags = parser.parse_args(argv)
     if not flags.http and (flags.host is not None or flags.port is not None):
         parser.error("--host and --port need --http")
     if flags.http and flags.allow_unsafe_host_exec:
         parser.error("nothing is run over --http, so --allow-unsafe-host-exec does not apply")
-    try:
-        _serve(flags)
-    except LitmusError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return error.exit_code
-    except KeyboardInterrupt:
-        return INTERRUPTED
+    _serve(flags)
     return 0
 
 

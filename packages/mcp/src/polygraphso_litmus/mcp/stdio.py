@@ -9,6 +9,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.streams import require_stdout, unwritable_stdout
 from polygraphso_litmus.core.version import VERSION
 from polygraphso_litmus.mcp.grading_tools import GRADING_TOOLS
 from polygraphso_litmus.mcp.jobs import Jobs
@@ -26,6 +27,7 @@ _INSTRUCTIONS = (
 
 def serve_stdio(settings: Settings, *, allow_host_exec: bool) -> None:
     """Serve until stdin closes or a signal comes. Either way, no sandbox is left behind."""
+    require_stdout()
     toolbox = Toolbox(
         (*LOOKUP_TOOLS, *GRADING_TOOLS, *VERIFY_TOOLS),
         settings,
@@ -49,6 +51,11 @@ async def _serve(server: Server[Any], jobs: Jobs) -> None:
     try:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
+    except ExceptionGroup as group:
+        for error in group.exceptions:
+            if isinstance(error, OSError):
+                raise unwritable_stdout(error) from None
+        raise
     finally:
         await jobs.stop_all()
         watcher.cancel()

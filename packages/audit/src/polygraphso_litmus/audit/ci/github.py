@@ -46,6 +46,13 @@ def annotations(results: Sequence[CiResult], project: Path) -> Iterator[str]:
         yield annotation(_LEVELS[subject.verdict or "pass"], message, location)
 
 
+def require_step_files(environ: Mapping[str, str]) -> None:
+    """Fail before the run if they cannot be written."""
+    for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
+        if path := environ.get(name):
+            _append(Path(path), "")
+
+
 def write_step_files(
     results: Sequence[CiResult], warnings: Sequence[str], environ: Mapping[str, str]
 ) -> None:
@@ -70,7 +77,7 @@ def _outputs(results: Sequence[CiResult]) -> str:
 
 def _summary_lines(results: Sequence[CiResult], warnings: Sequence[str]) -> Iterator[str]:
     yield from ("", "### polygraph litmus", "", summary.headline(results), "")
-    for warning in warnings:
+    for warning in filter(None, [*warnings, summary.sandbox_warning(results)]):
         yield from ("> [!WARNING]", f"> {_markdown(visible(warning, 500))}", "")
     for row in (summary.HEADINGS, ["---"] * len(summary.HEADINGS), *map(summary.cells, results)):
         yield f"| {' | '.join(map(_markdown, row))} |"

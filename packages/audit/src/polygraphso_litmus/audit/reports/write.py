@@ -4,18 +4,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.core.files import write_atomically
+from polygraphso_litmus.core.files import attempt_all, write_atomically
 
 
 def write_reports(
     subjects: Sequence[Subject], *, sarif: Path | None, html: Path | None, project: Path = Path()
 ) -> None:
     """Paths in the reports are relative to the repository that holds `project`."""
-    if sarif is not None:
-        from polygraphso_litmus.audit.reports.sarif import render_sarif
 
-        write_atomically(sarif, render_sarif(subjects, project))
-    if html is not None:
-        from polygraphso_litmus.audit.reports.page import render_page
+    def write_sarif() -> None:
+        if sarif:
+            from polygraphso_litmus.audit.reports.sarif import render_sarif
 
-        write_atomically(html, render_page(subjects, project))
+            write_atomically(sarif, render_sarif(subjects, project))
+
+    def write_page() -> None:
+        if html:
+            from polygraphso_litmus.audit.reports.page import render_page
+
+            write_atomically(html, render_page(subjects, project))
+
+    attempt_all(write_sarif, write_page)

@@ -22,6 +22,7 @@ from polygraphso_litmus.cli.run_flags import (
     flag,
 )
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.files import attempt_all
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 
 _Refs = Annotated[list[str] | None, typer.Argument(metavar="SERVER", help="The same as --server.")]
@@ -74,6 +75,7 @@ def command(
     Exits 1 if any target is gated.
     """
     from polygraphso_litmus.agent.lookup import parse_grade
+    from polygraphso_litmus.audit.ci import github
     from polygraphso_litmus.audit.ci.policy import CiPolicy
     from polygraphso_litmus.audit.ci.run import CiRun
     from polygraphso_litmus.audit.ci.summary import gated_count
@@ -99,12 +101,17 @@ def command(
         install_timeout=install_timeout,
     )
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
+    github.require_step_files(settings.environ)
     log = CiLog(settings.environ, as_json)
     gate = CiRun(policy, options, settings, log.note, log.warn)
     targets = gate.named([*(servers or ()), *(refs or ())], skills or (), headers)
     if not no_discover:
         targets += gate.discovered(user=user)
     results = run_blocking(gate.check(targets, jobs, lookup=not no_lookup))
-    log.conclude(results, cwd)
-    write_reports([result.subject for result in results], sarif=sarif, html=html, project=cwd)
+    subjects = [result.subject for result in results]
+    attempt_all(
+        lambda: write_reports(subjects, sarif=sarif, html=html, project=cwd),
+        lambda: github.write_step_files(results, log.warnings, settings.environ),
+        lambda: log.conclude(results, cwd),
+    )
     raise typer.Exit(1 if gated_count(results) else 0)

@@ -17,6 +17,7 @@ from polygraphso_litmus.core.options import (
     ignore_progress,
     parse_env_pairs,
 )
+from polygraphso_litmus.core.streams import require_stdout
 
 if TYPE_CHECKING:
     from polygraphso_litmus.agent.decision import GateDecision
@@ -76,6 +77,7 @@ def command(
     from polygraphso_litmus.core.bundle import GRADES
     from polygraphso_litmus.core.refs import is_remote
 
+    require_stdout()
     settings = with_chain(settings_with(index), network, attester)
     settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
     policy = Policy(

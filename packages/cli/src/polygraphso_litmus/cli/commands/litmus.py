@@ -14,6 +14,7 @@ from polygraphso_litmus.cli.advisory_flags import (
 from polygraphso_litmus.cli.run_flags import HtmlFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import is_interactive, print_note
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.streams import require_stdout
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -60,7 +61,7 @@ def command(
     advisories_file: AdvisoriesFlag = None,
 ) -> None:
     """Run an MCP server in a sandbox, probe it, and grade it from A to F."""
-    from polygraphso_litmus.cli.bundle_output import deliver, exit_for, save_json
+    from polygraphso_litmus.cli.bundle_output import deliver, exit_for
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
     from polygraphso_litmus.core.blocking import run_blocking
@@ -69,6 +70,8 @@ def command(
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
     from polygraphso_litmus.probes.review import review_server
 
+    if not any((out, transcript, sarif, html, advisories_file)):
+        require_stdout()
     settings = Settings.from_env()
     settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
     options = RunOptions(
@@ -113,13 +116,12 @@ def command(
     bundle = review.graded.bundle
     if bundle.harness.stdio_isolation == "none":
         print_note("warning: the server ran on this machine, without a sandbox.")
-    deliver(bundle, review.advisories, as_json=as_json, out=out, sarif=sarif, html=html)
-    if transcript:
-        save_json(transcript, review.graded.transcript)
-    if advisories_file:
-        from polygraphso_litmus.cli.advisory_report import write_advisories
-
-        write_advisories(advisories_file, review.advisories)
+    records = [
+        (out, bundle),
+        (transcript, review.graded.transcript),
+        (advisories_file, review.advisories),
+    ]
+    deliver(bundle, review.advisories, as_json=as_json, records=records, sarif=sarif, html=html)
     raise exit_for(bundle.grade)
 
 

@@ -24,5 +24,5 @@ def command(
     from polygraphso_litmus.probes.evidence.assemble import bundle_from
 
     bundle = bundle_from(parse_transcript(read_json(transcript), str(transcript)))
-    deliver(bundle, None, as_json=as_json, out=out, sarif=sarif, html=html)
+    deliver(bundle, None, as_json=as_json, records=[(out, bundle)], sarif=sarif, html=html)
     raise exit_for(bundle.grade)

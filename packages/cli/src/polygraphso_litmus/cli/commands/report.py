@@ -44,7 +44,7 @@ def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) 
     skipped: list[str] = []
     for path in bundles:
         opened |= open_folder(path, skipped) if os.path.isdir(path) else {path: open_subject(path)}
-    if clash := {path.resolve() for path in outputs} & {path.resolve() for path in opened}:
+    if clash := set(map(os.path.realpath, outputs)) & set(map(os.path.realpath, opened)):
         raise UsageError(f"The report would replace {clash.pop()}.", "Choose another path.")
     print_skipped(skipped)
     for path, subject in opened.items():

@@ -7,6 +7,7 @@ from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.streams import require_stdout
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.evidence.diff import Change
@@ -55,6 +56,7 @@ def command(
     from polygraphso_litmus.probes.harness import grade_server
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
+    require_stdout()
     bundle, settings = read_bundle(path), Settings.from_env()
     if (problems := inconsistencies(bundle)) or offline:
         raise _conclude("inconsistent" if problems else "consistent", problems, [], as_json)
