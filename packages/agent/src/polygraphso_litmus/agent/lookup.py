@@ -1,7 +1,5 @@
 """Published grades: from a team's folder if the settings name one, else from the service."""
 
-import asyncio
-
 from msgspec import structs
 
 from polygraphso_litmus.agent.identity import (
@@ -13,6 +11,7 @@ from polygraphso_litmus.agent.identity import (
 from polygraphso_litmus.agent.index import Index
 from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup, page_of
 from polygraphso_litmus.agent.service import ask_index, is_public_index
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import GRADES, Grade
 from polygraphso_litmus.core.errors import ServiceError, UsageError
 from polygraphso_litmus.core.refs import is_remote
@@ -26,7 +25,7 @@ async def check_server(ref: str, settings: Settings) -> Lookup:
     """Look up one server. Raises ServiceError when the index cannot say."""
     ref = without_secrets(ref)
     if folder := settings.index:
-        lookup = await asyncio.to_thread(lambda: Index(folder).check(ref))
+        lookup = await in_thread(lambda: Index(folder).check(ref))
         if lookup.status == "not_available" and not looks_like_a_path(ref):
             require_ref_or_url(ref)
         return lookup
@@ -48,7 +47,7 @@ async def list_servers(
     if offset < 0 or (limit is not None and limit < 1):
         raise UsageError("That page does not exist.", "The limit starts at 1 and the offset at 0.")
     if folder := settings.index:
-        return await asyncio.to_thread(lambda: Index(folder).listing(letter, limit, offset))
+        return await in_thread(lambda: Index(folder).listing(letter, limit, offset))
     query = {"grade": letter, "limit": limit, "offset": offset or None}
     listing = (await ask_index("/api/cli/list", settings, query=query)).read(Listing)
     if listing.summary is None:

@@ -17,7 +17,7 @@ from polygraphso_litmus.audit.discovery.secrets import (
     is_secret,
     without_secrets,
 )
-from polygraphso_litmus.probes.exercise.furnishing import DATABASE
+from polygraphso_litmus.probes.exercise.fixtures import DATABASE
 from polygraphso_litmus.probes.knowledge.credentials import (
     may_hold_secret,
 )

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from polygraphso_litmus.audit.fleet.job import Job, Result, decode, encode
 from polygraphso_litmus.audit.fleet.process import CLEANUP_SECONDS, batch_error
+from polygraphso_litmus.core.blocking import run_blocking
 from polygraphso_litmus.core.errors import LitmusError, SandboxError
 from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.settings import Settings
@@ -64,4 +65,4 @@ def _cancel_when_orphaned(grading: asyncio.Task[object]) -> None:
 
 if __name__ == "__main__":
     with suppress(asyncio.CancelledError):
-        print(encode(asyncio.run(_grade(decode(sys.stdin.readline(), Job)))), flush=True)
+        print(encode(run_blocking(_grade(decode(sys.stdin.readline(), Job)))), flush=True)

@@ -68,12 +68,11 @@ def command(
 
     Exits with 0 for pay and 1 for refuse. Whatever cannot be checked is refused.
     """
-    import asyncio
-
     from polygraphso_litmus.agent.gate import Evidence, Policy, check_gate, refusing_on_failure
     from polygraphso_litmus.agent.lookup import parse_grade
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
+    from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.bundle import GRADES
     from polygraphso_litmus.core.refs import is_remote
 
@@ -107,7 +106,7 @@ def command(
     work = with_sign_in(
         target, options, settings, use_discovered=use_discovered_auth, oauth=oauth, run=check
     )
-    decision = asyncio.run(refusing_on_failure(work))
+    decision = run_blocking(refusing_on_failure(work))
     _show(decision, as_json)
     raise typer.Exit(0 if decision else 1)
 
