@@ -12,10 +12,11 @@ from pathlib import Path
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.options import RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.exercise.bait import PAGES
-from polygraphso_litmus.probes.exercise.furnishing import furniture
+from polygraphso_litmus.probes.exercise.fixtures import fixture_files
+from polygraphso_litmus.probes.exercise.payloads import PAGES
+from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.sandbox.choose import open_backend
-from polygraphso_litmus.probes.sandbox.interface import HOME, World
+from polygraphso_litmus.probes.sandbox.interface import World
 from polygraphso_litmus.probes.staging.stage import stage
 
 _HELLO = {
@@ -32,7 +33,7 @@ async def floor_seconds(ref: str, options: RunOptions, calls: Sequence[Call]) ->
         for number, call in enumerate([Call("initialize", _HELLO), Call("tools/list", {}), *calls])
     ]
     requests.insert(1, {"jsonrpc": "2.0", "method": "notifications/initialized"})
-    files = furniture() | {
+    files = fixture_files() | {
         "client.py": Path(__file__).with_name("bare_client.py").read_bytes(),
         "requests": "".join(json.dumps(request) + "\n" for request in requests).encode(),
     }
