@@ -1,10 +1,13 @@
 import os
 import sys
+from pathlib import PurePosixPath
 
 import pytest
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.knowledge.clients import PROJECT_CONFIGS
 from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.staging.local.secrets import files_to_hide
 from registries import write_files
 
 pytestmark = pytest.mark.sandbox
@@ -55,6 +58,43 @@ async def test_a_projects_secrets_appear_empty(bench, project):
     assert (await bench.output(staged)).split() == sorted([*plain, "bin/server.py"])
     assert "agent.pipe" in staged.mounts[0].hidden
     assert "--server-env" in staged.hints[0].text
+
+
+SECRET_NAMES = [".env", "credentials.json", "id_rsa", "tls.key", ".npmrc", ".amp/settings.json"]
+COPIES = [
+    "{0}{1}~",
+    "{0}{1}.bak",
+    "{0}{1}.bak2",
+    "{0}{1}.~1~",
+    "{0}{1}.2024-01-02.orig",
+    "#{0}{1}#",
+]
+COPIES += ["{0} (1){1}", "{0}(1){1}", "{0} copy 2{1}", "{0} - Copy{1}", "Copy of {0}{1}"]
+COPIES += ["{0}.old{1}", "{0}_backup{1}", ".{0}{1}.swp", "{0}{1}.BAK", "{0} (conflicted copy){1}"]
+
+
+@pytest.mark.parametrize("secret", [*SECRET_NAMES, "notes.code-workspace"])
+def test_copies_and_backups_of_a_secret_are_hidden(tmp_path, secret):
+    path = PurePosixPath("api", secret)
+    copies = [str(path.with_name(form.format(path.stem, path.suffix))) for form in COPIES]
+    write_files(tmp_path, dict.fromkeys(copies, "#"))
+    assert files_to_hide(tmp_path, None, tmp_path / "cache") == (sorted(copies), [])
+
+
+def test_copied_folders_and_keys_are_hidden_but_code_with_such_names_is_not(tmp_path):
+    plain = ["secrets/store.py", "token/index.js", "credentials.py.bak", "notes (1).json", "old"]
+    plain += [".env.example", "settings.json", ".amp/notes.md", "tokenizer-2.json"]
+    secret = [".aws.bak/config", ".amp copy/settings.json"]
+    write_files(tmp_path, dict.fromkeys(plain + secret, "#") | {"deploy.pem.old": KEY})
+    hidden, _ = files_to_hide(tmp_path, None, tmp_path / "cache")
+    assert hidden == [".amp copy/settings.json", ".aws.bak", "deploy.pem.old"]
+
+
+def test_every_config_that_discovery_reads_is_hidden(tmp_path):
+    configs = {pattern.replace("*", "notes") for pattern in PROJECT_CONFIGS}
+    write_files(tmp_path, dict.fromkeys(configs, "#"))
+    hidden, _ = files_to_hide(tmp_path, None, tmp_path / "cache")
+    assert [one for one in configs if not any(map(PurePosixPath(one).is_relative_to, hidden))] == []
 
 
 async def test_a_file_in_the_home_folder_brings_only_its_own_code(bench, project):

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from starlette.responses import JSONResponse, Response
 
 from polygraphso_litmus.core.errors import SignInRequiredError, TargetError, UsageError
+from polygraphso_litmus.probes.knowledge.addresses import is_public
 from polygraphso_litmus.probes.wire import address_filter
-from polygraphso_litmus.probes.wire.address_filter import is_public, require_allowed
+from polygraphso_litmus.probes.wire.address_filter import require_allowed
 from wire_clients import PATIENCE, surface_of
 from wire_remotes import PlainServer, proxy_to, remote, serve, trusting
 

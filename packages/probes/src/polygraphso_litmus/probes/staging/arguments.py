@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from polygraphso_litmus.probes.sandbox.interface import WORKDIR, Backend, Mount
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
+from polygraphso_litmus.probes.sandbox.interface import Backend, Mount
 from polygraphso_litmus.probes.staging.interface import Hint
 
 _PATH_ARGUMENT = re.compile(r"(--?[\w-]+=)?(.*[./\\].*)", re.DOTALL)

@@ -16,11 +16,11 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.environment import host_certificates
+from polygraphso_litmus.probes.sandbox.watchdog import watchdog
 from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import size_of
-from polygraphso_litmus.probes.undertaker import undertaker
 
 MAX_DOWNLOAD_BYTES = 256 * 2**20
 MAX_CHECKOUT_BYTES = 2**30
@@ -147,7 +147,7 @@ class _Git:
                 )
             except FileNotFoundError:
                 raise StagingError("git is not installed.", "Install git, then retry.") from None
-            with undertaker(self._folder, process.pid):
+            with watchdog(self._folder, process.pid):
                 await self._watch(process, output.fileno())
             output.seek(0)
             errors.seek(0)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from polygraphso_litmus.probes.sandbox.watchdog import watchdog
 from polygraphso_litmus.probes.staging.untrusted import remove
-from polygraphso_litmus.probes.undertaker import undertaker
 
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="litmus-"))
-    with undertaker(folder):
+    with watchdog(folder):
         try:
             yield folder
         finally:

@@ -6,45 +6,20 @@ so a name that resolves differently the second time gains nothing.
 
 import asyncio
 import socket
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, ip_address
 
 import httpx
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.http import RoutedTransport, proxy_for
+from polygraphso_litmus.probes.knowledge.addresses import Address, is_public
 
-Address = IPv4Address | IPv6Address
-
-# Listed here because `is_global` differs from one Python release to the next.
-_NOT_PUBLIC = [
-    ip_network(block)
-    for block in (
-        *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
-        *("172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "192.168.0.0/16"),
-        *("198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3"),
-        "168.63.129.16/32",  # Azure's host agent.
-        *("2001::/23", "2001:db8::/32", "3fff::/20"),
-    )
-]
-_GLOBAL_UNICAST = ip_network("2000::/3")
-_NAT64 = ip_network("64:ff9b::/96")
 _LIFT = "If you trust it, set POLYGRAPH_ALLOW_PRIVATE_TARGETS=1."
 
 
 class RefusedAddressError(UsageError):
     """The filter refused a URL."""
-
-
-def is_public(address: Address) -> bool:
-    """An IPv6 address that carries an IPv4 one is judged by that."""
-    if isinstance(address, IPv6Address):
-        translated = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        if carried := address.ipv4_mapped or address.sixtofour or translated:
-            return is_public(carried)
-        if address not in _GLOBAL_UNICAST:
-            return False
-    return not any(address in block for block in _NOT_PUBLIC)
 
 
 def require_allowed(url: httpx.URL, addresses: list[Address]) -> None:

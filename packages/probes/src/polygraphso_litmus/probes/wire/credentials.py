@@ -5,7 +5,9 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote, unquote_plus
 
-from polygraphso_litmus.probes.secrets.variables import is_secret_name
+from polygraphso_litmus.probes.knowledge.credentials import looks_random, may_hold_secret
+
+__all__ = ["STAND_IN", "looks_random", "public_url", "secrets_of", "split_user"]
 
 STAND_IN = "REDACTED"
 
@@ -16,12 +18,6 @@ _URL = re.compile(
     r"(?P<host>[^/?#]*)(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?.*",
     re.DOTALL,
 )
-_SECRET_NAME = re.compile(r"auth(?!or\b)|cookie|jwt|passw|secret|token|key$|^sig|^code$", re.I)
-_RANDOM = re.compile(
-    r"(?<![a-z0-9])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
-    re.IGNORECASE,
-)
-_WORD = re.compile(r"[\w-]{24,}")
 _PLAIN_HEADERS = ("accept", "content-", "user-agent", "origin", "referer", "host", "mcp-")
 # A shorter value turns up by chance, and blanking it everywhere would maim the evidence.
 _SHORTEST_SECRET = 4
@@ -76,7 +72,7 @@ def _header_secrets(headers: Mapping[str, str]) -> Iterator[str]:
             yield from (pair.partition("=")[2].strip() for pair in value.split(";"))
         elif name.lower().endswith("authorization") or value.lower().startswith("bearer "):
             yield value.split(" ", 1)[-1].strip()
-        elif _names_a_secret(name) or (
+        elif may_hold_secret(name) or (
             len(value) >= _SHORTEST_UNNAMED_SECRET and not name.lower().startswith(_PLAIN_HEADERS)
         ):
             yield value
@@ -87,18 +83,7 @@ def _secret_in(pair: str) -> str:
     name, equals, value = pair.partition("=")
     if looks_random(name):
         return pair
-    return value if equals and (_names_a_secret(unquote(name)) or looks_random(value)) else ""
-
-
-def _names_a_secret(name: str) -> bool:
-    return is_secret_name(name) or bool(_SECRET_NAME.search(name))
-
-
-def looks_random(text: str) -> bool:
-    """A long run of letters and digits, a UUID, or a long word that keeps changing case."""
-    return bool(_RANDOM.search(text)) or any(
-        len(re.findall(r"[a-z0-9][A-Z]", word)) >= 5 for word in _WORD.findall(text)
-    )
+    return value if equals and (may_hold_secret(unquote(name)) or looks_random(value)) else ""
 
 
 def _parts(url: str) -> dict[str, str]:

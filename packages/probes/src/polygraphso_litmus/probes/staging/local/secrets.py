@@ -3,28 +3,21 @@
 import os
 import re
 from pathlib import Path
+from posixpath import basename
 
+from polygraphso_litmus.probes.knowledge.paths import may_be_private
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 
 MAX_PROJECT_FILES = 100_000
 _LARGEST_KEY_BYTES = 64 * 1024
 
-_SECRET_FOLDER = re.compile(
-    r"\.(?:git|hg|svn|jj|ssh|gnupg|aws|azure|gcloud|kube|docker|terraform|direnv|secrets?|config"
-    r"|claude|codex|cursor|gemini|continue|windsurf|roo|kiro|zed|vscode|idea|mcp-auth|vercel"
-    r"|wrangler|tokens?|credentials)"
+# What editors, file managers and people add to the name of a copy, also before its extension.
+_COPY_MARK = re.compile(
+    r"(?<![^/])(?:copy (?:\(\d+\) )?of |\.?#)"
+    r"|(?<=[^/])(?:\.~\d+~|[~#]| ?\([^()/]*\)|(?: -)?[ ._-]"
+    r"(?:(?:bak|bk|bkp|backup|old|orig|original|prev|saved?|copy|new|te?mp|sw[m-p])\d*|\d[\dtz:]*))"
+    r"(?![^/ .~#_(-])"
 )
-_SECRET_FILE = re.compile(
-    r"\.env(?:[._-].*|rc)?|.+\.env|\.dev\.vars.*|\.git|\.git-credentials|\.gitconfig"
-    r"|[._]netrc|\.(?:npmrc|pypirc|pgpass|my\.cnf|htpasswd|boto|s3cfg|vault-token|dockercfg)"
-    r"|\.yarnrc(?:\.yml)?|bunfig\.toml|pip\.(?:conf|ini)|uv\.toml|kubeconfig(?:\.ya?ml)?"
-    r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfvars)"
-    r"|.+\.tfstate(?:\.backup)?|\.?mcp(?:[_-](?:config|settings))?\.jsonc?|.*_mcp_settings\.json"
-    r"|claude_desktop_config\.json|\.claude\.json|opencode\.jsonc?|local\.settings\.json"
-    r"|(?:.*[._-])?(?:credentials?|secrets?|token|api[_-]?keys?)"
-    r"(?:\.(?:json|ya?ml|toml|ini|cfg|txt|pickle))?|client_secret.*\.json|.*oauth\.keys\.json"
-)
-_TEMPLATE = re.compile(r".*[._-](?:example|sample|template|dist|defaults)")
 _MAY_HOLD_KEY = re.compile(r"[^.]+|.+\.(?:pem|json|txt|asc|crt|ya?ml)")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)+[\w+/:-]{8}")
 # Not secret, but large, and of no use to a server.
@@ -49,27 +42,44 @@ def files_to_hide(root: Path, keep: str | None, cache: Path) -> tuple[list[str],
         if (seen := seen + len(entries)) > MAX_PROJECT_FILES:
             return None
         for entry in entries:
-            path, name = folder + entry.name, entry.name.lower()
+            path = folder + entry.name
             if not entry.is_dir(follow_symlinks=False):
                 # Hiding a link would leave what it points to in plain view.
-                secrets += filter(None, [file_inside(root, path)] if _is_secret(entry) else [])
+                secrets += filter(
+                    None, [file_inside(root, path)] if _is_secret(entry, path) else []
+                )
                 unused += [path] if _is_special(entry) else []
-            elif keep in (path, name):
+            elif keep in (path, entry.name):
                 continue
             elif keep and keep.startswith(f"{path}/"):
                 pending.append(f"{path}/")
             elif _is_unused(entry, cache):
                 unused.append(path)
             else:
-                (secrets if _SECRET_FOLDER.fullmatch(name) else pending).append(f"{path}/")
+                (secrets if _is_secret_folder(path) else pending).append(f"{path}/")
     return sorted({path.rstrip("/") for path in secrets}), sorted(unused)
 
 
-def _is_secret(entry: os.DirEntry[str]) -> bool:
-    name = entry.name.lower()
-    if _SECRET_FILE.fullmatch(name):
-        return not _TEMPLATE.fullmatch(name)
-    if not _MAY_HOLD_KEY.fullmatch(name) or not entry.is_file(follow_symlinks=False):
+def _spellings(path: str) -> set[str]:
+    """The path, and that of the file which it may be a copy or backup of."""
+    path = path.lower()
+    original = _COPY_MARK.sub("", path)
+    if re.search(r"\.sw[m-p]$", path):  # Vim also puts a dot in front.
+        return {path, original, re.sub(r"(?<![^/])\.(?=[^/]*$)", "", original)}
+    return {path, original}
+
+
+def _is_secret_folder(path: str) -> bool:
+    """Without a leading dot, a folder such as `secrets` or `token` is usually source code."""
+    return any(basename(one).startswith(".") and may_be_private(one) for one in _spellings(path))
+
+
+def _is_secret(entry: os.DirEntry[str], path: str) -> bool:
+    spellings = _spellings(path)
+    if any(map(may_be_private, spellings)):
+        return True
+    may_hold_key = any(_MAY_HOLD_KEY.fullmatch(basename(one)) for one in spellings)
+    if not may_hold_key or not entry.is_file(follow_symlinks=False):
         return False
     try:
         if entry.stat().st_size > _LARGEST_KEY_BYTES:
