@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from polygraphso_litmus.cli.terminal import can_redraw, print_note
 from polygraphso_litmus.core.options import OnProgress, Progress
+from polygraphso_litmus.core.quoting import visible
 
 REDRAW_INTERVAL_S = 0.05
 LOG_INTERVAL_S = 5.0
@@ -30,7 +31,7 @@ def live_progress(quiet: bool = False) -> Iterator[OnProgress]:
             return
         step, shown_at = progress.step, time.monotonic()
         count = "" if progress.done is None else f" ({progress.done + 1}/{progress.total})"
-        line = f"{progress.step}: {progress.message}{count}"
+        line = f"{progress.step}: {visible(progress.message)}{count}"
         if redraws and progress.total is not None:
             _draw(line[: shutil.get_terminal_size().columns - 1])
         else:

@@ -5,7 +5,7 @@ import sys
 from typing import Any, TextIO
 
 from polygraphso_litmus.core.errors import LitmusError
-from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.quoting import visible, visible_json
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 GRADE_STYLES = {"A": "green", "B": "green", "C": "yellow", "D": "red", "F": "red"}
@@ -22,11 +22,11 @@ def styled(text: str, style: str, stream: TextIO | None = None) -> str:
 
 
 def print_json(value: Any) -> None:
-    """One line of canonical JSON, in UTF-8 whatever the console's encoding."""
+    """One line of UTF-8, whatever the console's encoding: canonical JSON, made visible."""
     from polygraphso_litmus.core.canonical import canonical_json
 
     sys.stdout.flush()
-    sys.stdout.buffer.write(canonical_json(value).encode() + b"\n")
+    sys.stdout.buffer.write(visible_json(canonical_json(value)).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 

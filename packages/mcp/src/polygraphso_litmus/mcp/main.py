@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.program import run_program
-from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.quoting import visible, visible_lines
 from polygraphso_litmus.core.version import VERSION
 
 DEFAULT_HOST = "127.0.0.1"
@@ -29,8 +29,22 @@ def _run(argv: Sequence[str] | None) -> int:
         parser.error("--host and --port need --http")
     if flags.http and flags.allow_unsafe_host_exec:
         parser.error("nothing is run over --http, so --allow-unsafe-host-exec does not apply")
+    _log_visibly()
     _serve(flags)
     return 0
+
+
+def _log_visibly() -> None:
+    """A traceback, or a library's warning, can quote a target or a client."""
+    import logging
+
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return visible_lines(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter())
+    logging.basicConfig(handlers=[handler])
 
 
 def _serve(flags: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ from mcp.server.context import ServerRequestContext
 
 from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.options import OnProgress
+from polygraphso_litmus.core.quoting import visible_json
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.mcp.failures import failure_text
 from polygraphso_litmus.mcp.jobs import Jobs
@@ -65,7 +66,7 @@ class Toolbox:
         if isinstance(outcome, types.InputRequiredResult):
             return outcome
         data = outcome.value.to_dict()
-        text = outcome.text or json.dumps(data, indent=2, ensure_ascii=False)
+        text = outcome.text or visible_json(json.dumps(data, indent=2, ensure_ascii=False))
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=data)
 
     async def _outcome(

@@ -18,7 +18,7 @@ from polygraphso_litmus.agent.service import is_strictly_loopback
 from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import parse_json
-from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.quoting import visible, visible_json
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.version import VERSION
 from polygraphso_litmus.mcp.lookup_tools import LOOKUP_TOOLS
@@ -133,4 +133,4 @@ def _number(request: Request, name: str) -> int | None:
 
 
 def _json(value: object, status: int = 200) -> Response:
-    return Response(canonical_json(value), status, media_type="application/json")
+    return Response(visible_json(canonical_json(value)), status, media_type="application/json")

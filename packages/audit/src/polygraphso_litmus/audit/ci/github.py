@@ -9,7 +9,7 @@ from polygraphso_litmus.audit.ci import summary
 from polygraphso_litmus.audit.ci.grading import CiResult
 from polygraphso_litmus.audit.reports.locations import Location, Locator
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.quoting import visible, visible_lines
 
 _MAX_SUMMARY_BYTES = 1_000_000  # GitHub refuses a summary over 1 MiB.
 _MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
@@ -33,8 +33,12 @@ def json_line(value: object) -> str:
 
 
 def annotation(level: str, message: str, location: Location | None = None) -> str:
-    at = f" file={location.file.translate(_PROPERTY)},line={location.line}" if location else ""
-    return without_commands(f"::{level}{at}::polygraph: {message.translate(_MESSAGE)}")
+    at = ""
+    if location:
+        at = f" file={visible(location.file).translate(_PROPERTY)},line={location.line}"
+    return without_commands(
+        f"::{level}{at}::polygraph: {visible_lines(message).translate(_MESSAGE)}"
+    )
 
 
 def annotations(results: Sequence[CiResult], project: Path) -> Iterator[str]:
