@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from configured import write_files
 from polygraphso_litmus.core.errors import ConsentError, SandboxError, UsageError
 from polygraphso_litmus.core.options import RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
@@ -61,8 +62,18 @@ async def test_an_old_bubblewrap_is_named_as_the_cause(tmp_path):
         await chosen(os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}, sandbox="namespace")
 
 
-def test_ubuntus_restriction_is_named_as_the_cause(tmp_path):
-    (tmp_path / "kernel").mkdir()
-    (tmp_path / "kernel/apparmor_restrict_unprivileged_userns").write_text("1\n")
-    advice = setup_failure("bwrap: loopback: Operation not permitted", tmp_path).advice
-    assert "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in advice
+@pytest.mark.parametrize(
+    ("log", "profile", "advice"),
+    [
+        ("bwrap: loopback: Operation not permitted", "unconfined", "unprivileged_userns=0"),
+        ("bwrap: setting up uid map: Permission denied", "unconfined", "unprivileged_userns=0"),
+        ("bwrap: No permissions to create new namespace", "bwrap//&unpriv_bwrap", "Run it outside"),
+        ("Command '['/usr/sbin/nft', ...]' failed", "unconfined", "modprobe nft_redir"),
+        ("supervisor: no inotify instance is free", "unconfined", "max_user_instances"),
+        ("bwrap: Can't find source path /gone", "unconfined", "doctor"),
+    ],
+)
+def test_ubuntus_restriction_is_blamed_only_when_it_is_the_cause(tmp_path, log, profile, advice):
+    restriction = "sys/kernel/apparmor_restrict_unprivileged_userns"
+    proc = write_files(tmp_path, {restriction: "1\n", "self/attr/current": profile})
+    assert advice in setup_failure(log, proc).advice

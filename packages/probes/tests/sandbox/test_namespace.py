@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.probes.sandbox.interface import Mount, Step
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, World
+from polygraphso_litmus.probes.sandbox.trial import require_recording
 from sandboxes import opened
 
 pytestmark = pytest.mark.sandbox
@@ -54,6 +55,19 @@ def test_it_works_for_an_unprivileged_user():
     environ = {"PATH": "/usr/bin:/bin", "LITMUS_CACHE_DIR": "/nonexistent"}
     done = subprocess.run(command, env=environ, cwd="/", capture_output=True, text=True)
     assert done.stdout == f"{os.getuid() or 65534} 1000\nhttps create\n", done.stderr
+
+
+async def test_it_needs_no_capability_in_a_child_of_bubblewrap(tmp_path):
+    """Ubuntu's AppArmor profile for bubblewrap denies them, whatever was asked for."""
+    bwrap = tmp_path / "bwrap"
+    real = os.path.realpath(shutil.which("bwrap"))
+    bwrap.write_text(f'#!/bin/sh\nfd=$2; shift 2; exec {real} --args "$fd" --cap-drop ALL "$@"')
+    bwrap.chmod(0o755)
+    async with opened("namespace", PATH=f"{tmp_path}:{os.environ['PATH']}") as backend:
+        await require_recording(backend)
+        async with backend.session(World()) as session:
+            status = Path(f"/proc/{session._supervisor.pid}/status").read_text()
+    assert "CapPrm:\t0000000000003404" in status and "NoNewPrivs:\t1" in status
 
 
 async def test_a_runtime_in_the_users_home_brings_nothing_else(tmp_path):

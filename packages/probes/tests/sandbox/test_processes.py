@@ -9,15 +9,14 @@ from contextlib import AsyncExitStack
 
 import pytest
 import pytest_asyncio
-from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import SandboxError, UsageError
 from polygraphso_litmus.probes.sandbox.cancellation import see_through
 from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait
 from polygraphso_litmus.probes.sandbox.interface import World
-from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.limits import MIB
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
-from sandboxes import BACKENDS, SANDBOXES, command_lines, opened
+from sandboxes import BACKENDS, command_lines, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -192,24 +191,6 @@ async def test_a_cancellation_gives_up_on_cleaning_that_never_ends():
     running.cancel()
     await asyncio.wait([running], timeout=60)
     assert running.cancelled() and all(it.cancelled() for it in tried)
-
-
-@pytest.mark.parametrize("kind", SANDBOXES)
-async def test_memory_and_processes_are_capped(kind, monkeypatch):
-    limits = replace(TARGET_LIMITS, memory=64 * MIB, tasks=30)
-    monkeypatch.setattr(f"polygraphso_litmus.probes.sandbox.{kind}.session.TARGET_LIMITS", limits)
-    hog = "import time; held = b'x' * 2**27; time.sleep(60)"
-    crowd = "import subprocess; [subprocess.Popen(['sleep', '60']) for _ in range(60)][0].wait()"
-    async with opened(kind) as backend, backend.session(World()) as session:
-        process = await session.launch(["python3", "-c", hog], {})
-        assert await process.wait() == 137
-        assert process.exceeded_limit == "64 MiB of memory"
-        process = await session.launch(["python3", "-c", crowd], {})
-        assert await process.wait() != 0
-        assert (
-            "over 30 processes" in process.stderr_tail()
-            or "BlockingIOError" in process.stderr_tail()
-        )
 
 
 @pytest.mark.sandbox

@@ -2,15 +2,31 @@
 
 from msgspec import Struct
 
+from polygraphso_litmus.probes.sandbox.interface import HOME
+
+KIB = 2**10
 MIB = 2**20
 GIB = 2**30
 
+SHARED_MEMORY = "/dev/shm"
+WRITABLE_FOLDERS = (HOME, "/tmp", SHARED_MEMORY)
+FILES_IN_FOLDER = 20_000  # In each writable folder of a server.
+FILES_IN_COPIES = 100_000  # A copy of the server's own folder may hold its dependencies.
+
 
 class Limits(Struct, frozen=True):
-    memory: int  # Resident bytes of all its processes. Reserved address space is free.
+    memory: int  # Bytes in use by all its processes. Reserved address space is free.
     tasks: int  # Processes and threads.
-    folder: int  # Bytes in each of HOME, /tmp and /dev/shm.
+    folder: int  # Bytes in each writable folder.
     file: int  # Bytes in one file.
+
+    @property
+    def memory_in_words(self) -> str:
+        return f"{self.memory // MIB} MiB of memory"
+
+    @property
+    def tasks_in_words(self) -> str:
+        return f"{self.tasks} processes and threads"
 
 
 TARGET_LIMITS = Limits(memory=2 * GIB, tasks=1024, folder=256 * MIB, file=256 * MIB)

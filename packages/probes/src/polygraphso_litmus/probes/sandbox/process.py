@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import cast
 
 from polygraphso_litmus.probes.sandbox.cancellation import see_through
-from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait, processes_in
+from polygraphso_litmus.probes.sandbox.guest.cpu import CpuWait, numbered_in
 from polygraphso_litmus.probes.sandbox.interface import StepResult
 from polygraphso_litmus.probes.sandbox.limits import MIB
 
@@ -195,7 +195,7 @@ class LocalProcess(Process, asyncio.SubprocessProtocol):
     def _processes(self) -> list[str]:
         """The folders in /proc of the program and its children."""
         found = []
-        for folder in processes_in("/proc"):
+        for folder in numbered_in("/proc"):
             with suppress(OSError):
                 if os.getpgid(int(os.path.basename(folder))) == self.pid:
                     found.append(folder)

@@ -13,7 +13,14 @@ from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
-from polygraphso_litmus.probes.sandbox.limits import MIB, TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.limits import (
+    FILES_IN_COPIES,
+    FILES_IN_FOLDER,
+    MIB,
+    SHARED_MEMORY,
+    TARGET_LIMITS,
+    WRITABLE_FOLDERS,
+)
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
 from polygraphso_litmus.probes.sandbox.supervisor_client import SupervisorClient
 
@@ -60,7 +67,9 @@ class DockerSession:
         return await self.client.observe()
 
     async def _copy(self, folder: str) -> Volume | None:
-        volume = await in_thread(self._workspace.scratch, _COPY, TARGET_LIMITS.folder, UID)
+        volume = await in_thread(
+            self._workspace.scratch, _COPY, TARGET_LIMITS.folder, FILES_IN_COPIES, UID
+        )
         holder = await self._start(copy_command(folder, _COPY), {}, [volume])
         return {**volume, "Target": folder} if await has_copied(holder) else None
 
@@ -85,12 +94,14 @@ class DockerSession:
 @asynccontextmanager
 async def open_session(engine: Engine, image: str, world: World) -> AsyncIterator[DockerSession]:
     async with open_workspace(engine, image) as workspace:
-        size = TARGET_LIMITS.folder
-        shared = [await in_thread(workspace.scratch, at, size, UID) for at in (HOME, "/tmp")]
-        trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, 0)
+        caps = (TARGET_LIMITS.folder, FILES_IN_FOLDER)
+        writable = [await in_thread(workspace.scratch, at, *caps, UID) for at in WRITABLE_FOLDERS]
+        # The supervisor keeps keys in a /dev/shm of its own.
+        shared = [it for it in writable if it["Target"] != SHARED_MEMORY]
+        trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, FILES_IN_FOLDER, 0)
         supervisor = await _start_supervisor(workspace, [*shared, trust])
         copied = await workspace.copy_in(world.mounts, trusting_fake_ca=True)
-        volumes = [*shared, *({**it, "ReadOnly": True} for it in (trust, *copied))]
+        volumes = [*writable, *({**it, "ReadOnly": True} for it in (trust, *copied))]
         session = DockerSession(workspace, supervisor, world, volumes)
         try:
             await session.client.start(world)

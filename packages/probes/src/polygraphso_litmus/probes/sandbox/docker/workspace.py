@@ -53,9 +53,9 @@ class Workspace:
         self._loader = ""
         self._cancelled = threading.Event()
 
-    def scratch(self, at: str, size: int, owner: int) -> Volume:
+    def scratch(self, at: str, size: int, files: int, owner: int) -> Volume:
         """A folder in memory that containers can share."""
-        options = f"size={size},uid={owner},gid={owner},mode=755,nosuid,nodev"
+        options = f"size={size},nr_inodes={files},uid={owner},gid={owner},mode=755,nosuid,nodev"
         return self._volume(at, {"type": "tmpfs", "device": "tmpfs", "o": options})
 
     async def copy_in(self, mounts: Sequence[Mount], *, trusting_fake_ca: bool) -> list[Volume]:

@@ -29,7 +29,8 @@ class CpuWait:
         return self._seconds
 
 
-def processes_in(proc: str) -> list[str]:
+def numbered_in(proc: str) -> list[str]:
+    """The processes, threads or descriptors in a folder of /proc."""
     try:
         return [f"{proc}/{name}" for name in os.listdir(proc) if name.isdigit()]
     except OSError:
@@ -40,7 +41,7 @@ def _thread_times(processes: Iterable[str]) -> dict[str, tuple[int, int]]:
     """The nanoseconds that each thread has spent on a CPU, and in the queue for one."""
     times = {}
     for process in processes:
-        for thread in processes_in(f"{process}/task"):
+        for thread in numbered_in(f"{process}/task"):
             with suppress(OSError, ValueError), open(f"{thread}/schedstat") as file:
                 running, waiting, _ = map(int, file.read().split())
                 times[thread] = running, waiting

@@ -15,7 +15,7 @@ import selectors
 import sys
 from collections.abc import Mapping
 
-from .cpu import CpuWait, processes_in
+from .cpu import CpuWait, numbered_in
 from .event_log import EventLog
 from .fixtures import write_fixtures
 from .network import FakeNetwork
@@ -60,7 +60,7 @@ def _serve(selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog
     request = b"\n"
     while request:
         if request == b"w":
-            others = set(processes_in("/proc")) - {f"/proc/{os.getpid()}"}
+            others = set(numbered_in("/proc")) - {f"/proc/{os.getpid()}"}
             print(json.dumps({"cpuWait": cpu.sample(others)}), flush=True)
         else:
             for _ in range(_MAX_ROUNDS):

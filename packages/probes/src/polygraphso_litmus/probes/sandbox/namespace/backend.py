@@ -11,7 +11,7 @@ from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.interface import WORKDIR, Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
 from polygraphso_litmus.probes.sandbox.namespace import view
-from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Bubblewrap
+from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import LimitedBubblewrap
 from polygraphso_litmus.probes.sandbox.namespace.programs import (
     find_programs,
     outermost_bwrap,
@@ -53,16 +53,15 @@ class NamespaceBackend:
             options.append("--unshare-net")
         options += view.confinement(step.mounts, env, step.cwd or WORKDIR)
         argv = view.limited(self._programs, STEP_LIMITS, step.argv)
-        process = Bubblewrap()
+        process = LimitedBubblewrap(STEP_LIMITS, self._settings.environ)
         await process.enter(outermost_bwrap(self._programs), options, argv)
-        process.hold_to(STEP_LIMITS)
         result = await process.finish(step.timeout)
         if process.inner_pid is None or (result.exit_code and result.log.startswith("bwrap: ")):
             raise setup_failure(result.log)
         return result
 
     def session(self, world: World) -> AbstractAsyncContextManager[NamespaceSession]:
-        return open_session(world, self._programs, self._runtimes)
+        return open_session(world, self._programs, self._runtimes, self._settings.environ)
 
     async def require_working(self) -> None:
         """Try the sandbox, unless it has worked since this machine last started."""

@@ -3,35 +3,37 @@
 import asyncio
 import json
 import os
-import re
 import signal
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from polygraphso_litmus.probes.sandbox.guest.cpu import processes_in
-from polygraphso_litmus.probes.sandbox.limits import MIB, Limits
+from polygraphso_litmus.probes.sandbox.guest.cpu import numbered_in
+from polygraphso_litmus.probes.sandbox.limits import Limits
+from polygraphso_litmus.probes.sandbox.namespace.cgroup import Cgroup
+from polygraphso_litmus.probes.sandbox.namespace.usage import exceeded_limit
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 
 # Bytes stand for a file descriptor from which bubblewrap reads them.
 Options = list[str | bytes]
 
-_PATROL_SECONDS = 0.1
-_USAGE = re.compile(rb"^(RssAnon|RssShmem|Threads):\s*(\d+)", re.MULTILINE)
+_MEASURE_SECONDS = 0.1
 
 
 class Bubblewrap(LocalProcess):
     inner_pid: int | None = None  # Its first process. Known once the namespaces exist.
-    _patrol: asyncio.TimerHandle | None = None
 
     async def enter(self, bwrap: Sequence[str], options: Options, argv: Sequence[str]) -> None:
         """Run `argv`. The options travel in a memory file, so no process list shows them."""
         report, report_end = os.pipe()
-        with open(report, "rb", buffering=0) as pipe:
-            passed = [report_end]
+        # Until `go` is closed, the first process waits in our process group, where `kill` finds it.
+        wait, go = os.pipe()
+        with open(report, "rb", buffering=0) as pipe, open(go, "wb"):
+            passed = [report_end, wait]
             try:
                 words = [_passing(it, passed) if isinstance(it, bytes) else it for it in options]
-                words += ["--die-with-parent", "--new-session", "--info-fd", str(report_end)]
+                words += ["--die-with-parent", "--new-session"]
+                words += ["--info-fd", str(report_end), "--block-fd", str(wait)]
                 listed = _passing(b"".join(os.fsencode(word) + b"\0" for word in words), passed)
                 await self.start([*bwrap, "--args", listed, "--", *argv], {}, "/", passed)
             finally:
@@ -39,24 +41,14 @@ class Bubblewrap(LocalProcess):
                     os.close(descriptor)
             try:
                 self.inner_pid = await _reported_pid(pipe)
+                if self.inner_pid:
+                    await self._before_running(self.inner_pid)
             except BaseException:
                 await self.stop()
                 raise
 
-    def hold_to(self, limits: Limits) -> None:
-        """Kill it once it is over a limit.
-
-        Without a cgroup the kernel can cap only address space, of which V8 and the JVM reserve
-        far more than they use, and it exempts root from the cap on processes.
-        """
-        memory, tasks = _usage(self._processes())
-        if memory > limits.memory:
-            self.kill_for(f"{limits.memory // MIB} MiB of memory")
-        elif tasks > limits.tasks:
-            self.kill_for(f"{limits.tasks} processes and threads")
-        elif self.running:
-            loop = asyncio.get_running_loop()
-            self._patrol = loop.call_later(_PATROL_SECONDS, self.hold_to, limits)
+    async def _before_running(self, pid: int) -> None:
+        pass
 
     def kill(self) -> None:
         if self.inner_pid is None:
@@ -66,18 +58,56 @@ class Bubblewrap(LocalProcess):
             with suppress(ProcessLookupError):
                 os.kill(self.inner_pid, signal.SIGKILL)
 
+
+class LimitedBubblewrap(Bubblewrap):
+    """Has a PID namespace, all of which is killed once it is over a limit.
+
+    It is measured even in a cgroup, so that the limits mean the same on every machine. An rlimit
+    could cap only address space, of which V8 and the JVM reserve far more than they use.
+    """
+
+    def __init__(self, limits: Limits, environ: Mapping[str, str]) -> None:
+        super().__init__()
+        self._limits = limits
+        self._cgroup = Cgroup(environ)
+        self._ended = threading.Event()
+
+    async def stop(self, grace: float = 0) -> None:
+        try:
+            await super().stop(grace)
+        finally:
+            await self._cgroup.remove()
+
+    async def _before_running(self, pid: int) -> None:
+        await self._cgroup.confine(pid, self._limits)
+        # In a thread, as a target can make measuring slow.
+        threading.Thread(
+            target=self._monitor, args=[asyncio.get_running_loop()], daemon=True
+        ).start()
+
+    def _monitor(self, loop: asyncio.AbstractEventLoop) -> None:
+        while not self._ended.wait(_MEASURE_SECONDS):
+            if limit := self._kernel_limit() or exceeded_limit(self._processes(), self._limits):
+                with suppress(RuntimeError):  # The loop has closed.
+                    loop.call_soon_threadsafe(self.kill_for, limit)
+                return
+
+    def _kernel_limit(self) -> str | None:
+        return self._limits.memory_in_words if self._cgroup.killed_for_memory() else None
+
     def _processes(self) -> list[str]:
         proc = f"/proc/{self.inner_pid}/root/proc"
         with suppress(OSError):
             # Until the sandbox has its root, that path leads to the host's /proc.
             if os.path.samefile(f"{proc}/1/ns/pid", f"/proc/{self.inner_pid}/ns/pid"):
-                return processes_in(proc)
+                return numbered_in(proc)
         return []
 
     def process_exited(self) -> None:
-        if self._patrol:
-            self._patrol.cancel()
+        self._ended.set()
         super().process_exited()
+        if limit := self._kernel_limit():
+            self.kill_for(limit)
 
 
 def _passing(data: bytes, passed: list[int]) -> str:
@@ -105,16 +135,3 @@ async def _reported_pid(pipe: object) -> int | None:
         return None
     finally:
         transport.close()
-
-
-def _usage(processes: list[str]) -> tuple[int, int]:
-    """Their resident bytes and their tasks."""
-    memory = tasks = 0
-    for process in processes:
-        with suppress(OSError):
-            for field, amount in _USAGE.findall(Path(process, "status").read_bytes()):
-                if field == b"Threads":
-                    tasks += int(amount)
-                else:
-                    memory += int(amount) * 1024
-    return memory, tasks

@@ -1,9 +1,9 @@
 """The programs that the namespace sandbox is made of, and what to do when it does not work."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import SandboxError
@@ -23,6 +23,7 @@ _SWITCHES = (
     ("kernel.unprivileged_userns_clone", "0", "1", "A kernel setting"),
     ("user.max_user_namespaces", "0", "15000", "A kernel setting"),
 )
+_DENIED = re.compile("not permitted|Permission denied|No permissions|No space left|ENOSPC")
 
 
 def find_programs(environ: Mapping[str, str]) -> dict[str, str]:
@@ -45,27 +46,43 @@ def outermost_bwrap(programs: Mapping[str, str]) -> list[str]:
     return [*private, "/bin/sh", "-c", _READ_ONLY_DEVICES, "sh", programs["bwrap"]]
 
 
-def setup_failure(log: str, sysctl: Path = Path("/proc/sys")) -> SandboxError:
-    return SandboxError("The namespace sandbox could not be set up.", _advice(log, sysctl), log)
+def setup_failure(log: str, proc: Path = Path("/proc")) -> SandboxError:
+    return SandboxError("The namespace sandbox could not be set up.", _advice(log, proc), log)
 
 
-def _advice(log: str, sysctl: Path) -> str:
+def _advice(log: str, proc: Path) -> str:
     if "Unknown option" in log:
         return "This bubblewrap is too old: install 0.8 or later, or use `--sandbox docker`."
-    for name, forbidding, allowing, culprit in _SWITCHES:
-        with suppress(OSError):
-            if (sysctl / name.replace(".", "/")).read_text().strip() == forbidding:
-                return (
-                    f"{culprit} restricts user namespaces. Allow them with "
-                    f"`sudo sysctl -w {name}={allowing}`, or use `--sandbox docker`."
-                )
+    if "inotify" in log:
+        return (
+            "Your inotify instances or watches are used up. Close an editor, or run `sudo sysctl "
+            "-w fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288`."
+        )
     if "nft" in log:
         return (
             "Load the kernel's NAT support (`sudo modprobe nft_redir`), or use `--sandbox docker`."
         )
-    if "not permitted" in log or "No permissions" in log:
+    if not _DENIED.search(log):
+        return "Run `polygraphso-litmus doctor`, or use `--sandbox docker`."
+    if "unpriv_bwrap" in _read(proc / "self/attr/current"):
         return (
-            "User namespaces seem to be forbidden here, as they are in most containers. "
-            "Run litmus outside the container, or use `--sandbox docker`."
+            "litmus itself runs inside bubblewrap, whose AppArmor profile allows no sandbox in a "
+            "sandbox. Run it outside, or use `--sandbox docker`."
         )
-    return "Run `polygraphso-litmus doctor`, or use `--sandbox docker`."
+    for name, forbidding, allowing, culprit in _SWITCHES:
+        if _read(proc / "sys" / name.replace(".", "/")) == forbidding:
+            return (
+                f"{culprit} restricts user namespaces. Allow them with `sudo sysctl -w "
+                f"{name}={allowing}` (a line in /etc/sysctl.d keeps it), or use `--sandbox docker`."
+            )
+    return (
+        "User namespaces seem to be forbidden here, as they are in most containers. "
+        "Run litmus outside the container, or use `--sandbox docker`."
+    )
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""

@@ -1,4 +1,7 @@
-"""A session: the supervisor holds the namespaces, and each launch nests a sandbox inside them."""
+"""A session: one bubblewrap makes the namespaces, and the supervisor and each launch join them.
+
+Nothing that bubblewrap starts needs a capability, as Ubuntu's AppArmor policy denies it all.
+"""
 
 import importlib.util
 import os
@@ -12,10 +15,20 @@ from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount, World
-from polygraphso_litmus.probes.sandbox.limits import TARGET_LIMITS
+from polygraphso_litmus.probes.sandbox.limits import (
+    FILES_IN_COPIES,
+    FILES_IN_FOLDER,
+    SHARED_MEMORY,
+    TARGET_LIMITS,
+)
 from polygraphso_litmus.probes.sandbox.namespace import view
-from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Bubblewrap, Options
+from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import (
+    Bubblewrap,
+    LimitedBubblewrap,
+    Options,
+)
 from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap, setup_failure
+from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
 from polygraphso_litmus.probes.sandbox.supervisor_client import (
@@ -27,9 +40,8 @@ from polygraphso_litmus.probes.sandbox.supervisor_client import (
 
 _GUEST_FILES = "/run/litmus/guest"
 _COPIES = f"{_GUEST_FILES}/copies"
+_TARGET_SHM = f"{_GUEST_FILES}/shm"  # The supervisor keeps keys in its own.
 _GUEST_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
-# They count only inside its own user namespace. The last lets it watch a locked folder.
-_SUPERVISOR_CAPABILITIES = ("NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "DAC_READ_SEARCH")
 
 
 class NamespaceSession:
@@ -37,15 +49,17 @@ class NamespaceSession:
 
     def __init__(
         self,
-        supervisor: Bubblewrap,
+        supervisor: LocalProcess,
         world: World,
         programs: Mapping[str, str],
+        environ: Mapping[str, str],
         cleanup: AsyncExitStack,
     ) -> None:
         self.client = SupervisorClient(supervisor)
         self._supervisor = supervisor
         self._world = world
         self._programs = programs
+        self._environ = environ
         self._cleanup = cleanup
         self._scratch = Scratch(world.mounts, self._copy)
 
@@ -74,7 +88,7 @@ class NamespaceSession:
         await self._require_supervisor()
         options: Options = ["--dev-bind", "/", "/", "--tmpfs", _GUEST_FILES]
         options += ["--remount-ro", _GUEST_FILES, "--remount-ro", CA_FOLDER]
-        options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", "/dev/shm"]
+        options += ["--bind", _TARGET_SHM, SHARED_MEMORY]
         options += ["--dir", WORKDIR]  # An earlier launch may have removed it.
         for mount in (*self._world.mounts, *_base_packages()):
             for bundle in certifi_bundles(mount):
@@ -83,15 +97,13 @@ class NamespaceSession:
         options += view.confinement(self._world.mounts, env, WORKDIR)
         for at, source in {**self._scratch.copies, **writable}.items():
             options += ["--bind", source, at]
-        join = [self._programs["nsenter"], f"--target={self._supervisor.inner_pid}"]
-        join += ["--user", "--net", "--mount", "--preserve-credentials", self._programs["bwrap"]]
-        process = Bubblewrap()
+        join = [*_joining(self._programs, self._supervisor.pid), self._programs["bwrap"]]
+        process = LimitedBubblewrap(TARGET_LIMITS, self._environ)
         await process.enter(join, options, view.limited(self._programs, TARGET_LIMITS, argv))
         self._cleanup.push_async_callback(process.stop)
         if process.inner_pid is None:
             await process.wait()
             raise setup_failure(process.stderr_tail())
-        process.hold_to(TARGET_LIMITS)
         return process
 
     async def _require_supervisor(self) -> None:
@@ -102,33 +114,44 @@ class NamespaceSession:
 
 @asynccontextmanager
 async def open_session(
-    world: World, programs: Mapping[str, str], runtimes: Runtimes
+    world: World, programs: Mapping[str, str], runtimes: Runtimes, environ: Mapping[str, str]
 ) -> AsyncIterator[NamespaceSession]:
     options: Options = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net"]
     options += ["--unshare-uts", "--hostname", HOSTNAME, "--cap-drop", "ALL"]
-    for capability in _SUPERVISOR_CAPABILITIES:
-        options += ["--cap-add", f"CAP_{capability}"]
     mounts = [Mount(mount.source, mount.at) for mount in world.mounts]
     options += view.filesystem(runtimes, programs, mounts, TARGET_LIMITS, networked=False)
     # The kernel lets a nested sandbox mount its own /proc only where a whole one is in sight.
     options += ["--bind", "/proc", "/proc", "--tmpfs", CA_FOLDER]
     options += ["--ro-bind", str(GUEST_SOURCE), f"{_GUEST_FILES}/guest"]
-    options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", _COPIES]
+    for place in (_COPIES, _TARGET_SHM):
+        options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", place]
     folders = [_GUEST_FILES]
     for number, folder in enumerate(_library_folders()):
         folders.append(f"{_GUEST_FILES}/{number}")
         options += ["--ro-bind", str(folder), folders[-1]]
+    caps = dict.fromkeys((HOME, "/tmp", _TARGET_SHM), FILES_IN_FOLDER) | {_COPIES: FILES_IN_COPIES}
+    argv = [*guest_command(str(runtimes.python), folders, "unprivileged"), programs["nft"]]
+    argv += [f"{folder}={count}" for folder, count in caps.items()]
     async with AsyncExitStack() as cleanup:
-        supervisor = Bubblewrap()
-        argv = [*guest_command(str(runtimes.python), folders, "supervisor"), programs["nft"]]
-        await supervisor.enter(outermost_bwrap(programs), options, argv)
+        holder, supervisor = Bubblewrap(), LocalProcess()
+        await holder.enter(outermost_bwrap(programs), options, ["/bin/sh", "-c", "echo; read _"])
+        cleanup.push_async_callback(holder.stop)
+        if not (holder.inner_pid and await holder.read()):
+            await holder.wait()
+            raise setup_failure(holder.stderr_tail())
+        await supervisor.start([*_joining(programs, holder.inner_pid), *argv], {}, "/")
         cleanup.push_async_callback(supervisor.stop)
-        session = NamespaceSession(supervisor, world, programs, cleanup)
+        session = NamespaceSession(supervisor, world, programs, environ, cleanup)
         try:
             await session.client.start(world)
         except SandboxError as error:
             raise setup_failure(error.detail) from None
         yield session
+
+
+def _joining(programs: Mapping[str, str], pid: int) -> list[str]:
+    namespaces = ("--user", "--net", "--mount", "--uts")
+    return [programs["nsenter"], f"--target={pid}", *namespaces, "--preserve-credentials"]
 
 
 def compile_guest() -> None:

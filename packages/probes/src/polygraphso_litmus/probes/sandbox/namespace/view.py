@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.sandbox.environment import (
 )
 from polygraphso_litmus.probes.sandbox.guest.seccomp import system_call_filter
 from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount
-from polygraphso_litmus.probes.sandbox.limits import Limits
+from polygraphso_litmus.probes.sandbox.limits import WRITABLE_FOLDERS, Limits
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 
@@ -67,7 +67,7 @@ def filesystem(
 ) -> Options:
     """A new root with the system, the runtimes, the mounts and empty scratch folders."""
     options: Options = ["--dev", "/dev"]
-    for folder in (HOME, "/tmp", "/dev/shm"):
+    for folder in WRITABLE_FOLDERS:
         options += ["--size", str(limits.folder), "--tmpfs", folder]
     options += ["--dir", WORKDIR, "--symlink", "../tmp", "/var/tmp"]
     private = [it for it in _PRIVATE if os.path.isdir(it) and not os.path.islink(it)]
