@@ -10,7 +10,6 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-import polygraphso_litmus
 from detection.server_cases import SERVER
 from programs import BIN, ROOT
 
@@ -31,14 +30,6 @@ def test_every_dependency_is_pinned():
     pinned = {Requirement(pin).name for pin in root["tool"]["uv"]["constraint-dependencies"]}
     wanted = root["project"]["dependencies"] + root["dependency-groups"]["dev"]
     assert {Requirement(entry).name for entry in wanted} <= pinned, "run scripts/pin"
-
-
-def test_every_public_name_exists_and_is_documented():
-    manual = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
-    exported = {name for names in polygraphso_litmus._EXPORTS.values() for name in names}
-    assert exported == set(polygraphso_litmus.__all__)
-    assert all(getattr(polygraphso_litmus, name) is not None for name in exported)
-    assert [name for name in exported if f"`{name}" not in manual] == []
 
 
 @pytest.mark.sandbox

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from configured import write_files
-from polygraphso_litmus.cli.discovery.clients import CLIENTS
+from polygraphso_litmus.probes.knowledge.clients import CLIENTS
 from programs import BIN, ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())

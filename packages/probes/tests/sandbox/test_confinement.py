@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import pytest_asyncio
 
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount, World
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
+from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.limits import TARGET_LIMITS
 from sandboxes import SANDBOXES, Puppet, command_lines, opened
 

@@ -4,7 +4,8 @@ import pytest
 import pytest_asyncio
 
 from polygraphso_litmus.core.events import Observed
-from polygraphso_litmus.probes.sandbox.interface import HOME, World
+from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.sandbox.interface import World
 from sandboxes import SANDBOXES, Puppet, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

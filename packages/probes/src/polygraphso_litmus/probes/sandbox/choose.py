@@ -4,7 +4,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from polygraphso_litmus.core.errors import ConsentError, SandboxError, UsageError
+from polygraphso_litmus.core.errors import ConsentError, SandboxError
 from polygraphso_litmus.core.options import OnProgress, RunOptions
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
@@ -16,16 +16,10 @@ SANDBOXES = ("namespace", "docker")
 async def open_backend(
     options: RunOptions, settings: Settings, progress: OnProgress
 ) -> AsyncIterator[Backend]:
-    choice = options.sandbox or settings.sandbox
+    choice = options.chosen_sandbox(settings)
     async with AsyncExitStack() as cleanup:
         if choice in SANDBOXES:
             yield await open_sandbox(choice, settings, progress, cleanup)
-        elif choice != "auto":
-            source = "--sandbox" if options.sandbox else "LITMUS_STDIO_ISOLATION"
-            raise UsageError(
-                f"{source} is {choice!r}.",
-                "Choose auto, namespace or docker. For no sandbox, pass --unsafe-host-exec.",
-            )
         elif options.unsafe_host_exec:
             from polygraphso_litmus.probes.sandbox.host import HostBackend
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.probes.sandbox.interface import HOME
+from polygraphso_litmus.probes.knowledge.layout import HOME
 
 USER = "user"
 UID = 1000

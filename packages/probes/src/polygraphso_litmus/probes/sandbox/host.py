@@ -10,9 +10,10 @@ from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.knowledge.layout import PROJECT
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.guest.fixtures import write_fixtures
-from polygraphso_litmus.probes.sandbox.interface import PROJECT, Mount, Step, StepResult, World
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.watchdog import watchdog

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from polygraphso_litmus.probes.sandbox.interface import HOME
+from polygraphso_litmus.probes.knowledge.layout import HOME
 
 KIB = 2**10
 MIB = 2**20

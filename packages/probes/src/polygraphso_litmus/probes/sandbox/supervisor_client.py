@@ -9,8 +9,9 @@ import msgspec
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE
-from polygraphso_litmus.probes.sandbox.interface import HOME, PROJECT, Mount, World
+from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.process import Process
 
 GUEST_SOURCE = Path(__file__).with_name("guest")

@@ -11,20 +11,14 @@ from polygraphso_litmus.core.errors import LitmusError, SandboxError
 from polygraphso_litmus.core.files import write_atomically
 from polygraphso_litmus.core.options import OnProgress
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread, open_engine
 from polygraphso_litmus.probes.sandbox.docker.image import ensure_image, is_unbuilt
 from polygraphso_litmus.probes.sandbox.docker.session import DockerSession, open_session
 from polygraphso_litmus.probes.sandbox.docker.workspace import open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
-from polygraphso_litmus.probes.sandbox.interface import (
-    HOME,
-    WORKDIR,
-    Mount,
-    Step,
-    StepResult,
-    World,
-)
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
 from polygraphso_litmus.probes.sandbox.trial import require_recording
 from polygraphso_litmus.probes.sandbox.watchdog import watchdog

@@ -6,13 +6,14 @@ from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.container import Container
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
 from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, World
+from polygraphso_litmus.probes.sandbox.interface import World
 from polygraphso_litmus.probes.sandbox.limits import (
     FILES_IN_COPIES,
     FILES_IN_FOLDER,

@@ -7,8 +7,9 @@ from pathlib import Path
 from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.version import VERSION
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
-from polygraphso_litmus.probes.sandbox.interface import WORKDIR, Mount, Step, StepResult, World
+from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
 from polygraphso_litmus.probes.sandbox.namespace import view
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import LimitedBubblewrap

@@ -12,9 +12,10 @@ from pathlib import Path
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount, World
+from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.limits import (
     FILES_IN_COPIES,
     FILES_IN_FOLDER,

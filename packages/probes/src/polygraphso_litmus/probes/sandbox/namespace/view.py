@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox.environment import (
     CA_BUNDLE,
     HOSTNAME,
@@ -17,7 +18,7 @@ from polygraphso_litmus.probes.sandbox.environment import (
     USER,
 )
 from polygraphso_litmus.probes.sandbox.guest.seccomp import system_call_filter
-from polygraphso_litmus.probes.sandbox.interface import HOME, WORKDIR, Mount
+from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.sandbox.limits import WRITABLE_FOLDERS, Limits
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
