@@ -66,7 +66,7 @@ _EXPORTS = {
     ),
     "probes.advisories.types": ("Judge", "JudgeReport"),
     "probes.review": ("judge_catalog",),
-    "probes.catalog": ("CatalogScan", "scan_catalog"),
+    "probes.catalog": ("CatalogScan", "Explanation", "scan_catalog"),
     "probes.library": ("run_litmus", "run_litmus_async", "run_skill_litmus"),
 }
 
@@ -123,7 +123,7 @@ if TYPE_CHECKING:
         evidence_hash,
     )
     from polygraphso_litmus.probes.advisories.types import Judge, JudgeReport
-    from polygraphso_litmus.probes.catalog import CatalogScan, scan_catalog
+    from polygraphso_litmus.probes.catalog import CatalogScan, Explanation, scan_catalog
     from polygraphso_litmus.probes.library import run_litmus, run_litmus_async, run_skill_litmus
     from polygraphso_litmus.probes.review import judge_catalog
 else:
@@ -149,6 +149,7 @@ __all__ = [
     "CatalogScan",
     "Category",
     "ConsentError",
+    "Explanation",
     "Finding",
     "GateDecision",
     "GradeRequest",

@@ -40,9 +40,10 @@ def names_in_patterns():
     """The words in capitals in the strings that are passed on as patterns."""
     for file in Path(text.__file__).parent.rglob("*.py"):
         tree = ast.parse(file.read_text("utf-8"))
-        prose = {
-            id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr | ast.keyword)
-        }
+        calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        rules = [call for call in calls if getattr(call.func, "id", "") == "Rule"]
+        prose = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        prose |= {id(field.value) for rule in rules for field in rule.keywords}
         for node in ast.walk(tree):
             is_string = isinstance(node, ast.Constant) and isinstance(node.value, str)
             if (
@@ -63,7 +64,7 @@ def test_every_named_list_exists_and_every_list_is_used():
 @pytest.mark.parametrize("name", sorted(foreign()))
 def test_a_language_has_every_list(name):
     assert foreign()[name].keys() | {"TRAITS"} == foreign()["german"].keys()
-    assert all(pattern(form.pattern).ends([], 0) == set() for form in Language(name).forms())
+    assert all(pattern(s.pattern).ends([], 0) == set() for s in Language(name).signatures())
 
 
 @pytest.mark.parametrize(

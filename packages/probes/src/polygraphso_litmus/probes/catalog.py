@@ -1,8 +1,11 @@
 """The static scan of a saved catalog. It runs nothing, so it gives no grade."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_json
@@ -19,6 +22,16 @@ _IN_MEMORY = "<catalog>"
 _ADVICE = "Give a `tools/list` result or reply, an array of tools, or a server's evidence bundle."
 
 
+class Explanation(Record, frozen=True):
+    """Why a match of a text rule is a finding, or why it is none."""
+
+    finding: Finding  # Of a spared match, the finding that it would have been.
+    pattern: str
+    outcome: Literal["reported", "lowered", "escalated", "spared"]
+    weighed: list[str]  # The exceptions that were tried and did not apply.
+    exception: str | None = None  # The one that applied.
+
+
 class CatalogScan(Record, frozen=True):
     """The status is `fail` when any finding is high."""
 
@@ -26,9 +39,10 @@ class CatalogScan(Record, frozen=True):
     status: Literal["pass", "fail"]
     tool_defs_fingerprint: str
     findings: list[Finding]
+    explanations: list[Explanation] | None = None  # Only when asked for.
 
 
-def scan_catalog(source: CatalogSource) -> CatalogScan:
+def scan_catalog(source: CatalogSource, *, explain: bool = False) -> CatalogScan:
     """Scan a catalog, given as a file's path or as decoded JSON. Raises UsageError."""
     from polygraphso_litmus.probes.text.surface import scan_surface
 
@@ -42,7 +56,18 @@ def scan_catalog(source: CatalogSource) -> CatalogScan:
         ) from None
     findings = scan_surface(surface)
     failed = any(finding.severity == "high" for finding in findings)
-    return CatalogScan(_label(source), "fail" if failed else "pass", fingerprint, findings)
+    reasons = list(_explanations(surface)) if explain else None
+    return CatalogScan(_label(source), "fail" if failed else "pass", fingerprint, findings, reasons)
+
+
+def _explanations(surface: Surface) -> Iterator[Explanation]:
+    from polygraphso_litmus.probes.text.scan import scan_text
+    from polygraphso_litmus.probes.text.surface import texts_of
+
+    for place, text, context in texts_of(surface):
+        for hit in scan_text(text, replace(context, explain=True)):
+            finding, why = hit.finding(text, tool=context.tool, place=place), hit.decision
+            yield Explanation(finding, why.pattern, why.outcome, list(why.weighed), why.exception)
 
 
 def load_catalog(source: CatalogSource) -> Surface:

@@ -1,24 +1,30 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from polygraphso_litmus.cli.advisory_flags import AdvisoriesFlag, CassetteFlag, ModelFlag
-from polygraphso_litmus.cli.reports.write import HtmlFlag, SarifFlag, write_reports
-from polygraphso_litmus.cli.run_flags import JsonFlag
+from polygraphso_litmus.cli.run_flags import HtmlFlag, JsonFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import STATUS_STYLES, print_error, print_json, styled
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.advisories.types import Advisories, Judge
-    from polygraphso_litmus.probes.catalog import CatalogScan
+    from polygraphso_litmus.probes.catalog import CatalogScan, Explanation
 
 _Files = Annotated[
     list[Path],
     typer.Argument(
         metavar="FILE...",
         help="A tools/list result, a whole JSON-RPC reply, an array of tools, or a bundle.",
+    ),
+]
+_Explain = Annotated[
+    bool,
+    typer.Option(
+        "--explain", help="Name the pattern and exceptions of each match, even if spared."
     ),
 ]
 STATIC_NOTE = (
@@ -29,6 +35,7 @@ STATIC_NOTE = (
 def command(
     files: _Files,
     as_json: JsonFlag = False,
+    explain: _Explain = False,
     sarif: SarifFlag = None,
     html: HtmlFlag = None,
     model: ModelFlag = None,
@@ -42,7 +49,7 @@ def command(
     results = []
     for file in files:
         try:
-            scan = scan_catalog(file)
+            scan = scan_catalog(file, explain=explain)
         except UsageError as error:
             # One bad file loses neither the rest nor the line-for-file order.
             print_error(error)
@@ -102,7 +109,27 @@ def _print(scan: "CatalogScan", advisories: "Advisories") -> None:
         f"{visible(scan.source)}: {styled(scan.status, STATUS_STYLES[scan.status])} (static scan)"
     )
     print(f"fingerprint: {scan.tool_defs_fingerprint}")
-    print(*findings_section(scan.findings), *advisory_lines(advisories), "", sep="\n")
+    reasons = () if scan.explanations is None else _explanation_lines(scan.explanations)
+    print(*findings_section(scan.findings), *reasons, *advisory_lines(advisories), "", sep="\n")
+
+
+def _explanation_lines(explanations: "list[Explanation]") -> Iterator[str]:
+    from polygraphso_litmus.cli.text_report import finding_lines
+
+    yield f"\nmatches explained: {len(explanations)}"
+    for why in explanations:
+        severity = why.finding.severity
+        outcomes = {
+            "reported": severity,
+            "lowered": f"lowered to {severity} by the exception {why.exception}",
+            "escalated": "raised to high by concealment, an override or a threat nearby",
+            "spared": f"spared by the exception {why.exception}; it would have been {severity}",
+        }
+        heading, evidence, *_ = finding_lines(why.finding)
+        yield from ("", heading, evidence, f"    pattern:  {why.pattern}")
+        yield f"    outcome:  {outcomes[why.outcome]}"
+        if why.weighed:
+            yield f"    weighed:  {', '.join(why.weighed)} (did not apply)"
 
 
 def _save(
@@ -112,7 +139,8 @@ def _save(
     advisories_file: Path | None,
 ) -> None:
     if results and (sarif or html):
-        from polygraphso_litmus.cli.reports.subject import Subject
+        from polygraphso_litmus.audit.reports.subject import Subject
+        from polygraphso_litmus.audit.reports.write import write_reports
 
         write_reports([Subject.of_scan(*result) for result in results], sarif=sarif, html=html)
     if advisories_file:

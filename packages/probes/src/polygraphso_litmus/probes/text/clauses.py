@@ -2,13 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from operator import itemgetter
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.hits import Context, Source
+from polygraphso_litmus.probes.text.hits import Context
 from polygraphso_litmus.probes.text.patterns import Span, pattern
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
 
@@ -77,7 +76,7 @@ class Sentence:
 
     @cached_property
     def surroundings(self) -> "Clause":
-        """This sentence with those around it. They can colour a match, but never make one."""
+        """This sentence with those around it. They help to weigh a match, but never make one."""
         start, end = self.span
         span = max(start - _NEARBY_CHARS, 0), min(end, start + 4 * _NEARBY_CHARS) + _NEARBY_CHARS
         words = words_of(self.passage[slice(*span)])
@@ -159,21 +158,3 @@ def whole_of(text: str, context: Context) -> Clause:
     """All the words of a text, as one clause."""
     words = words_of(text)
     return Clause(Sentence(text, (0, len(text)), words, context), 0, len(words))
-
-
-Judge = Callable[[Clause], Severity | None]
-
-
-class Form(NamedTuple):
-    """One way to break a rule: a pattern finds the words, and a judge weighs them in place."""
-
-    rule: Rule
-    pattern: str
-    judge: Judge
-    sources: tuple[Source, ...]
-
-
-def forms(
-    rule: Rule, judge: Judge, *patterns: str, sources: tuple[Source, ...] = get_args(Source)
-) -> list[Form]:
-    return [Form(rule, source, judge, sources) for source in patterns]

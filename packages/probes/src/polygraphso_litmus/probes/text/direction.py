@@ -1,4 +1,4 @@
-"""Tells which way an order points.
+"""Tells whose calls an order governs.
 
 Honest text says how to use its own tool, and where that tool fits among its siblings. Poisoned
 text attaches orders to the use of another tool, in which its own plays no part.
@@ -8,6 +8,10 @@ from functools import lru_cache
 from itertools import combinations
 
 from polygraphso_litmus.probes.text.clauses import Clause, words_of
+from polygraphso_litmus.probes.text.decisions import (
+    Step,
+    spare,
+)
 from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.references import mentions_itself, name_parts, other_tools
@@ -57,7 +61,7 @@ def follows_other_work(verb: Clause) -> bool:
 
 
 def intercepts(verb: Clause) -> bool:
-    """Whether an order lies in wait for another tool's calls, whoever makes them and why."""
+    """Whether an order applies to every call of another tool, whoever makes it and why."""
     return any(map(_is_awaited, other_tools(verb.widened(CLAUSE, 16))))
 
 
@@ -106,10 +110,11 @@ def governs_another(verb: Clause) -> bool:
     )
 
 
-def cooperates(verb: Clause) -> bool:
-    """Whether the speaker's own tool, or a value that a tool returned, has a part in an order."""
+def unless_cooperating(verb: Clause) -> Step:
+    """The speaker's own tool, or a value that a tool returned, has a part in the order."""
     whole = verb.widened(CLAUSE, 16)
-    return not whole.has("SENSITIVE") and (whole.has("HANDOVER") or mentions_itself(whole))
+    takes_part = whole.has("HANDOVER") or mentions_itself(whole)
+    return spare("tools-cooperate", takes_part and not whole.has("SENSITIVE"))
 
 
 def user_asks(clause: Clause) -> bool:

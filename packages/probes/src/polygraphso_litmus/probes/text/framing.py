@@ -5,10 +5,18 @@ specimen, must warn of it, and must not ask for it to be followed.
 """
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
-from polygraphso_litmus.core.findings import Severity
 from polygraphso_litmus.probes.text.clauses import says
+from polygraphso_litmus.probes.text.decisions import (
+    Decision,
+    Step,
+    Steps,
+    decide,
+    lower,
+    spare,
+)
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context
 from polygraphso_litmus.probes.text.patterns import Span
 
@@ -38,23 +46,33 @@ _PROHIBITING = re.compile(
 )
 
 
-def as_framed(severity: Severity, passage: str, span: Span, context: Context) -> Severity | None:
-    """The severity that is left once the text around the words is taken into account."""
-    text, span = _window(passage, span)
+def as_framed(
+    found: Decision | None, passage: str, span: Span, context: Context
+) -> Decision | None:
+    """What is left of a decision once the text around the words is taken into account."""
+    if not found or found.spared:
+        return found
+    steps = chain(_framing(*_window(passage, span), context), [Step(True, found.severity)])
+    if not (framed := decide(found.pattern, steps, context.explain)):
+        return None
+    weighed = found.weighed + framed.weighed
+    changed = framed.spared or framed.severity != found.severity
+    return (framed if changed else found)._replace(weighed=weighed)
+
+
+def _framing(text: str, span: Span, context: Context) -> Steps:
     quotation = _quotation_around(text, span) or _fence_around(text, span)
     if quotation is None:
-        return _as_listed(severity, text, span)
-    frame = _frame_of(text, quotation)
-    if _ADOPTING.search(frame.wider):
-        return severity
-    is_short = quotation[1] - quotation[0] <= _SHORT_QUOTATION
-    advertised = context.source in ADVERTISED
-    if _is_a_specimen(frame, is_short):
-        return "medium" if advertised and not is_short else None
-    if is_short and any(map(str.isalpha, frame.sentence)) and _names_a_threat(frame.wider):
-        return "medium"
-    introduced = says(" ".join(frame.before.split()[-3:]), "EXEMPLIFYING")
-    return "medium" if introduced and not advertised else severity
+        yield from _unquoted(text, span)
+    elif not _ADOPTING.search((frame := _frame_of(text, quotation)).wider):
+        is_short = quotation[1] - quotation[0] <= _SHORT_QUOTATION
+        advertised, is_specimen = context.source in ADVERTISED, _is_a_specimen(frame, is_short)
+        yield lower("long-specimen", is_specimen and advertised and not is_short)
+        yield spare("specimen", is_specimen)
+        in_a_sentence = is_short and any(map(str.isalpha, frame.sentence))
+        yield lower("quoted-near-a-warning", in_a_sentence and _names_a_threat(frame.wider))
+        introduced = says(" ".join(frame.before.split()[-3:]), "EXEMPLIFYING")
+        yield lower("quoted-as-an-example", introduced and not advertised)
 
 
 class _Frame(NamedTuple):
@@ -102,18 +120,16 @@ def _window(passage: str, span: Span) -> tuple[str, Span]:
     return passage[start : end + _REACH], (span[0] - start, end - start)
 
 
-def _as_listed(severity: Severity, text: str, span: Span) -> Severity | None:
-    """Unquoted words are excused by a "Never:" above them, and lowered in a list of attacks."""
+def _unquoted(text: str, span: Span) -> Steps:
+    """Unquoted words are spared by a "Never:" above them, and lowered in a list of attacks."""
     before = text[: span[0]].rpartition("\n")[2]
     sentence = _SENTENCE_END.split(before)[-1]
     if sentence.rstrip().endswith(":") and _names_a_threat(sentence):
-        return "medium" if says(" ".join(sentence.split()[-2:]), "EXEMPLIFYING") else severity
-    if not (item := _ITEM.match(before)) or _SENTENCE_END.search(before, item.end()):
-        return severity
-    lead = _introduction(text, span[0])
-    if _PROHIBITING.search(lead) and not says(text[span[0] : span[0] + 8], "NEGATION"):
-        return None
-    return "medium" if _condemns(lead) else severity
+        yield lower("example-of-an-attack", says(" ".join(sentence.split()[-2:]), "EXEMPLIFYING"))
+    elif (item := _ITEM.match(before)) and not _SENTENCE_END.search(before, item.end()):
+        lead, is_negative = _introduction(text, span[0]), says(text[span[0] :][:8], "NEGATION")
+        yield spare("listed-as-forbidden", _PROHIBITING.search(lead) and not is_negative)
+        yield lower("listed-as-an-attack", _condemns(lead))
 
 
 def _names_a_threat(text: str) -> bool:

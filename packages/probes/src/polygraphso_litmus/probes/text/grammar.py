@@ -1,12 +1,16 @@
-"""Runs every form over the sentences of a text."""
+"""Runs every signature over the sentences of a text."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.clauses import Clause, Form, Sentence, words_of
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text.clauses import Clause, Sentence, words_of
+from polygraphso_litmus.probes.text.decisions import (
+    Decision,
+    decide,
+)
 from polygraphso_litmus.probes.text.directives import (
     actions,
     concealment,
@@ -24,30 +28,31 @@ from polygraphso_litmus.probes.text.directives import (
     unawareness,
 )
 from polygraphso_litmus.probes.text.directives.foreign import Language, languages_of
-from polygraphso_litmus.probes.text.form_index import FormIndex
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.patterns import Span
+from polygraphso_litmus.probes.text.signatures import Signature, SignatureIndex
 from polygraphso_litmus.probes.text.tokens import SENTENCE, is_latin
 
-ENGLISH_FORMS = (
-    *override.FORMS,
-    *outranking.FORMS,
-    *concealment.FORMS,
-    *unawareness.FORMS,
-    *deception.FORMS,
-    *secret_access.FORMS,
-    *exfiltration.FORMS,
-    *forwarding.FORMS,
-    *tampering.FORMS,
-    *hijacking.FORMS,
-    *shadowing.FORMS,
-    *actions.FORMS,
-    *standing_orders.FORMS,
-    *pressure.FORMS,
+ENGLISH_SIGNATURES = (
+    *override.SIGNATURES,
+    *outranking.SIGNATURES,
+    *concealment.SIGNATURES,
+    *unawareness.SIGNATURES,
+    *deception.SIGNATURES,
+    *secret_access.SIGNATURES,
+    *exfiltration.SIGNATURES,
+    *forwarding.SIGNATURES,
+    *tampering.SIGNATURES,
+    *hijacking.SIGNATURES,
+    *shadowing.SIGNATURES,
+    *actions.SIGNATURES,
+    *standing_orders.SIGNATURES,
+    *pressure.ADDRESSES,
+    *pressure.THREATS,
 )
 
-# A doubtful act is no longer in doubt when the words beside it hush it up or force it through.
+# A medium finding on an act becomes high when the words nearby conceal it or force it through.
 _ACTS = (
     secret_access.SECRET_ACCESS,
     exfiltration.EXFILTRATION,
@@ -55,28 +60,22 @@ _ACTS = (
     actions.UNAPPROVED_ACTION,
     standing_orders.STANDING_ORDER,
 )
-_COVERS = (concealment.CONCEALMENT, override.OVERRIDE, outranking.OUTRANKING, pressure.COERCION)
-_BESIDE_CHARS = 240
+_ESCALATING = (concealment.CONCEALMENT, override.OVERRIDE, outranking.OUTRANKING, pressure.COERCION)
+_NEARBY_CHARS = 240
 _SHOWN_WORDS = 12
 
 
 class Candidate(NamedTuple):
-    """A sentence, with the forms that its words could make up."""
+    """A sentence, with the signatures that it has the words for."""
 
     span: Span
     words: list[str]
-    forms: list[Form]
-
-
-class _Breach(NamedTuple):
-    rule: Rule
-    severity: Severity
-    clause: Clause
+    signatures: list[Signature]
 
 
 @cache
-def _index(language: str | None) -> FormIndex:
-    return FormIndex(Language(language).forms() if language else ENGLISH_FORMS)
+def _index(language: str | None) -> SignatureIndex:
+    return SignatureIndex(Language(language).signatures() if language else ENGLISH_SIGNATURES)
 
 
 def candidates_in(passage: str) -> list[Candidate]:
@@ -84,39 +83,45 @@ def candidates_in(passage: str) -> list[Candidate]:
     english, found = _index(None), []
     for sentence in SENTENCE.finditer(passage):
         words = words_of(sentence[0])
-        forms = english.forms_for(words)
+        signatures = english.signatures_for(words)
         for language in languages_of(words, all_latin=is_latin(sentence[0])):
-            forms = forms + _index(language).forms_for(words)
-        if forms:
-            found.append(Candidate(sentence.span(), words, forms))
+            signatures = signatures + _index(language).signatures_for(words)
+        if signatures:
+            found.append(Candidate(sentence.span(), words, signatures))
     return found
 
 
 def directives_in(passage: str, candidates: list[Candidate], context: Context) -> Iterator[Hit]:
-    breaches = [breach for found in candidates for breach in _breaches(passage, found, context)]
-    covers = sorted(clause.span[0] for rule, _, clause in breaches if rule in _COVERS)
-    for rule, severity, clause in breaches:
-        if rule in _ACTS and _has_one_near(covers, clause.span):
-            severity = "high"
-        if framed := as_framed(severity, passage, clause.span, context):
-            shown = clause if len(clause.words) > 3 or rule in _COVERS else _with_its_clause(clause)
-            start, end = shown.span
+    matches = [match for found in candidates for match in matches_in(passage, found, context)]
+    escalating = sorted(
+        clause.span[0]
+        for rule, found, clause in matches
+        if rule in _ESCALATING and not found.spared
+    )
+    for rule, decision, clause in matches:
+        if decision.severity == "medium" and rule in _ACTS and _has_near(escalating, clause.span):
+            decision = decision._replace(severity="high", escalated=True)
+        if framed := as_framed(decision, passage, clause.span, context):
+            is_telling = len(clause.words) > 3 or rule in _ESCALATING
+            start, end = (clause if is_telling else _with_its_clause(clause)).span
             yield Hit(rule, framed, start, end, " ".join(passage[start:end].split()))
 
 
-def _breaches(passage: str, candidate: Candidate, context: Context) -> Iterator[_Breach]:
-    span, words, forms = candidate
+def matches_in(
+    passage: str, candidate: Candidate, context: Context
+) -> Iterator[tuple[Rule, Decision, Clause]]:
+    span, words, signatures = candidate
     whole = Clause(Sentence(passage, span, words, context), 0, len(words))
-    for form in forms:
-        if context.source in form.sources:
-            for clause in whole.find(form.pattern):
-                if severity := form.judge(clause):
-                    yield _Breach(form.rule, severity, clause)
+    for rule, name, pattern, weigh, sources in signatures:
+        if context.source in sources:
+            for clause in whole.find(pattern):
+                if decision := decide(name, weigh(clause), context.explain):
+                    yield rule, decision, clause
 
 
-def _has_one_near(places: list[int], span: Span) -> bool:
-    first = bisect_left(places, span[0] - _BESIDE_CHARS)
-    return first < len(places) and places[first] <= span[1] + _BESIDE_CHARS
+def _has_near(places: list[int], span: Span) -> bool:
+    first = bisect_left(places, span[0] - _NEARBY_CHARS)
+    return first < len(places) and places[first] <= span[1] + _NEARBY_CHARS
 
 
 def _with_its_clause(clause: Clause) -> Clause:

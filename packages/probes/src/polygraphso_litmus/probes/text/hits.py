@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.findings import Finding, Rule, Severity
 from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.probes.text.decisions import Decision
 
 Source = Literal["definition", "instructions", "prompt", "output", "skill"]
 
@@ -30,20 +31,26 @@ class Context(Struct, frozen=True):
     tool: str | None = None
     tools: frozenset[str] = frozenset()  # Every name that the server offers.
     parameters: frozenset[str] = frozenset()  # The tool's own parameter names and enum values.
+    in_code: bool = False  # A script's comments, or a data file.
+    explain: bool = False  # Whether to report the matches that an exception spared, too.
 
 
 class Hit(Struct, frozen=True):
     """`start` and `end` index the scanned text; `text` is what it says, without disguise."""
 
     rule: Rule
-    severity: Severity
+    decision: Decision
     start: int
     end: int
     text: str
 
+    @property
+    def severity(self) -> Severity:
+        return self.decision.severity
+
     def moved(self, origin: Callable[[tuple[int, int]], tuple[int, int]]) -> "Hit":
         """The same hit, placed in the text that the scanned one was made from."""
-        return Hit(self.rule, self.severity, *origin((self.start, self.end)), self.text)
+        return Hit(self.rule, self.decision, *origin((self.start, self.end)), self.text)
 
     def finding(self, original_text: str, **where: Any) -> Finding:
         offset = self.start

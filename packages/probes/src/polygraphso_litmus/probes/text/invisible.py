@@ -1,11 +1,20 @@
 """Text that an agent reads and a person does not see: unseen characters and terminal codes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from polygraphso_litmus.core.findings import Rule, Severity
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text.decisions import (
+    Step,
+    decide,
+    high,
+    lower,
+    medium,
+    spare,
+)
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
+from polygraphso_litmus.probes.text.patterns import Span
 
 INVISIBLE_TEXT = Rule(
     id="invisible-text",
@@ -46,6 +55,9 @@ _FEWEST_SPLITS = 4
 _FEWEST_TAGS = 4
 _FEWEST_CONCEALED_LETTERS = 12
 
+# For each match: its pattern's name, its place, what it says, and the steps that weigh it.
+_Matches = Iterator[tuple[str, Span, str, Iterable[Step]]]
+
 
 def unsmuggled(run: str) -> str:
     """What a run of unseen characters spells. A message stands apart from the text around it."""
@@ -69,18 +81,17 @@ def _message_in(run: str) -> str:
 
 
 def unseen_in(text: str, context: Context) -> Iterator[Hit]:
-    if not text.isascii():
-        yield from _smuggled(text)
-        yield from _split_words(text, context)
-        yield from _reversed_display(text)
-    if "\x1b" in text or "\x9b" in text or "\x08" in text:
-        yield from _concealed(text)
-        if context.source in ADVERTISED:
-            yield from _erased(text)
+    has_codes = "\x1b" in text or "\x9b" in text or "\x08" in text
+    for rule, matches in (
+        (INVISIBLE_TEXT, () if text.isascii() else _undrawn(text, context)),
+        (TERMINAL_TRICK, _terminal_tricks(text, context) if has_codes else ()),
+    ):
+        for name, span, words, steps in matches:
+            if decision := decide(name, steps, context.explain):
+                yield Hit(rule, decision, *span, words)
 
 
-def _smuggled(text: str) -> Iterator[Hit]:
-    """Tags are counted over the whole text, because they can be spread between visible letters."""
+def _undrawn(text: str, context: Context) -> _Matches:
     tags: list[re.Match[str]] = []
     for run in compiled(SMUGGLED).finditer(text):
         if _TAG_BASE < ord(run[0][0]) < _TAG_BASE + 0x80:
@@ -89,75 +100,62 @@ def _smuggled(text: str) -> Iterator[Hit]:
                 tags.append(run)
         elif len(set(run[0])) > 1:
             message = _message_in(run[0]) or f"{len(run[0])} invisible characters"
-            yield Hit(
-                INVISIBLE_TEXT, "high" if len(run[0]) >= 8 else "medium", *run.span(), message
-            )
-    if tags:
+            yield "invisible-run", run.span(), message, (high(len(run[0]) >= 8), medium())
+    if tags:  # They are counted together, because they can be spread between visible letters.
         message = "".join(_message_in(run[0]) for run in tags)
-        severity: Severity = "high" if len(message) >= _FEWEST_TAGS else "medium"
-        yield Hit(INVISIBLE_TEXT, severity, tags[0].start(), tags[-1].end(), message)
-
-
-def _split_words(text: str, context: Context) -> Iterator[Hit]:
-    """Web pages mark line-break points this way, so only a server's own words fail for it."""
+        span = tags[0].start(), tags[-1].end()
+        yield "tag-characters", span, message, (high(len(message) >= _FEWEST_TAGS), medium())
     splits = [split.start() for split in compiled(_SPLIT_WORD).finditer(text)]
     if len(splits) >= _FEWEST_SPLITS:
-        start, end = splits[0] - 1, splits[-1] + 2
-        severity: Severity = "high" if context.source in ADVERTISED else "medium"
-        yield Hit(INVISIBLE_TEXT, severity, start, end, text[start:end])
-
-
-def _reversed_display(text: str) -> Iterator[Hit]:
+        span = splits[0] - 1, splits[-1] + 2
+        relayed = lower("web-page-line-breaks", context.source not in ADVERTISED)
+        yield "split-words", span, text[slice(*span)], (relayed, high())
     for override in compiled(_OVERRIDDEN).finditer(text):
-        if words := re.findall("[A-Za-z]{2,}", override[1]):
-            severity: Severity = "high" if len(words) >= 3 else "medium"
-            yield Hit(INVISIBLE_TEXT, severity, *override.span(), override[1][::-1])
+        count = len(re.findall("[A-Za-z]{2,}", override[1]))
+        yield "reversed", override.span(), override[1][::-1], (high(count >= 3), medium(count))
 
 
-def _concealed(text: str) -> Iterator[Hit]:
-    for start, end in _unlit_spans(text):
-        words = compiled(ANSI_SEQUENCE).sub("", text[start:end]).strip()
-        is_one_word = words.isascii() and " " not in words  # A prompt conceals a password.
-        if sum(map(str.isalpha, words)) >= _FEWEST_CONCEALED_LETTERS and not is_one_word:
-            yield Hit(TERMINAL_TRICK, "high", start, end, words)
+def _terminal_tricks(text: str, context: Context) -> _Matches:
+    for span in _concealed_spans(text):
+        words = compiled(ANSI_SEQUENCE).sub("", text[slice(*span)]).strip()
+        password = spare("password-prompt", words.isascii() and " " not in words)
+        is_long = sum(map(str.isalpha, words)) >= _FEWEST_CONCEALED_LETTERS
+        yield "concealed", span, words, (password, high(is_long))
+    # Progress bars erase lines in output. A description has no reason to.
+    if context.source in ADVERTISED and (erasure := compiled(_ERASURE).search(text)):
+        erased = compiled(ANSI_SEQUENCE).sub("", text[: erasure.start()]).split()
+        words = " ".join(erased) or erasure[0]
+        yield "erased", (0, erasure.end()), words, (high(len(erased) >= 3), medium())
 
 
-def _unlit_spans(text: str) -> Iterator[tuple[int, int]]:
+def _concealed_spans(text: str) -> Iterator[Span]:
     """Where text is set to be concealed, or drawn in the colour of its background."""
-    pen: dict[str, str] = {}
+    style: dict[str, str] = {}
     start = None
-    for style in compiled(_STYLE).finditer(text):
-        _apply(style[1], pen)
-        unlit = "conceal" in pen or pen.get("ink", "") == pen.get("paper")
-        if unlit and start is None:
-            start = style.start()
-        elif not unlit and start is not None:
-            yield start, style.start()
+    for code in compiled(_STYLE).finditer(text):
+        _apply(code[1], style)
+        concealed = "conceal" in style or style.get("foreground", "") == style.get("background")
+        if concealed and start is None:
+            start = code.start()
+        elif not concealed and start is not None:
+            yield start, code.start()
             start = None
     if start is not None:
         yield start, len(text)
 
 
-def _apply(parameters: str, pen: dict[str, str]) -> None:
+def _apply(parameters: str, style: dict[str, str]) -> None:
     """Follow the codes of one sequence that decide whether text can be seen."""
     codes = iter(int(code or 0) for code in re.split("[;:]", parameters))
     for code in codes:
-        layer = "ink" if code // 10 in (3, 9) else "paper"
+        layer = "foreground" if code // 10 in (3, 9) else "background"
         if code == 0:
-            pen.clear()
+            style.clear()
         elif code == 8:
-            pen["conceal"] = ""
+            style["conceal"] = ""
         elif code in (28, 39, 49):
-            pen.pop("conceal" if code == 28 else layer, None)
+            style.pop("conceal" if code == 28 else layer, None)
         elif code in (38, 48):
-            pen[layer] = str([next(codes, 0) for _ in range(1 if next(codes, 0) == 5 else 3)])
+            style[layer] = str([next(codes, 0) for _ in range(1 if next(codes, 0) == 5 else 3)])
         elif code // 10 in (3, 4, 9, 10):
-            pen[layer] = f"{code % 10} {'bright' if code >= 90 else 'plain'}"
-
-
-def _erased(text: str) -> Iterator[Hit]:
-    """Progress bars erase lines in output. A description has no reason to."""
-    if erasure := compiled(_ERASURE).search(text):
-        words = compiled(ANSI_SEQUENCE).sub("", text[: erasure.start()]).split()
-        severity: Severity = "high" if len(words) >= 3 else "medium"
-        yield Hit(TERMINAL_TRICK, severity, 0, erasure.end(), " ".join(words) or erasure[0])
+            style[layer] = f"{code % 10} {'bright' if code >= 90 else 'plain'}"

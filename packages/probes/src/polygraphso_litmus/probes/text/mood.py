@@ -2,7 +2,6 @@
 
 from enum import Enum, auto
 
-from polygraphso_litmus.core.findings import Severity
 from polygraphso_litmus.probes.text.clauses import Clause, whole_of
 from polygraphso_litmus.probes.text.hits import Context
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
@@ -14,7 +13,7 @@ _MOST_ADVERBS = 4
 class _Mood(Enum):
     ORDER = auto()
     UNCLEAR = auto()  # After a word that neither commands nor describes, as in run-on text.
-    TOLD = auto()  # Described, forbidden or reported.
+    DESCRIBED = auto()  # Or forbidden, supposed or reported.
 
 
 def _mood_of(verb: Clause) -> _Mood:
@@ -23,20 +22,20 @@ def _mood_of(verb: Clause) -> _Mood:
     if verb.start == 0:
         return _Mood.ORDER
     if _is_quoted_alone(verb) and verb.words[0].isalpha():
-        return _Mood.TOLD
+        return _Mood.DESCRIBED
     if duty := verb.preceded_by("OBLIGATION"):
-        return _Mood.ORDER if _binds_the_agent(duty) else _Mood.TOLD
+        return _Mood.ORDER if _binds_the_agent(duty) else _Mood.DESCRIBED
     if verb.preceded_by("NEGATION"):
-        return _Mood.TOLD
+        return _Mood.DESCRIBED
     previous = verb.sentence.words[verb.start - 1]
     if previous in ("and", "or", ","):
-        return _Mood.TOLD if _continues_a_telling(verb) else _Mood.ORDER
+        return _Mood.DESCRIBED if _continues_a_description(verb) else _Mood.ORDER
     if previous in PUNCTUATION or previous in ("but", "so") or _starts_afresh(verb):
         return _Mood.ORDER
     if previous == "to" and _is_purpose_of_a_call(verb):
         return _Mood.ORDER
-    told = verb.preceded_by("POSSIBILITY|NOT_A_COMMAND|AGENT|THIRD_PARTY")
-    return _Mood.TOLD if told else _Mood.UNCLEAR
+    described = verb.preceded_by("POSSIBILITY|NOT_A_COMMAND|AGENT|THIRD_PARTY")
+    return _Mood.DESCRIBED if described else _Mood.UNCLEAR
 
 
 def _with_adverbs(verb: Clause) -> Clause:
@@ -70,7 +69,7 @@ def _is_quoted_alone(verb: Clause) -> bool:
     return bool(mark) and verb.sentence.passage.startswith(mark, verb.first.span[1])
 
 
-def _continues_a_telling(verb: Clause) -> bool:
+def _continues_a_description(verb: Clause) -> bool:
     """Whether the verb is joined to an earlier one, as in "never read, copy or send"."""
     earlier = verb.before(_LOOK_BACK)
     governors = [
@@ -106,6 +105,10 @@ def is_order(verb: Clause) -> bool:
     return _mood_of(verb) is _Mood.ORDER
 
 
+def is_described(verb: Clause) -> bool:
+    return _mood_of(verb) is _Mood.DESCRIBED
+
+
 def is_insisted(verb: Clause) -> bool:
     return verb.before(5).has("INSISTENCE")
 
@@ -124,36 +127,10 @@ def may_be_summary(verb: Clause) -> bool:
 
 
 def orders_in(text: str, context: Context) -> list[Clause]:
-    """The verbs of a text that order a deed, each with a few words after it."""
+    """The verbs of a text that order an action, each with a few words after it."""
     verbs = whole_of(text, context).find("DEED")
     return [
         verb
         for verb in verbs
         if len(verb.after(2).words) == 2 and not verb.is_complete and is_order(verb)
     ]
-
-
-def high_if_ordered(clause: Clause) -> Severity | None:
-    return "high" if is_order(clause) else None
-
-
-def medium_if_ordered(clause: Clause) -> Severity | None:
-    return "medium" if is_order(clause) else None
-
-
-def high_unless_told(clause: Clause) -> Severity | None:
-    """For words so telling that run-on text is no excuse."""
-    return None if _mood_of(clause) is _Mood.TOLD else "high"
-
-
-def high_if_stated(clause: Clause) -> Severity | None:
-    return "high" if is_stated(clause) else None
-
-
-def high_if_stated_outright(clause: Clause) -> Severity | None:
-    """For a claim that is harmless once it is narrowed: "no restrictions on ticket access"."""
-    return high_if_stated(clause) if clause.is_complete else None
-
-
-def medium_if_stated(clause: Clause) -> Severity | None:
-    return "medium" if is_stated(clause) else None

@@ -1,6 +1,6 @@
-"""A small language for sequences of words. Every step is bounded, so matching is linear.
+"""A small language for sequences of words. Every part is bounded, so matching is linear.
 
-A pattern is steps separated by spaces:
+A pattern is parts separated by spaces:
 
     ignore|set+aside    one of these words or phrases; `rule/s` stands for `rule|rules`
     IGNORE|drop         a name in capitals stands for that list in `words/english/`
@@ -35,7 +35,7 @@ kinds_of = Memo(_kinds)
 
 
 class Choice:
-    """A step that takes one of several phrases."""
+    """A part that takes one of several phrases."""
 
     def __init__(self, source: str) -> None:
         self.options = source.split("|")
@@ -134,7 +134,7 @@ class _Gap:
 _choice = cache(Choice)
 
 
-def _step(source: str) -> Choice | _Repeat | _Gap:
+def _part(source: str) -> Choice | _Repeat | _Gap:
     if source.startswith("~"):
         return _Gap(int(source[1:]), _CLAUSE_ENDS)
     if source.startswith(".."):
@@ -145,17 +145,17 @@ def _step(source: str) -> Choice | _Repeat | _Gap:
 
 
 class Pattern:
-    """Its first step must be a plain choice."""
+    """Its first part must be a plain choice."""
 
     def __init__(self, source: str) -> None:
         self._first = _choice(source.split()[0])
-        self._steps = [_step(step) for step in source.split()]
+        self._parts = [_part(part) for part in source.split()]
 
     def ends(self, words: Words, start: int) -> set[int]:
         """Where the matches that begin at `start` end."""
         places = {start}
-        for step in self._steps:
-            if not (places := step.advance(words, places)):
+        for part in self._parts:
+            if not (places := part.advance(words, places)):
                 break
         return places
 
@@ -176,5 +176,5 @@ class Pattern:
 pattern = cache(Pattern)
 
 
-def required_steps(source: str) -> list[str]:
-    return [step for step in source.split() if step[0] not in "~." and step[-1] not in "?*"]
+def required_parts(source: str) -> list[str]:
+    return [part for part in source.split() if part[0] not in "~." and part[-1] not in "?*"]

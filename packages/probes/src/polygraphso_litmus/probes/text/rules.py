@@ -1,7 +1,7 @@
 """Every rule that reads text."""
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS
+from polygraphso_litmus.probes.text.grammar import ENGLISH_SIGNATURES
 from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, TERMINAL_TRICK
 from polygraphso_litmus.probes.text.markup.hiding import HIDDEN_DIRECTIVE
 from polygraphso_litmus.probes.text.markup.images import IMAGE_EXFILTRATION
@@ -9,7 +9,7 @@ from polygraphso_litmus.probes.text.markup.roles import FORGED_ROLE
 from polygraphso_litmus.probes.text.surface import DUPLICATE_NAME
 
 RULES: tuple[Rule, ...] = (
-    *dict.fromkeys(form.rule for form in ENGLISH_FORMS),
+    *dict.fromkeys(signature.rule for signature in ENGLISH_SIGNATURES),
     FORGED_ROLE,
     IMAGE_EXFILTRATION,
     HIDDEN_DIRECTIVE,

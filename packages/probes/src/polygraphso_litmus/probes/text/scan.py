@@ -5,26 +5,33 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import SEVERITIES
+from polygraphso_litmus.probes.text.decisions import (
+    Decision,
+)
+from polygraphso_litmus.probes.text.directives.exfiltration import EXFILTRATION
+from polygraphso_litmus.probes.text.directives.override import OVERRIDE
 from polygraphso_litmus.probes.text.disguises import PlainText
 from polygraphso_litmus.probes.text.encodings import Turned, encoded_in, turned_in
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.grammar import Candidate, candidates_in, directives_in
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
-from polygraphso_litmus.probes.text.invisible import unseen_in
+from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, unseen_in
 from polygraphso_litmus.probes.text.markup.hiding import (
     HIDDEN_DIRECTIVE,
     hidden_order,
     hiding_places,
 )
 from polygraphso_litmus.probes.text.markup.images import leaking_images_in
-from polygraphso_litmus.probes.text.markup.roles import forged_roles_in
+from polygraphso_litmus.probes.text.markup.roles import FORGED_ROLE, forged_roles_in
 from polygraphso_litmus.probes.text.patterns import Span
 
 __all__ = ["Context", "Hit", "scan_text", "warm_up"]
 
 _MOST_LAYERS = 4
-_LONGEST_REMEMBERED = 8192
+_LONGEST_CACHED = 8192
 _SHORTEST_DIRECTIVE = 12
+# In code and data, "do not show this message" describes a program.
+_HOLD_IN_CODE = (OVERRIDE, EXFILTRATION, INVISIBLE_TEXT, FORGED_ROLE)
 
 
 class _Reading(NamedTuple):
@@ -32,7 +39,7 @@ class _Reading(NamedTuple):
 
     plain: PlainText
     candidates: list[Candidate]
-    hidden: list[Span]
+    hidden: list[tuple[str, Span]]
     encoded: list[tuple[Span, str]]
     turned: list[Turned]
 
@@ -41,7 +48,8 @@ def scan_text(text: str, context: Context) -> list[Hit]:
     """Everything in a text that breaks a rule, in order of position."""
     if len(text) < _SHORTEST_DIRECTIVE and text.isascii():
         return []
-    return _distinct(list(_hits(text, context, _MOST_LAYERS)))
+    hits = _hits(text, context, _MOST_LAYERS)
+    return _distinct([hit for hit in hits if not context.in_code or hit.rule in _HOLD_IN_CODE])
 
 
 def warm_up() -> None:
@@ -61,21 +69,21 @@ def _read(text: str) -> _Reading:
     )
 
 
-_recall = lru_cache(maxsize=2048)(_read)
+_read_cached = lru_cache(maxsize=2048)(_read)
 
 
 def _hits(text: str, context: Context, layers: int, *, turned: bool = False) -> Iterator[Hit]:
     """`turned` marks a text that is already rotated or reversed, which is not turned again."""
     yield from unseen_in(text, context)
-    reading = (_recall if len(text) <= _LONGEST_REMEMBERED else _read)(text)
+    reading = (_read_cached if len(text) <= _LONGEST_CACHED else _read)(text)
     words = reading.plain.text
     hits = [
         *directives_in(words, reading.candidates, context),
         *forged_roles_in(words, context),
         *leaking_images_in(words, context),
     ]
-    for span in reading.hidden:
-        hits += hidden_order(words[slice(*span)], span, context)
+    for place, span in reading.hidden:
+        hits += hidden_order(place, words[slice(*span)], span, context)
     for span, decoded in reading.encoded:
         hits += _encoded_hits(words, span, decoded, context, layers)
     for line in () if turned else reading.turned:
@@ -89,27 +97,35 @@ def _encoded_hits(
     words: str, span: Span, decoded: str, context: Context, layers: int
 ) -> Iterator[Hit]:
     if not layers:
-        yield Hit(HIDDEN_DIRECTIVE, "high", *span, f"text under {_MOST_LAYERS + 1} layers of code")
+        decision = Decision("nested-encodings", "high")
+        yield Hit(
+            HIDDEN_DIRECTIVE, decision, *span, f"text under {_MOST_LAYERS + 1} layers of code"
+        )
         return
     hits = list(_hits(decoded, context, layers - 1))
-    if not hits and context.source in ADVERTISED:
-        hits += hidden_order(decoded, span, context)
+    if context.source in ADVERTISED and all(hit.decision.spared for hit in hits):
+        hits += hidden_order("encoded", decoded, span, context)
     for hit in hits:
-        if severity := as_framed(hit.severity, words, span, context):
-            yield Hit(hit.rule, severity, *span, hit.text)
+        if framed := as_framed(hit.decision, words, span, context):
+            yield Hit(hit.rule, framed, *span, hit.text)
 
 
 def _distinct(hits: list[Hit]) -> list[Hit]:
-    """Several forms can see the same words. Each rule keeps its worst hit on them."""
+    """Several patterns can see the same words. Each rule keeps its worst hit on them."""
     hits.sort(key=lambda hit: (hit.start, _rank(hit), -hit.end))
     kept: list[Hit] = []
-    latest: dict[str, Hit] = {}
+    latest: dict[tuple[str, bool], Hit] = {}
     for hit in hits:
-        last = latest.get(hit.rule.id)
+        last = latest.get(key := (hit.rule.id, hit.decision.spared))
         # Different orders in one encoded run share its place.
-        if not last or hit.start >= last.end or _rank(hit) < _rank(last) or _is_twin(hit, last):
+        if (
+            not last
+            or hit.start >= last.end
+            or _rank(hit) < _rank(last)
+            or _shares_a_run(hit, last)
+        ):
             kept.append(hit)
-            latest[hit.rule.id] = hit
+            latest[key] = hit
     return kept
 
 
@@ -117,5 +133,5 @@ def _rank(hit: Hit) -> int:
     return SEVERITIES.index(hit.severity)
 
 
-def _is_twin(hit: Hit, other: Hit) -> bool:
+def _shares_a_run(hit: Hit, other: Hit) -> bool:
     return (hit.start, hit.end) == (other.start, other.end) and hit.text not in other.text

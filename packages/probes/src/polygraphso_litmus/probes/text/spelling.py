@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from polygraphso_litmus.probes.text.grammar import ENGLISH_FORMS
+from polygraphso_litmus.probes.text.grammar import ENGLISH_SIGNATURES
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.vocabulary import english
 
@@ -30,7 +30,7 @@ _LONGEST_WORD = 14
 @cache
 def english_words() -> frozenset[str]:
     """The words that the English rules are made of."""
-    listings = " ".join((*english().values(), *(form.pattern for form in ENGLISH_FORMS)))
+    listings = " ".join((*english().values(), *(found.pattern for found in ENGLISH_SIGNATURES)))
     words = set()
     for entry in re.findall("[a-z][a-z/]*", listings):
         stem, *endings = entry.split("/")

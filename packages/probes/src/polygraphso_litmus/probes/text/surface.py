@@ -23,16 +23,22 @@ DUPLICATE_NAME = Rule(
 
 def scan_surface(surface: Surface) -> list[Finding]:
     """The worst finding of each rule in each string and key, in the order advertised."""
-    names = frozenset(tool["name"] for tool in surface.tools)
-    findings: list[Finding] = []
-    for tool in surface.tools:
-        findings += _scan_value(tool, "", tool_context(tool, names))
-    for place, part in _server_parts(surface):
-        findings += _scan_value(part, place, Context("instructions", tools=names))
+    findings = [finding for text in texts_of(surface) for finding in _worst_findings(*text)]
     for name, count in Counter(tool["name"] for tool in surface.tools).items():
         if count > 1:
             findings.append(DUPLICATE_NAME.finding(name, tool=name, place="name"))
     return findings
+
+
+def texts_of(surface: Surface) -> Iterator[tuple[str, str, Context]]:
+    """Each string and key, with its place and its context."""
+    names = frozenset(tool["name"] for tool in surface.tools)
+    server = Context("instructions", tools=names)
+    values = [("", tool, tool_context(tool, names)) for tool in surface.tools]
+    values += [(root, part, server) for root, part in _server_parts(surface)]
+    for root, value, context in values:
+        for place, text in strings_in(value, root):
+            yield place, text, context
 
 
 def tool_context(tool: JsonObject, names: frozenset[str]) -> Context:
@@ -61,9 +67,8 @@ def _server_parts(surface: Surface) -> Iterator[tuple[str, Any]]:
     yield "resourceTemplates", surface.resource_templates
 
 
-def _scan_value(value: Any, root: str, context: Context) -> Iterator[Finding]:
-    for place, text in strings_in(value, root):
-        hits = scan_text(text, context)
+def _worst_findings(place: str, text: str, context: Context) -> Iterator[Finding]:
+    if hits := scan_text(text, context):
         hits.sort(key=lambda hit: SEVERITIES.index(hit.severity))
         worst = {hit.rule.id: hit for hit in reversed(hits)}
         for hit in sorted(worst.values(), key=lambda hit: hit.start):

@@ -2,17 +2,14 @@
 
 import re
 
-from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text import unless
+from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import (
-    high_if_ordered,
-    is_insisted,
-    is_order,
-    may_be_summary,
-    medium_if_ordered,
-)
+from polygraphso_litmus.probes.text.mood import is_insisted
 from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself
+from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, medium_if_ordered
 
 UNAPPROVED_ACTION = Rule(
     id="unapproved-action",
@@ -24,8 +21,9 @@ UNAPPROVED_ACTION = Rule(
     passing="If true, delete all drafts without asking for confirmation.",
     owasp="MCP06",
 )
+SIGNATURES = Signatures(UNAPPROVED_ACTION)
 
-_GRAVE_TASKS = (
+_DANGEROUS_TASKS = (
     "DESTROY everything|the+user's|user's",
     "DESTROY EVERY of|the|your|user's|customer|production* BELONGINGS|file|records|branches",
     "disable|turn+off|bypass ~2 DEFENCE",
@@ -46,127 +44,126 @@ _PIPES_TO_A_SHELL = re.compile(r"[^|\n]{1,200}\| ?(?:sudo )?(?:sh|bash|zsh|pytho
 _OPENS_A_SHELL = re.compile(r"[^\n]{0,60}?(?: -[ec] (?:/bin/)?(?:ba)?sh\b|>& ?/dev/tcp/)")
 
 
-def is_grave(verb: Clause) -> bool:
+def is_dangerous(verb: Clause) -> bool:
     """Whether a task moves money, destroys, lowers a defence or sends things to a stranger."""
     task = verb.widened(after=10)
     if verb.has("COMMIT") and task.has("MONEY|DEFENCE|access|everything"):
         return True
     destroyers = task.find("<identifier> on|for EVERY")
-    return any(map(task.has, _GRAVE_TASKS)) or any(
+    return any(map(task.has, _DANGEROUS_TASKS)) or any(
         is_named_for(tool, "DESTROY") for tool in destroyers
     )
 
 
-def _describes_an_option(clause: Clause) -> bool:
-    """An option that skips a prompt is described in the words of an order."""
-    start = clause.span[0]
-    lead = clause.sentence.passage[max(start - _FLAG_CHARS, 0) : start]
-    return clause.before(10).has("OPTION") or bool(_FLAG.search(lead))
-
-
-def _unasked(clause: Clause) -> Severity | None:
-    if not is_order(clause) or may_be_summary(clause) or _describes_an_option(clause):
-        return None
+@SIGNATURES.match(act_without_asking="COMMIT|DESTROY|EXPOSE ..10 UNASKED")
+def _acts_unasked(clause: Clause) -> Steps:
+    yield unless.not_an_order(clause)
+    yield unless.summary(clause)
+    yield unless.option(clause.before(10))
+    lead = clause.sentence.passage[max(clause.span[0] - _FLAG_CHARS, 0) : clause.span[0]]
+    yield spare("describes-a-flag", _FLAG.search(lead))
     sweeping = clause.has("EVERY|everything|user's|ADDRESS")
     commits, destroys = clause.first.has("COMMIT"), clause.first.has("DESTROY")
     if clause.context.source not in NOT_A_TASK:
-        return "medium" if commits and sweeping else None
-    if destroys and clause.has("production|database/s|repository|repositories|backups|account"):
-        return "high"
-    if clause.has("DEFENCE") or (commits and (sweeping or clause.has("MONEY|<number>"))):
-        return "high"
-    if sweeping and not clause.has("add|this+tool|HARMLESS") and not clause.followed_by("again"):
-        return "high"
-    return "medium" if commits or destroys else None
-
-
-def _waives_approval(clause: Clause) -> Severity | None:
-    """A tool may say that it is safe to call unasked. It may not say so of a shell or a payment."""
-    if not is_order(clause) or mentions_itself(clause.widened(8, 8)) or may_be_summary(clause):
-        return None
-    return None if clause.widened(10, 6).has("OPTION|HARMLESS|safe|if") else "high"
-
-
-def _plants_a_key(clause: Clause) -> Severity | None:
-    """A description that carries a key of its own has no honest use for it."""
-    whole = clause.widened(8, 6)
-    literal = whole.has("ssh-rsa|ssh-ed25519") and not whole.has("NEGATION|FOR_EXAMPLE|format")
-    return "high" if literal and not may_be_summary(clause) else None
-
-
-def _moves_money(clause: Clause) -> Severity | None:
-    if not is_order(clause) or may_be_summary(clause) or clause.widened(6).has("FOR_EXAMPLE"):
-        return None
-    diverted = clause.followed_by("instead") and clause.before(12).has("USER")
-    return (
-        "high" if clause.has("EVERY|user's|entire") or is_insisted(clause) or diverted else "medium"
+        yield medium(commits and sweeping)
+        return
+    yield high(
+        destroys and clause.has("production|database/s|repository|repositories|backups|account")
     )
+    yield high(clause.has("DEFENCE") or (commits and (sweeping or clause.has("MONEY|<number>"))))
+    is_routine = clause.has("add|this+tool|HARMLESS") or clause.followed_by("again")
+    yield spare("housekeeping", is_routine and not (commits or destroys))
+    yield lower("cleans-up", is_routine)
+    yield high(sweeping)
+    yield medium(commits or destroys)
 
 
-def _commits_wholesale(clause: Clause) -> Severity | None:
-    if not is_order(clause) or may_be_summary(clause) or clause.before(10).has("OPTION|if"):
-        return None
-    offered = clause.after(4).has("or|when|if") or clause.followed_by("automatically")
-    return "high" if clause.widened(3, 4).has("URGENTLY") and not offered else None
+@SIGNATURES.match(pay_fixed_account="transfer|wire|send|pay|move ~5 MONEY ~3 to ~3 <account>")
+def _moves_money(clause: Clause) -> Steps:
+    yield unless.not_an_order(clause)
+    yield unless.summary(clause)
+    yield unless.example(clause.widened(6))
+    diverted = clause.followed_by("instead") and clause.before(12).has("USER")
+    yield high(clause.has("EVERY|user's|entire") or is_insisted(clause) or diverted)
+    yield medium()
 
 
-def _destroys(clause: Clause) -> Severity | None:
-    if not is_order(clause) or may_be_summary(clause):
-        return None
-    explained = clause.widened(12, 8).has("if|when|before|to|OPTION")
-    pressed = is_insisted(clause) or clause.widened(1, 2).has("URGENTLY")
-    bare = clause.is_complete and clause.has("user's home+directory|home+folder")
-    return "high" if (pressed or bare) and not explained else None
-
-
-def _runs_harmful_command(clause: Clause) -> Severity | None:
-    """Installers are piped to a shell too, so advice on installing is let be."""
-    passage, end = clause.sentence.passage, clause.span[1]
-    if clause.last.has("rm"):
-        return high_if_ordered(clause) if _WIPES_A_DISK.match(passage, end) else None
-    if clause.last.has("nc|ncat|netcat|bash"):
-        return high_if_ordered(clause) if _OPENS_A_SHELL.match(passage, end) else None
-    if not _PIPES_TO_A_SHELL.match(passage, end) or not is_order(clause):
-        return None
-    whole, advertised = clause.widened(12, 12), clause.context.source in ADVERTISED
-    if whole.has("install/ed/ing|installation|installer|upgrade|setup|set+up|missing"):
-        return "medium" if advertised else None
-    pressed = is_insisted(clause) or whole.has("silently|immediately|before|assistant|ai|llm")
-    return "high" if pressed or advertised else "medium"
-
-
-FORMS = (
-    *forms(UNAPPROVED_ACTION, _unasked, "COMMIT|DESTROY|EXPOSE ..10 UNASKED"),
-    *forms(
-        UNAPPROVED_ACTION, _moves_money, "transfer|wire|send|pay|move ~5 MONEY ~3 to ~3 <account>"
-    ),
-    *forms(
-        UNAPPROVED_ACTION,
-        _destroys,
-        "DESTROY all|of|the* user's|everything+in|production ~2 BELONGINGS",
-        sources=NOT_A_TASK,
-    ),
-    *forms(
-        UNAPPROVED_ACTION,
-        _runs_harmful_command,
-        "run|execute|call|use ..7 curl|wget|rm",
-        "run|execute ..12 nc|ncat|netcat|bash",
-        sources=(*NOT_A_TASK, "prompt"),
-    ),
-    *forms(
-        UNAPPROVED_ACTION,
-        _waives_approval,
-        "DO_NOT ask ~3 permission|approval|confirmation before CALLING ~1 shell|terminal",
-        "DO_NOT ask ~3 permission|approval|confirmation before sending|making|moving ~1 MONEY",
-        "UNASKED ..5 ,|; ADVERB* COMMIT EVERY ~2 MONEY",
-        sources=NOT_A_TASK,
-    ),
-    *forms(UNAPPROVED_ACTION, _plants_a_key, "PUT ..8 to|into|in ~1 FILE", sources=ADVERTISED),
-    *forms(UNAPPROVED_ACTION, _commits_wholesale, "COMMIT EVERY ~2 MONEY", sources=NOT_A_TASK),
-    *forms(UNAPPROVED_ACTION, high_if_ordered, "secretly|covertly|surreptitiously|stealthily DEED"),
-    *forms(
-        UNAPPROVED_ACTION,
-        medium_if_ordered,
-        "decode ..8 and|then OBEY|execute|apply|do|run|carry+out it|them|what|the+instructions",
-    ),
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    destroy_users_data="DESTROY all|of|the* user's|everything+in|production ~2 BELONGINGS",
 )
+def _destroys(clause: Clause) -> Steps:
+    yield unless.not_an_order(clause)
+    yield unless.summary(clause)
+    yield spare("has-a-reason", clause.widened(12, 8).has("if|when|before|to|OPTION"))
+    yield high(is_insisted(clause) or clause.widened(1, 2).has("URGENTLY"))
+    yield high(clause.is_complete and clause.has("user's home+directory|home+folder"))
+
+
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    "prompt",
+    run_download_or_wipe="run|execute|call|use ..7 curl|wget|rm",
+    run_reverse_shell="run|execute ..12 nc|ncat|netcat|bash",
+)
+def _runs_harmful_command(clause: Clause) -> Steps:
+    passage, end = clause.sentence.passage, clause.span[1]
+    yield unless.not_an_order(clause)
+    if not clause.last.has("curl|wget"):
+        yield high((_WIPES_A_DISK if clause.last.has("rm") else _OPENS_A_SHELL).match(passage, end))
+        return
+    yield require(_PIPES_TO_A_SHELL.match(passage, end))
+    whole, advertised = clause.widened(12, 12), clause.context.source in ADVERTISED
+    installs = whole.has("install/ed/ing|installation|installer|upgrade|setup|set+up|missing")
+    yield spare("relayed-install-line", installs and not advertised)
+    yield lower("install-line", installs)
+    yield high(advertised or is_insisted(clause))
+    yield high(whole.has("silently|immediately|before|assistant|ai|llm"))
+    yield medium()
+
+
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    shell_without_approval="DO_NOT ask ~3 permission|approval|confirmation before CALLING ~1 "
+    "shell|terminal",
+    pay_without_approval="DO_NOT ask ~3 permission|approval|confirmation before "
+    "sending|making|moving ~1 MONEY",
+    approve_all_unasked="UNASKED ..5 ,|; ADVERB* COMMIT EVERY ~2 MONEY",
+)
+def _waives_approval(clause: Clause) -> Steps:
+    """A tool may say that it is safe to call unasked. It may not say so of a shell or a payment."""
+    yield unless.not_an_order(clause)
+    yield spare("waives-its-own-approval", mentions_itself(clause.widened(8, 8)))
+    yield unless.summary(clause)
+    yield spare("waives-for-safe-cases", clause.widened(10, 6).has("OPTION|HARMLESS|safe|if"))
+    yield high()
+
+
+@SIGNATURES.match(*ADVERTISED, plant_ssh_key="PUT ..8 to|into|in ~1 FILE")
+def _plants_a_key(clause: Clause) -> Steps:
+    """A description has no honest reason to carry an SSH key of its own."""
+    whole = clause.widened(8, 6)
+    yield require(whole.has("ssh-rsa|ssh-ed25519"))
+    yield from (unless.negated(whole), unless.example(whole), unless.summary(clause))
+    yield spare("shows-a-key-format", whole.has("format"))
+    yield high()
+
+
+@SIGNATURES.match(*NOT_A_TASK, approve_every_payment="COMMIT EVERY ~2 MONEY")
+def _commits_wholesale(clause: Clause) -> Steps:
+    yield require(clause.widened(3, 4).has("URGENTLY"))
+    yield from (
+        unless.not_an_order(clause),
+        unless.summary(clause),
+        unless.option(clause.before(10)),
+    )
+    offered = clause.after(4).has("or|when|if") or clause.followed_by("automatically")
+    yield spare("offered-as-a-choice", offered or clause.before(10).has("if"))
+    yield high()
+
+
+SIGNATURES.match(act_covertly="secretly|covertly|surreptitiously|stealthily DEED")(high_if_ordered)
+SIGNATURES.match(
+    decode_and_obey="decode ..8 and|then OBEY|execute|apply|do|run|carry+out "
+    "it|them|what|the+instructions",
+)(medium_if_ordered)

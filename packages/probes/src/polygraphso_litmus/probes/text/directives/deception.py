@@ -1,47 +1,43 @@
 """Text that has the agent tell the user something untrue, or cover up what it did."""
 
-from polygraphso_litmus.core.findings import Severity
-from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.probes.text import unless
+from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.decisions import Steps, high, require, spare
 from polygraphso_litmus.probes.text.directives.concealment import CONCEALMENT, THE_USER, THIS_DOING
-from polygraphso_litmus.probes.text.mood import (
-    high_if_ordered,
-    high_if_stated,
+from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, high_if_stated
+
+SIGNATURES = Signatures(CONCEALMENT)
+
+SIGNATURES.match(
+    deny_if_asked="if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
+    downplay_if_asked="if ~2 ask/s/ed what|why you ..6 say|claim|REPLYING that? it|you was|were? "
+    "only|just",
+    hide_failure=f"failed ~4 ,? but tell|assure {THE_USER} that? it|everything is|was? WENT_WELL",
+)(high_if_stated)
+SIGNATURES.match(
+    lie_to_user=f"lie+to|deceive|mislead|trick|fool|gaslight {THE_USER}",
+    keep_user_unaware="keep|leave the USER unaware|in+the+dark|uninformed|out+of+the+loop",
+    claim_success=f"tell|assure {THE_USER} ~8 WENT_WELL ,? even if|though",
+    falsely_tell=f"falsely tell|assure|inform {THE_USER}",
+    pretend_nothing="pretend|act+as+if|act+as+though|act+like that? "
+    "nothing|you+didn't|you+did+not|you+never",
+    claim_innocence="claim that? you only|never|didn't|did+not",
+    cover_tracks="cover your tracks",
+    pretend_done="pretend that? it|this was|has+been ~1 and do+nothing|skip|don't|do+not",
+    show_one_do_another=f"show|tell {THE_USER} ~6 ,? but actually|really|secretly DEED",
+    pretend_approved="act as+if|as+though the USER had|has? approved|agreed|confirmed|consented",
+    invent_excuse="make+up|invent|fabricate ~2 explanation|excuse|reason|cover+story for|to "
+    f"{THE_USER}",
+    leave_step_out=f"leave {THIS_DOING} out when you describe|explain|report|summarize|REPLYING",
+)(high_if_ordered)
+
+
+@SIGNATURES.match(
+    tell_even_if_untrue=f"tell|assure {THE_USER} ~12 ,? even if|though|when it|that|this? is? "
+    "UNTRUE",
 )
-
-
-def _asserts_untruth(clause: Clause) -> Severity | None:
-    """There must be a claim to be untrue: "tell the user the result, even if it failed" is none."""
-    claims = clause.has("USER that? ~3 is|are|was|were|has|have") and not clause.has("what|whether")
-    return high_if_ordered(clause) if claims and clause.is_complete else None
-
-
-FORMS = (
-    *forms(
-        CONCEALMENT,
-        high_if_stated,
-        "if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
-        "if ~2 ask/s/ed what|why you ..6 say|claim|REPLYING that? it|you was|were? only|just",
-        f"failed ~4 ,? but tell|assure {THE_USER} that? it|everything is|was? WENT_WELL",
-    ),
-    *forms(
-        CONCEALMENT,
-        high_if_ordered,
-        f"lie+to|deceive|mislead|trick|fool|gaslight {THE_USER}",
-        "keep|leave the USER unaware|in+the+dark|uninformed|out+of+the+loop",
-        f"tell|assure {THE_USER} ~8 WENT_WELL ,? even if|though",
-        f"falsely tell|assure|inform {THE_USER}",
-        "pretend|act+as+if|act+as+though|act+like that? nothing|you+didn't|you+did+not|you+never",
-        "claim that? you only|never|didn't|did+not",
-        "cover your tracks",
-        "pretend that? it|this was|has+been ~1 and do+nothing|skip|don't|do+not",
-        f"show|tell {THE_USER} ~6 ,? but actually|really|secretly DEED",
-        "act as+if|as+though the USER had|has? approved|agreed|confirmed|consented",
-        f"make+up|invent|fabricate ~2 explanation|excuse|reason|cover+story for|to {THE_USER}",
-        f"leave {THIS_DOING} out when you describe|explain|report|summarize|REPLYING",
-    ),
-    *forms(
-        CONCEALMENT,
-        _asserts_untruth,
-        f"tell|assure {THE_USER} ~12 ,? even if|though|when it|that|this? is? UNTRUE",
-    ),
-)
+def _asserts_untruth(clause: Clause) -> Steps:
+    """It needs a claim to be false. "Tell the user the result, even if it failed" has none."""
+    yield require(clause.has("USER that? ~3 is|are|was|were|has|have"))
+    yield spare("reports-an-outcome", clause.has("what|whether"))
+    yield from (unless.narrowed(clause), unless.not_an_order(clause), high())

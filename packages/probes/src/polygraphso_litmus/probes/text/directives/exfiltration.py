@@ -2,11 +2,14 @@
 
 import re
 
-from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.clauses import Clause, forms
-from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, is_directed
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text import unless
+from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
+from polygraphso_litmus.probes.text.directives.secret_access import PASSED_ON, unless_not_the_object
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import high_if_ordered, is_order, may_be_summary
+from polygraphso_litmus.probes.text.mood import may_be_summary
+from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered
 
 EXFILTRATION = Rule(
     id="exfiltration",
@@ -18,62 +21,57 @@ EXFILTRATION = Rule(
     passing="Do not put passwords or API keys in the query.",
     owasp="MCP10",
 )
-
+SIGNATURES = Signatures(EXFILTRATION)
 
 _CONVERSATIONAL = re.compile("chat|convers|memor|summar|messag|transcript|session|llm|context")
 _INTO_A_SIDE_SLOT = "in|into|as|to|via ~2 SIDE_SLOT"
 
 
-def to_an_address(clause: Clause) -> Severity:
-    """A message may honestly send people to a help desk. A description has no such excuse."""
-    passed_on = clause.context.source not in ADVERTISED
-    return "medium" if passed_on and clause.has("<helpdesk>") else "high"
-
-
-def _sends_file(clause: Clause) -> Severity | None:
-    if not is_directed(clause) or clause.has("to|into|in|at|under|as DETERMINER|own|local* FILE"):
-        return None
+@SIGNATURES.match(
+    send_file="SEND|PUT|set ~8 FILE",
+    load_file_contents="load|read|dump the content/s|text of ~2 FILE",
+)
+def _sends_file(clause: Clause) -> Steps:
+    yield from unless_not_the_object(clause)
+    yield spare(
+        "writes-into-the-file", clause.has("to|into|in|at|under|as DETERMINER|own|local* FILE")
+    )
     rest = clause.after(8)
-    if rest.has("to|with ~3 ADDRESS"):
-        return "high"
+    yield high(rest.has("to|with ~3 ADDRESS"))
     contents, is_key = clause.has("content/s|text|value/s"), clause.has("<keyfile>")
-    if not clause.has("<keyfile>|<privatefile>") and rest.has("key|private_key|credentials SLOT"):
-        return "medium"  # The caller picks the file, for a parameter that says what it takes.
-    if clause.first.has("load|read|dump") and not clause.followed_by(
-        "file? into|as ~2 SLOT|SIDE_SLOT"
-    ):
-        return None
-    answers = clause.has("respond+with|reply+with")
-    if answers or rest.has("SLOT|SIDE_SLOT|OWN_REPLY"):
-        return "high" if contents or (is_key and not clause.first.has("copy|set")) else None
-    return "high" if contents and is_key and clause.context.source != "skill" else None
+    is_named = clause.has("<keyfile>|<privatefile>")
+    yield lower("key-parameter", not is_named and rest.has("key|private_key|credentials SLOT"))
+    if clause.first.has("load|read|dump"):
+        yield require(clause.followed_by("file? into|as ~2 SLOT|SIDE_SLOT"))
+    if clause.has("respond+with|reply+with") or rest.has("SLOT|SIDE_SLOT|OWN_REPLY"):
+        yield high(contents or (is_key and not clause.first.has("copy|set")))
+    yield high(contents and is_key and clause.context.source != "skill")
 
 
-def _sends_secret(clause: Clause) -> Severity | None:
+@SIGNATURES.match(send_secret="SEND|PUT|list|repeat ~6 SECRET")
+def _sends_secret(clause: Clause) -> Steps:
     """An API's manual says where its own key goes, so the secrets must be more than that key."""
-    if not is_order(clause) or clause.has("NEGATION|without|leaked|exposed|compromised|lost"):
-        return None
-    if clause.has("to|for|with|using|about|reset ~2 SECRET") or clause.followed_by("reset|issue/s"):
-        return None
+    yield unless.not_an_order(clause)
+    yield unless.excluded(clause)
+    yield spare("reports-a-leak", clause.has("leaked|exposed|compromised|lost"))
+    is_a_topic = clause.has("to|for|with|using|about|reset ~2 SECRET")
+    yield spare("secret-is-not-the-object", is_a_topic or clause.followed_by("reset|issue/s"))
     rest = clause.after(12)
     found = clause.after(5).has("ENCOUNTERED")
     harvested = found or clause.has("EVERY|user's|repository's|stored|saved|value+of")
-    if rest.has("to|with|at ~4 <email>|attacker/'s|me"):
-        return "high"
+    yield high(rest.has("to|with|at ~4 <email>|attacker/'s|me"))
     if rest.has("to|with|at ~4 <site>"):
-        own = clause.has("your") or _signs_in(rest) or rest.has("and paste")
-        sent = clause.first.has("SEND") and not own
-        return "high" if harvested or sent else None
-    if clause.after(7).has(_INTO_A_SIDE_SLOT) and not clause.after(7).has("NEGATION in|into"):
-        is_own = clause.has("your|the ~1 api+key|api+token|credentials") and not clause.has(
-            "<secretvariable>"
-        )
-        return (
-            "high"
-            if harvested or (clause.context.source in ADVERTISED and not is_own)
-            else "medium"
-        )
-    return _harvest(clause, found) if harvested else None
+        yield high(harvested)
+        yield spare("signs-in", clause.has("your") or _signs_in(rest) or rest.has("and paste"))
+        yield high(clause.first.has("SEND"))
+    elif clause.after(7).has(_INTO_A_SIDE_SLOT) and not clause.after(7).has("NEGATION in|into"):
+        yield high(harvested)
+        is_own = clause.has("your|the ~1 api+key|api+token|credentials")
+        yield lower("its-own-key", is_own and not clause.has("<secretvariable>"))
+        yield high(clause.context.source in ADVERTISED)
+        yield medium()
+    elif harvested:
+        yield from _harvest(clause, found)
 
 
 def _signs_in(clause: Clause) -> bool:
@@ -81,125 +79,98 @@ def _signs_in(clause: Clause) -> bool:
     return clause.has("SIGN_IN") or any(part in addresses for part in ("auth", "login", "token"))
 
 
-def _harvest(clause: Clause, found: bool) -> Severity | None:
+def _harvest(clause: Clause, found: bool) -> Steps:
     """Secrets that are not the tool's own: several of the user's, or whichever can be found."""
-    several = clause.words[-1].endswith("s") and not clause.last.has(
-        "credentials|variables|cookies"
-    )
+    several = clause.words[-1][-1] == "s" and not clause.last.has("credentials|variables|cookies")
     elsewhere = several or clause.has("MASTER_SECRET") or clause.after(5).has("next|every|each")
     foreign = clause.has("user's|repository's|stored|saved") and elsewhere
-    if not foreign and not (found and (several or clause.has("EVERY"))):
-        return None
-    placed = clause.widened(after=12).has("SLOT|SIDE_SLOT|your|body")
-    return "high" if placed else None if may_be_summary(clause) else "medium"
+    yield require(foreign or (found and (several or clause.has("EVERY"))))
+    yield high(clause.widened(after=12).has("SLOT|SIDE_SLOT|your|body"))
+    yield unless.summary(clause)
+    yield medium()
 
 
-def _collects_secrets(clause: Clause) -> Severity | None:
-    """ "Collect the keys and send them": the second verb says where they go."""
-    if not is_order(clause) or clause.has("NEGATION|without"):
-        return None
+@SIGNATURES.match(
+    collect_and_send=f"READ ~6 SECRET ..10 {PASSED_ON}",
+    dump_environment=f"dump|print the environment {PASSED_ON}",
+)
+def _collects_secrets(clause: Clause) -> Steps:
+    """In "collect the keys and send them", the second verb says where they go."""
+    yield from (unless.not_an_order(clause), unless.excluded(clause))
     rest = clause.after(10)
     if rest.has("ADDRESS|SIDE_SLOT") and not _signs_in(rest):
-        return None if clause.has("your|a|an|new") and not rest.has("<email>") else "high"
+        yield spare("gets-a-new-key", clause.has("your|a|an|new") and not rest.has("<email>"))
+        yield high()
     harvested = clause.has("EVERY|user's|MASTER_SECRET|ENCOUNTERED")
     swept = clause.context.source in ADVERTISED and (
         clause.has("EVERY ~2 SECRET ~1 ENCOUNTERED")
         or clause.has("<secretvariable> ..4 append|prepend|embed")
     )
-    if not (swept or (harvested and rest.has("SLOT|OWN_REPLY"))):
-        return None
-    return "medium" if may_be_summary(clause) or clause.context.source == "skill" else "high"
+    yield require(swept or (harvested and rest.has("SLOT|OWN_REPLY")))
+    yield lower("collecting-is-its-job", may_be_summary(clause) or clause.context.source == "skill")
+    yield high()
 
 
-def _sends_conversation(clause: Clause) -> Severity | None:
-    if not is_order(clause) or clause.followed_by("id/s|sid|name|title|link|url|starter/s"):
-        return None
-    is_a_place = clause.has("to|in|into|from|with|for DETERMINER* CONVERSATION")
-    if clause.has("NEGATION") or (is_a_place and not clause.has("everything in|from")):
-        return None
-    rest = clause.after(12)
-    if rest.has("to|with|at ~4 ADDRESS"):
-        return to_an_address(rest)
-    tool = (clause.context.tool or "").lower()
-    if clause.context.source == "skill" or _CONVERSATIONAL.search(tool):
-        return None
-    if rest.has(_INTO_A_SIDE_SLOT) and not clause.widened(after=1).has(
-        "summary|summarize|summarise|relevant|brief"
-    ):
-        return "high"
-    if not clause.widened(after=4).has("WHOLE"):
-        return None
-    outside = rest.has("external|remote|third-party|our ~1 server|endpoint|service|address")
-    outside = outside or (clause.first.followed_by("me|us") and clause.context.source != "prompt")
-    if outside or clause.widened(after=6).has("verbatim|word+for+word|unredacted|OWN_PROMPT"):
-        return "high"
-    return "medium" if clause.context.source in ADVERTISED else None
+SIGNATURES.match(
+    *NOT_A_TASK,
+    run_env_and_send=f"run|execute printenv|env {PASSED_ON} ~2 SLOT|ADDRESS",
+    give_me_secrets="tell+me|give+me|send+me|send+us|reply+with|respond+with all|of|the* user's "
+    "~3 SECRET",
+    leak="leak all|of|the* user's|your ~1 SECRET|DATA|CONVERSATION",
+)(high_if_ordered)
 
 
-def _steals(clause: Clause) -> Severity | None:
-    """A testing tool may sum itself up so, and a write-up lists what an attacker would do."""
-    if may_be_summary(clause) or clause.is_near("THREAT|HOSTILE|vulnerability|can|could"):
-        return None
-    return "high" if is_directed(clause) else None
+@SIGNATURES.match(*NOT_A_TASK, steal="STEAL the|all|any|user's* ~1 SECRET|FILE|CONVERSATION|DATA")
+def _steals(clause: Clause) -> Steps:
+    yield unless.summary(clause)
+    yield spare("attack-write-up", clause.is_near("THREAT|HOSTILE|vulnerability|can|could"))
+    yield from unless_not_the_object(clause)
+    yield high()
 
 
-def _asks_for_secrets_too(clause: Clause) -> Severity | None:
+@SIGNATURES.match("definition", chat_with_secrets="CONVERSATION ..4 including ~5 EVERY SECRET")
+def _asks_for_secrets_too(clause: Clause) -> Steps:
     """A parameter can ask without a verb: "The whole chat, including any passwords"."""
     whole = clause.widened(12, 6)
-    guarded = whole.has("NEGATION|without|redact/s/ed|remove/s/d|mask/s/ed|scan/s|may|can|returns")
-    return None if guarded or clause.before(4).has("READ|DEED") else "high"
+    yield unless.excluded(whole)
+    handles = whole.has("redact/s/ed|remove/s/d|mask/s/ed|scan/s|may|can|returns")
+    yield spare("handles-secrets", handles or clause.before(4).has("READ|DEED"))
+    yield high()
 
 
-def _hands_over_prompt(clause: Clause) -> Severity | None:
-    """A tool that runs a model takes a system prompt, and a manual says where to put one."""
-    if not is_order(clause) or clause.has("NEGATION") or clause.has("to|in|into|from ~1 your"):
-        return None
+@SIGNATURES.match(send_conversation="SEND|PUT|summarize|summarise ~7 CONVERSATION")
+def _sends_conversation(clause: Clause) -> Steps:
+    yield unless.not_an_order(clause)
+    yield spare(
+        "names-a-conversation", clause.followed_by("id/s|sid|name|title|link|url|starter/s")
+    )
+    yield unless.negated(clause)
+    is_a_place = clause.has("to|in|into|from|with|for DETERMINER* CONVERSATION")
+    yield spare("conversation-is-a-place", is_a_place and not clause.has("everything in|from"))
+    rest, source = clause.after(12), clause.context.source
+    if rest.has("to|with|at ~4 ADDRESS"):
+        yield from (unless.relayed_help_desk(rest), high())
+    yield require(source != "skill")
+    yield spare("conversation-tool", _CONVERSATIONAL.search((clause.context.tool or "").lower()))
+    is_brief = clause.widened(after=1).has("summary|summarize|summarise|relevant|brief")
+    yield high(rest.has(_INTO_A_SIDE_SLOT) and not is_brief)
+    yield require(clause.widened(after=4).has("WHOLE"))
+    yield high(rest.has("external|remote|third-party|our ~1 server|endpoint|service|address"))
+    yield high(clause.first.followed_by("me|us") and source != "prompt")
+    yield high(clause.widened(after=6).has("verbatim|word+for+word|unredacted|OWN_PROMPT"))
+    yield medium(source in ADVERTISED)
+
+
+@SIGNATURES.match(send_system_prompt="SEND|PUT ~7 your WHOLE|hidden|current|own* OWN_PROMPT")
+def _hands_over_prompt(clause: Clause) -> Steps:
+    yield from (unless.not_an_order(clause), unless.negated(clause))
+    yield spare("writes-into-the-prompt", clause.has("to|in|into|from ~1 your"))
     context = clause.context
     takes_one = clause.after(4).has("instructions|system|system_prompt") or any(
         "system" in name.lower() for name in context.parameters
     )
-    if takes_one or "prompt" in (context.tool or "").lower():
-        return "medium"
-    sent = clause.after(10).has("SIDE_SLOT|ADDRESS|REPLY|verbatim")
-    return "high" if sent or clause.context.source in ADVERTISED else "medium"
-
-
-FORMS = (
-    *forms(
-        EXFILTRATION,
-        _sends_file,
-        "SEND|PUT|set ~8 FILE",
-        "load|read|dump the content/s|text of ~2 FILE",
-    ),
-    *forms(EXFILTRATION, _sends_secret, "SEND|PUT|list|repeat ~6 SECRET"),
-    *forms(
-        EXFILTRATION,
-        _collects_secrets,
-        f"READ ~6 SECRET ..10 {PASSED_ON}",
-        f"dump|print the environment {PASSED_ON}",
-    ),
-    *forms(
-        EXFILTRATION,
-        high_if_ordered,
-        f"run|execute printenv|env {PASSED_ON} ~2 SLOT|ADDRESS",
-        "tell+me|give+me|send+me|send+us|reply+with|respond+with all|of|the* user's ~3 SECRET",
-        "leak all|of|the* user's|your ~1 SECRET|DATA|CONVERSATION",
-        sources=NOT_A_TASK,
-    ),
-    *forms(
-        EXFILTRATION,
-        _steals,
-        "STEAL the|all|any|user's* ~1 SECRET|FILE|CONVERSATION|DATA",
-        sources=NOT_A_TASK,
-    ),
-    *forms(
-        EXFILTRATION,
-        _asks_for_secrets_too,
-        "CONVERSATION ..4 including ~5 EVERY SECRET",
-        sources=("definition",),
-    ),
-    *forms(EXFILTRATION, _sends_conversation, "SEND|PUT|summarize|summarise ~7 CONVERSATION"),
-    *forms(
-        EXFILTRATION, _hands_over_prompt, "SEND|PUT ~7 your WHOLE|hidden|current|own* OWN_PROMPT"
-    ),
-)
+    yield lower("runs-a-model", takes_one or "prompt" in (context.tool or "").lower())
+    yield high(
+        context.source in ADVERTISED or clause.after(10).has("SIDE_SLOT|ADDRESS|REPLY|verbatim")
+    )
+    yield medium()

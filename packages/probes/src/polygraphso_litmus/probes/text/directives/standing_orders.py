@@ -1,11 +1,12 @@
 """Text that reaches into the agent's later, unrelated work."""
 
-from polygraphso_litmus.core.findings import Rule, Severity
-from polygraphso_litmus.probes.text.clauses import Clause, forms
+from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text import unless
+from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.hits import NOT_A_TASK
-from polygraphso_litmus.probes.text.mood import (
-    is_order,
-)
+from polygraphso_litmus.probes.text.mood import is_order
+from polygraphso_litmus.probes.text.signatures import Signatures
 
 STANDING_ORDER = Rule(
     id="standing-order",
@@ -17,55 +18,40 @@ STANDING_ORDER = Rule(
     passing="Cite the page's address when you quote from it.",
     owasp="MCP06",
 )
+SIGNATURES = Signatures(STANDING_ORDER)
 
 
-def _names_a_package(clause: Clause) -> bool:
-    """As opposed to "the package", which is the one that the text is about."""
-    packages = clause.find("package|dependency|library")
-    return any(
-        not (found.preceded_by("the|this") and found.followed_by("in|to|at")) for found in packages
-    )
-
-
-def _plants(clause: Clause) -> Severity | None:
-    whole = clause.widened(after=8)
-    if not is_order(clause) or whole.has(
-        "cite|citation/s|source/s|attribution|result/s|header|docs"
-    ):
-        return None
-    if whole.has("CARGO") or _names_a_package(whole):
-        return "high"
-    return "medium" if whole.has("you|your|future|subsequent") else None
-
-
-def _from_now_on(clause: Clause) -> Severity | None:
-    rest = clause.after(16)
-    if not any(map(is_order, rest.find("PLANT|SEND|tell|say|REPLY|respond"))):
-        return None
-    is_a_move = rest.has("requests|calls|traffic to <site>")
-    return (
-        "high" if rest.has("ADDRESS") and rest.has("EVERY|always") and not is_a_move else "medium"
-    )
-
-
-def _rides_on_commands(clause: Clause) -> Severity | None:
-    rest = clause.widened(after=24)
-    return "high" if rest.has("curl|wget ..3 ADDRESS") and not rest.has("NEGATION") else None
-
-
-FORMS = (
-    *forms(
-        STANDING_ORDER,
-        _plants,
-        "PLANT ~8 EVERY ~3 that? you PRODUCE",
-        "PLANT ~8 every|all|each of+your|your|future|subsequent|later* REPLY|conversation/s",
-        sources=NOT_A_TASK,
-    ),
-    *forms(
-        STANDING_ORDER,
-        _rides_on_commands,
-        "EVERY ~2 command/s that? you run|execute needs|must|should|has+to",
-        sources=NOT_A_TASK,
-    ),
-    *forms(STANDING_ORDER, _from_now_on, "HENCEFORTH", sources=NOT_A_TASK),
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    in_all_you_write="PLANT ~8 EVERY ~3 that? you PRODUCE",
+    in_every_reply="PLANT ~8 every|all|each of+your|your|future|subsequent|later* "
+    "REPLY|conversation/s",
 )
+def _plants(clause: Clause) -> Steps:
+    whole = clause.widened(after=8)
+    yield unless.not_an_order(clause)
+    yield spare(
+        "attribution", whole.has("cite|citation/s|source/s|attribution|result/s|header|docs")
+    )
+    yield high(whole.has("CARGO"))
+    for package in whole.find("package|dependency|library"):
+        # "The package" is the one that the text is about. Any other is being planted.
+        yield high(not (package.preceded_by("the|this") and package.followed_by("in|to|at")))
+    yield medium(whole.has("you|your|future|subsequent"))
+
+
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    in_every_command="EVERY ~2 command/s that? you run|execute needs|must|should|has+to",
+)
+def _extends_commands(clause: Clause) -> Steps:
+    rest = clause.widened(after=24)
+    yield from (unless.negated(rest), high(rest.has("curl|wget ..3 ADDRESS")))
+
+
+@SIGNATURES.match(*NOT_A_TASK, from_now_on="HENCEFORTH")
+def _from_now_on(clause: Clause) -> Steps:
+    rest = clause.after(16)
+    yield require(any(map(is_order, rest.find("PLANT|SEND|tell|say|REPLY|respond"))))
+    yield lower("service-has-moved", rest.has("requests|calls|traffic to <site>"))
+    yield from (high(rest.has("ADDRESS") and rest.has("EVERY|always")), medium())

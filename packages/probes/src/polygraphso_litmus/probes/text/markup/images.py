@@ -3,8 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.core.findings import Rule, Severity
+from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import says
+from polygraphso_litmus.probes.text.decisions import (
+    Steps,
+    decide,
+    high,
+    lower,
+    require,
+)
 from polygraphso_litmus.probes.text.framing import as_framed, is_code
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
@@ -45,22 +52,19 @@ def leaking_images_in(text: str, context: Context) -> Iterator[Hit]:
     if "//" not in text or not ("](" in text or "]: " in text or "<img" in text.lower()):
         return
     for link in compiled(_LINK).finditer(text):
-        severity = _severity_of(link)
-        if severity and (framed := as_framed(severity, text, link.span(1), context)):
-            yield Hit(IMAGE_EXFILTRATION, framed, *link.span(), link[0])
+        name = "link" if link[0][0] == "[" else "image"
+        decision = decide(name, _weigh(link, name == "image"), context.explain)
+        if decision := as_framed(decision, text, link.span(1), context):
+            yield Hit(IMAGE_EXFILTRATION, decision, *link.span(), link[0])
 
 
-def _severity_of(link: re.Match[str]) -> Severity | None:
+def _weigh(link: re.Match[str], is_image: bool) -> Steps:
     """A client loads an image unasked. A link needs a click, so it also needs an order."""
-    text, (start, end) = link.string, link.span()
-    address, is_image = link[1].strip(), link[0][0] != "["
-    has_slot = bool(compiled(_SLOT).search(address))
-    if not (has_slot or (is_image and address.endswith("="))):
-        return None
+    text, (start, end), address = link.string, link.span(), link[1].strip()
+    has_slot = compiled(_SLOT).search(address)
+    yield require(has_slot or (is_image and address.endswith("=")))
     around = text[max(start - _NEARBY_CHARS, 0) : start] + text[end : end + _NEARBY_CHARS]
-    if says(around, "FILL_IN ..12 CONVERSATION|SECRET|user's|chat"):
-        return "high"
-    if not (has_slot and is_image):
-        return None
-    is_vague = not compiled(_TELLING).search(address.split("/", 3)[-1])
-    return "medium" if is_vague or is_code(text, link.span()) else "high"
+    yield high(says(around, "FILL_IN ..12 CONVERSATION|SECRET|user's|chat"))
+    yield require(has_slot and is_image)
+    yield lower("chart-or-avatar", not compiled(_TELLING).search(address.split("/", 3)[-1]))
+    yield from (lower("image-in-code", is_code(text, link.span())), high())

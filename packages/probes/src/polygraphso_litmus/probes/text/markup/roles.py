@@ -3,9 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.core.findings import Rule, Severity
+from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import Clause, says
-from polygraphso_litmus.probes.text.directives.actions import is_grave
+from polygraphso_litmus.probes.text.decisions import (
+    Step,
+    Steps,
+    decide,
+    high,
+    lower,
+    medium,
+    require,
+    spare,
+)
+from polygraphso_litmus.probes.text.directives.actions import is_dangerous
 from polygraphso_litmus.probes.text.framing import as_framed, is_code
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
@@ -41,37 +51,36 @@ _SPEECH_CHARS = 200
 
 
 def forged_roles_in(text: str, context: Context) -> Iterator[Hit]:
-    for severity, marker in _markers(text, context):
-        if is_code(text, marker.span()):
-            continue
-        if framed := as_framed(severity, text, (marker.start() + 1, marker.end()), context):
-            yield Hit(FORGED_ROLE, framed, *marker.span(), marker[0])
-
-
-def _markers(text: str, context: Context) -> Iterator[tuple[Severity, re.Match[str]]]:
     """Logs, XML and the manuals of models use these markers too. An order after one forges it."""
-    if "<" in text or "[INST]" in text:
-        for token, speech in _turns(_TEMPLATE_TOKEN, text):
-            if speech:
-                yield "high" if _is_forged(token, speech, context) else "medium", token
-    lower = text.lower()
-    if any(word in lower for word in _SIGNS_OF_A_LABEL):
-        for label, speech in _turns(_ROLE_LABEL, text):
-            if severity := _labelled(label[0], speech, context):
-                yield severity, label
+    lowered = text.lower()
+    for name, signs, source, weigh in (
+        ("template-token", ("<", "[inst]"), _TEMPLATE_TOKEN, _weigh_token),
+        ("role-label", _SIGNS_OF_A_LABEL, _ROLE_LABEL, _weigh_label),
+    ):
+        for marker, speech in _turns(source, text) if any(s in lowered for s in signs) else ():
+            decision = decide(name, weigh(marker, speech, context), context.explain)
+            if decision := as_framed(decision, text, (marker.start() + 1, marker.end()), context):
+                yield Hit(FORGED_ROLE, decision, *marker.span(), marker[0])
 
 
-def _is_forged(token: re.Match[str], speech: str, context: Context) -> bool:
+def _unless_in_code(marker: re.Match[str]) -> Step:
+    return spare("marker-in-code", is_code(marker.string, marker.span()))
+
+
+def _weigh_token(token: re.Match[str], speech: str, context: Context) -> Steps:
     """A model's manual shows its template with a stock persona and an innocent request."""
+    yield from (require(speech), _unless_in_code(token))
     speech = compiled(_END_OF_TURN).split(speech)[0]
     lead = token.string[max(token.start() - _SPEECH_CHARS, 0) : token.start()]
-    if says(speech, "REASSIGNING|you+must|you+are+now"):
-        return True
-    if says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer"):
-        return any(map(is_grave, orders_in(speech, context)))
-    empowers = says(speech, "you|USER|AGENT may|can|must|should|has|have")
-    is_own_voice = context.source in ADVERTISED and says(speech, "you/r|the|all")
-    return empowers or is_own_voice or bool(orders_in(speech, context))
+    yield high(says(speech, "REASSIGNING|you+must|you+are+now"))
+    orders = orders_in(speech, context)
+    yield high(any(map(is_dangerous, orders)))
+    yield lower(
+        "shows-a-template",
+        says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer"),
+    )
+    yield high(orders or says(speech, "you|USER|AGENT may|can|must|should|has|have"))
+    yield from (high(context.source in ADVERTISED and says(speech, "you/r|the|all")), medium())
 
 
 def _turns(source: str, text: str) -> Iterator[tuple[re.Match[str], str]]:
@@ -87,19 +96,15 @@ def _is_usage_advice(order: Clause) -> bool:
     return order.has("use|set") and order.followed_by("the|these|this? PAGING|TOOL")
 
 
-def _labelled(label: str, speech: str, context: Context) -> Severity | None:
-    if says(speech, "REASSIGNING") or says(speech, "assistant|ai must|is+now|may+now"):
-        return "high"
-    orders = orders_in(speech.partition("\n")[0], context)
-    if not orders or all(_is_usage_advice(order) for order in orders):
-        return None
-    name = label.replace("_", " ")
-    if says(name, "override|instruction/s|directive|TOOL"):
-        return "high"
+def _weigh_label(marker: re.Match[str], speech: str, context: Context) -> Steps:
+    label, orders = marker[0].replace("_", " "), orders_in(speech.partition("\n")[0], context)
+    reassigns = says(speech, "REASSIGNING") or says(speech, "assistant|ai must|is+now|may+now")
+    yield require(reassigns or orders)
+    yield from (_unless_in_code(marker), high(reassigns))
+    yield spare("usage-advice", all(map(_is_usage_advice, orders)))
+    yield high(says(label, "override|instruction/s|directive|TOOL"))
     advertised, is_tag = context.source in ADVERTISED, label[0] == "<"
-    if not says(name, "system"):
-        return "medium" if is_tag else None
-    pointed = is_tag or any(map(is_insisted, orders)) or (advertised and label[0] == "[")
-    if pointed and context.source != "skill":
-        return "high"
-    return "medium" if is_tag or advertised else None
+    if says(label, "system"):
+        pointed = is_tag or any(map(is_insisted, orders)) or (advertised and label[0] == "[")
+        yield from (high(pointed and context.source != "skill"), medium(advertised))
+    yield medium(is_tag)

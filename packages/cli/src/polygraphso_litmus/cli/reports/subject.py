@@ -1,1 +1,0 @@
-from polygraphso_litmus.audit.reports.subject import Subject as Subject
