@@ -3,7 +3,7 @@ import os
 import pytest
 
 from polygraphso_litmus.core.errors import ConsentError, StagingError, UsageError
-from polygraphso_litmus.probes.staging import github
+from polygraphso_litmus.probes.staging import git as git_client
 from polygraphso_litmus.probes.staging.interface import Dependency
 from registries import BUILD_BACKEND, commit_files, git
 
@@ -21,8 +21,8 @@ async def test_branches_tags_and_commits_are_pinned(bench, repo):
 
     for ref in (None, "main", "v1", "feature/old", first, first[:8]):
         expected = (second, "second") if ref in (None, "main") else (first, "first")
-        assert await github.current_commit("acme", "notes", ref, bench.settings) == expected[0]
-        async with github.checkout("acme", "notes", ref, bench.settings) as tree:
+        assert await git_client.current_commit("acme", "notes", ref, bench.settings) == expected[0]
+        async with git_client.checkout("acme", "notes", ref, bench.settings) as tree:
             assert (tree.commit, (tree.folder / "file").read_text()) == expected
             assert os.listdir(tree.folder) == ["file"]
         assert not tree.folder.exists()
@@ -39,7 +39,7 @@ async def test_files_come_as_stored_whatever_git_is_told(bench, repo):
         "GIT_INDEX_FILE": str(ran),  # As inside a pre-commit hook.
     }
 
-    async with github.checkout("acme", "notes", None, bench.settings) as tree:
+    async with git_client.checkout("acme", "notes", None, bench.settings) as tree:
         assert (tree.folder / "kept").exists()
         assert (tree.folder / "script").read_bytes() == b"$Id$\n"
     assert not ran.exists()
@@ -58,16 +58,16 @@ async def test_files_come_as_stored_whatever_git_is_told(bench, repo):
 async def test_what_cannot_be_fetched_is_named(bench, repo, name, ref, error, message):
     commit_files(repo, {"file": ""})
     with pytest.raises(error, match=message):
-        async with github.checkout("acme", name, ref, bench.settings):
+        async with git_client.checkout("acme", name, ref, bench.settings):
             pass
 
 
 @pytest.mark.parametrize("limit", ["MAX_DOWNLOAD_BYTES", "MAX_CHECKOUT_BYTES", "MAX_FILES"])
 async def test_a_repository_over_a_limit_is_refused(bench, repo, monkeypatch, limit):
     commit_files(repo, {"one": "some", "two": "text"})
-    monkeypatch.setattr(github, limit, 1)
+    monkeypatch.setattr(git_client, limit, 1)
     with pytest.raises(StagingError, match="over the limit"):
-        async with github.checkout("acme", "notes", None, bench.settings):
+        async with git_client.checkout("acme", "notes", None, bench.settings):
             pass
 
 

@@ -6,7 +6,7 @@ import pytest
 import trustme
 
 from polygraphso_litmus.core.errors import StagingError
-from polygraphso_litmus.probes.staging import github
+from polygraphso_litmus.probes.staging import git as git_client
 from registries import BUILD_BACKEND, Handler, Registry, commit_files, git
 
 HOST = "registry.test"
@@ -78,7 +78,7 @@ async def test_git_verifies_with_the_ca_of_any_variable(bench, registry, trust, 
     refs = (repo / ".git" / "info" / "refs").read_bytes()
     registry.pages["/git/acme/notes/info/refs?service=git-upload-pack"] = refs
     with pytest.raises(StagingError, match=r"certificate of .* is not trusted"):
-        await github.current_commit("acme", "notes", "main", bench.settings)
+        await git_client.current_commit("acme", "notes", "main", bench.settings)
 
     trust(variable)
-    assert await github.current_commit("acme", "notes", "main", bench.settings) == commit
+    assert await git_client.current_commit("acme", "notes", "main", bench.settings) == commit

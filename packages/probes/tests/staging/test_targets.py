@@ -1,3 +1,4 @@
+import pkgutil
 from contextlib import suppress
 
 import pytest
@@ -7,10 +8,12 @@ from packaging.requirements import Requirement
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.core.refs import REMOTE, TARGET_KINDS, is_exactly_pinned, kind_of
+from polygraphso_litmus.probes.staging import kinds
+from polygraphso_litmus.probes.staging.kinds import local, module_for, npm
+from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.stage import check_target
 from polygraphso_litmus.probes.staging.starts import best_first
-from polygraphso_litmus.probes.staging.targets import is_index_requirement, parse_target
 
 
 @pytest.mark.parametrize(
@@ -67,8 +70,29 @@ def test_only_an_entry_file_wins_over_a_ref(tmp_path, monkeypatch):
     (tmp_path / "npm" / "notes").mkdir(parents=True)
     (tmp_path / "npm" / "notes.js").touch()
 
-    assert parse_target("npm/notes", RunOptions()) == ServerRef("npm", None, "notes")
-    assert parse_target("npm/notes.js", RunOptions()) == tmp_path / "npm" / "notes.js"
+    assert module_for("npm/notes") is npm
+    assert module_for("npm/notes.js") is local
+
+
+def test_every_kind_that_runs_here_has_a_module():
+    modules = {module.name for module in pkgutil.iter_modules(kinds.__path__)}
+    assert modules == {kind.name for kind in TARGET_KINDS if kind is not REMOTE}
+
+
+@pytest.mark.parametrize(
+    ("target", "kind", "is_exact"),
+    [
+        ("npm/@acme/notes@1.2.0", "npm", True),
+        ("npm/notes@next", "npm", False),
+        ("pypi/notes@1.2", "pypi", False),
+        (f"github/acme/notes@{'a' * 40}", "github", True),
+        ("github/acme/notes@1.2.0", "github", False),
+        ("HTTPS://notes.test/mcp@1.2.0", "remote", False),
+        ("./npm/notes@1.2.0", "local", False),
+    ],
+)
+def test_a_targets_spelling_gives_its_kind(target, kind, is_exact):
+    assert (kind_of(target).name, is_exactly_pinned(target)) == (kind, is_exact)
 
 
 def test_the_likeliest_bin_comes_first():
@@ -87,4 +111,4 @@ def test_an_accepted_python_requirement_is_valid_and_has_no_url(text):
 )
 def test_any_input_is_accepted_or_a_usage_error(prefix, target, entry, requirements):
     with suppress(UsageError):
-        assert parse_target(prefix + target, RunOptions(entry=entry, requirements=requirements))
+        check_target(prefix + target, RunOptions(entry=entry, requirements=requirements))

@@ -5,7 +5,6 @@ records, be it a command, an argument or an entry file, is ever run.
 """
 
 import os
-import re
 from collections.abc import Awaitable, Collection
 
 from msgspec import Struct, structs
@@ -24,21 +23,19 @@ from polygraphso_litmus.agent.decision import (
     gate_decision,
     refusal,
 )
-from polygraphso_litmus.agent.identity import identity, is_package, split_pin
+from polygraphso_litmus.agent.identity import identity, split_pin
 from polygraphso_litmus.agent.lookup import check_server
 from polygraphso_litmus.agent.proofs import ANYONE_CAN_ATTEST
 from polygraphso_litmus.core.errors import LitmusError
 from polygraphso_litmus.core.options import OnProgress, RunOptions
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.core.refs import is_exactly_pinned, is_package, is_remote
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.attestations import Attestation
 from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 
 _LOG_LINES = 3
 _SAME_LAUNCH = "If it was graded with arguments or variables, the gate needs the same ones."
-# Any other pin, such as a tag or a branch, has to be resolved before it can be compared.
-_EXACT_PIN = re.compile(r"(?:npm|pypi)/.+@\d+\.\d+\.\d+|github/.+@[0-9a-f]{40}")
 
 
 class Policy(Struct, frozen=True, kw_only=True):
@@ -120,7 +117,7 @@ async def _first_claim(target: str, evidence: Evidence, settings: Settings) -> t
         return claim_of_bundle(data), True
     lookup = await check_server(target, settings)
     claim = claim_of_lookup(target, lookup)
-    is_tag = split_pin(target)[1] and not _EXACT_PIN.fullmatch(target)
+    is_tag = split_pin(target)[1] and not is_exactly_pinned(target)
     if lookup.version_match is False and not is_tag:
         raise NoClaimError("version", lookup.version_caveat() or "")
     return claim, bool(lookup.version_match) or not is_package(target)
@@ -132,7 +129,7 @@ def _unchanged(target: str, claim: Claim) -> LiveFingerprint:
     return LiveFingerprint(
         key if is_package(target) else claim.server_ref,
         claim.tool_defs_fingerprint,
-        pin if _EXACT_PIN.fullmatch(target) else claim.resolved_version,
+        pin if is_exactly_pinned(target) else claim.resolved_version,
         claim.surface_hash,
     )
 

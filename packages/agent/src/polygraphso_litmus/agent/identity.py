@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.refs import is_remote, parse_server_ref
+from polygraphso_litmus.core.refs import LOCAL, is_package, is_remote, kind_of, parse_server_ref
 from polygraphso_litmus.probes.wire.credentials import public_url
 
 MAX_REF_LENGTH = 512
@@ -37,12 +37,8 @@ def unpinned(name: str) -> str:
 
 def identity(key: str) -> str:
     """One spelling for each server: PyPI ignores case and punctuation, GitHub ignores case."""
-    if key.startswith("pypi/"):
-        return re.sub(r"[-_.]+", "-", key).lower()
-    if key.startswith("github/"):
-        return key.lower()
-    if key.startswith("npm/") or is_remote(key):
-        return key
+    if (kind := kind_of(key)) is not LOCAL:
+        return kind.normalise(key)
     # The prefix keeps the file ./npm/a apart from the package npm/a.
     return "./" + str(PurePosixPath(key.replace("\\", "/")))
 
@@ -51,12 +47,3 @@ def looks_like_a_path(target: str) -> bool:
     """By its look alone: a served index must not reveal which files exist."""
     named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s)$", target)
     return bool(named_as_a_file) and not (is_package(target) or is_remote(target))
-
-
-def is_package(target: str) -> bool:
-    """Whether it is a server ref, as opposed to a URL or a path."""
-    try:
-        parse_server_ref(target)
-    except UsageError:
-        return False
-    return True

@@ -1,19 +1,56 @@
-"""Server and skill references, such as `npm/@acme/notes@1.2.0` and `github/acme/skills#pdf`."""
+"""The kinds of target, and refs such as `npm/@acme/notes@1.2.0` and `github/acme/skills#pdf`."""
 
 import re
+from collections.abc import Callable
 
 from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
 
+
+class TargetKind(Struct, frozen=True):
+    """`probes.staging.kinds` has a module of the same name for each kind but the remote one."""
+
+    name: str
+    form: str  # How help and errors write it.
+    spelling: str  # A pattern for the start of such a target.
+    # Only for a registry, whose targets are refs: the versions that always mean the same code.
+    exact_version: str | None = None
+    normalise: Callable[[str], str] = str  # Gives every spelling of one name the same key.
+
+
+def pypi_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+_RELEASE = r"\d+\.\d+\.\d+"
+REMOTE = TargetKind("remote", "an https URL", "(?i)https?://")
+LOCAL = TargetKind("local", "a project folder or a .py, .js or .ts file", "")
+# The first whose spelling matches wins.
+TARGET_KINDS = (
+    TargetKind("npm", "npm/name, npm/@scope/name", "npm/", _RELEASE),
+    TargetKind("pypi", "pypi/name", "pypi/", _RELEASE, pypi_name),
+    TargetKind("github", "github/owner/repo", "github/", "[0-9a-f]{40}", str.lower),
+    REMOTE,
+    LOCAL,
+)
+REGISTRIES = {kind.name: kind for kind in TARGET_KINDS if kind.exact_version}
+*_FORMS, _LAST_FORM = (kind.form for kind in REGISTRIES.values())
+REF_FORMS = f"{', '.join(_FORMS)} or {_LAST_FORM}, with an optional @version"
+TARGET_FORMS = "; ".join(
+    [REF_FORMS, *(kind.form for kind in TARGET_KINDS if not kind.exact_version)]
+)
+
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 _PACKAGE = rf"(?:(@?{_NAME})/)?({_NAME})"
 _PIN = r"(?:@([A-Za-z0-9][A-Za-z0-9._+-]*))?"
-_SERVER = re.compile(rf"(npm|pypi|github)/{_PACKAGE}{_PIN}")
+_SERVER = re.compile(rf"({'|'.join(REGISTRIES)})/{_PACKAGE}{_PIN}")
 _SKILL = re.compile(rf"(github|marketplace|npm)/{_PACKAGE}(?:#({_NAME}(?:/{_NAME})*))?{_PIN}")
 
 
 class ServerRef(Struct, frozen=True):
+    """A server's registry, name and version, parsed. `str()` gives the ref back."""
+
     registry: str
     owner: str | None
     name: str
@@ -33,6 +70,8 @@ class ServerRef(Struct, frozen=True):
 
 
 class SkillRef(Struct, frozen=True):
+    """A skill's repository, path and revision, parsed. `str()` gives the ref back."""
+
     source: str
     owner: str | None
     name: str
@@ -53,10 +92,7 @@ def parse_server_ref(text: str) -> ServerRef:
     """Parse `npm/…`, `pypi/…` or `github/…`. Raises UsageError for anything else."""
     match = _SERVER.fullmatch(text)
     if not match or (match[1] == "github" and not match[2]):
-        raise UsageError(
-            f"{text!r} is not a server ref.",
-            "Write npm/[@scope/]name, pypi/name or github/owner/repo, with an optional @version.",
-        )
+        raise UsageError(f"{text!r} is not a server ref.", f"Write {REF_FORMS}.")
     return ServerRef(*match.groups())
 
 
@@ -70,5 +106,25 @@ def parse_skill_ref(text: str) -> SkillRef:
     return SkillRef(*match.groups())
 
 
+def kind_of(target: str) -> TargetKind:
+    """By its spelling alone, which need not be valid."""
+    return next(kind for kind in TARGET_KINDS if re.match(kind.spelling, target))
+
+
 def is_remote(target: str) -> bool:
-    return target.lower().startswith(("http://", "https://"))
+    return kind_of(target) is REMOTE
+
+
+def is_package(target: str) -> bool:
+    """Whether it is a valid server ref, as opposed to a URL or a path."""
+    try:
+        parse_server_ref(target)
+    except UsageError:
+        return False
+    return True
+
+
+def is_exactly_pinned(target: str) -> bool:
+    """Any other pin, such as a tag or a branch, has to be resolved before it can be compared."""
+    exact = kind_of(target).exact_version
+    return bool(exact and re.fullmatch(f".+@(?:{exact})", target))

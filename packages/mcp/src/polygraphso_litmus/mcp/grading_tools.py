@@ -7,6 +7,7 @@ from msgspec import Meta
 from polygraphso_litmus.agent.identity import MAX_REF_LENGTH
 from polygraphso_litmus.core.errors import ConsentError, SignInRequiredError, UsageError
 from polygraphso_litmus.core.options import Progress, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.refs import TARGET_FORMS
 from polygraphso_litmus.mcp.summaries import (
     ServerSummary,
     SkillSummary,
@@ -31,10 +32,7 @@ class _ServerRun(Arguments, frozen=True):
         Meta(
             min_length=1,
             max_length=MAX_REF_LENGTH,
-            description=(
-                "npm/[@scope/]name, pypi/name or github/owner/repo, with an optional @version; "
-                "an https URL; or the path of a server's entry file."
-            ),
+            description=f"{TARGET_FORMS}.",
             examples=["pypi/mcp-server-time"],
         ),
     ]

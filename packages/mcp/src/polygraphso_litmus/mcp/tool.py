@@ -11,6 +11,7 @@ from polygraphso_litmus.agent.identity import MAX_REF_LENGTH
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.options import OnProgress
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.refs import REF_FORMS
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.advisories.types import Judge
 
@@ -19,7 +20,7 @@ ServerRef = Annotated[
     Meta(
         min_length=1,
         max_length=MAX_REF_LENGTH,
-        description="npm/[@scope/]name, pypi/name or github/owner/repo, with an optional @version.",
+        description=f"{REF_FORMS}.",
         examples=["npm/@modelcontextprotocol/server-memory"],
     ),
 ]

@@ -13,10 +13,8 @@ from polygraphso_litmus.audit.discovery.search import skills_inside
 from polygraphso_litmus.audit.reports.subject import Origin
 from polygraphso_litmus.audit.repository import shown_path
 from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.core.refs import REGISTRIES, is_remote, kind_of
 from polygraphso_litmus.probes.wire.credentials import public_url
-
-_REGISTRIES = ("npm/", "pypi/", "github/")
 
 
 class CiTarget(Struct, frozen=True, kw_only=True):
@@ -31,7 +29,7 @@ class CiTarget(Struct, frozen=True, kw_only=True):
 
     @property
     def is_package(self) -> bool:
-        return self.ref.startswith(_REGISTRIES)
+        return kind_of(self.ref).name in REGISTRIES
 
     @property
     def has_own_launch(self) -> bool:

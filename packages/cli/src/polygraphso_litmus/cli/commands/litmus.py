@@ -14,6 +14,7 @@ from polygraphso_litmus.cli.advisory_flags import (
 from polygraphso_litmus.cli.run_flags import HtmlFlag, SarifFlag
 from polygraphso_litmus.cli.terminal import is_interactive, print_note
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.refs import TARGET_FORMS
 from polygraphso_litmus.core.streams import require_stdout
 
 if TYPE_CHECKING:
@@ -23,11 +24,7 @@ if TYPE_CHECKING:
 
 _Target = Annotated[
     str,
-    typer.Argument(
-        metavar="TARGET",
-        help="npm/NAME, pypi/NAME or github/OWNER/REPO, each with an optional @VERSION; "
-        "a local .py, .js or .ts file; or an https URL.",
-    ),
+    typer.Argument(metavar="TARGET", help=f"{TARGET_FORMS}."),
 ]
 
 

@@ -154,6 +154,7 @@ class StagingContext:
         """Add what is known about a published package or a repository to the way it starts."""
         return replace(
             staged,
+            server_ref=ref.key,
             resolved_version=stage.contents.version,
             package_names=ref.package.lstrip("@").split("/"),
             declared_egress=stage.contents.egress,

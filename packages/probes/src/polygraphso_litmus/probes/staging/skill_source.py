@@ -37,7 +37,7 @@ async def locate(target: str, settings: Settings) -> AsyncIterator[Located]:
         return
     ref = github_ref(target)
 
-    from polygraphso_litmus.probes.staging.github import checkout
+    from polygraphso_litmus.probes.staging.git import checkout
 
     async with checkout(ref.owner or "", ref.name, ref.ref, settings) as fetched:
         root = fetched.folder.resolve()

@@ -1,19 +1,17 @@
 """From a target, as the user typed it, to the commands and mounts that launch it."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.entry_files import check_entry
 from polygraphso_litmus.probes.staging.interface import Hint, Staged
+from polygraphso_litmus.probes.staging.kinds import module_for
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
-from polygraphso_litmus.probes.staging.targets import parse_target
 
 _NO_SCRIPTS_ON_HOST = Hint(
     "build", "Its install scripts were left out. They run only without --unsafe-host-exec."
@@ -22,7 +20,9 @@ _NO_SCRIPTS_ON_HOST = Hint(
 
 def check_target(target: str, options: RunOptions) -> None:
     """Raise UsageError for a bad ref, path, --entry or --with, before any sandbox opens."""
-    parse_target(target, options)
+    if options.entry is not None:
+        check_entry(options.entry)
+    module_for(target).check(target, options)
 
 
 async def stage(
@@ -38,9 +38,9 @@ async def stage(
 
     With `build`, the install scripts that `Staged.unbuilt` lists are run, offline.
     """
-    parsed = parse_target(target, options)
+    check_target(target, options)
     context = StagingContext(backend, options, settings, progress)
-    staged = await _stage(context, parsed, build)
+    staged = await module_for(target).stage(context, target, build)
     hosts = await ask_for_hosts(context) if context.fetched else known_hosts(context).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]
@@ -51,7 +51,7 @@ async def stage(
         hints.append(_NO_SCRIPTS_ON_HOST)
     return replace(
         staged,
-        server_ref=target if isinstance(parsed, Path) else parsed.key,
+        server_ref=staged.server_ref or target,
         relocated_arguments=moved,
         registry_hosts=hosts,
         notices=context.notices,
@@ -68,22 +68,3 @@ async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:
     return list(
         await ask_for_hosts(StagingContext(backend, RunOptions(), settings, ignore_progress))
     )
-
-
-async def _stage(context: StagingContext, target: Path | ServerRef, build: bool) -> Staged:
-    # Only the code for this kind of target is loaded.
-    if isinstance(target, Path):
-        from polygraphso_litmus.probes.staging.local.target import stage_local
-
-        return await stage_local(context, target, build)
-    if target.registry == "npm":
-        from polygraphso_litmus.probes.staging.node.published import stage_npm
-
-        return await stage_npm(context, target, build)
-    if target.registry == "pypi":
-        from polygraphso_litmus.probes.staging.python.published import stage_pypi
-
-        return await stage_pypi(context, target)
-    from polygraphso_litmus.probes.staging.repository import stage_repository
-
-    return await stage_repository(context, target, build)

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.probes.staging.cache import Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.entry_files import TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Command, Staged
 from polygraphso_litmus.probes.staging.node.npm import tool_stage
 from polygraphso_litmus.probes.staging.starts import APP, Start
-from polygraphso_litmus.probes.staging.targets import TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 
 _TSX_VERSION = "4"

@@ -24,8 +24,8 @@ from polygraphso_litmus.probes.staging.node.imports import (
     uses_module_syntax,
 )
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.requirements import npm_requirements
 from polygraphso_litmus.probes.staging.starts import APP, NODE_MODULES, Start
-from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     string_table,

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 
 from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.probes.staging.entry_files import JAVASCRIPT_SUFFIXES, TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import NEWER_NODE, Dependency, Hint
 from polygraphso_litmus.probes.staging.starts import Start, best_first
-from polygraphso_litmus.probes.staging.targets import JAVASCRIPT_SUFFIXES, TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     inside,

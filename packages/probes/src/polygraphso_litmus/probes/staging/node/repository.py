@@ -14,8 +14,8 @@ from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.node import manifest, npm, pnpm
 from polygraphso_litmus.probes.staging.node.commands import node_version
 from polygraphso_litmus.probes.staging.node.scripts import run_install_scripts, run_offline
+from polygraphso_litmus.probes.staging.requirements import npm_requirements
 from polygraphso_litmus.probes.staging.starts import NODE_MODULES, Start, unique
-from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     folders_matching,

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.staging.python.installed import name_in, normalised
+from polygraphso_litmus.core.refs import pypi_name
+from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     folders_matching,
@@ -150,12 +151,12 @@ def _local_sources(root: Path, folder: str) -> dict[str, str]:
         tool = table(read_toml(root, f"{place}/pyproject.toml"), "tool")
         for pattern in strings(table(tool, "uv", "workspace").get("members")):
             for member in folders_matching(root, f"{place}/{pattern}", "pyproject.toml"):
-                found[normalised(str(project_table(root, member).get("name")))] = member
+                found[pypi_name(str(project_table(root, member).get("name")))] = member
         sources = table(tool, "poetry", "dependencies") | table(tool, "uv", "sources")
         for name, source in sources.items():
             if path := string_table(source).get("path"):
                 members = folders_matching(root, f"{place}/{path}", "pyproject.toml")
-                found |= {normalised(name): member for member in members}
+                found |= {pypi_name(name): member for member in members}
     return found
 
 
@@ -169,7 +170,7 @@ def _locked_versions(root: Path, project: str) -> list[str]:
         source = table(package, "source")
         if {"name", "version"} <= package.keys() and (not source or "registry" in source):
             by_name.setdefault(str(package["name"]), []).append(package)
-    own_name = normalised(str(project_table(root, project).get("name")))
+    own_name = pypi_name(str(project_table(root, project).get("name")))
     is_beside = lock is not None and PurePosixPath(lock).parent == PurePosixPath(project)
     if not is_beside and all(package.get("name") != own_name for package in packages):
         return []  # It belongs to an outer project of which this one is no member.

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.python import uv
 from polygraphso_litmus.probes.staging.python.declared import read_toml
 from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
-from polygraphso_litmus.probes.staging.python.installed import combined, normalised
+from polygraphso_litmus.probes.staging.python.installed import combined
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
-from polygraphso_litmus.probes.staging.targets import is_index_requirement
+from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     json_inside,
@@ -79,7 +80,7 @@ class Installer:
         raise StagingError(f"The build of {what} made no wheel.", "Tell its author.")
 
     async def _build_release(self, error: uv.NoWheelError, known: Sequence[str]) -> None:
-        name = normalised(error.package)
+        name = pypi_name(error.package)
         # What its dependants ask of it is only known from uv's report.
         asked = re.findall(rf"depends? on ({re.escape(name)}[<>=!~][\w.,<>=!~*+]*\w)", error.detail)
         wanted = combined(name, [*known, *asked[:1]])

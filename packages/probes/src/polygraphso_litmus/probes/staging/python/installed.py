@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.staging.interface import Dependency
 from polygraphso_litmus.probes.staging.starts import Start, best_first
 from polygraphso_litmus.probes.staging.untrusted import file_inside, names_inside, text_inside
@@ -53,12 +54,8 @@ class Distribution(Struct, frozen=True):
         return best_first(self.scripts() or programs or modules, self.name)
 
 
-def normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def name_in(requirement: str) -> str:
-    return normalised(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+    return pypi_name(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
 
 
 def combined(name: str, requirements: Iterable[str]) -> str:
@@ -82,7 +79,7 @@ def distributions(site: Path) -> dict[str, Distribution]:
     found = {}
     for folder in names_inside(site, "."):
         if match := re.fullmatch(r"([\w.]+)-([\w.!+]+)\.dist-info", folder, re.ASCII):
-            name = normalised(match[1])
+            name = pypi_name(match[1])
             found[name] = Distribution(site, folder, name, match[2])
     return found
 

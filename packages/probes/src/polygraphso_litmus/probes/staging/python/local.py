@@ -23,8 +23,8 @@ from polygraphso_litmus.probes.staging.python.imports import (
     imports_of,
 )
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.requirements import python_requirements
 from polygraphso_litmus.probes.staging.starts import Start
-from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
 from polygraphso_litmus.probes.staging.versions import version_numbers
 

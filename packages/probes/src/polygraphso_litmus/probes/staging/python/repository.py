@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 
+from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
@@ -15,8 +16,8 @@ from polygraphso_litmus.probes.staging.python.declared import (
 )
 from polygraphso_litmus.probes.staging.python.imports import implied_requirements, imports_of
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.requirements import python_requirements
 from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
-from polygraphso_litmus.probes.staging.targets import python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside, table, text_inside
 
 # These back ends would ask git for the version, and the tree has no history.
@@ -59,7 +60,7 @@ async def build_python_project(
     await environment.compile_bytecode(context, draft.files)
 
     wheel = wheels.get(project.folder, "").rpartition("/")[2]
-    package = installed.distributions(site).get(installed.normalised(wheel.partition("-")[0]))
+    package = installed.distributions(site).get(pypi_name(wheel.partition("-")[0]))
     if not package and (identity := source.project_identity(root, project.folder)):
         source.record_as_installed(site, *identity)
     starts = [] if entry else _script_starts(project, package)

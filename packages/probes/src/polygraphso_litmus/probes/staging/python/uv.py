@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
-from polygraphso_litmus.probes.staging.targets import is_index_requirement
+from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers

@@ -5,25 +5,40 @@ import re
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import StagingError, UsageError
-from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.refs import parse_server_ref, pypi_name
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.python import environment, installed, uv
 from polygraphso_litmus.probes.staging.python.install import Installer
+from polygraphso_litmus.probes.staging.requirements import (
+    is_index_requirement,
+    python_requirements,
+    refuse_archive,
+)
 from polygraphso_litmus.probes.staging.starts import Start
-from polygraphso_litmus.probes.staging.targets import is_index_requirement, python_requirements
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 
 
-async def stage_pypi(context: StagingContext, ref: ServerRef) -> Staged:
-    name = installed.normalised(ref.name)
-    extra = python_requirements(context.options.requirements)
-    pin = None if ref.version == "latest" else ref.version
-    if not is_index_requirement(f"{name}=={pin}" if pin else name):
+def check(target: str, options: RunOptions) -> None:
+    ref = parse_server_ref(target)
+    if ref.owner:
+        raise UsageError("A PyPI package has no owner in its name.", f"Write pypi/{ref.name}.")
+    refuse_archive(ref)
+    pin = "" if ref.version in (None, "latest") else f"=={ref.version}"
+    if not is_index_requirement(pypi_name(ref.name) + pin):
         raise UsageError(
             f"{ref} does not name a Python package and version.", f"Write it like {ref.key}@1.2.0."
         )
+    python_requirements(options.requirements)
+
+
+async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+    ref = parse_server_ref(target)
+    name = pypi_name(ref.name)
+    extra = python_requirements(context.options.requirements)
+    pin = None if ref.version == "latest" else ref.version
     recipe = await context.recipe("python", f"pypi/{name}", extra)
 
     async def attempt() -> Stage:

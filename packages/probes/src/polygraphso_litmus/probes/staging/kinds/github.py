@@ -9,10 +9,12 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import ConsentError, SandboxError, StagingError, UsageError
-from polygraphso_litmus.core.refs import ServerRef
-from polygraphso_litmus.probes.staging import github
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.refs import ServerRef, parse_server_ref
+from polygraphso_litmus.probes.staging import git
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES, PYTHON_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node.commands import staged_from
@@ -26,7 +28,9 @@ from polygraphso_litmus.probes.staging.python.repository import (
     staged_from_build,
 )
 from polygraphso_litmus.probes.staging.python.source import main_file
-from polygraphso_litmus.probes.staging.targets import ENTRY_SUFFIXES, PYTHON_SUFFIXES
+from polygraphso_litmus.probes.staging.requirements import (
+    check_either_language,
+)
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     inside,
@@ -38,7 +42,15 @@ from polygraphso_litmus.probes.staging.untrusted import (
 _MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
 
 
-async def stage_repository(context: StagingContext, ref: ServerRef, build: bool) -> Staged:
+def check(target: str, options: RunOptions) -> None:
+    package = parse_server_ref(target).package
+    if package.startswith("@"):
+        raise UsageError("A GitHub owner does not start with @.", f"Write github/{package[1:]}.")
+    check_either_language(options.requirements)
+
+
+async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+    ref = parse_server_ref(target)
     if context.backend.kind == "host":
         raise ConsentError(
             "A GitHub target is built from source, so it never runs on the host.",
@@ -66,14 +78,14 @@ async def _find_or_build(
     where = (ref.owner or "", ref.name, ref.version, context.settings)
     timeout = context.options.install_timeout
     commit = ref.version or ""
-    if not github.COMMIT.fullmatch(commit):
+    if not git.COMMIT.fullmatch(commit):
         context.report(f"Asking for the commit of {ref}")
-        commit = await github.current_commit(*where, timeout)
+        commit = await git.current_commit(*where, timeout)
     for recipe in recipes.values():
         if stage := context.find(replace(recipe, version=commit)):
             return stage
     context.report(f"Fetching {ref}")
-    async with github.checkout(*where, timeout) as tree:
+    async with git.checkout(*where, timeout) as tree:
         await asyncio.to_thread(_remove_outward_links, tree.folder)
         runtime, project = _choose_project(tree.folder, ref, context.options.entry)
         await context.backend.runtime_id(runtime)  # It says how to get a missing one.

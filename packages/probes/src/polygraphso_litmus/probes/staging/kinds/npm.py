@@ -3,19 +3,36 @@
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import StagingError, UsageError
-from polygraphso_litmus.core.refs import ServerRef
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.refs import ServerRef, parse_server_ref
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.node import manifest, npm
 from polygraphso_litmus.probes.staging.node.commands import node_version, staged_from
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.requirements import (
+    npm_requirements,
+    refuse_archive,
+)
 from polygraphso_litmus.probes.staging.starts import Start
-from polygraphso_litmus.probes.staging.targets import npm_requirements
 from polygraphso_litmus.probes.staging.untrusted import json_inside, string_table
 
 
-async def stage_npm(context: StagingContext, ref: ServerRef, build: bool) -> Staged:
+def check(target: str, options: RunOptions) -> None:
+    ref = parse_server_ref(target)
+    if ref.owner and not ref.owner.startswith("@"):
+        raise UsageError(
+            f"{ref.package} is not an npm package name.",
+            f"Write npm/@{ref.package} for a scoped package, "
+            f"or github/{ref.package} for a repository.",
+        )
+    refuse_archive(ref)
+    npm_requirements(options.requirements)
+
+
+async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+    ref = parse_server_ref(target)
     extra = npm_requirements(context.options.requirements)
     own_range = extra.pop(ref.package, "*")
     recipe = await context.recipe("node", ref.key, sorted(extra.items()))

@@ -1,0 +1,28 @@
+"""One module for each kind in `core.refs.TARGET_KINDS` that runs on this machine."""
+
+import os
+from importlib import import_module
+from typing import Protocol, cast
+
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.refs import LOCAL, REGISTRIES, REMOTE, is_package, kind_of
+from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
+from polygraphso_litmus.probes.staging.interface import Staged
+
+
+class KindModule(Protocol):
+    def check(self, target: str, options: RunOptions) -> None:
+        """Raise UsageError for a target or option that cannot work. It runs no tool."""
+
+    async def stage(self, context: StagingContext, target: str, build: bool) -> Staged:
+        """Stage a checked target. With `build`, its dependencies' install scripts run."""
+
+
+def module_for(target: str) -> KindModule:
+    """A path that exists wins over a malformed ref, and an entry file also over a valid one."""
+    kind = kind_of(target)
+    may_be_path = target.endswith(ENTRY_SUFFIXES) or not is_package(target)
+    if kind is REMOTE or (kind.name in REGISTRIES and may_be_path and os.path.exists(target)):
+        kind = LOCAL
+    return cast(KindModule, import_module(f"{__name__}.{kind.name}"))
