@@ -13,6 +13,7 @@ from polygraphso_litmus.audit.fleet.process import grade_in_child
 from polygraphso_litmus.core.errors import LitmusError, ServiceError, UsageError
 
 CONNECT_SECONDS = 10
+RECOUNT_SECONDS = 2  # Workers come and go while jobs run.
 WORKERLESS_SECONDS = 120
 
 
@@ -70,27 +71,39 @@ class ClusterPool:
 
     async def grade(self, job: Job) -> Result:
         """Dask itself reruns a lost worker's job. A worker with no sandbox passes its job on."""
-        tried: set[str] = set()
-        untried: list[str] = []
-        while True:
-            worker, result = await self._submit(job, untried)
-            if not result.unfit_machine or worker in tried:
-                return result
-            tried.add(worker)
-            untried = sorted((await self._workers()).keys() - tried)
-            if not untried:
-                return result
+        worker, result = await self._collect(self._submit(job))
+        unfit: set[str] = set()
+        while result.unfit_machine:
+            unfit.add(worker)
+            if not (others := (await self._workers()).keys() - unfit):
+                break
+            # A mere preference would let an idle, unfit worker steal the job back.
+            future = self._submit(job, workers=sorted(others))
+            collecting = asyncio.create_task(self._collect(future))
+            try:
+                # Dask would wait for ever for workers that have gone.
+                while not collecting.done() and others & (await self._workers()).keys():
+                    await asyncio.wait([collecting], timeout=RECOUNT_SECONDS)
+                if collecting.done():
+                    worker, result = collecting.result()
+            finally:
+                collecting.cancel()
+                future.release()
+        return result
 
     async def close(self) -> None:
         if self._client is not None:
             await self._client.close()
 
-    async def _submit(self, job: Job, workers: list[str]) -> tuple[str, Result]:
-        preference = {"workers": workers, "allow_other_workers": True} if workers else {}
+    def _submit(self, job: Job, **placement: list[str]) -> Any:
+        if self._client.status != "running":
+            raise self._lost()
+        return self._client.submit(grade_on_worker, encode(job), pure=False, **placement)
+
+    async def _collect(self, future: Any) -> tuple[str, Result]:
+        """The address of the worker that ran a job, and its result."""
         try:
-            worker, result = await self._client.submit(
-                grade_on_worker, encode(job), pure=False, **preference
-            )
+            worker, result = await future
         except CancelledError:
             raise self._lost() from None
         except Exception as error:

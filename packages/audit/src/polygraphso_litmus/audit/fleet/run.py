@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from polygraphso_litmus.audit.fleet.cluster import ClusterPool
+from polygraphso_litmus.audit.fleet.cluster import RECOUNT_SECONDS, ClusterPool
 from polygraphso_litmus.audit.fleet.job import Failure, Job
 from polygraphso_litmus.audit.fleet.journal import Journal
 from polygraphso_litmus.audit.fleet.pools import LocalPool, Pool, default_jobs
@@ -13,8 +13,6 @@ from polygraphso_litmus.audit.fleet.targets import Line
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
-
-_RECOUNT_SECONDS = 2  # Workers come and go while jobs run.
 
 
 class Outcome(Record, frozen=True, omit_defaults=False):
@@ -99,7 +97,7 @@ async def _run(
                 running[asyncio.create_task(grade(line, job))] = line.name
             listener.running(list(running.values()))
             done, _ = await asyncio.wait(
-                running, timeout=_RECOUNT_SECONDS, return_when=asyncio.FIRST_COMPLETED
+                running, timeout=RECOUNT_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
             for task in done:
                 del running[task]
