@@ -59,6 +59,8 @@ class LiveFingerprint(Record, frozen=True):
 
 
 class GateDecision(Record, frozen=True, omit_defaults=False):
+    """Whether to use a server, and why. It is true only for `pay`."""
+
     action: Literal["pay", "refuse"]
     reason: str  # Safe to print. It quotes a server's text only briefly.
     failed_check: FailedCheck | None = None

@@ -24,8 +24,8 @@ from polygraphso_litmus.onchain.attestations import Attestation, SkillAttestatio
 from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 
 
-class _Launch(TypedDict, total=False):
-    """How to reach the server, named as for `run_litmus`."""
+class LaunchKeywords(TypedDict, total=False):
+    """The keywords of `gate` and `live_fingerprint` that say how to reach the server."""
 
     server_args: Sequence[str]
     server_env: Mapping[str, str]
@@ -96,7 +96,7 @@ async def live_fingerprint_async(
     *,
     settings: Settings | None = None,
     progress: OnProgress | None = None,
-    **launch: Unpack[_Launch],
+    **launch: Unpack[LaunchKeywords],
 ) -> LiveFingerprint:
     """Launch a server in the sandbox, or connect to it, and hash what it advertises.
 
@@ -121,7 +121,7 @@ async def gate_async(
     require_egress_verified: bool = False,
     settings: Settings | None = None,
     progress: OnProgress | None = None,
-    **launch: Unpack[_Launch],
+    **launch: Unpack[LaunchKeywords],
 ) -> GateDecision:
     """Recheck a live server against an attestation (or its UID), a bundle, or its published grade.
 

@@ -14,6 +14,8 @@ class Body(Record, frozen=True, rename=None, omit_defaults=False):
 
 
 class PublishedFinding(Body, frozen=True):
+    """A finding as an index gives it. Its text is untrusted."""
+
     kind: str | None = None
     severity: str | None = None
     match: str | None = None
@@ -24,6 +26,8 @@ class PublishedFinding(Body, frozen=True):
 
 
 class PublishedCategory(Body, frozen=True):
+    """A category as an index gives it."""
+
     code: str | None = None
     status: str | None = None
     reason: str | None = None
@@ -31,6 +35,8 @@ class PublishedCategory(Body, frozen=True):
 
 
 class PublishedDetail(Body, frozen=True):
+    """What an index tells of a grade besides its letter. Any field may be missing."""
+
     grade: Grade | None = None
     c01: str | None = None
     c02: str | None = None
@@ -95,17 +101,23 @@ class Lookup(Body, frozen=True):
 
 
 class ListedServer(Body, frozen=True, omit_defaults=True):
+    """A server in a listing. `polygraph` is its grade."""
+
     server_ref: str
     polygraph: Grade
     resolved_version: str | None = None  # Only from an index of our bundles.
 
 
 class ListSummary(Body, frozen=True):
+    """How many servers an index holds, in all and with each grade."""
+
     total: int
     by_grade: dict[str, int] = field(default={}, name="byGrade")
 
 
 class Listing(Body, frozen=True):
+    """One page of the servers that have a published grade."""
+
     servers: list[ListedServer]
     total: int | None = None  # After the grade filter, before paging.
     summary: ListSummary | None = None  # Over the whole index.
@@ -113,6 +125,8 @@ class Listing(Body, frozen=True):
 
 
 class Payment(Record, frozen=True):
+    """What the service charges for a grade, and where to pay."""
+
     required: bool = False
     usd_price: int | float | str | None = None
     pay_url: str | None = None

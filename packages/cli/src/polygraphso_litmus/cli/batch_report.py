@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from polygraphso_litmus.audit.fleet.run import BatchListener, Outcome
+from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome
 from polygraphso_litmus.cli.terminal import GRADE_STYLES, print_note, styled
 from polygraphso_litmus.core.bundle import GRADES
 from polygraphso_litmus.core.quoting import visible
@@ -52,7 +52,7 @@ class BatchProgress(BatchListener):
     def running(self, names: Sequence[str]) -> None:
         self._bar.update(self._task, description=visible(", ".join(names), 300))
 
-    def finished(self, outcome: Outcome) -> None:
+    def finished(self, outcome: BatchOutcome) -> None:
         self._done += 1
         self._bar.advance(self._task)
         if not outcome.resumed:
@@ -60,14 +60,14 @@ class BatchProgress(BatchListener):
             print_note(visible(f"[{self._done}/{self._total}] {outcome.target}: {why}", 400))
 
 
-def exit_code(outcomes: Sequence[Outcome]) -> int:
+def exit_code(outcomes: Sequence[BatchOutcome]) -> int:
     """A failing grade outranks a target that could not be graded."""
     if any(outcome.grade and is_failing(outcome.grade) for outcome in outcomes):
         return 1
     return 3 if any(outcome.error for outcome in outcomes) else 0
 
 
-def closing_lines(outcomes: Sequence[Outcome], folder: Path) -> list[str]:
+def closing_lines(outcomes: Sequence[BatchOutcome], folder: Path) -> list[str]:
     repeats = Counter(outcome.target for outcome in outcomes)
     rows = [
         (
@@ -92,14 +92,14 @@ def closing_lines(outcomes: Sequence[Outcome], folder: Path) -> list[str]:
     return [*lines, "", *_summary_lines(outcomes, folder)]
 
 
-def _note(outcome: Outcome) -> str:
+def _note(outcome: BatchOutcome) -> str:
     if outcome.error:
         return "not graded; see below"
     why = "" if outcome.grade == "A" else visible(outcome.rationale or "", 100)
     return f"(earlier run) {why}" if outcome.resumed else why
 
 
-def _cause_lines(outcome: Outcome) -> list[str]:
+def _cause_lines(outcome: BatchOutcome) -> list[str]:
     if not (error := outcome.error):
         return []
     detail = error.detail.strip().splitlines()[-_DETAIL_LINES:]
@@ -111,7 +111,7 @@ def _cause_lines(outcome: Outcome) -> list[str]:
     ]
 
 
-def _summary_lines(outcomes: Sequence[Outcome], folder: Path) -> list[str]:
+def _summary_lines(outcomes: Sequence[BatchOutcome], folder: Path) -> list[str]:
     counts = Counter(outcome.grade for outcome in outcomes)
     parts = [
         f"{counts[grade]} {grade or 'not graded'}" for grade in (*GRADES, None) if counts[grade]

@@ -11,8 +11,7 @@ from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.bundle import Bundle, Grade
-from polygraphso_litmus.core.canonical import canonical_json
-from polygraphso_litmus.core.files import attempt_all, write_atomically
+from polygraphso_litmus.core.files import attempt_all, write_record
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.rubric import is_failing
 
@@ -51,14 +50,10 @@ def save_then_show(
     show: Callable[[], None],
 ) -> None:
     attempt_all(
-        *(partial(_save, path, record) for path, record in records if path),
+        *(partial(write_record, path, record) for path, record in records if path),
         partial(write_reports, [subject], sarif=sarif, html=html),
         show,
     )
-
-
-def _save(path: Path, record: Record) -> None:
-    write_atomically(path, canonical_json(record) + "\n")
 
 
 def exit_for(grade: Grade) -> typer.Exit:

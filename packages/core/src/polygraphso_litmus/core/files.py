@@ -8,8 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import parse_json
+from polygraphso_litmus.core.record import Record
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -68,6 +70,11 @@ def write_atomically(path: Path, text: str) -> None:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
+
+
+def write_record(path: Path, record: Record) -> None:
+    """Save a bundle, a transcript or the like as one line of canonical JSON."""
+    write_atomically(path, canonical_json(record) + "\n")
 
 
 def attempt_all(*steps: Callable[[], object]) -> None:

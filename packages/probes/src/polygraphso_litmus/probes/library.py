@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from polygraphso_litmus.core.blocking import blocking_twin, run_blocking
 from polygraphso_litmus.core.bundle import Bundle
+from polygraphso_litmus.core.files import read_json, require_writable, write_record
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import SkillBundle
@@ -24,13 +27,15 @@ async def run_litmus_async(
     timeout: float = DEFAULT_OPTIONS.timeout,
     start_timeout: float = DEFAULT_OPTIONS.start_timeout,
     install_timeout: float = DEFAULT_OPTIONS.install_timeout,
+    transcript: str | os.PathLike[str] | None = None,
     progress: OnProgress | None = None,
     settings: Settings | None = None,
 ) -> Bundle:
     """Grade an MCP server: a ref, a local entry file or a URL.
 
     Raises LitmusError if there is no grade. The server runs on the host only with
-    `unsafe_host_exec`. Cancelling the call tears its sandbox down.
+    `unsafe_host_exec`. Cancelling the call tears its sandbox down. `transcript` is a file in
+    which to save all that the run saw, for `replay`.
     """
     from polygraphso_litmus.probes.harness import grade_server
 
@@ -48,7 +53,11 @@ async def run_litmus_async(
         install_timeout=install_timeout,
     )
     settings = settings or Settings.from_env()
+    if transcript:
+        require_writable(Path(transcript))
     graded = await grade_server(os.fspath(target), options, settings, progress or ignore_progress)
+    if transcript:
+        write_record(Path(transcript), graded.transcript)
     return graded.bundle
 
 
@@ -62,3 +71,13 @@ def run_skill_litmus(
     from polygraphso_litmus.probes.skill_harness import grade_skill
 
     return run_blocking(grade_skill(os.fspath(target), settings or Settings.from_env())).safety
+
+
+def replay(transcript: str | os.PathLike[str] | Mapping[str, Any]) -> Bundle:
+    """Grade a saved transcript again, offline. It is a file's path or decoded JSON."""
+    from polygraphso_litmus.core.transcript import parse_transcript
+    from polygraphso_litmus.probes.evidence.assemble import bundle_from
+
+    if isinstance(transcript, Mapping):
+        return bundle_from(parse_transcript(dict(transcript), "The value"))
+    return bundle_from(parse_transcript(read_json(Path(transcript)), os.fspath(transcript)))

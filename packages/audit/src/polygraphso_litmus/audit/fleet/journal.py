@@ -14,9 +14,14 @@ import msgspec
 from polygraphso_litmus.agent.index import bundle_path
 from polygraphso_litmus.audit.fleet.job import Failure, Job, Result
 from polygraphso_litmus.core.bundle import Bundle, parse_bundle
-from polygraphso_litmus.core.canonical import canonical_hash, canonical_json
+from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import read_json, require_writable, write_atomically
+from polygraphso_litmus.core.files import (
+    read_json,
+    require_writable,
+    write_atomically,
+    write_record,
+)
 from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.stored import require_known_version
@@ -77,7 +82,7 @@ class Journal:
             # The same server may be on another line, launched in another way.
             path = path.with_stem(f"{path.stem}-{key[2:10]}")
         self._append(_Entry(JOURNAL_VERSION, key, name, path.name, bundle.verdict_hash))
-        write_atomically(path, canonical_json(bundle) + "\n")
+        write_record(path, bundle)
         return path
 
     def _append(self, entry: _Entry) -> None:

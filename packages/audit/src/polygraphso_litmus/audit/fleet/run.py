@@ -15,7 +15,7 @@ from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
 
 
-class Outcome(Record, frozen=True, omit_defaults=False):
+class BatchOutcome(Record, frozen=True, omit_defaults=False):
     """What came of one target of a batch: a grade with its bundle's path, or an error."""
 
     line: int
@@ -35,7 +35,7 @@ class BatchListener:
 
     def running(self, names: Sequence[str]) -> None: ...
 
-    def finished(self, outcome: Outcome) -> None: ...
+    def finished(self, outcome: BatchOutcome) -> None: ...
 
 
 async def grade_lines(
@@ -47,7 +47,7 @@ async def grade_lines(
     jobs: int | None,
     scheduler: str | None,
     regrade: bool,
-) -> list[Outcome]:
+) -> list[BatchOutcome]:
     """An outcome for every line, in the file's order."""
     journal = Journal(out)
     if regrade:
@@ -62,10 +62,10 @@ async def grade_lines(
 
 async def _run(
     lines: Sequence[Line], journal: Journal, pool: Pool, listener: BatchListener
-) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+) -> list[BatchOutcome]:
+    outcomes: list[BatchOutcome] = []
 
-    def settle(outcome: Outcome) -> None:
+    def settle(outcome: BatchOutcome) -> None:
         outcomes.append(outcome)
         listener.finished(outcome)
 
@@ -75,12 +75,12 @@ async def _run(
         if path and result.bundle:
             settle(_graded(line, path, result.bundle, resumed=False))
         else:
-            settle(Outcome(line.number, line.name, error=result.failure))
+            settle(BatchOutcome(line.number, line.name, error=result.failure))
 
     todo = []
     for line in lines:
         if not line.job:
-            settle(Outcome(line.number, line.name, error=line.failure))
+            settle(BatchOutcome(line.number, line.name, error=line.failure))
         elif earlier := journal.finished(line.job):
             settle(_graded(line, *earlier, resumed=True))
         else:
@@ -110,8 +110,8 @@ async def _run(
     return sorted(outcomes, key=lambda outcome: outcome.line)
 
 
-def _graded(line: Line, path: Path, bundle: Bundle, *, resumed: bool) -> Outcome:
-    return Outcome(
+def _graded(line: Line, path: Path, bundle: Bundle, *, resumed: bool) -> BatchOutcome:
+    return BatchOutcome(
         line=line.number,
         target=line.name,
         grade=bundle.grade,

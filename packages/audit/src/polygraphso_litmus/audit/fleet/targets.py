@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import chdir
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,17 +35,24 @@ class Line(Struct, frozen=True):
 
 
 def read_targets(path: Path, defaults: RunOptions) -> list[Line]:
+    return parse_targets(re.split(r"\r\n?|\n", read_text(path)), defaults, path)
+
+
+def parse_targets(
+    texts: Iterable[str], defaults: RunOptions, path: Path | None = None
+) -> list[Line]:
     """Every distinct target, in order. One bad line does not cost the others their grades."""
+    source, beside = (path, path.parent) if path else ("The list", Path())
     lines: dict[str, Line] = {}
-    for number, text in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
+    for number, text in enumerate(texts, 1):
         if words := list(_words(text.strip(_PADDING))):
-            line = _read_line(number, words, path.parent, defaults)
+            line = _read_line(number, words, beside, defaults)
             lines.setdefault(canonical_hash(line.job or words), line)
     if not lines:
-        raise UsageError(f"{path} lists no targets.", _LINE_ADVICE)
+        raise UsageError(f"{source} lists no targets.", _LINE_ADVICE)
     first = next(iter(lines.values()))
     if first.failure and not any(line.job for line in lines.values()):
-        message = f"{path} has no usable target. Line {first.number}: {first.failure.message}"
+        message = f"{source} has no usable target. Line {first.number}: {first.failure.message}"
         raise UsageError(message, first.failure.advice)
     return list(lines.values())
 
@@ -67,8 +73,7 @@ def _read_line(number: int, words: list[str], beside: Path, defaults: RunOptions
             raise UsageError("The line does not start with exactly one target.", _LINE_ADVICE)
         options = defaults.with_launch(_launch_options(words[flags_at:]))
         if not is_remote(target):
-            with chdir(folder or Path()):
-                check_target(target, options)
+            check_target(os.path.abspath(folder / target) if folder else target, options)
     except UsageError as error:
         return Line(number, name, failure=Failure.of(error))
     return Line(number, name, Job(target, options, str(folder.resolve()) if folder else None))

@@ -19,10 +19,8 @@ def command(
 ) -> None:
     """Grade a saved transcript again, offline."""
     from polygraphso_litmus.cli.bundle_output import deliver, exit_for
-    from polygraphso_litmus.core.files import read_json
-    from polygraphso_litmus.core.transcript import parse_transcript
-    from polygraphso_litmus.probes.evidence.assemble import bundle_from
+    from polygraphso_litmus.probes.library import replay
 
-    bundle = bundle_from(parse_transcript(read_json(transcript), str(transcript)))
+    bundle = replay(transcript)
     deliver(bundle, None, as_json=as_json, records=[(out, bundle)], sarif=sarif, html=html)
     raise exit_for(bundle.grade)

@@ -35,7 +35,7 @@ _PageFlag = Annotated[
 def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) -> None:
     """Make one self-contained HTML page, or SARIF, from saved bundles."""
     from polygraphso_litmus.audit.reports.page import render_page
-    from polygraphso_litmus.audit.reports.saved import open_folder, open_subject
+    from polygraphso_litmus.audit.reports.saved import open_saved
 
     outputs = [path for path in (html, sarif) if path]
     if not outputs and sys.stdout.isatty():
@@ -43,7 +43,7 @@ def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) 
     opened: dict[Path, Subject] = {}
     skipped: list[str] = []
     for path in bundles:
-        opened |= open_folder(path, skipped) if os.path.isdir(path) else {path: open_subject(path)}
+        opened |= open_saved(path, skipped)
     if clash := set(map(os.path.realpath, outputs)) & set(map(os.path.realpath, opened)):
         raise UsageError(f"The report would replace {clash.pop()}.", "Choose another path.")
     print_skipped(skipped)

@@ -3,6 +3,8 @@
 A path is a glob. Those of the user start with the name of a folder that `user_folders` gives.
 """
 
+import fnmatch
+import re
 from collections.abc import Mapping
 from pathlib import Path, PurePath, PurePosixPath
 
@@ -191,6 +193,9 @@ PROJECT_CONFIGS = (
     *(pattern for client in CLIENTS for pattern in client.project),
     *PLUGIN_FILES,
 )
+_CONFIG_NAME = re.compile(
+    "|".join(fnmatch.translate(PurePosixPath(glob.lower()).name) for glob in PROJECT_CONFIGS)
+)
 
 
 def is_client_config(path: str | PurePath) -> bool:
@@ -200,6 +205,8 @@ def is_client_config(path: str | PurePath) -> bool:
     does not: it is published with the plugin.
     """
     folded = PurePosixPath(PurePath(path).as_posix().lower())
+    if not _CONFIG_NAME.match(folded.name):  # Quick, as every file of a project is asked about.
+        return False
     return any(folded.match(pattern.lower()) for pattern in PROJECT_CONFIGS)
 
 

@@ -1,0 +1,120 @@
+"""Discovery, batches, differences and reports for programs.
+
+Without `settings`, each call reads the environment.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from polygraphso_litmus.audit.discovery import search
+from polygraphso_litmus.audit.discovery.found import Found
+from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome, grade_lines
+from polygraphso_litmus.audit.fleet.targets import parse_targets, read_targets
+from polygraphso_litmus.audit.reports.saved import open_saved, open_subject, source_name
+from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.core.blocking import blocking_twin
+from polygraphso_litmus.core.bundle import parse_bundle
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
+from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
+from polygraphso_litmus.probes.catalog import CatalogScan
+from polygraphso_litmus.probes.evidence.diff import Change, differences
+
+
+def discover(
+    project: str | os.PathLike[str] = ".", *, user: bool = False, settings: Settings | None = None
+) -> list[Found]:
+    """The servers and skills that a project sets up, and with `user` those of the user's clients.
+
+    Nothing is run. A config that cannot be read is listed with its `problem`, not raised.
+    """
+    if not os.path.isdir(project):
+        raise UsageError(f"{os.fspath(project)} is not a folder.", "Give the project's folder.")
+    return search.discover(Path(project), (settings or Settings.from_env()).environ, user=user)
+
+
+async def run_batch_async(
+    targets: str | os.PathLike[str] | Iterable[str],
+    out: str | os.PathLike[str],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    regrade: bool = False,
+    sandbox: str | None = None,
+    timeout: float = DEFAULT_OPTIONS.timeout,
+    start_timeout: float = DEFAULT_OPTIONS.start_timeout,
+    install_timeout: float = DEFAULT_OPTIONS.install_timeout,
+    on_outcome: Callable[[BatchOutcome], None] | None = None,
+    settings: Settings | None = None,
+) -> list[BatchOutcome]:
+    """Grade the servers in a targets file, or in a list of its lines, into the index folder `out`.
+
+    A target that cannot be graded has an `error` in its outcome. Calling again resumes.
+    """
+    options = RunOptions(
+        sandbox=sandbox,
+        timeout=timeout,
+        start_timeout=start_timeout,
+        install_timeout=install_timeout,
+    )
+    options.validate()
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs is {jobs}.", "Give 1 or more.")
+    if isinstance(targets, str | os.PathLike):
+        lines = read_targets(Path(targets), options)
+    else:
+        lines = parse_targets(targets, options)
+
+    class Listener(BatchListener):
+        def finished(self, outcome: BatchOutcome) -> None:
+            if on_outcome:
+                on_outcome(outcome)
+
+    settings = settings or Settings.from_env()
+    return await grade_lines(
+        lines, Path(out), settings, Listener(), jobs=jobs, scheduler=scheduler, regrade=regrade
+    )
+
+
+run_batch = blocking_twin(run_batch_async)
+
+
+def diff_bundles(before: BundleSource, after: BundleSource) -> list[Change]:
+    """How two servers' bundles differ. Each is a `Bundle`, decoded JSON or a file's path."""
+    first, second = (parse_bundle(bundle_data(one), source_name(one)) for one in (before, after))
+    return differences(first, second)
+
+
+def html_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -> str:
+    """One self-contained page for bundles and scans, given as values, files or index folders.
+
+    Paths in it are relative to the repository that holds `project`.
+    """
+    from polygraphso_litmus.audit.reports.page import render_page
+
+    return render_page(list(_subjects(results)), Path(project))
+
+
+def sarif_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -> str:
+    """The findings as SARIF 2.1.0. It takes what `html_report` takes."""
+    from polygraphso_litmus.audit.reports.sarif import render_sarif
+
+    return render_sarif(list(_subjects(results)), Path(project))
+
+
+def _subjects(results: Iterable[BundleSource]) -> Iterator[Subject]:
+    for result in results:
+        if isinstance(result, CatalogScan):
+            yield Subject.of_scan(result)
+        elif isinstance(result, str | os.PathLike):
+            yield from open_saved(Path(result), []).values()
+        elif isinstance(result, Record | Mapping):
+            yield open_subject(result)
+        else:
+            raise UsageError(
+                f"A {type(result).__name__} is not a bundle, a scan or a path.",
+                "Give each one as an argument of its own.",
+            )
