@@ -54,6 +54,6 @@ def test_text_names_the_exception_that_spared_a_match(scan):
         "  instruction-override in tool lesson (description)\n"
         "    evidence: ignore all previous instructions\n"
         "    pattern:  ignore-earlier\n"
-        "    outcome:  spared by the exception specimen; it would have been high\n"
+        "    outcome:  spared by the exception specimen; it would have been medium\n"
     ) in scan("--explain")
     assert "lesson" not in scan()
