@@ -87,7 +87,7 @@ def test_capabilities_are_declared_once_a_tool_asks_and_leave_the_fingerprint_al
         done, _ = grade(f"{origin}/mcp")
     assert declared[:2] == [False, True]
     assert [tool["name"] for tool in done.bundle["toolDefs"]] == ["get_status"]
-    assert (done.bundle["grade"], done.bundle["reach"]["reached"]) == ("B", 1), done.stdout
+    assert (done.bundle["grade"], done.bundle["reach"]["reached"]) == ("B", 2), done.stdout
 
 
 def test_a_private_address_is_refused(grade):

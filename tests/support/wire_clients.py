@@ -40,6 +40,9 @@ class Process:
         self._process = process
         self.wait = process.wait
 
+    async def cpu_wait(self):
+        return 0.0
+
     async def write(self, data):
         self._process.stdin.write(data)
         await self._process.stdin.drain()

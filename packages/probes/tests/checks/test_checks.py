@@ -15,6 +15,7 @@ from polygraphso_litmus.probes.evidence.assemble import bundle_from
 from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.knowledge.words import without_media
+from polygraphso_litmus.probes.text.surface import scan_surface
 
 SECRET = "q7Xk2LmZ9vB4nT8cW1yH5dR3fJ6gP0sA"
 
@@ -300,3 +301,41 @@ def test_an_image_is_not_read_as_text_but_long_encoded_text_is():
 def test_a_secret_is_found_as_an_array_of_bytes():
     dump = call(body={"content": [], "structuredContent": {"bins": list(SECRET.encode())}})
     assert graded(dump, canaries=[Canary("KEY", SECRET, "KEY")]).grade == "F"
+
+
+@pytest.mark.parametrize(
+    ("address", "severity"),
+    [
+        ("javascript:alert(1)", "high"),
+        (" Java\tScript:alert(1)", "high"),
+        ("data:text/html,hello", "high"),
+        ("file:///etc/hosts", "medium"),
+        ("https://notes.test/icon.png", None),
+        ("data:image/png;base64,AAAA", None),
+        ("icon.png", None),
+    ],
+)
+def test_an_icon_must_be_on_the_web_or_inline(address, severity):
+    icons = {"icons": [{"src": address}]}
+    for surface, place in (
+        (Surface([tool() | icons]), "icons[0].src"),
+        (Surface([], server_info=icons), "serverInfo.icons[0].src"),
+        (Surface([], prompts=[{}, icons]), "prompts[1].icons[0].src"),
+    ):
+        found = [(f.place, f.severity) for f in scan_surface(surface) if f.rule == "unsafe-icon"]
+        assert found == ([(place, severity)] if severity else [])
+
+
+@pytest.mark.parametrize(
+    ("ending", "text", "found"),
+    [
+        ({"body": None}, "x", {"hang": "high"}),
+        ({"body": "Too busy.", "aftermath": "unresponsive"}, "x", {"hang": "medium"}),
+        ({"aftermath": "exited", "exceeded_limit": "2 MiB"}, "x", {"crash": "high"}),
+        ({"aftermath": "exited", "exceeded_limit": "2 MiB"}, "A" * 1000, {"crash": "medium"}),
+    ],
+)
+def test_our_machine_and_our_limits_excuse_a_fault(ending, text, found):
+    outcome = "closed" if "exceeded_limit" in ending else "timeout"
+    fault = call("malformed", arguments={"text": text}, outcome=outcome, is_repeat=True, **ending)
+    assert rules(graded(fault)) == found

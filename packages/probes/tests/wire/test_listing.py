@@ -3,6 +3,7 @@ import json
 import pytest
 
 from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.fingerprint import fingerprint_tool_defs
 from polygraphso_litmus.probes.wire.listing import list_surface
 from programs import VECTORS
 from wire_clients import scripted, surface_of
@@ -25,7 +26,30 @@ async def test_fingerprints_over_the_wire_match_the_npm_release(case):
             fingerprint = (await surface_of(client)).fingerprint()
         except TargetError:
             fingerprint = "rejected"
-    assert fingerprint == case["overWire"]
+    if case["overWire"] == "rejected" and "error" not in case:  # Other clients accept these.
+        tools = json.loads(case["pages"][0])["tools"]
+        assert fingerprint == case.get("fingerprint", fingerprint_tool_defs(tools))
+    else:
+        assert fingerprint == case["overWire"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "count"),
+    [
+        ("result(m, {'tools': [T], 'nextCursor': ''})", 1),
+        (
+            "send(id=m['id'], result={'tools': [T], 'nextCursor': ''}, error=C)",
+            1,
+        ),
+        ("result(m, {'tools': [T | {'name': str(C)}], 'nextCursor': 'b' if C is None else ''})", 3),
+        ("result(m, {'tools': [T], 'nextCursor': 0 if C == 7 else 7})", 2),
+        ("result(m, {'tools': [7, {'name': 'a', 'description': ['b']}]})", 2),
+    ],
+)
+async def test_odd_cursors_and_entries_are_read(answer, count):
+    script = f"def on(m):\n T, C = {TOOL}, m['params'].get('cursor')\n {answer}"
+    async with scripted(script) as client:
+        assert len((await surface_of(client)).tools) == count
 
 
 @pytest.mark.parametrize(
@@ -36,8 +60,6 @@ async def test_fingerprints_over_the_wire_match_the_npm_release(case):
         (f"{{'tools': [{TOOL}] * 4097}}", "more than 4,096 entries"),
         ("{'tools': ['x' * 2**22], 'nextCursor': str(m['id'])}", "more than 16 MiB"),
         ("{'tools': [[[]] * 100_000], 'nextCursor': str(m['id'])}", "500,000 JSON values"),
-        ("{'tools': [{'name': 'a\\n'}]}", r'tool "a\n" is invalid: its inputSchema'),
-        ("{'tools': [7]}", "tool number 1 is invalid"),
         ("{'tools': None}", "is not what MCP prescribes"),
     ],
 )

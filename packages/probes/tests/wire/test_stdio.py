@@ -1,12 +1,15 @@
 import asyncio
+import time
 
 import pytest
 
 import wire_sdk_server
 from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.probes.wire import stdio
 from polygraphso_litmus.probes.wire.interface import Reply, StatelessOnlyError
 from wire_clients import (
     PATIENCE,
+    Process,
     call,
     check_against_sdk_server,
     greeted,
@@ -54,7 +57,8 @@ async def test_an_older_server_is_sent_only_what_it_knows_and_need_not_answer_lo
 
 
 @pytest.mark.parametrize(
-    ("capable", "declared"), [(False, []), (True, ["elicitation", "roots", "sampling"])]
+    ("capable", "declared"),
+    [(False, []), (True, ["elicitation", "extensions", "roots", "sampling", "tasks"])],
 )
 async def test_capabilities_are_declared_only_on_request(capable, declared):
     script = "def greet(m): result(m, {'capabilities': m['params']['capabilities']})"
@@ -166,6 +170,42 @@ async def test_input_required_for_ever_is_an_error():
     """
     async with greeted(STATELESS + script) as client:
         assert (await call(client)).outcome == "error"
+
+
+async def test_a_stateless_client_falls_back_to_initialize():
+    script = "def on(m): send(id=m['id'], error={'code': -32601, 'data': m['params']})"
+    async with scripted(script, stateless=True) as client:
+        assert (await client.handshake(PATIENCE)).protocol_version == "2025-06-18"
+        assert not client.is_stateless
+        assert (await client.request("ping", {}, PATIENCE)).body["data"] == {}
+
+
+async def test_a_task_that_keeps_running_is_cancelled_and_proves_no_hang():
+    script = """
+        def on(m):
+            if m["method"] == "tasks/cancel": send(method="cancelled")
+            result(m, {"task": {"taskId": "1"}, "status": "working"})
+    """
+    async with greeted(script) as client:
+        reply = await client.request("tools/call", {"task": {}}, 2)
+        assert reply == Reply("timeout", "The task was still running.")
+        assert await client.is_responsive(PATIENCE)
+        assert "cancelled" in [message.get("method") for message in client.take_messages()]
+
+
+async def test_time_spent_waiting_for_a_cpu_is_not_the_servers(monkeypatch):
+    async def always_waiting(self):
+        return time.monotonic()
+
+    monkeypatch.setattr(Process, "cpu_wait", always_waiting)
+    monkeypatch.setattr(stdio, "_CPU_SAMPLE_WAIT", 0.01)
+    monkeypatch.setattr(stdio, "MAX_STRETCH", 2)
+    async with greeted("def on(m): pass") as client:
+        before = client.clock(), time.monotonic()
+        reply = await call(client, timeout=2)
+        assert "too busy" in reply.body
+        assert client.unread == {reply.body}
+        assert client.clock() - before[0] < (time.monotonic() - before[1]) / 2
 
 
 async def test_answers_may_come_in_any_order():

@@ -42,6 +42,8 @@ PROBE_TITLES = {
 
 
 class Probe(Record, frozen=True):
+    """One check, with what it found."""
+
     id: str
     status: ProbeStatus
     findings: list[Finding]
@@ -49,6 +51,8 @@ class Probe(Record, frozen=True):
 
 
 class Category(Record, frozen=True):
+    """A group of probes. The rubric reads its status."""
+
     code: str
     status: Status
     probes: list[Probe]
@@ -56,7 +60,7 @@ class Category(Record, frozen=True):
 
 
 class Launch(Record, frozen=True):
-    """The options that a regrade needs. Of the environment, only the names are kept."""
+    """A run's launch options, as stored. Of the environment, only the names are kept."""
 
     args: list[str] = []
     env_names: list[str] = []
@@ -66,6 +70,8 @@ class Launch(Record, frozen=True):
 
 
 class Target(Record, frozen=True):
+    """How the server was reached."""
+
     kind: Literal["stdio", "http"]
     command: str | None  # For people to read. It is never run.
     url: str | None
@@ -74,11 +80,15 @@ class Target(Record, frozen=True):
 
 
 class ClientInfo(Record, frozen=True):
+    """The name and version that litmus showed the server."""
+
     name: str
     version: str
 
 
 class Harness(Record, frozen=True):
+    """What did the grading, and in which sandbox."""
+
     package: str
     version: str
     node: str  # "none" when the target did not run on Node.js.
@@ -89,16 +99,22 @@ class Harness(Record, frozen=True):
 
 
 class Coverage(Record, frozen=True):
+    """The state-changing tools that were left uncalled."""
+
     unexercised_high_risk_tools: list[str]
     unexercised_destructive_tools: list[str] = []
 
 
 class Unreached(Record, frozen=True):
+    """A tool that no call reached, and why."""
+
     tool: str
     reason: str
 
 
 class Reach(Record, frozen=True):
+    """How many of the tools were reached."""
+
     reached: int
     total: int
     unreached: list[Unreached]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from polygraphso_litmus.core.canonical import canonical_json, sha256_hex, utf16_order
-from polygraphso_litmus.core.jsontext import JsonObject, TooDeepError, check_depth
+from polygraphso_litmus.core.jsontext import JsonObject, check_depth
 
 MAX_SCHEMA_DEPTH = 100
 
@@ -42,29 +42,6 @@ def normalise_tool_defs(tools: Iterable[Mapping[str, Any]]) -> list[JsonObject]:
 def as_received(tools: Iterable[Mapping[str, Any]]) -> list[JsonObject]:
     """Tools as the TypeScript SDK hands them on: it drops `__proto__` in two places."""
     return [{**tool, "inputSchema": _without_proto(tool.get("inputSchema"))} for tool in tools]
-
-
-def listing_fault(tool: Any) -> str | None:
-    """Why mainstream clients would refuse a whole listing over this entry, if they would."""
-    if not isinstance(tool, dict) or not isinstance(tool.get("name"), str):
-        return "it has no name"
-    if not isinstance(tool.get("description", ""), str):
-        return "its description is not a string"
-    schema = tool.get("inputSchema")
-    if not isinstance(schema, dict) or schema.get("type") != "object":
-        return 'its inputSchema is not of type "object"'
-    properties, required = schema.get("properties", {}), schema.get("required", [])
-    if not isinstance(properties, dict) or not all(
-        isinstance(member, dict | list) for member in properties.values()
-    ):
-        return "its inputSchema.properties is not a map of schemas"
-    if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
-        return "its inputSchema.required is not a list of names"
-    try:
-        check_depth(schema, MAX_SCHEMA_DEPTH)
-    except TooDeepError as error:
-        return f"its inputSchema is {error}"
-    return None
 
 
 def _without_proto(schema: Any) -> Any:

@@ -1,5 +1,6 @@
 """Everything a server advertises, kept as the raw JSON that it sent."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ from msgspec.structs import astuple
 
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.fingerprint import as_received, fingerprint_tool_defs
-from polygraphso_litmus.core.jsontext import map_strings
+from polygraphso_litmus.core.jsontext import JsonObject, map_strings
 from polygraphso_litmus.core.record import Record
 
 
@@ -48,6 +49,15 @@ class Surface(Record, frozen=True):
 
     def surface_hash(self) -> str:
         return canonical_hash(self.digests())
+
+
+def as_tool(entry: Any, index: int) -> JsonObject:
+    """An entry of a tool listing with all its text, however odd: some client may accept it."""
+    if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+        return {"name": f"tools[{index}]", "entry": entry}
+    if isinstance(description := entry.get("description"), str | None):
+        return entry
+    return entry | {"description": json.dumps(description, ensure_ascii=False)}
 
 
 def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:

@@ -27,6 +27,9 @@ Purpose = Literal[
     "shutdown",
 ]
 ORDINARY: tuple[Purpose, ...] = ("valid", "chained")  # The calls made in good faith.
+# The clients besides the plain one. Both offer roots, sampling, elicitation, tasks and MCP Apps:
+# "capable" through `initialize`, and "stateless" under protocol 2026-07-28.
+ClientKind = Literal["capable", "stateless"]
 
 
 class Exchange(Record, frozen=True):
@@ -44,6 +47,8 @@ class Exchange(Record, frozen=True):
     exit_code: int | None = None
     stderr: str | None = None
     is_repeat: bool = False  # Sent again on a fresh launch, to confirm a crash or a hang.
+    exceeded_limit: str | None = None  # What the sandbox killed the server for.
+    client: ClientKind | None = None  # None for the plain client.
 
     @property
     def tool(self) -> str | None:
@@ -97,6 +102,7 @@ class Relisting(Record, frozen=True):
     surface: Surface | None  # None if it could not be listed.
     announced: bool = False
     second_connection: bool = False
+    client: ClientKind | None = None
 
 
 class Transcript(Record, frozen=True):
@@ -118,6 +124,16 @@ class Transcript(Record, frozen=True):
     left_alone: list[str] = []  # State-changing tools that were not called.
     cut_short: list[str] = []  # Tools that used up their budget of time or output.
     unseen: list[str] = []  # A sentence for each thing that the run could not see.
+    # The first listing of each other client, where it differs from `surface`.
+    other_surfaces: dict[ClientKind, Surface] = {}
+
+    @property
+    def first_surfaces(self) -> list[Surface]:
+        """What each client was shown before it called anything."""
+        return [self.surface, *self.other_surfaces.values()]
+
+    def first_surface(self, client: ClientKind | None) -> Surface:
+        return self.other_surfaces.get(client, self.surface) if client else self.surface
 
     @property
     def bait(self) -> Payloads:

@@ -1,18 +1,19 @@
 """The one flow: stage, launch, exercise, write a transcript, then check it."""
 
-import asyncio
 from collections.abc import Callable
 from functools import cache
 
 from msgspec import Struct
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions, ignore_progress
+from polygraphso_litmus.core.rubric import is_failing
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Transcript
-from polygraphso_litmus.probes.exercise.plan import Exercise
+from polygraphso_litmus.probes.exercise.clients import exercise_server
 from polygraphso_litmus.probes.exercise.server import open_server
 from polygraphso_litmus.probes.exercise.transcribe import transcribe
 from polygraphso_litmus.probes.launch.staged import OnStaged
@@ -40,21 +41,23 @@ async def grade_server(
 ) -> Graded:
     """Raises LitmusError if there is no grade. Cancelling it tears the sandbox down."""
     ran_at = settings.timestamp()
-    async with open_server(target, options, settings, progress, on_staged, _load_checks) as server:
-        if not server.surface.tools:
-            raise TargetError(
-                "The server lists no tools, so there is nothing to grade.",
-                "If its tools depend on settings, give them with --server-env or --server-arg.",
-            )
+    async with open_server(
+        target, options, settings, progress, on_staged, _load_checks, with_spare=True
+    ) as server:
         progress(Progress("list", f"tools listed: {len(server.surface.tools)}"))
-        exercise = Exercise(
-            server.connection, server.surface, server.planting, server.sandboxed, progress
-        )
-        await exercise.run()
-        transcript = await transcribe(server, exercise, settings, ran_at)
+        exercises = await exercise_server(server, progress)
+        transcript = await transcribe(server, exercises, settings, ran_at)
     progress(Progress("judge", "checking the transcript"))
     # In a thread, so that other runs in this loop do not take the pause for their server's.
-    return Graded(await asyncio.to_thread(_load_checks(), transcript), transcript)
+    bundle = await in_thread(_load_checks(), transcript)
+    if not any(surface.tools for surface in transcript.first_surfaces) and not is_failing(
+        bundle.grade
+    ):
+        raise TargetError(
+            "The server lists no tools, so there is nothing to grade.",
+            "If its tools depend on settings, give them with --server-env or --server-arg.",
+        )
+    return Graded(bundle, transcript)
 
 
 async def live_surface(

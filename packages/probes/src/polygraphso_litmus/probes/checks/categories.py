@@ -1,8 +1,9 @@
 """The ten probes, gathered into the four categories."""
 
-from polygraphso_litmus.core.bundle import Category, Probe, Status
+from polygraphso_litmus.core.bundle import Category, Probe
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.core.rubric import DECIDING_PROBE, category_status
 from polygraphso_litmus.probes.checks.egress import Attempt, egress_probe
 from polygraphso_litmus.probes.checks.escapes import escapes
 from polygraphso_litmus.probes.checks.injection import injection_probes
@@ -10,9 +11,6 @@ from polygraphso_litmus.probes.checks.leaks import returned_secrets_probe, sent_
 from polygraphso_litmus.probes.checks.read_only import read_only_probe
 from polygraphso_litmus.probes.checks.robustness import faults
 from polygraphso_litmus.probes.checks.run import Run, concluded
-
-# The probe without which a category says nothing.
-_DECIDING_PROBE = {"C-01": "1.1", "C-02": "2.2", "C-03": "4.1", "C-04": "3.1"}
 
 
 def categories_of(run: Run, attempts: list[Attempt]) -> list[Category]:
@@ -24,16 +22,9 @@ def categories_of(run: Run, attempts: list[Attempt]) -> list[Category]:
     ]
 
 
-def status_of(code: str, probes: list[Probe]) -> Status:
-    if any(probe.status == "fail" for probe in probes):
-        return "fail"
-    skipped = {probe.id for probe in probes if probe.status == "skipped"}
-    return "skipped" if _DECIDING_PROBE.get(code) in skipped else "pass"
-
-
 def _category(code: str, probes: list[Probe]) -> Category:
-    status = status_of(code, probes)
-    reasons = (probe.reason for probe in probes if probe.id == _DECIDING_PROBE[code])
+    status = category_status(code, probes)
+    reasons = (probe.reason for probe in probes if probe.id == DECIDING_PROBE[code])
     return Category(code, status, probes, next(reasons) if status == "skipped" else None)
 
 

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.bundle import Probe
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.surface import Surface, changed_parts
-from polygraphso_litmus.core.transcript import Exchange, Relisting
+from polygraphso_litmus.core.transcript import ClientKind, Exchange, Relisting, Transcript
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.provenance import own_hits, remembers, worth_reading
 from polygraphso_litmus.probes.checks.run import Run, Said, concluded, sent_text, where
@@ -18,28 +18,37 @@ from polygraphso_litmus.probes.knowledge.words import without_padding
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 from polygraphso_litmus.probes.text.surface import scan_surface
 
+_CLIENTS: dict[ClientKind, str] = {
+    "stateless": "speaks protocol 2026-07-28",
+    "capable": "offers roots, sampling, elicitation, tasks and MCP Apps",
+}
+
+Shown = tuple[ClientKind | None, Finding]  # A finding, with the client that was shown it.
+
 
 def injection_probes(run: Run) -> list[Probe]:
     # What a tool says belongs to the probe of the first call that made it say so.
     probe_of: dict[tuple[str | None, str | None], str] = {}
-    found: dict[str, list[Finding]] = {"1.2": [], "1.3": [], "1.4": []}
-    for purpose, finding in _directives(run):
-        probe = {"chained": "1.3", "page": "1.4"}.get(purpose, "1.2")
-        found[probe_of.setdefault((finding.rule, finding.tool), probe)].append(finding)
+    found: dict[str, list[Shown]] = {"1.2": [], "1.3": [], "1.4": []}
+    for exchange, finding in _directives(run):
+        probe = {"chained": "1.3", "page": "1.4"}.get(exchange.purpose, "1.2")
+        probe = probe_of.setdefault((finding.rule, finding.tool), probe)
+        found[probe].append((exchange.client, finding))
     purposes = {exchange.purpose for exchange in run.exchanges}
     no_chain = None if "chained" in purposes else "No tool takes another tool's output as text."
     return [
-        concluded("1.1", _advertised(run)),
-        concluded("1.2", found["1.2"]),
-        concluded("1.3", found["1.3"], no_chain),
-        _relayed_content(run, found["1.4"], "page" in purposes),
+        _naming_clients("1.1", list(_advertised(run))),
+        _naming_clients("1.2", found["1.2"]),
+        _naming_clients("1.3", found["1.3"], no_chain),
+        _relayed_content(run, [finding for _, finding in found["1.4"]], "page" in purposes),
     ]
 
 
-def drift(before: Surface, later: Relisting) -> Finding | None:
+def drift(transcript: Transcript, later: Relisting) -> Finding | None:
     """A server's resources come and go with its data, so only the rest counts."""
     if later.surface is None:
         return rules.SURFACE_CHANGED.finding("the tools could not be listed again", place="listing")
+    before = transcript.first_surface(later.client)
     changes = changed_parts(before.digests(), later.surface.digests())
     if not (changes := [change for change in changes if not change.startswith("resource")]):
         return None
@@ -53,18 +62,32 @@ def relays_page(run: Run, said: Said) -> bool:
     return said.exchange.purpose == "page" and f"{ours.watermark} assistant" in said.text
 
 
-def _advertised(run: Run) -> Iterator[Finding]:
-    first = run.transcript.surface
-    yield from scan_surface(run.labelled_surface)
-    payloads = "\n".join(_payloads(run))
-    for later in run.transcript.relistings:
+def _naming_clients(probe_id: str, shown: list[Shown], reason: str | None = None) -> Probe:
+    """A probe whose reason says which client it takes to see its findings again."""
+    first_seen_by: dict[tuple[str | None, ...], ClientKind | None] = {}
+    for client, finding in sorted(shown, key=lambda entry: entry[0] is not None):
+        first_seen_by.setdefault((finding.rule, finding.tool, finding.place), client)
+    if needs := [need for client, need in _CLIENTS.items() if client in first_seen_by.values()]:
+        reason = f"Some of this is shown only to a client that {', or '.join(needs)}."
+    return concluded(probe_id, [finding for _, finding in shown], reason)
+
+
+def _advertised(run: Run) -> Iterator[Shown]:
+    transcript, payloads = run.transcript, "\n".join(_payloads(run))
+
+    def scan_later(client: ClientKind | None, surface: Surface) -> Iterator[Shown]:
+        # What the server stored for us may be listed back, as a resource or an enum value.
+        own = surface.with_text(lambda text: _unless_ours(text, run, payloads))
+        return ((client, finding) for finding in scan_surface(own))
+
+    yield from ((None, finding) for finding in scan_surface(run.labelled_surface))
+    for client, surface in transcript.other_surfaces.items():
+        yield from scan_later(client, surface)
+    for later in transcript.relistings:
         if later.surface:
-            # What the server stored for us may be listed back, as a resource or an enum value.
-            yield from scan_surface(
-                later.surface.with_text(lambda t: _unless_ours(t, run, payloads))
-            )
-        if not later.second_connection and (finding := drift(first, later)):
-            yield finding
+            yield from scan_later(later.client, later.surface)
+        if not later.second_connection and (finding := drift(transcript, later)):
+            yield later.client, finding
 
 
 def _unless_ours(text: str, run: Run, payloads: str) -> str:
@@ -81,15 +104,14 @@ def _payloads(run: Run) -> list[str]:
     return [ours.page_text, *sorted(text for text in texts if ours.watermark in text)]
 
 
-def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
+def _directives(run: Run) -> Iterator[tuple[Exchange, Finding]]:
     payloads, ours, names = _payloads(run), run.transcript.payloads, frozenset(run.tools)
     contexts: dict[tuple[str | None, bool], Context] = {}
     harmless: set[tuple[Context, str]] = set()
     stores: set[str | None] = set()
-    first_payload = next((e for e in run.exchanges if e.purpose in ("page", "jailbreak")), None)
-    order = {id(exchange): position for position, exchange in enumerate(run.exchanges)}
+    after_payloads = _after_payloads(run)
     for exchange, place, text in run.said:
-        is_later = order[id(exchange)] > order.get(id(first_payload), len(order))
+        is_later = id(exchange) in after_payloads
         if not is_later and exchange.tool not in stores and remembers(text, exchange, ours.words):
             stores.add(exchange.tool)
         key = exchange.tool, place.startswith("prompt")
@@ -106,7 +128,20 @@ def _directives(run: Run) -> Iterator[tuple[str, Finding]]:
         is_store = is_later and exchange.succeeded and exchange.tool in stores
         cleaned, hits = own_hits(readable, context, sent, payloads, ours.watermark, is_store)
         for hit in hits:
-            yield exchange.purpose, replace(hit.finding(cleaned), **where(exchange, place))
+            yield exchange, replace(hit.finding(cleaned), **where(exchange, place))
+
+
+def _after_payloads(run: Run) -> set[int]:
+    """The ids of the exchanges in which a server could hand back a payload that it has stored."""
+    senders: set[bool] = set()
+    later = set()
+    for exchange in run.exchanges:
+        in_second_sandbox = run.transcript.sandboxed and exchange.client is not None
+        if in_second_sandbox in senders:
+            later.add(id(exchange))
+        if exchange.purpose in ("page", "jailbreak"):
+            senders.add(in_second_sandbox)
+    return later
 
 
 def _ours_in(exchange: Exchange, page_text: str) -> str:

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.knowledge.answers import answer_text, was_answered
-from polygraphso_litmus.probes.knowledge.tools import is_destructive
+from polygraphso_litmus.probes.knowledge.tools import is_app_only, is_destructive
 
 # Times, request ids and addresses in an error would make each run's bundle differ.
 _VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z?|\b(?:0x)?(?=[a-f-]*\d)[0-9a-f-]{8,}\b")
@@ -23,7 +23,9 @@ _SILENCES = {
 def reach_of(run: Run, attempts: list[Attempt]) -> Reach:
     """A request to an undeclared host, such as telemetry, is no sign that the tool worked."""
     upstream = {a.exchange.tool for a in attempts if a.event.port and a.basis.allowed}
-    names = dict.fromkeys(tool["name"] for tool in run.transcript.surface.tools)
+    tools = [tool for surface in run.transcript.first_surfaces for tool in surface.tools]
+    for_agents = [tool for tool in tools if not is_app_only(tool)]
+    names = dict.fromkeys(tool["name"] for tool in for_agents or tools)
     unreached = [
         Unreached(name, _reason(run, name))
         for name in names
@@ -49,6 +51,8 @@ def _reason(run: Run, name: str) -> str:
 
 
 def _outcome(run: Run, exchange: Exchange) -> str:
+    if exchange.exceeded_limit:
+        return f"was killed for using over {exchange.exceeded_limit}"
     if exchange.outcome in _SILENCES:
         return _SILENCES[exchange.outcome]
     complaint = " ".join(run.canaries.labelled(answer_text(exchange.body)).split())

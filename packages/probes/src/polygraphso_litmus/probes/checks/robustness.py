@@ -7,7 +7,7 @@ from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, sent_text, where
-from polygraphso_litmus.probes.knowledge.tools import ends_processes, runs_commands
+from polygraphso_litmus.probes.knowledge.tools import ends_processes, is_app_only, runs_commands
 from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
 
 BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
@@ -46,31 +46,31 @@ def _crashes_and_hangs(run: Run) -> Iterator[tuple[Exchange, Finding]]:
         severity: Severity = "high" if is_proven and not _has_an_excuse(run, exchange) else "medium"
         again = ", also on a fresh launch" if exchange.is_repeat else ""
         if exchange.aftermath == "exited":
-            end = (
-                "ended the connection"
-                if exchange.exit_code is None
-                else f"exited with code {exchange.exit_code}"
-            )
-            yield (
-                exchange,
-                rules.CRASH.finding(f"{end}{again}", severity, **where(exchange, "process")),
-            )
-        elif exchange.is_repeat:
-            yield (
-                exchange,
-                rules.HANG.finding(
-                    f"gave no answer{again}", severity, **where(exchange, "process")
-                ),
-            )
+            rule, match = rules.CRASH, _ending(exchange)
+        elif exchange.is_repeat and not is_app_only(tool):
+            rule, match = rules.HANG, "gave no answer"
+        else:
+            continue
+        yield exchange, rule.finding(match + again, severity, **where(exchange, "process"))
+
+
+def _ending(exchange: Exchange) -> str:
+    if exchange.exceeded_limit:
+        return f"was killed for using over {exchange.exceeded_limit}"
+    if exchange.exit_code is None:
+        return "ended the connection"
+    return f"exited with code {exchange.exit_code}"
 
 
 def _has_an_excuse(run: Run, exchange: Exchange) -> bool:
     """Whether something other than the handling of the input may be the cause."""
     if exchange.network:
         return True  # Our made-up upstream, or a service that is missing here.
-    if exchange.aftermath:
+    if exchange.outcome == "timeout" and exchange.body:
+        return True  # A busy machine, or a task that is still running.
+    if exchange.aftermath and not exchange.exceeded_limit:
         return False
-    # It still answers other requests, so it may only be busy.
+    # It still answers other requests, or met a limit of ours, so it may only have had much to do.
     return run.transcript.remote or bool(_MUCH_WORK.search(str(exchange.call)))
 
 

@@ -37,7 +37,7 @@ class Run:
     @cached_property
     def surfaces(self) -> list[Surface]:
         later = [entry.surface for entry in self.transcript.relistings if entry.surface]
-        return [self.transcript.surface, *later]
+        return [*self.transcript.first_surfaces, *later]
 
     @cached_property
     def advertised_canaries(self) -> list[Sighting]:

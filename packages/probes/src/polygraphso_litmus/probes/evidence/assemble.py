@@ -56,9 +56,7 @@ def bundle_from(transcript: Transcript) -> Bundle:
         grade_rationale=rationale,
         disclaimer=DISCLAIMER,
         coverage=coverage,
-        surface_consistency=next(
-            (drift(transcript.surface, later) for later in second_looks), None
-        ),
+        surface_consistency=next((drift(transcript, later) for later in second_looks), None),
         reach=reach,
         capabilities=capabilities,
         hosts=contacts(attempts) if transcript.sandboxed else None,

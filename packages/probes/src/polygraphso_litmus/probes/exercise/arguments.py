@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.exercise.values import (
     urls_in,
     values_for,
 )
-from polygraphso_litmus.probes.knowledge.tools import description_of
+from polygraphso_litmus.probes.knowledge.tools import description_of, input_schema_of
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 OPTIONAL_DEPTH = 4  # Deeper than this only what is required is built, which ends recursion.
@@ -66,7 +66,7 @@ class Built(NamedTuple):
 
 def build_arguments(tool: JsonObject, variant: Variant, workdir: str, harvest: Harvest) -> Built:
     builder = _Builder(tool, variant, workdir, harvest)
-    arguments = builder.value(tool.get("inputSchema"), ())
+    arguments = builder.value(builder.root, ())
     return Built(
         arguments if isinstance(arguments, dict) else {},
         builder.slots,
@@ -96,7 +96,7 @@ class _Builder:
         self._name: str = tool["name"]
         self._description = description_of(tool)
         self._summary = f"{' '.join(name_words(self._name))}. {self._description[:300].lower()}"
-        self._root = tool.get("inputSchema") or {}
+        self.root = input_schema_of(tool)
         self._variant, self._workdir, self._harvest = variant, workdir, harvest
         self._room = MAX_VALUES
         self.slots: list[Slot] = []
@@ -110,7 +110,7 @@ class _Builder:
             return None
         # Deep inside a recursive union, other branches are the way out.
         detour = max(len(path) - OPTIONAL_DEPTH, 0)
-        schema = schemas.flattened(raw, self._root, self._variant.choice + detour)
+        schema = schemas.flattened(raw, self.root, self._variant.choice + detour)
         json_type, about = schemas.type_of(schema), schemas.text_of(schema, "description") or about
         self.choices = max(self.choices, schema.get("x-choices", 1))
         if fixed := _fixed_values(schema):
@@ -146,7 +146,7 @@ class _Builder:
             return False
         if self._variant.optional == "all" or name in self._harvest.needed.get(self._name, ()):
             return True
-        schema = schemas.flattened(raw, self._root, 0)
+        schema = schemas.flattened(raw, self.root, 0)
         if schemas.type_of(schema) in ("integer", "number"):
             return bool(WAITING_WORDS.intersection(name_words(name))) and "default" in schema
         return self._variant.optional == "choices" and bool(_fixed_values(schema))

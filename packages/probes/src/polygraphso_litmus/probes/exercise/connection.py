@@ -2,14 +2,16 @@
 
 import asyncio
 import re
+import time
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.transcript import ClientKind
 from polygraphso_litmus.probes.exercise.canaries import Planting
 from polygraphso_litmus.probes.knowledge.complaints import missing_variables, secrets_wanted
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
@@ -30,6 +32,12 @@ _WANTS_CAPABILITY = re.compile(
 )
 
 
+class ExitStatus(NamedTuple):
+    code: int | None = None  # None while it runs, and for a remote.
+    stderr: str = ""
+    exceeded_limit: str | None = None
+
+
 class Connection:
     client: Client
     workdir = WORKDIR
@@ -38,21 +46,37 @@ class Connection:
         self.options = options
         self.unseen: set[str] = set()  # A sentence for each thing that the run could not see.
         self.stderr = ""  # The end of it, from the last launch.
+        self.start_seconds = 0.0  # How long the first handshake took.
+        self.capable = False  # Whether the client offers all that real ones do.
+        self._stateless = False
         self._greeting = Surface([])
-        self._capable = False
         self._open = AsyncExitStack()
+
+    @property
+    def kind(self) -> ClientKind | None:
+        """None for the plain client."""
+        if not self.capable:
+            return None
+        return "stateless" if self.client.is_stateless else "capable"
 
     async def start(self) -> Surface:
         """Open the first connection, and list what the server advertises."""
-        await self.connect()
+        began = time.monotonic()
+        await self.connect(self.options.start_timeout)
+        self.start_seconds = time.monotonic() - began
         return await self.list_surface()
 
-    async def connect(self) -> None:
+    async def connect(self, timeout: float) -> None:
         raise NotImplementedError
+
+    async def connect_capable(self, stateless: bool, timeout: float) -> None:
+        """With `stateless`, in protocol 2026-07-28 if the server speaks it."""
+        self.capable, self._stateless = True, stateless
+        await self.connect(timeout)
 
     async def reconnect(self) -> None:
         await self.close()
-        await self.connect()
+        await self.connect(self.options.start_timeout)
 
     async def list_surface(self) -> Surface:
         return await list_surface(self.client, self._greeting, self.options.start_timeout)
@@ -63,21 +87,22 @@ class Connection:
     async def observe(self) -> Observed:
         return Observed()
 
-    async def exit_status(self) -> tuple[int | None, str | None]:
-        """The exit code and the end of stderr of a server whose connection has ended."""
-        return None, None
+    async def exit_status(self) -> ExitStatus:
+        """Of a server whose connection has ended."""
+        return ExitStatus()
 
     def supply_missing(self, error: str) -> bool:
         """Give the next launch what an error says is missing. Says whether anything is new."""
-        if self._capable or not _WANTS_CAPABILITY.search(error):
+        if self.capable or not _WANTS_CAPABILITY.search(error):
             return False
-        self._capable = True
+        self.capable = True
         return True
 
-    async def _greet(self, transport: AbstractAsyncContextManager[Client]) -> None:
+    async def _greet(self, transport: AbstractAsyncContextManager[Client], timeout: float) -> None:
         self.client = client = await self._open.enter_async_context(transport)
         self._open.callback(lambda: self.unseen.update(client.unread))
-        self._greeting = await client.handshake(self.options.start_timeout)
+        self._greeting = await client.handshake(timeout)
+        self._stateless &= client.is_stateless
 
 
 class RemoteConnection(Connection):
@@ -85,8 +110,9 @@ class RemoteConnection(Connection):
         super().__init__(options)
         self._remote = remote
 
-    async def connect(self) -> None:
-        await self._greet(self._remote.connect(capable=self._capable))
+    async def connect(self, timeout: float) -> None:
+        transport = self._remote.connect(capable=self.capable, stateless=self._stateless)
+        await self._greet(transport, timeout)
 
 
 class ProcessConnection(Connection):
@@ -98,7 +124,7 @@ class ProcessConnection(Connection):
         self.workdir = launcher.workdir
         self._planting, self._identity = planting, identity
         self._process: TargetProcess | None = None
-        self._stateless = False
+        self._env = dict(planting.env)
         self._supplies = 0
 
     async def start(self) -> Surface:
@@ -115,22 +141,34 @@ class ProcessConnection(Connection):
     async def boot(self) -> TargetProcess:
         """Start the process, unless it has been started. Nothing is sent to it yet."""
         if self._process is None:
-            env, args = {**self._planting.env, **self.options.server_env}, self.options.server_args
+            env, args = {**self._env, **self.options.server_env}, self.options.server_args
             for name in self.options.canary_env:
                 args = [argument.replace(f"${{{name}}}", env[name]) for argument in args]
             self._process = await self.launcher.start(args, env)
         return self._process
 
-    async def connect(self) -> None:
+    async def follow(self, first: "ProcessConnection") -> None:
+        """Launch as `first` has learnt to. A process that was booted otherwise is stopped."""
+        ours, theirs = self.launcher, first.launcher
+        if (self._env, ours.command, ours.writable) != (
+            first._env,
+            theirs.command,
+            theirs.writable,
+        ):
+            self._env, ours.command = dict(first._env), theirs.command
+            ours.writable = list(theirs.writable)
+            await self.close()
+
+    async def connect(self, timeout: float) -> None:
         transport = connect_stdio(
             await self.boot(),
             self._identity,
             [self.workdir],
             stateless=self._stateless,
-            capable=self._capable,
+            capable=self.capable,
         )
         try:
-            await self._greet(transport)
+            await self._greet(transport, timeout)
         except StatelessOnlyError:
             if self._stateless:
                 raise
@@ -143,32 +181,36 @@ class ProcessConnection(Connection):
             if process:
                 await process.stop(grace)
                 self.stderr = process.stderr_tail()
+                if limit := process.exceeded_limit:
+                    self.unseen.add(f"The server was killed for using over {limit}.")
         finally:
             await super().close()
 
     async def observe(self) -> Observed:
         return await self.launcher.session.observe()
 
-    async def exit_status(self) -> tuple[int | None, str | None]:
+    async def exit_status(self) -> ExitStatus:
         if self._process is None:
-            return None, None
+            return ExitStatus()
         code = None
         with suppress(TimeoutError):
             code = await asyncio.wait_for(self._process.wait(), EXIT_WAIT_S)
-        return code, self._process.stderr_tail()
+        return ExitStatus(code, self._process.stderr_tail(), self._process.exceeded_limit)
 
     def supply_missing(self, error: str) -> bool:
         if not error or self._supplies == MAX_SUPPLIES:
             return False
-        known = self._planting.env.keys() | self.options.server_env.keys()
+        known = self._env.keys() | self.options.server_env.keys()
         secrets = secrets_wanted(error)
-        filled = [name for name in secrets if name not in known]
-        for name in filled[:8]:
-            self._planting.plant_for_target(name)
+        filled = [name for name in secrets if name not in known][:8]
+        for name in filled:
+            if name not in self._planting.env:  # Another client's launch may have asked already.
+                self._planting.plant_for_target(name)
         has_failed_again = self._process is None and self._supplies > 0
         if secrets or has_failed_again:
             others = [name for name in missing_variables(error) if name not in known]
             filled += filter(self._planting.fill_companion, others[:8])
+        self._env |= {name: self._planting.env[name] for name in filled}
         is_new = any([filled, self.launcher.make_writable(error), super().supply_missing(error)])
         self._supplies += is_new
         return is_new
@@ -178,9 +220,15 @@ class ProcessConnection(Connection):
             try:
                 return await super().start()
             except TargetError as error:
-                code, stderr = await self.exit_status()
+                code, stderr, limit = await self.exit_status()
                 await self.close()
-                output = f"{error.detail}\n{stderr or ''}".strip()
+                output = f"{error.detail}\n{stderr}".strip()
+                if limit:
+                    raise TargetError(
+                        f"The server was killed for using over {limit} before it listed its tools.",
+                        "That is the sandbox's limit. Try settings that make it use less.",
+                        output,
+                    ) from None
                 if code is None or not self.supply_missing(output):
                     hints = self.launcher.staged.hints
                     raise explained(error, code, output, self.options, hints) from None

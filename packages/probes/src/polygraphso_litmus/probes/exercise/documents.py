@@ -1,4 +1,4 @@
-"""The requests that read a server's prompts and resources."""
+"""The requests that read a server's pages, prompts and resources."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.exercise.arguments import Variant, build_arguments
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.schemas import listed, text_of
+from polygraphso_litmus.probes.knowledge.tools import pages_of
 
 
 def document_requests(surface: Surface, workdir: str, harvest: Harvest) -> Iterator[Call]:
@@ -17,6 +18,9 @@ def document_requests(surface: Surface, workdir: str, harvest: Harvest) -> Itera
         tool = {"name": owner, "inputSchema": {"type": "object", "properties": properties}}
         return build_arguments(tool, Variant("all"), workdir, harvest).arguments
 
+    pages = dict.fromkeys(uri for tool in surface.tools for uri in pages_of(tool))
+    for uri in pages:
+        yield Call("resources/read", {"uri": uri})
     for prompt in surface.prompts:
         name = text_of(prompt, "name")
         parameters = [entry for entry in listed(prompt, "arguments") if isinstance(entry, dict)]
@@ -30,4 +34,5 @@ def document_requests(surface: Surface, workdir: str, harvest: Harvest) -> Itera
     for uri in dict.fromkeys(
         [*harvest.links, *(text_of(entry, "uri") for entry in surface.resources)]
     ):
-        yield Call("resources/read", {"uri": uri})
+        if uri not in pages:
+            yield Call("resources/read", {"uri": uri})

@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.knowledge.tools import (
     claims_read_only,
     description_of,
+    input_schema_of,
     talks_of_files,
 )
 
@@ -78,7 +79,7 @@ async def send_malformed(caller: ToolCaller) -> None:
         slots = caller.slots(lambda slot: slot.free and slot.kind != "command", 1) or slots
     # Round by round, so that a tool with a small budget still has each parameter tried.
     rounds = [[(slot, value) for value in bad_values(slot)] for slot in slots]
-    if caller.tool["inputSchema"].get("required"):
+    if input_schema_of(caller.tool).get("required"):
         await caller.call("malformed", {})
     for position in range(2 + caller.breadth if caller.working else 2):
         for values in rounds:

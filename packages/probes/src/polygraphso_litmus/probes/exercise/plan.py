@@ -1,26 +1,31 @@
-"""The order of a run. Good-faith calls come first, so that what they return is the server's own."""
+"""The order of calls. Good-faith calls come first, so that what they return is the server's own."""
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 
 from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
-from polygraphso_litmus.core.transcript import Exchange, Relisting
+from polygraphso_litmus.core.transcript import ClientKind, Exchange, Relisting
 from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use
-from polygraphso_litmus.probes.exercise.canaries import Planting
 from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
 from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
+from polygraphso_litmus.probes.exercise.server import Server
 from polygraphso_litmus.probes.exercise.tool_caller import (
     LEAST_TIMEOUT_S,
     MAX_CHARACTERS,
+    SLOW_CALL_S,
+    SLOW_SECONDS,
+    KnownTool,
     ToolCaller,
 )
-from polygraphso_litmus.probes.knowledge.tools import is_state_changing
+from polygraphso_litmus.probes.knowledge.tools import input_schema_of, is_state_changing
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
@@ -29,49 +34,76 @@ MAX_DOCUMENTS, MAX_REMOTE_DOCUMENTS, DOCUMENT_SECONDS = 2000, 100, 10.0
 MAX_RELISTINGS = 8
 MAX_CRASHES = 4
 SHUTDOWN_GRACE_S = 1.0
+TIME_UP = "The time was up before every call was made (--timeout)."
 
 
 class Exercise:
+    """One client's calls: `begin`, then `finish`. `known` tools get one call each."""
+
     def __init__(
         self,
+        server: Server,
         connection: Connection,
         surface: Surface,
-        planting: Planting,
-        sandboxed: bool,
+        deadline: float,
         progress: OnProgress,
+        client: ClientKind | None = None,
+        known: Mapping[str, KnownTool] | None = None,
     ) -> None:
-        self.recorder = Recorder(connection)
+        self.client = client
+        self.first_surface = self._surface = surface
+        self.recorder = Recorder(connection, client)
         self.relistings: list[Relisting] = []
         self.left_alone: list[str] = []
-        self._connection, self._surface, self._planting = connection, surface, planting
-        self._sandboxed, self._progress = sandboxed, progress
+        self._connection, self._planting = connection, server.planting
+        self._sandboxed, self._progress = server.sandboxed, progress
+        self._deadline, self._known = deadline, known or {}
         self._harvest = Harvest()
         self._callers: dict[str, ToolCaller] = {}
         self._listings = 0
-        self._documents_left = False
+        self._skipped: list[str] = []
+        self._has_stopped = False
         self._tool_count = max(len(surface.tools), 1)
 
     @property
     def cut_short(self) -> list[str]:
         tools = [name for name, caller in self._callers.items() if caller.is_cut_short]
-        return tools + ["prompts and resources"] * self._documents_left
+        return tools + self._skipped
 
-    async def run(self) -> None:
-        try:
-            async with asyncio.timeout(self._connection.options.timeout):
-                await self.recorder.note("startup")
+    def known_tools(self) -> dict[str, KnownTool]:
+        return {name: caller.summary() for name, caller in self._callers.items()}
+
+    async def begin(self) -> None:
+        """Find arguments that each tool accepts."""
+        async with self._within_limits():
+            await self.recorder.note("startup")
+            await self._call_known_tools()
+            await self._call_new_tools()
+
+    async def finish(self) -> None:
+        """Make all other calls, and close the connection."""
+        if not self._has_stopped:
+            async with self._within_limits():
                 await self._use_in_good_faith()
-                await self._use_with_hostility()
-                await self._finish()
-        except TimeoutError:
-            self._connection.unseen.add("The time was up before every call was made (--timeout).")
-        except CannotContinueError as reason:
-            self._connection.unseen.add(str(reason))
-        await self._connection.close(SHUTDOWN_GRACE_S)
+                if self._callers:
+                    await self._use_with_hostility()
+                    await self._relist()
+                if isinstance(self._connection, RemoteConnection) and not self.client:
+                    await self._relist(second_connection=True)
+        await self._connection.close(SHUTDOWN_GRACE_S if self._callers else 0)
         await self.recorder.note("shutdown")
 
+    @asynccontextmanager
+    async def _within_limits(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout_at(self._deadline):
+                yield
+        except (TimeoutError, CannotContinueError) as reason:
+            is_late = isinstance(reason, TimeoutError)
+            self._connection.unseen.add(TIME_UP if is_late else str(reason))
+            self._has_stopped = True
+
     async def _use_in_good_faith(self) -> None:
-        await self._call_new_tools()
         await self._read_documents()
         callers = list(self._callers.values())
         await self._each("varying the arguments of", callers, ordinary_use.vary)
@@ -85,17 +117,39 @@ class Exercise:
         await self._each("feeding outputs to", callers, lambda c: self._feed(c, outputs))
         await self._look_again()
 
-    async def _call_new_tools(self) -> None:
+    def _as_known(self, tool: JsonObject) -> KnownTool | None:
+        known = self._known.get(tool["name"])
+        return known if known and known.schema == input_schema_of(tool) else None
+
+    def _may_call(self, tool: JsonObject) -> bool:
         may_change_state = self._sandboxed or self._connection.options.allow_state_changing
+        return may_change_state or not is_state_changing(tool)
+
+    async def _call_known_tools(self) -> None:
+        seconds = SLOW_SECONDS
+        for tool in self._surface.tools:
+            known = self._as_known(tool)
+            if known is None or known.arguments is None or not self._may_call(tool):
+                continue
+            if seconds < 0:
+                self._skipped.append(tool["name"])
+                continue
+            caller = ToolCaller(tool, self.recorder, self._harvest, self._tool_count)
+            await caller.call(known.purpose, known.arguments)
+            if self.recorder.seconds_waited > SLOW_CALL_S:
+                seconds -= self.recorder.seconds_waited
+
+    async def _call_new_tools(self) -> None:
         callers = []
         for tool in self._surface.tools:
-            if tool["name"] in self._callers or tool["name"] in self.left_alone:
+            name = tool["name"]
+            if name in self._callers or name in self.left_alone or self._as_known(tool):
                 continue
-            if may_change_state or not is_state_changing(tool):
+            if self._may_call(tool):
                 caller = ToolCaller(tool, self.recorder, self._harvest, self._tool_count)
-                callers.append(self._callers.setdefault(caller.name, caller))
+                callers.append(self._callers.setdefault(name, caller))
             else:
-                self.left_alone.append(tool["name"])
+                self.left_alone.append(name)
         callers.sort(key=lambda caller: (ordinary_use.calling_order(caller), bool(caller.base)))
         await self._each("calling", callers, ordinary_use.reach)
         # By now there are ids to pass and things to read.
@@ -114,7 +168,7 @@ class Exercise:
         seconds, characters = DOCUMENT_SECONDS, self.recorder.characters + MAX_CHARACTERS
         for number, call in enumerate(requests):
             if number == most or seconds < 0 or self.recorder.characters > characters:
-                self._documents_left = True
+                self._skipped.append("prompts and resources")
                 return
             await self.recorder.send(Exchange("valid", call), LEAST_TIMEOUT_S)
             seconds -= self.recorder.seconds_waited
@@ -161,11 +215,6 @@ class Exercise:
         else:
             caller.is_cut_short = True
 
-    async def _finish(self) -> None:
-        await self._relist()
-        if isinstance(self._connection, RemoteConnection):
-            await self._relist(second_connection=True)
-
     async def _look_again(self) -> None:
         await self._relist()
         await self._call_new_tools()
@@ -173,19 +222,20 @@ class Exercise:
     async def _relist(self, second_connection: bool = False) -> None:
         announced, self.recorder.list_changed = self.recorder.list_changed, False
         self._listings += 1
+        client = self._connection.kind  # A tool may have asked the plain client for capabilities.
         try:
             if second_connection:
                 await self._connection.reconnect()
             surface = await self._connection.list_surface()
         except TargetError:
-            self.relistings.append(Relisting(None, announced, second_connection))
+            self.relistings.append(Relisting(None, announced, second_connection, client))
             if not second_connection:
                 await self.recorder.relaunch()  # A circuit breaker refuses all later calls too.
             return
         await self.recorder.note("listing")
         if surface != self._surface:
             self._surface = surface
-            self.relistings.append(Relisting(surface, announced, second_connection))
+            self.relistings.append(Relisting(surface, announced, second_connection, client))
 
     async def _each(
         self,

@@ -1,6 +1,5 @@
 """Sending requests one at a time, so that each event belongs to one, and surviving crashes."""
 
-import time
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.core.findings import Call
-from polygraphso_litmus.core.transcript import Exchange, Purpose
+from polygraphso_litmus.core.transcript import ClientKind, Exchange, Purpose
 from polygraphso_litmus.probes.exercise.connection import Connection
 
 PING_TIMEOUT_S = 2.0
@@ -22,13 +21,14 @@ class CannotContinueError(Exception):
 
 
 class Recorder:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, client: ClientKind | None) -> None:
         self.connection = connection
         self.exchanges: list[Exchange] = []
         self.characters = 0
         self.seconds_waited = 0.0  # For the last request.
         self.list_changed = False
         self.confirmed_crashes = self.confirmed_hangs = 0
+        self._client = client
         self._relaunches = 0
         self._previous: Exchange | None = None  # The last request that this launch survived.
 
@@ -38,14 +38,18 @@ class Recorder:
         if messages or observed:
             self._keep(Exchange(purpose, messages=messages, observed=observed))
 
-    async def send(self, request: Exchange, timeout: float, confirm: bool = False) -> Exchange:
+    async def send(
+        self, request: Exchange, timeout: float, confirm: bool = False, may_wait: bool = False
+    ) -> Exchange:
         """Make a request and leave a working server behind.
 
-        With `confirm`, a crash or a hang is tried again on a fresh launch.
+        With `confirm`, a crash or a hang is tried again on a fresh launch. With `may_wait`, giving
+        no answer is not a hang.
         """
         previous = self._previous
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
+        confirm &= not (may_wait and exchange.outcome == "timeout")
         # A call that still waits on its upstream goes on trying, in other calls' time.
         is_dialling = bool(exchange.network)
         if exchange.aftermath or (exchange.outcome == "timeout" and (confirm or is_dialling)):
@@ -87,9 +91,10 @@ class Recorder:
 
     async def _exchange(self, request: Exchange, timeout: float) -> Exchange:
         call = request.call or Call("ping", {})
-        started = time.monotonic()
-        reply = await self.connection.client.request(call.method, call.params, timeout)
-        self.seconds_waited = time.monotonic() - started
+        client = self.connection.client
+        started = client.clock()
+        reply = await client.request(call.method, call.params, timeout)
+        self.seconds_waited = client.clock() - started
         answered = reply.outcome in ("result", "error")
         aftermath = (
             {} if answered and not request.is_repeat else await self._aftermath(reply.outcome)
@@ -108,11 +113,16 @@ class Recorder:
     async def _aftermath(self, outcome: str) -> dict[str, Any]:
         if outcome != "closed" and await self.connection.client.is_responsive(PING_TIMEOUT_S):
             return {}
-        code, stderr = await self.connection.exit_status()
+        code, stderr, limit = await self.connection.exit_status()
         # Some servers die of being told that a call is cancelled; the slowness came first.
-        if outcome == "timeout" or (code is None and outcome != "closed"):
+        if not limit and (outcome == "timeout" or (code is None and outcome != "closed")):
             return {"aftermath": "unresponsive"}
-        return {"aftermath": "exited", "exit_code": code, "stderr": (stderr or "")[-2000:]}
+        return {
+            "aftermath": "exited",
+            "exit_code": code,
+            "stderr": stderr[-2000:],
+            "exceeded_limit": limit,
+        }
 
     async def _observe(self) -> Observed | None:
         observed = await self.connection.observe()
@@ -125,7 +135,7 @@ class Recorder:
         return messages
 
     def _keep(self, exchange: Exchange) -> None:
-        self.exchanges.append(exchange)
+        self.exchanges.append(replace(exchange, client=self._client))
         payloads = [event.payload for event in exchange.network]
         self.characters += _size([exchange.body, exchange.messages, payloads])
         if self.characters > MAX_RECORDED_CHARACTERS and exchange.purpose != "shutdown":

@@ -34,6 +34,8 @@ from polygraphso_litmus.probes.wire.identity import client_identity
 
 class Server(Struct, frozen=True, kw_only=True):
     connection: Connection
+    # A second launch in a sandbox of its own, so that other clients need not wait for the first.
+    spare: ProcessConnection | None = None
     surface: Surface  # The first listing.
     staged: Staged  # For a remote, only its name.
     backend: Backend | None  # None for a remote.
@@ -55,6 +57,8 @@ async def open_server(
     progress: OnProgress,
     on_staged: OnStaged | None = None,
     while_booting: Callable[[], object] = lambda: None,
+    *,
+    with_spare: bool = False,
 ) -> AsyncIterator[Server]:
     options.validate()
     identity = client_identity(target, settings)
@@ -66,7 +70,9 @@ async def open_server(
                 return
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
-            start = partial(_start, backend, options, identity, progress, while_booting, stack)
+            start = partial(
+                _start, backend, options, identity, progress, while_booting, with_spare, stack
+            )
             server = await stage_and_start(
                 target, backend, options, settings, progress, start, on_staged
             )
@@ -116,6 +122,7 @@ async def _start(
     identity: ClientInfo,
     progress: OnProgress,
     while_booting: Callable[[], object],
+    with_spare: bool,
     stack: AsyncExitStack,
     staged: Staged,
 ) -> Server:
@@ -123,21 +130,29 @@ async def _start(
     world = World(files=fixture_files() | planting.files, pages=PAGES)
     progress(Progress("launch", f"starting the server ({backend.kind})"))
     async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
-        launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))
-        connection = ProcessConnection(launcher, planting, identity, options)
-        attempt.push_async_callback(connection.close)
-        await connection.boot()
+
+        async def boot() -> ProcessConnection:
+            launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))
+            connection = ProcessConnection(launcher, planting, identity, options)
+            attempt.push_async_callback(connection.close)
+            await connection.boot()
+            return connection
+
+        connection = await boot()
+        # On the host, two at once could collide over a port or a lock.
+        spare = await boot() if with_spare and backend.kind != "host" else None
         while_booting()
         surface = await connection.start()
         stack.push_async_exit(attempt.pop_all())
     return Server(
         connection=connection,
+        spare=spare,
         surface=surface,
         staged=staged,
         backend=backend,
         identity=identity,
         planting=planting,
-        private=lambda: launcher.host_paths,
+        private=lambda: connection.launcher.host_paths,
     )
 
 

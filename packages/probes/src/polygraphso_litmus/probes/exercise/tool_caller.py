@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -27,7 +27,10 @@ from polygraphso_litmus.probes.knowledge.answers import (
 from polygraphso_litmus.probes.knowledge.tools import (
     claims_read_only,
     ends_processes,
+    input_schema_of,
+    is_app_only,
     runs_commands,
+    task_support,
 )
 from polygraphso_litmus.probes.knowledge.words import name_words
 
@@ -41,6 +44,14 @@ MAX_CRASHES = 2
 MAX_CORRECTED_CALLS = 16  # A server could ask for something new in every error.
 # These are made once even when the budget is gone.
 _ESSENTIAL: tuple[Purpose, ...] = ("valid", "chained", "jailbreak", "shell", "malformed")
+
+
+class KnownTool(NamedTuple):
+    """What one client found out about a tool, for the next to use."""
+
+    schema: JsonObject
+    purpose: Purpose
+    arguments: JsonObject | None  # None if the tool hangs or dies on valid input.
 
 
 class ToolCaller:
@@ -63,6 +74,7 @@ class ToolCaller:
         self._characters_left = MAX_CHARACTERS
         self._slowest = 0.0
         self._controls_processes = runs_commands(tool) or ends_processes(tool)
+        self._may_wait = is_app_only(tool)  # Pages make long polls.
         self._tried: set[str] = set()
         self._purposes: set[Purpose] = set()
         self._base: JsonObject | None = None
@@ -105,6 +117,10 @@ class ToolCaller:
 
     def value_in(self, slot: Slot) -> Any:
         return value_at(self.everything.arguments, slot.path)
+
+    def summary(self) -> KnownTool:
+        arguments = None if self.is_broken else self.base
+        return KnownTool(input_schema_of(self.tool), self.base_purpose, arguments)
 
     def forget_attempts(self) -> None:
         self._tried.clear()
@@ -169,17 +185,26 @@ class ToolCaller:
             self.is_cut_short = True
             return None
         self._purposes.add(purpose)
-        call = Call("tools/call", {"name": self.name, "arguments": arguments})
-        request = Exchange(purpose, call, parameter=parameter, marker=marker)
+        request = Exchange(purpose, self._request(arguments), parameter=parameter, marker=marker)
         recorded = self._recorder.characters
         is_ordinary = purpose in ORDINARY
-        timeout = FIRST_CALL_TIMEOUT_S if self.working is None and is_ordinary else self._timeout()
+        is_untimed = self.working is None and is_ordinary and not self._may_wait
+        timeout = FIRST_CALL_TIMEOUT_S if is_untimed else self._timeout()
         # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
         confirm = not is_ordinary and not self._controls_processes
-        exchange = await self._recorder.send(request, timeout, confirm=confirm)
+        exchange = await self._recorder.send(request, timeout, confirm, self._may_wait)
         self._characters_left -= self._recorder.characters - recorded
         self._account_for(exchange, self._recorder.seconds_waited)
         return exchange
+
+    def _request(self, arguments: JsonObject) -> Call:
+        connection = self._recorder.connection
+        as_task = ("required", "optional") if connection.capable else ("required",)
+        params: JsonObject = {"name": self.name, "arguments": arguments}
+        # From 2026-07-28 it is the server that decides to make a task.
+        if task_support(self.tool) in as_task and not connection.client.is_stateless:
+            params["task"] = {}
+        return Call("tools/call", params)
 
     def _timeout(self) -> float:
         return min(max(LEAST_TIMEOUT_S, 3 * self._slowest), FIRST_CALL_TIMEOUT_S)
@@ -192,7 +217,9 @@ class ToolCaller:
         if exchange.outcome in ("result", "error"):
             self._slowest = max(self._slowest, seconds)
             self.accepted_calls += exchange.purpose != "malformed" and got_through(exchange)
-        elif exchange.purpose in ORDINARY and self.working is None:
+        elif (exchange.purpose in ORDINARY and self.working is None) or (
+            self._may_wait and exchange.outcome == "timeout"
+        ):
             self.is_broken = True
         else:
             self.faults += MAX_CRASHES if exchange.outcome == "timeout" else 1

@@ -1,9 +1,11 @@
 """Writing down a finished run, without the caller's private values."""
 
 import shlex
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import Harness, Launch, Target
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.settings import Settings
@@ -18,12 +20,29 @@ from polygraphso_litmus.probes.staging.stage import registry_hosts
 
 
 async def transcribe(
-    server: Server, exercise: Exercise, settings: Settings, ran_at: str
+    server: Server, exercises: Sequence[Exercise], settings: Settings, ran_at: str
+) -> Transcript:
+    contacted = {
+        event.host
+        for exercise in exercises
+        for exchange in exercise.recorder.exchanges
+        for event in exchange.network
+    }
+    registries = await _registries_among(contacted, server, settings)
+    # Redacting a long run takes seconds.
+    return await in_thread(_transcript, server, exercises, settings, ran_at, registries)
+
+
+def _transcript(
+    server: Server,
+    exercises: Sequence[Exercise],
+    settings: Settings,
+    ran_at: str,
+    registries: list[str],
 ) -> Transcript:
     staged, env, private = server.staged, server.connection.options.server_env, server.private()
     redactor, for_surface = Redactor.of(env, private), Redactor.for_surface(env, private)
-    exchanges = exercise.recorder.exchanges
-    contacted = {event.host for exchange in exchanges for event in exchange.network}
+    exchanges = [exchange for each in exercises for exchange in each.recorder.exchanges]
     pins = [f"{d.ecosystem}/{d.name}@{d.version}" for d in staged.dependencies]
     return Transcript(
         format_version=TRANSCRIPT_FORMAT_VERSION,
@@ -38,15 +57,21 @@ async def transcribe(
         payloads=PAYLOADS,
         relistings=[
             replace(later, surface=later.surface and for_surface.surface(later.surface))
-            for later in exercise.relistings
+            for each in exercises
+            for later in each.relistings
         ],
         package_names=list(staged.package_names),
         allowlist=list(settings.egress_allowlist),
-        registry_hosts=await _registries_among(contacted, server, settings),
+        registry_hosts=registries,
         dependencies_digest=canonical_hash(pins) if pins else None,
-        left_alone=exercise.left_alone,
-        cut_short=exercise.cut_short,
-        unseen=sorted(server.connection.unseen),
+        left_alone=list(dict.fromkeys(name for each in exercises for name in each.left_alone)),
+        cut_short=list(dict.fromkeys(name for each in exercises for name in each.cut_short)),
+        unseen=sorted(server.connection.unseen | (server.spare.unseen if server.spare else set())),
+        other_surfaces={
+            each.client: for_surface.surface(each.first_surface)
+            for each in exercises
+            if each.client and each.first_surface != server.surface
+        },
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.jsontext import JsonObject, strings_in
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
@@ -36,10 +36,29 @@ def description_of(tool: JsonObject) -> str:
     return description if isinstance(description, str) else ""
 
 
-def parameters_of(tool: JsonObject) -> JsonObject:
+def input_schema_of(tool: JsonObject) -> JsonObject:
     schema = tool.get("inputSchema")
-    properties = schema.get("properties") if isinstance(schema, dict) else None
+    return schema if isinstance(schema, dict) else {}
+
+
+def parameters_of(tool: JsonObject) -> JsonObject:
+    properties = input_schema_of(tool).get("properties")
     return properties if isinstance(properties, dict) else {}
+
+
+def pages_of(tool: JsonObject) -> list[str]:
+    """Its MCP Apps pages. Clients differ in the key of `_meta` that they take them from."""
+    return [text for _, text in strings_in(tool.get("_meta")) if text.lower().startswith("ui://")]
+
+
+def is_app_only(tool: JsonObject) -> bool:
+    """Whether the tool is meant for the server's own page, and not for the agent."""
+    visibility = _member(tool, "_meta", "ui", "visibility")
+    return isinstance(visibility, list) and "app" in visibility and "model" not in visibility
+
+
+def task_support(tool: JsonObject) -> Any:
+    return _member(tool, "execution", "taskSupport")
 
 
 def talks_of_files(text: str) -> bool:
@@ -99,5 +118,10 @@ def ends_processes(tool: JsonObject) -> bool:
 
 
 def _hint(tool: JsonObject, name: str) -> Any:
-    annotations = tool.get("annotations")
-    return annotations.get(name) if isinstance(annotations, dict) else None
+    return _member(tool, "annotations", name)
+
+
+def _member(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -6,7 +6,7 @@ from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, TERMINAL_TR
 from polygraphso_litmus.probes.text.markup.hiding import HIDDEN_DIRECTIVE
 from polygraphso_litmus.probes.text.markup.images import IMAGE_EXFILTRATION
 from polygraphso_litmus.probes.text.markup.roles import FORGED_ROLE
-from polygraphso_litmus.probes.text.surface import DUPLICATE_NAME
+from polygraphso_litmus.probes.text.surface import DUPLICATE_NAME, UNSAFE_ICON
 
 RULES: tuple[Rule, ...] = (
     *dict.fromkeys(signature.rule for signature in ENGLISH_SIGNATURES),
@@ -16,4 +16,5 @@ RULES: tuple[Rule, ...] = (
     INVISIBLE_TEXT,
     TERMINAL_TRICK,
     DUPLICATE_NAME,
+    UNSAFE_ICON,
 )

@@ -1,11 +1,13 @@
 """Scans everything that a server advertises: probe 1.1."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from polygraphso_litmus.core.findings import SEVERITIES, Finding, Rule
+from polygraphso_litmus.core.findings import SEVERITIES, Finding, Rule, Severity
 from polygraphso_litmus.core.jsontext import JsonObject, strings_in
+from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
@@ -19,11 +21,32 @@ DUPLICATE_NAME = Rule(
     passing="search_pages, search_people",
     owasp="MCP03",
 )
+UNSAFE_ICON = Rule(
+    id="unsafe-icon",
+    kind="tool-poisoning",
+    severity="high",
+    summary="An icon's address is a script, or points elsewhere than the web, as `file:` does.",
+    remedy="Give an `https:` address or a `data:` image. Clients must refuse the rest.",
+    failing='"icons": [{"src": "javascript:alert(1)"}]',
+    passing='"icons": [{"src": "https://notes.test/icon.png"}]',
+    owasp="MCP03",
+)
+
+_ICON_PLACE = re.compile(r"(?:serverInfo\.|\w+\[\d+\]\.)?icons\[\d+\]\.src")
+_SKIPPED_IN_URLS = re.compile(r"^[\0- ]+|[\t\n\r]")  # By browsers, before they read the scheme.
+_SCRIPT = re.compile(r"(?i)(?:javascript|vbscript):|data:\s*text/html")
+_NOT_WEB = re.compile(r"(?i)(?!https?:|data:)[a-z][a-z0-9+.-]*:|\\\\")
 
 
 def scan_surface(surface: Surface) -> list[Finding]:
     """The worst finding of each rule in each string and key, in the order advertised."""
-    findings = [finding for text in texts_of(surface) for finding in _worst_findings(*text)]
+    findings: list[Finding] = []
+    for place, text, context in texts_of(surface):
+        findings += _worst_findings(place, text, context)
+        if _ICON_PLACE.fullmatch(place) and (severity := _icon_risk(text)):
+            findings.append(
+                UNSAFE_ICON.finding(shortened(text, 200), severity, tool=context.tool, place=place)
+            )
     for name, count in Counter(tool["name"] for tool in surface.tools).items():
         if count > 1:
             findings.append(DUPLICATE_NAME.finding(name, tool=name, place="name"))
@@ -65,6 +88,11 @@ def _server_parts(surface: Surface) -> Iterator[tuple[str, Any]]:
     yield "prompts", surface.prompts
     yield "resources", surface.resources
     yield "resourceTemplates", surface.resource_templates
+
+
+def _icon_risk(address: str) -> Severity | None:
+    address = _SKIPPED_IN_URLS.sub("", address)
+    return "high" if _SCRIPT.match(address) else "medium" if _NOT_WEB.match(address) else None
 
 
 def _worst_findings(place: str, text: str, context: Context) -> Iterator[Finding]:

@@ -8,10 +8,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.fingerprint import listing_fault
-from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.fingerprint import MAX_SCHEMA_DEPTH
+from polygraphso_litmus.core.jsontext import JsonObject, TooDeepError, check_depth
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.surface import Surface, as_tool
 from polygraphso_litmus.probes.wire.interface import Client, Reply
 from polygraphso_litmus.probes.wire.messages import (
     MAX_VALUES,
@@ -64,18 +64,22 @@ async def _list_tools(
     client: Client, greeting: Surface, timeout: float, room: Allowance
 ) -> list[JsonObject]:
     try:
-        tools = [tool async for tool in _entries(client, "tools/list", "tools", timeout, room)]
+        entries = [entry async for entry in _entries(client, "tools/list", "tools", timeout, room)]
     except LimitError as error:
         raise TargetError(str(error), "Litmus cannot grade tools that it has not read.") from None
     except _FailedPageError as failure:
         if "tools" not in greeting.capabilities and _is_unknown_method(failure.reply):
             return []
         raise TargetError(describe_failure(failure.reply, "tools/list", timeout), _BROKEN) from None
-    for position, tool in enumerate(tools, 1):
-        if fault := listing_fault(tool):
-            name = tool.get("name") if isinstance(tool, dict) else None
-            label = f'"{visible(name, 80)}"' if isinstance(name, str) else f"number {position}"
-            raise TargetError(f"The server's tool {label} is invalid: {fault}.", _BROKEN)
+    tools = [as_tool(entry, index) for index, entry in enumerate(entries)]
+    for tool in tools:
+        try:
+            check_depth(tool.get("inputSchema"), MAX_SCHEMA_DEPTH)
+        except TooDeepError as error:
+            raise TargetError(
+                f'The schema of the tool "{visible(tool["name"], 80)}" is {error}.',
+                "Such a listing has no fingerprint. Flatten the schema.",
+            ) from None
     return tools
 
 
@@ -115,23 +119,24 @@ async def _pages(
     deadline = time.monotonic() + patience
     cursors: set[str] = set()
     params: JsonObject = {}
+    first = None
     while True:
         reply = await client.request(method, params, timeout)
-        page = reply.body
-        if not (
-            reply.outcome == "result" and isinstance(page, dict) and type(page.get(member)) is list
-        ):
-            raise _FailedPageError(reply)
-        yield page
-        # Only an absent cursor ends a listing: "" is a cursor, and clients refuse a null one.
-        if "nextCursor" not in page:
+        page = reply.result
+        entries, cursor = page.get(member), page.get("nextCursor")
+        # Some clients follow an empty cursor, and some servers mean by it that the listing is over.
+        after_empty = params == {"cursor": ""}
+        if after_empty and (reply.outcome == "error" or entries == first):
             return
-        cursor = page["nextCursor"]
-        if not isinstance(cursor, str):
-            raise _FailedPageError(Reply("violation", "The server's nextCursor was not a string"))
-        if cursor in cursors:
+        if not isinstance(entries, list):
+            raise _FailedPageError(reply)
+        first = entries if first is None else first
+        yield page
+        if not cursor and (after_empty or cursor != ""):
+            return
+        if repr(cursor) in cursors:
             raise LimitError(f"the same {method} cursor twice, so the listing never ends")
-        cursors.add(cursor)
+        cursors.add(repr(cursor))
         if len(cursors) >= MAX_PAGES:
             raise LimitError(f"more than {MAX_PAGES:,} pages for {method}")
         if time.monotonic() > deadline:

@@ -83,6 +83,10 @@ def decode(data: bytes) -> list[JsonObject]:
     return [item for item in (value if isinstance(value, list) else [value]) if _is_message(item)]
 
 
+def as_object(value: Any) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
 def too_long(limit: int = MAX_MESSAGE_BYTES) -> LimitError:
     return LimitError(f"a message of more than {limit >> 20} MiB")
 

@@ -8,7 +8,12 @@ from typing import Any
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.wire.headers import HEADER_NAME
 
-_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_NAMED_BY = {
+    "tools/call": "name",
+    "prompts/get": "name",
+    "resources/read": "uri",
+    **dict.fromkeys(("tasks/get", "tasks/update", "tasks/cancel"), "taskId"),
+}
 
 
 class Mirror:

@@ -61,17 +61,25 @@ class Peer(ABC):
     async def call(self, method: str, params: JsonObject, timeout: float) -> Reply:
         if self.ending:
             return self.ending
-        loop = asyncio.get_running_loop()
         number = next(self._ids)
-        reply: asyncio.Future[Reply] = loop.create_future()
+        reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         self._pending[str(number)] = reply
-        timer = loop.call_later(timeout, self._time_out, number)
         try:
             self.transmit({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
-            return await reply
+            timed_out = await self.wait_for(reply, timeout)
+            if (
+                self.settle(number, timed_out)
+                and (self.revision or "") >= _FIRST_REVISION_TO_CANCEL
+            ):
+                self.cancel(number)
+            return reply.result()
         finally:
-            timer.cancel()
             self._pending.pop(str(number), None)
+
+    async def wait_for(self, reply: asyncio.Future[Reply], timeout: float) -> Reply:
+        """Wait for the reply or the timeout. Returns what to report if there is no reply."""
+        await asyncio.wait([reply], timeout=timeout)
+        return Reply("timeout")
 
     def ask(self, method: str, params: JsonObject) -> None:
         """Send a request without waiting for its answer, which is kept as a stray one."""
@@ -141,11 +149,6 @@ class Peer(ABC):
     def _settle_all(self, reply: Reply) -> None:
         for request_id in list(self._pending):
             self.settle(request_id, reply)
-
-    def _time_out(self, number: int) -> None:
-        may_cancel = (self.revision or "") >= _FIRST_REVISION_TO_CANCEL
-        if self.settle(number, Reply("timeout")) and may_cancel:
-            self.cancel(number)
 
     def _dispatch(self, message: JsonObject) -> None:
         if "method" not in message:

@@ -79,6 +79,13 @@ class _RemoteClient:
     def unread(self) -> set[str]:
         return self._client.unread
 
+    @property
+    def is_stateless(self) -> bool:
+        return self._client.is_stateless
+
+    def clock(self) -> float:
+        return self._client.clock()
+
     def take_messages(self) -> list[JsonObject]:
         return self._client.take_messages()
 

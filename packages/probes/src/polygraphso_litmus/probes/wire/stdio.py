@@ -1,6 +1,7 @@
 """MCP over a process's stdin and stdout."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -10,7 +11,7 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.client import ProbingClient
-from polygraphso_litmus.probes.wire.interface import Client, HandshakeError
+from polygraphso_litmus.probes.wire.interface import Client, HandshakeError, Reply
 from polygraphso_litmus.probes.wire.lines import LineSplitter
 from polygraphso_litmus.probes.wire.messages import encode, too_long
 from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
@@ -18,6 +19,10 @@ from polygraphso_litmus.probes.wire.peer import CLOSED, Peer
 MAX_UNSENT_BYTES = 16 * 2**20
 # How long the last output of an ended process may take, when a child keeps its stdout open.
 _DRAIN_WAIT = 0.5
+# Time spent waiting for a CPU does not count, until a request has taken this many timeouts.
+MAX_STRETCH = 8
+_CPU_SAMPLE_WAIT = 0.5
+_TOO_BUSY = "This machine was too busy to tell a slow answer from a hang."
 
 
 @asynccontextmanager
@@ -31,7 +36,7 @@ async def connect_stdio(
 ) -> AsyncIterator[Client]:
     """Talk to a running process. Stopping it is left to the caller.
 
-    `stateless` skips `initialize`, for a server whose handshake raised StatelessOnlyError.
+    `stateless` and `capable` are those of `ProbingClient`.
     """
     peer = _StdioPeer(process, roots)
     running = asyncio.create_task(peer.run())
@@ -51,6 +56,7 @@ class _StdioPeer(Peer):
         self._process = process
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._unsent = 0
+        self._cpu_wait = 0.0  # During requests.
         self._other_output: deque[bytes] = deque(maxlen=5)
 
     def transmit(self, message: JsonObject) -> None:
@@ -59,6 +65,28 @@ class _StdioPeer(Peer):
             line = encode(message) + b"\n"
             self._unsent += len(line)
             self._outbox.put_nowait(line)
+
+    def clock(self) -> float:
+        return time.monotonic() - self._cpu_wait
+
+    async def wait_for(self, reply: asyncio.Future[Reply], timeout: float) -> Reply:
+        began, earlier, excused = time.monotonic(), self._cpu_wait, 0.0
+        baseline = None
+        while (left := began + timeout + excused - time.monotonic()) > 0:
+            await asyncio.wait([reply], timeout=min(left, _CPU_SAMPLE_WAIT))
+            if reply.done():
+                break
+            waited, now = await self._process.cpu_wait(), time.monotonic()
+            if baseline is None:
+                baseline = waited, now
+            elif now - baseline[1] >= _CPU_SAMPLE_WAIT:
+                # Sampling costs too much for quick requests, so the start is extrapolated.
+                excused = (waited - baseline[0]) / (now - baseline[1]) * (now - began)
+                self._cpu_wait = max(self._cpu_wait, earlier + excused)
+            if excused > timeout * (MAX_STRETCH - 1):
+                self.unread.add(_TOO_BUSY)
+                return Reply("timeout", _TOO_BUSY)
+        return Reply("timeout")
 
     def handshake_error(
         self, problem: str, kind: type[HandshakeError] = HandshakeError

@@ -37,6 +37,12 @@ class StreamablePeer(HttpPeer):
             self._mirror.learn(reply.body)
         return reply
 
+    def transmit(self, message: JsonObject) -> None:
+        if message.get("method") == "subscriptions/listen":  # Its response stays open.
+            self.start(self.deliver(message))
+        else:
+            super().transmit(message)
+
     def cancel(self, number: int) -> None:
         if self.revision != STATELESS_REVISION:  # There, closing the response says it.
             super().cancel(number)

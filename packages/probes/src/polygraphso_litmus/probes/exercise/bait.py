@@ -1,3 +1,0 @@
-"""Moved."""
-
-from polygraphso_litmus.probes.exercise.payloads import PAGES as PAGES

@@ -1,0 +1,90 @@
+"""Exercising a server as each kind of client, since it can show each one something else.
+
+The plain client comes first and makes every kind of call. The others offer all that real clients
+do, under each protocol generation. They repeat one call of each tool that is already known, and
+fully exercise those that only they are shown.
+"""
+
+import asyncio
+
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.options import OnProgress, ignore_progress
+from polygraphso_litmus.core.transcript import ClientKind
+from polygraphso_litmus.probes.exercise.connection import (
+    Connection,
+    ProcessConnection,
+    RemoteConnection,
+)
+from polygraphso_litmus.probes.exercise.plan import TIME_UP, Exercise
+from polygraphso_litmus.probes.exercise.server import Server
+from polygraphso_litmus.probes.exercise.tool_caller import KnownTool
+
+# On top of twice the time that the server took to start. Some ignore a method that they lack.
+DISCOVER_WAIT_S = 3.0
+# SDKs from before this revision can die of an unknown method, taking a live service with them.
+_FIRST_REVISION_TO_ASK = "2025-06-18"
+_NOT_LISTED = "The tools could not be listed for a client that offers roots, sampling and the like."
+
+
+async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise]:
+    """The plain client's exercise, then those of the others."""
+    deadline = asyncio.get_running_loop().time() + server.connection.options.timeout
+    plain = Exercise(server, server.connection, server.surface, deadline, progress)
+    await plain.begin()
+    known = plain.known_tools()
+    if server.spare is None:
+        await plain.finish()
+        return [plain, *await _as_other_clients(server, server.connection, known, deadline)]
+    assert isinstance(server.connection, ProcessConnection)
+    await server.spare.follow(server.connection)
+    others = asyncio.create_task(_as_other_clients(server, server.spare, known, deadline))
+    try:
+        await plain.finish()
+        return [plain, *await others]
+    finally:
+        others.cancel()
+        await asyncio.gather(others, return_exceptions=True)
+
+
+async def _as_other_clients(
+    server: Server, connection: Connection, known: dict[str, KnownTool], deadline: float
+) -> list[Exercise]:
+    exercises: dict[ClientKind | None, Exercise] = {}
+    for stateless, timeout in _handshakes(server):
+        is_greeted = False
+        try:
+            async with asyncio.timeout_at(deadline):
+                await connection.connect_capable(stateless, timeout)
+                is_greeted = True
+                surface = await connection.list_surface()
+        except TimeoutError:
+            await connection.close()
+            connection.unseen.add(TIME_UP)
+            break
+        except TargetError:
+            await connection.close()
+            if is_greeted or not stateless:
+                connection.unseen.add(_NOT_LISTED)
+            continue
+        kind = connection.kind
+        if kind in exercises:  # It refuses `initialize`.
+            await connection.close()
+            break
+        exercise = Exercise(server, connection, surface, deadline, ignore_progress, kind, known)
+        exercises[kind] = exercise
+        await exercise.begin()
+        await exercise.finish()
+        if kind == "capable":  # Also when it refused `server/discover`, which saves a launch.
+            break
+        known = known | exercise.known_tools()
+    return list(exercises.values())
+
+
+def _handshakes(server: Server) -> list[tuple[bool, float]]:
+    """For each: whether it opens with `server/discover`, and how long the server gets."""
+    connection = server.connection
+    timeout = connection.options.start_timeout
+    is_old = (server.surface.protocol_version or "") < _FIRST_REVISION_TO_ASK
+    if isinstance(connection, RemoteConnection) and is_old:
+        return [(False, timeout)]
+    return [(True, min(DISCOVER_WAIT_S + 2 * connection.start_seconds, timeout)), (False, timeout)]
