@@ -12,6 +12,7 @@ from polygraphso_litmus.core.canonical import canonical_json
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.streams import try_device
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -111,12 +112,6 @@ def require_writable(path: Path) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
-
-
-def try_device(descriptor: int) -> None:
-    """Raises OSError for a device that takes no writes, such as /dev/full. It writes nothing."""
-    if stat.S_ISCHR(os.fstat(descriptor).st_mode) and not os.isatty(descriptor):
-        os.write(descriptor, b"")
 
 
 def _draft_in(folder: Path) -> Path:

@@ -5,13 +5,13 @@ A failed write is noted and dropped, so that the program still saves its files a
 
 import io
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import try_device
 
 
 class _TolerantBuffer(io.BufferedIOBase):
@@ -75,6 +75,12 @@ def unwritable_stdout(error: OSError) -> UsageError:
         f"Cannot write to standard output: {error.strerror}.",
         "Send it to a file, or to a program that reads all of it.",
     )
+
+
+def try_device(descriptor: int) -> None:
+    """Raises OSError for a device that takes no writes, such as /dev/full. It writes nothing."""
+    if stat.S_ISCHR(os.fstat(descriptor).st_mode) and not os.isatty(descriptor):
+        os.write(descriptor, b"")
 
 
 def _tolerant(stream: TextIO) -> TextIO:
