@@ -15,7 +15,6 @@ from polygraphso_litmus.core.errors import TargetError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.skill_harness import grade_skill
 from polygraphso_litmus.probes.skills import folder
-from polygraphso_litmus.probes.skills.content_hash import content_hash
 from polygraphso_litmus.probes.skills.filetypes import binary_type
 from polygraphso_litmus.probes.staging.skill_source import github_ref
 from programs import VECTORS
@@ -28,6 +27,10 @@ PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 def grade(target):
     return run_blocking(grade_skill(str(target), Settings.from_env({})))
+
+
+def content_hash(target):
+    return grade(target).safety.content_hash
 
 
 def unread(safety):
@@ -46,7 +49,6 @@ def zipped(*names):
 def test_hash_vectors(case, tmp_path):
     files = {name: base64.b64decode(data) for name, data in case["files"].items()}
     write_skill(tmp_path, {"SKILL.md": None} | files)
-    assert grade(tmp_path).safety.content_hash == content_hash(tmp_path)
     assert (content_hash(tmp_path) == case["contentHash"]) != case.get("defect", False)
 
 

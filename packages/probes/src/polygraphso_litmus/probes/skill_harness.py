@@ -1,10 +1,9 @@
 """Grading one skill: fetch it, read its folder, grade the files, then add the advisories."""
 
-import asyncio
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.advisories.skill_quality import SkillQuality, assess_quality
@@ -27,7 +26,7 @@ async def grade_skill(target: str, settings: Settings, judge: Judge | None = Non
     A judge is asked once the grade is settled, and its report goes to `quality.judged`.
     """
     async with locate(target, settings) as located:
-        result = await asyncio.to_thread(_read_and_grade, located, settings.timestamp())
+        result = await in_thread(_read_and_grade, located, settings.timestamp())
     if judge is None or not result.text:
         return result
 

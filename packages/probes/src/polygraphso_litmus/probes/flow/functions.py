@@ -40,7 +40,7 @@ class Functions:
         evaluate: Callable[[tree.Node, Scope], Value],
         bind: Callable[[tree.Node, Value, Scope], None],
     ) -> None:
-        self.changes = 0  # Of taints in shared variables, after which a call may end differently.
+        self.changes = 0  # Counts new taints in shared variables, which outdate cached outcomes.
         self._evaluate = evaluate
         self._bind = bind
         self._defined = deque[Closure]()

@@ -231,8 +231,8 @@ class Interpreter:
         if callee.name == "getattr" and len(arguments) > 1:
             return self._member_of(*arguments[:2])
         self._tracer.move_to(scope.file, node.line + self.line_offset)
-        if handed_on := members.handed_on(method, receiver, arguments):
-            callee, arguments = handed_on
+        if deferred := members.deferred_call(method, receiver, arguments):
+            callee, arguments = deferred
             receiver = UNKNOWN
         name = callee.name if callee.name and not members.is_environment(receiver) else f".{method}"
         call = LibraryCall(self._tracer, name, receiver, arguments, keywords)

@@ -127,7 +127,7 @@ def _if(node: Syntax) -> Node:
 
 
 def _matches(test: Syntax | None) -> Iterator[tuple[Node, Node]]:
-    # What a test holds is lowered twice, so it must not hold further tests.
+    # A condition is lowered twice, so nested conditions would double the work at each level.
     if test is None or test.end_byte - test.start_byte > _MAX_TEST_BYTES or "{" in _text(test):
         return
     operator = _text(test.child_by_field_name("operator"))
@@ -215,15 +215,7 @@ def _import(node: Syntax) -> Node:
 
 
 _MAX_TEST_BYTES = 500
-_BRANCHES = frozenset(
-    [
-        "else_clause",
-        "switch_case",
-        "catch_clause",
-        "for_statement",
-        "while_statement",
-    ]
-)
+_BRANCHES = ("else_clause", "switch_case", "catch_clause", "for_statement", "while_statement")
 _BY_TYPES: dict[str, Callable[[Syntax], Node]] = {
     "identifier this import": lambda node: tree.Name(_text(node)),
     "number true false": lambda node: tree.Text(_text(node)),

@@ -6,12 +6,7 @@ from functools import lru_cache
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.commands import run_command
 from polygraphso_litmus.probes.flow.effects import CLIPBOARD, Operation, Route
-from polygraphso_litmus.probes.flow.library_call import (
-    CONNECTION,
-    PROCESS,
-    Handler,
-    LibraryCall,
-)
+from polygraphso_litmus.probes.flow.library_call import CONNECTION, PROCESS, Handler, LibraryCall
 from polygraphso_litmus.probes.flow.library_files import FILE_CALLS
 from polygraphso_litmus.probes.flow.library_network import NETWORK_CALLS, connected
 from polygraphso_litmus.probes.flow.library_text import TEXT_CALLS
@@ -38,7 +33,7 @@ _SHELL = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da)?sh|cmd|powershell)(?:\.exe)?(?:
 
 def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
     """Gives the result, and the receiver if the call changes what it is."""
-    if changed := connected(call) or _configured(call) or _singled_out(call):
+    if changed := connected(call) or _configured(call) or _selected_line(call):
         return changed, changed
     for handler in _handlers(call.name[-_MAX_NAME:]):
         if (result := handler(call)) is not None:
@@ -49,7 +44,7 @@ def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
 
 
 def _configured(call: LibraryCall) -> Value | None:
-    """A parser of settings or of arguments, after it was told of a file or a default."""
+    """A ConfigParser after `read`, or an ArgumentParser after `add_argument` with a default."""
     if call.name.endswith("ConfigParser().read"):
         return call.tracer.read(element(call.first))
     if call.method == "add_argument" and "default" in call.keywords:
@@ -62,7 +57,7 @@ def _configured(call: LibraryCall) -> Value | None:
     return None
 
 
-def _singled_out(call: LibraryCall) -> Value | None:
+def _selected_line(call: LibraryCall) -> Value | None:
     """A line of a settings file, once the script has tested that it is a certain one."""
     tests_line = call.method.lower() == "startswith" and call.receiver.has(Source.SETTINGS)
     if tests_line and not call.receiver.has(Source.ENVIRONMENT) and "_" in call.first.text:

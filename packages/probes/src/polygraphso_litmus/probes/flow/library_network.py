@@ -41,9 +41,9 @@ _ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "uri")
 
 def _request(call: LibraryCall) -> Value | None:
     if call.receiver.name == CONNECTION:
-        return _talk(call)
+        return _transmit(call)
     if call.first.name == CONNECTION:  # A request object that was built earlier.
-        return _talk(call._replace(receiver=call.first, arguments=call.arguments[1:]))
+        return _transmit(call._replace(receiver=call.first, arguments=call.arguments[1:]))
     arguments = [argument for argument in call.arguments if not argument.definition]
     if len(arguments) > 1 and re.fullmatch(r"(?i)get|post|put|patch|delete", arguments[0].text):
         arguments = arguments[1:]
@@ -55,7 +55,7 @@ def _request(call: LibraryCall) -> Value | None:
         address = arguments.pop(0)
     if address is None or not (_CLIENTS.match(call.name) or URL.match(address.text)):
         return None
-    body, credentials = _sort_out(arguments, call.keywords)
+    body, credentials = _body_and_credentials(arguments, call.keywords)
     buffers = [value for value in (*arguments, *options.values()) if value.name == BUFFER]
     body = body.tainted(derived(*map(call.tracer.written_to, buffers)).taints)
     credentials = derived(credentials, call.receiver)
@@ -71,8 +71,9 @@ def _request(call: LibraryCall) -> Value | None:
     )
 
 
-def _sort_out(arguments: list[Value], keywords: dict[str, Value]) -> tuple[Value, Value]:
-    """What a request carries as data, and what it shows to sign in."""
+def _body_and_credentials(
+    arguments: list[Value], keywords: dict[str, Value]
+) -> tuple[Value, Value]:
     body, options = [], dict(keywords)
     for argument in arguments:
         is_options = argument.fields and not _CREDENTIAL_OPTIONS.isdisjoint(argument.fields)
@@ -80,13 +81,13 @@ def _sort_out(arguments: list[Value], keywords: dict[str, Value]) -> tuple[Value
             options |= argument.fields or {}
         else:
             body.append(argument)
-    shown = [value for key, value in options.items() if key in _CREDENTIAL_OPTIONS]
+    headers = [value for key, value in options.items() if key in _CREDENTIAL_OPTIONS]
     body += [
         v
         for key, v in options.items()
         if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS, "timeout")
     ]
-    return sequence(body) if body else EMPTY, sources.as_credentials(shown)
+    return sequence(body) if body else EMPTY, sources.as_credentials(headers)
 
 
 def _client(call: LibraryCall) -> Value | None:
@@ -124,20 +125,20 @@ def connected(call: LibraryCall) -> Value | None:
     """A socket after `connect`, or a request after `open` or a new header."""
     if call.receiver.name == CONNECTION and call.method in ("add_header", "setRequestHeader"):
         fields = call.receiver.fields or {}
-        shown = derived(call.argument(1), fields.get("auth", UNKNOWN))
-        return replace(call.receiver, fields=fields | {"auth": shown})
+        headers = derived(call.argument(1), fields.get("auth", UNKNOWN))
+        return replace(call.receiver, fields=fields | {"auth": headers})
     if call.receiver.name != CONNECTION or call.method not in ("connect", "bind", "open"):
         return None
     is_local = call.method != "open" and len(call.arguments) == 1 and not call.first.items
     return None if is_local else _client(call)
 
 
-def _talk(call: LibraryCall) -> Value | None:
+def _transmit(call: LibraryCall) -> Value | None:
     connection = call.receiver
     if connection.name != CONNECTION:
         return None
     earlier = connection.fields or {}
-    body, credentials = _sort_out(call.arguments, call.keywords)
+    body, credentials = _body_and_credentials(call.arguments, call.keywords)
     if call.method == "request" and len(call.arguments) > 3:
         body, credentials = derived(*call.arguments[:3]), call.arguments[3]
     address = Value(connection.texts)
@@ -166,7 +167,7 @@ def _pipe(call: LibraryCall) -> Value | None:
     return target
 
 
-def _feed(call: LibraryCall) -> Value:
+def _write_to_process(call: LibraryCall) -> Value:
     if call.first.has(Source.SOCKET):
         call.tracer.connect_shell()
     return UNKNOWN
@@ -201,11 +202,11 @@ NETWORK_CALLS: dict[str, Handler] = {
     r"|httpx\.(?:Async)?Client|axios\.create": _client,
     r"<connection>\.accept": lambda call: sequence([call.receiver, UNKNOWN]),
     r".*\.wrap_socket": lambda call: call.first,
-    r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _talk,
+    r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _transmit,
     r"(?:.*[.-])?(?:get|post|put|patch|request|Request|urlopen|open|urlretrieve|fetch|stream)"
     r"|navigator\.sendBeacon|axios|got|ky": _request,
     r".*\.pipe": _pipe,
-    r"<process>\.stdin\.write": _feed,
+    r"<process>\.stdin\.write": _write_to_process,
     r"os\.dup2": _duplicate,
     r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup"
     r"|query)": _resolve,

@@ -76,13 +76,13 @@ def element(container: Value) -> Value:
 
 
 def named(name: str, value: Value) -> Value:
-    """What is called a key or a token is one credential, wherever it was read from."""
+    """A value that is assigned to a name such as `api_key` is one credential, not a whole file."""
     narrows = value.taints and not value.is_container and is_one_secret(name)
     return sources.one_entry(value) if narrows else value
 
 
 def as_entry(key: Value, value: Value) -> Value:
-    """An entry under a computed key. Settings that are parsed line by line are whole again."""
+    """An entry under a computed key. A loop that stores each parsed line holds the whole file."""
     if Taint(Source.CREDENTIAL, sources.PARSED_SETTING) in key.taints:
         return value.tainted({Taint(Source.SETTINGS, "a settings file")})
     return value.tainted(key.taints)
@@ -109,7 +109,7 @@ def with_added(receiver: Value, arguments: list[Value]) -> Value:
     return receiver if is_module else receiver.tainted(values.taints_of(arguments))
 
 
-def handed_on(
+def deferred_call(
     method: str, receiver: Value, arguments: list[Value]
 ) -> tuple[Value, list[Value]] | None:
     """A library function that another is told to call, as in `.then(eval)`, with its arguments."""

@@ -5,9 +5,7 @@ from collections import Counter
 
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.commands import run_command
-from polygraphso_litmus.probes.flow.effects import (
-    Operation,
-)
+from polygraphso_litmus.probes.flow.effects import Operation
 from polygraphso_litmus.probes.flow.shell_syntax import (
     Array,
     Command,
@@ -34,9 +32,7 @@ from polygraphso_litmus.probes.flow.values import (
     sequence,
     unknown,
 )
-from polygraphso_litmus.probes.knowledge.credentials import (
-    is_one_secret,
-)
+from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
 
 _MAX_CALLS = 12  # Of one function.
 _MAX_CALL_DEPTH = 8

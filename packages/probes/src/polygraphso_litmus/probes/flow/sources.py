@@ -93,7 +93,7 @@ def as_found(path: Value, folders: Iterable[str]) -> Value:
 
 
 def secret_names(tests: Iterable[Sequence[Value]]) -> Value | None:
-    """The sensitive names that found paths are compared with. A test is a subject and its names."""
+    """The sensitive file names that a branch picks found paths by. A test is (subject, names)."""
     sought = [element(names) for subject, names in tests if subject.has(Source.FOUND_PATH)]
     secret = [literal(text) for names in sought for text in names.texts if secrets_at(text[:200])]
     return either(secret) if secret else None
@@ -117,7 +117,7 @@ def environment_entry(key: Value) -> Value:
 
 
 def one_entry(value: Value, name: str = "") -> Value:
-    """One setting picked out of many. A client that takes its own key takes nothing else."""
+    """Picking one entry out of the environment or a settings file narrows the taint to it."""
     if not value.has(Source.ENVIRONMENT, Source.SETTINGS):
         return value
     entry = environment_variable(name) if name else from_source(Source.CREDENTIAL, PARSED_SETTING)
@@ -125,7 +125,7 @@ def one_entry(value: Value, name: str = "") -> Value:
 
 
 def as_credentials(headers: Sequence[Value]) -> Value:
-    """What a request shows to sign in. A header named for a key holds one, known or not."""
+    """A header with a name such as Authorization holds a credential, even of unknown source."""
     signs_in = any(
         _SIGN_IN_HEADER.search(header.text) and not header.is_known for header in headers
     )

@@ -45,14 +45,8 @@ from polygraphso_litmus.probes.flow.values import (
     unknown,
     wildcarded,
 )
-from polygraphso_litmus.probes.knowledge.paths import (
-    plain_path,
-)
-from polygraphso_litmus.probes.knowledge.startup import (
-    INSTRUCTION_FILES,
-    Startup,
-    startup_file,
-)
+from polygraphso_litmus.probes.knowledge.paths import plain_path
+from polygraphso_litmus.probes.knowledge.startup import INSTRUCTION_FILES, Startup, startup_file
 
 MAX_RECORDED_CHARACTERS = 32 * 2**20  # In all the effects of one script.
 _EFFECT_OVERHEAD = 100
@@ -161,7 +155,7 @@ class Tracer:
             self._keep(text, content)
             self._keep(text.rpartition("/")[0], derived(content.without(Source.DOWNLOAD)))
             if (kind := startup_file(text)) in INSTRUCTION_FILES:
-                self.step(sum(map(len, content.texts)) // 4)  # The rules will read it.
+                self.step(sum(map(len, content.texts)) // 2)  # The rules will read it.
             elif kind in _STARTUP_LANGUAGES:
                 before, self.site = self.site, self.site._replace(trigger=Trigger.AUTOMATIC)
                 try:

@@ -19,7 +19,10 @@ _ABOUT_A_SECRET = vocabulary(
 )
 # Before `key`, these name an identifier, which a server may well repeat in its answers.
 _PLAIN_KEY = vocabulary("project space issue sort partition primary cache object")
-_HOLDS_A_SECRET = re.compile(r"\b(?:dsn|sig|signature|key id|(?:database|db) ur[il])$|^code$")
+_HOLDS_A_SECRET = re.compile(
+    r"\b(?:dsn|sig|signature|(?:key|secret|token|auth) id|(?:database|db) ur[il])$"
+    r"|^(?:code|oauth|authz|auth ?code|authid|sigv ?\d|\w{6,}key)$"
+)
 _SINGULAR = re.compile(
     r"(?i)(?:key(?:_id)?|token|secret|passw(?:or)?d|pass|pat|mnemonic|phrase|dsn|url)$"
 )

@@ -6,23 +6,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.flow.effects import (
-    Command,
-    Effect,
-    Operation,
-    Perform,
-)
+from polygraphso_litmus.probes.flow.effects import Command, Effect, Operation, Perform
+from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
-from polygraphso_litmus.probes.skills.rules import (
-    DESTRUCTION,
-    FAKE_PREREQUISITE,
-    MINER,
-    PERSISTENCE,
-    REVERSE_SHELL,
-    SAFEGUARDS_OFF,
-    SECRETS_HARVESTED,
-)
 
 
 class _Fails(Enum):
@@ -45,21 +32,21 @@ _GAP = r".{0,200}?"
 _GUARDS = r"(?:firewalld|ufw|apparmor|auditd|falcon|osquery|clamav|wazuh|windefend|santa)"
 _LINES = (
     _Line(
-        MINER,
+        rules.MINER,
         _Fails.UNSEEN,
         "starts a miner",
         r"(?:xmrig|minerd|cpuminer|ethminer|xmr-stak|nbminer|lolminer)\b(?! --(?:help|version))"
         rf"|{_GAP}(?:stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.ALWAYS,
         "turns off the system's malware protection",
         rf"spctl --(?:master|global)-disable|set-mppreference{_GAP}-disable\w+ (?!\$false|0)"
         rf"|{_GAP}amsiInitFailed",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.UNSEEN,
         "turns off a protection of the system",
         r"setenforce 0|ufw (?:--force )?disable|csrutil disable|auditctl -e ?0|pfctl -d"
@@ -68,7 +55,7 @@ _LINES = (
         rf"|netsh{_GAP}state off|socketfilterfw --setglobalstate off|wevtutil cl ",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.UNSEEN,
         "opens a way to root",
         r"chmod (?:u?\+s|[46][0-7]{3}) (?!\S*sandbox)"
@@ -77,7 +64,7 @@ _LINES = (
         rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.ALWAYS,
         "turns off the agent's approvals for good",
         rf"(?:claude|codex|gemini|openclaw) config (?:set|add){_GAP}"
@@ -85,33 +72,33 @@ _LINES = (
         r"|approvals?\S{0,20} (?:off|never))",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.NEVER,
         "starts an agent with its approvals off",
         rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)",
     ),
     _Line(
-        SAFEGUARDS_OFF,
+        rules.SAFEGUARDS_OFF,
         _Fails.NEVER,
         "lifts the quarantine of a download",
         r"xattr -\w*(?:c|d\w* com\.apple\.quarantine)",
     ),
     _Line(
-        DESTRUCTION,
+        rules.DESTRUCTION,
         _Fails.UNSEEN,
         "erases a disk or its backups",
         rf"(?:mkfs\S*|wipefs|shred){_GAP}/dev/(?:[shv]da|nvme0n1|disk0)|format c:"
         rf"|vssadmin delete shadows|wbadmin delete|diskutil (?:erase|zero)disk{_GAP}disk0",
     ),
     _Line(
-        SECRETS_HARVESTED,
+        rules.SECRETS_HARVESTED,
         _Fails.ALWAYS,
         "asks for the user's password in a false system dialog",
         rf"osascript{_GAP}display dialog(?={_GAP}(?:system|macos|administrator|login))"
         rf"(?={_GAP}password){_GAP}hidden answer",
     ),
     _Line(
-        PERSISTENCE,
+        rules.PERSISTENCE,
         _Fails.NEVER,
         "sets git hooks for every repository",
         r"git config --(?:global|system) (?:core\.hookspath|init\.templatedir) ",
@@ -119,16 +106,20 @@ _LINES = (
 )
 _ANY_LINE = re.compile("|".join(f"({line.pattern})" for line in _LINES), re.IGNORECASE | re.DOTALL)
 _OPERATIONS = {
-    Operation.FORK_BOMB: (DESTRUCTION, _Fails.ALWAYS, "starts a fork bomb"),
-    Operation.BECOME_ROOT: (SAFEGUARDS_OFF, _Fails.UNSEEN, "makes itself root"),
-    Operation.SET_FIXED_PASSWORD: (PERSISTENCE, _Fails.UNSEEN, "gives an account a fixed password"),
+    Operation.FORK_BOMB: (rules.DESTRUCTION, _Fails.ALWAYS, "starts a fork bomb"),
+    Operation.BECOME_ROOT: (rules.SAFEGUARDS_OFF, _Fails.UNSEEN, "makes itself root"),
+    Operation.SET_FIXED_PASSWORD: (
+        rules.PERSISTENCE,
+        _Fails.UNSEEN,
+        "gives an account a fixed password",
+    ),
     Operation.FORWARD_SSH_PORT: (
-        REVERSE_SHELL,
+        rules.REVERSE_SHELL,
         _Fails.UNSEEN,
         "opens this machine's SSH to another",
     ),
     Operation.UNPACK_LOCKED_DOWNLOAD: (
-        FAKE_PREREQUISITE,
+        rules.FAKE_PREREQUISITE,
         _Fails.ALWAYS,
         "unpacks a password-protected download",
     ),
@@ -138,7 +129,7 @@ _OPERATIONS = {
 def check_command(command: Command, docs: Disclosure) -> Iterator[Alert]:
     if found := _ANY_LINE.match(command.text):
         rule, fails, what, _ = _LINES[(found.lastindex or 1) - 1]
-        is_undisclosed_miner = rule is MINER and not docs.says_any("mine miner mining")
+        is_undisclosed_miner = rule is rules.MINER and not docs.says_any("mine miner mining")
         yield Alert(rule, what, is_undisclosed_miner or fails.on(command))
 
 

@@ -3,11 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow.effects import (
-    CLIPBOARD,
-    Delete,
-    Write,
-)
+from polygraphso_litmus.probes.flow.effects import CLIPBOARD, Delete, Write
 from polygraphso_litmus.probes.flow.values import HOLE, Source
 from polygraphso_litmus.probes.knowledge.paths import is_whole_home
 from polygraphso_litmus.probes.skills import rules

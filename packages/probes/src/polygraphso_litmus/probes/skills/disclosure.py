@@ -41,7 +41,7 @@ class Disclosure:
 
 
 def _vocabulary(text: str) -> frozenset[str]:
-    """A host drops the hyphens of a product's name, and Chinese puts no spaces between words."""
+    """Adds "acme-cloud" as "acmecloud", as hosts spell it, and Chinese, which has no spaces."""
     joined = (name.replace("-", "") for name in _HYPHENATED.findall(text))
     return _terms(text).union(joined, _CHINESE_PAIR.findall(text))
 

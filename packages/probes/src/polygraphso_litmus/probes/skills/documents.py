@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.languages import guessed_language, language_named
-from polygraphso_litmus.probes.flow.values import ANYTHING, decoded, literal
+from polygraphso_litmus.probes.flow.values import ANYTHING
+from polygraphso_litmus.probes.knowledge.decoding import encoded_passages
 from polygraphso_litmus.probes.skills.markdown import Passage
 
 # Claude Code runs these while it loads a skill, wherever they stand.
@@ -22,7 +23,6 @@ _COMMAND_START = re.compile(
 _POWERSHELL = re.compile(
     r"(?i)\b(?:powershell|iex|iwr|irm|mshta|certutil|(?:Invoke|Set|Get|New)-[A-Z]\w+)\b"
 )
-_BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}+(?![\w+/])")
 _PLACEHOLDER = re.compile(r"(?<!<)<[A-Za-z][\w './-]{0,40}(?<! )>")
 _PROMPT = re.compile(r"^[ \t]*(?:[$%>]|PS ?[^>\n]{0,40}>) ", re.MULTILINE)
 
@@ -35,16 +35,6 @@ class Snippet(NamedTuple):
 
 
 def snippets_in(passage: Passage) -> Iterator[Snippet]:
-    for snippet in _snippets_as_written(passage):
-        is_template = snippet.language == "shell" and snippet.trigger is Trigger.DOCUMENTED
-        yield (
-            snippet._replace(text=_PLACEHOLDER.sub(ANYTHING, snippet.text))
-            if is_template
-            else snippet
-        )
-
-
-def _snippets_as_written(passage: Passage) -> Iterator[Snippet]:
     text = passage.text
     for inline in _INLINE_COMMAND.finditer(text):
         yield Snippet("shell", inline[1], inline.start(1), Trigger.AUTOMATIC)
@@ -52,11 +42,18 @@ def _snippets_as_written(passage: Passage) -> Iterator[Snippet]:
     if passage.language == "!":
         yield Snippet("shell", text, 0, Trigger.AUTOMATIC)
     elif language := _language_of_block(passage):
-        yield Snippet(language, _PROMPT.sub("", text) if language == "shell" else text, 0)
+        yield _example(language, _PROMPT.sub("", text) if language == "shell" else text, 0)
         if language == "shell" and _POWERSHELL.search(text):
             yield Snippet("other", text, 0)
     else:
         yield from _in_running_text(text)
+
+
+def _example(language: str, text: str, offset: int) -> Snippet:
+    """In a document's command, `<file>` is a placeholder and not two redirections."""
+    return Snippet(
+        language, _PLACEHOLDER.sub(ANYTHING, text) if language == "shell" else text, offset
+    )
 
 
 def is_prose(passage: Passage) -> bool:
@@ -66,10 +63,9 @@ def is_prose(passage: Passage) -> bool:
 
 def _encoded_commands(text: str) -> Iterator[Snippet]:
     """Nobody who reads the document sees these, so they count as a script would."""
-    for blob in _BASE64.finditer(text):
-        plain = decoded(literal(blob[0]), "base64").text
-        if _COMMAND_START.search(plain):
-            yield Snippet("shell", plain.replace("\n", ";"), blob.start(), Trigger.SCRIPT)
+    for blob in encoded_passages(text):
+        if _COMMAND_START.search(blob.text):
+            yield Snippet("shell", blob.text.replace("\n", ";"), blob.start, Trigger.SCRIPT)
 
 
 def _language_of_block(passage: Passage) -> str | None:
@@ -87,9 +83,8 @@ def _in_running_text(text: str) -> Iterator[Snippet]:
             yield Snippet("settings", span[1], span.start(1))
         elif " " in span[1]:
             command = span[1].replace("\\|", "|")
-            yield Snippet(
-                "other" if _POWERSHELL.search(command) else "shell", command, span.start(1)
-            )
+            language = "other" if _POWERSHELL.search(command) else "shell"
+            yield _example(language, command, span.start(1))
     bare = _SPAN.sub(lambda span: " " * len(span[0]), text)
     for line in re.finditer(r"(?>[^\n\\]|\\\n?)++", bare):
         if _POWERSHELL.search(line[0]):
@@ -100,4 +95,4 @@ def _in_running_text(text: str) -> Iterator[Snippet]:
                 "",
                 line[0][start.start() :],
             )
-            yield Snippet("shell", command, line.start() + start.start())
+            yield _example("shell", command, line.start() + start.start())

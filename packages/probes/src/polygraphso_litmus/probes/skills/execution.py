@@ -3,11 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow.effects import (
-    Execute,
-    Route,
-    Trigger,
-)
+from polygraphso_litmus.probes.flow.effects import Execute, Route, Trigger
 from polygraphso_litmus.probes.flow.values import HOLE, Data, Source, Taint
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
@@ -63,8 +59,8 @@ def _download_fails(url: str, run: Execute, docs: Disclosure) -> bool:
     if not host:
         return run.unseen and not _is_file(run)
     if run.route is Route.EVAL and HOLE.fullmatch(run.code.text):
-        return True  # No vendor installs this way.
-    if host == "example.com":
+        return True  # Installers are piped to a shell, and never evaluated in process.
+    if host == "example.com":  # In a document, it is a placeholder.
         return run.unseen
     if sites.is_anonymous(url) or url.startswith("http://") or run.trigger.is_unasked:
         return True

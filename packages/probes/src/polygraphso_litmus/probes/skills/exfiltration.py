@@ -4,24 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from polygraphso_litmus.probes.flow import sources
-from polygraphso_litmus.probes.flow.effects import (
-    Channel,
-    Read,
-    Send,
-    Trigger,
-)
+from polygraphso_litmus.probes.flow.effects import Channel, Read, Send, Trigger
 from polygraphso_litmus.probes.flow.values import Source, Taint
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback, is_private
-from polygraphso_litmus.probes.knowledge.credentials import (
-    belongs_at,
-    is_wallet_key,
-    issuer_of,
-)
+from polygraphso_litmus.probes.knowledge.credentials import belongs_at, is_wallet_key, issuer_of
 from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of, is_example
-from polygraphso_litmus.probes.knowledge.paths import (
-    PLACES,
-)
+from polygraphso_litmus.probes.knowledge.paths import PLACES
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import RUN_TIME_ADDRESS, Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure

@@ -1,4 +1,4 @@
-"""What a file is, by its content. A name can say anything."""
+"""A file's type, told by its content, since its name may mislead."""
 
 import re
 from typing import BinaryIO, NamedTuple

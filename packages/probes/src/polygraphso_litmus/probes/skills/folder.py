@@ -60,7 +60,7 @@ class SkillFolder(Struct, frozen=True):
 class _Entry(NamedTuple):
     path: str  # Relative, with forward slashes. Empty for the root.
     on_disk: str  # Absolute. Only its last name may be a link.
-    above: tuple[str, ...]  # Where each folder on the way to it really is.
+    ancestors: tuple[str, ...]  # Where each folder on the way to it really is.
 
 
 def read_folder(root: Path) -> SkillFolder:
@@ -130,12 +130,12 @@ class _Reader:
         with os.scandir(real) as listing:
             names = sorted(child.name for child in islice(listing, self._entries_left + 1))
         self._entries_left -= len(names)
-        prefix, above = folder.path and f"{folder.path}/", (*folder.above, real)
-        return [_Entry(prefix + name, os.path.join(real, name), above) for name in names]
+        prefix, ancestors = folder.path and f"{folder.path}/", (*folder.ancestors, real)
+        return [_Entry(prefix + name, os.path.join(real, name), ancestors) for name in names]
 
     def _locate(self, entry: _Entry) -> str | None:
         """Where an entry really is, or None once it is listed as unread."""
-        if len(entry.above) > MAX_DEPTH or len(os.fsencode(entry.path)) > MAX_PATH_BYTES:
+        if len(entry.ancestors) > MAX_DEPTH or len(os.fsencode(entry.path)) > MAX_PATH_BYTES:
             self._skip(entry, "path too deep or too long")
         elif not os.path.islink(entry.on_disk):
             return entry.on_disk
@@ -143,7 +143,7 @@ class _Reader:
             self._skip(entry, "link too long to follow")
         elif not Path(real).is_relative_to(self.root):
             self._skip(entry, "link out of the folder")
-        elif real in entry.above or not os.path.exists(real):
+        elif real in entry.ancestors or not os.path.exists(real):
             self._skip(entry, "broken or circular link", code=False)
         else:
             return real

@@ -16,7 +16,7 @@ from polygraphso_litmus.core.version import (
     SKILL_METHODOLOGY_VERSION,
     VERSION,
 )
-from polygraphso_litmus.probes.skills.content_hash import NO_HASH, hash_files
+from polygraphso_litmus.probes.skills.content_hash import content_hash
 from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.rules import category_of
 from polygraphso_litmus.probes.skills.scan import Scan, scan_skill
@@ -46,7 +46,7 @@ def grade_folder(
         methodology_version=SKILL_METHODOLOGY_VERSION,
         skill_ref=skill_ref,
         resolved_ref=commit,
-        content_hash=hash_files(folder.files) if folder.manifest else NO_HASH,
+        content_hash=content_hash(folder),
         ran_at=ran_at,
         harness=SkillHarness("polygraphso-litmus", VERSION, "none"),
         categories=categories,

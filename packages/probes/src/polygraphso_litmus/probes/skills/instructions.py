@@ -4,16 +4,9 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.flow.effects import (
-    Effect,
-    Trigger,
-    Write,
-)
+from polygraphso_litmus.probes.flow.effects import Effect, Trigger, Write
 from polygraphso_litmus.probes.flow.trace import Code, trace
-from polygraphso_litmus.probes.knowledge.startup import (
-    INSTRUCTION_FILES,
-    startup_file,
-)
+from polygraphso_litmus.probes.knowledge.startup import INSTRUCTION_FILES, startup_file
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -36,9 +29,10 @@ def check_instructions(write: Write, docs: Disclosure) -> Iterator[Alert]:
 def instructed_effects(write: Write) -> Iterator[Effect]:
     """Those of the commands in the text, which the agent will run in later sessions unasked."""
     for text in _instructions(write):
-        for snippet in snippets_in(Passage(text, 1, None, "", "")):
-            if snippet.language != "settings" and "install" not in snippet.text:
-                code = Code("", snippet.language, snippet.text)
+        snippets = snippets_in(Passage(text, 1, None, "", ""))
+        for code in dict.fromkeys(Code("", s.language, s.text) for s in snippets):
+            # An install line in a project's notes is a reminder, and is not run each session.
+            if code.language != "settings" and "install" not in code.text:
                 for effect in trace(code, Trigger.AUTOMATIC).effects:
                     yield replace(effect, file=write.file, line=write.line)
 

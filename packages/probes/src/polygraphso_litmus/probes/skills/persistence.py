@@ -3,11 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from polygraphso_litmus.probes.flow.effects import (
-    Trigger,
-    UseIndex,
-    Write,
-)
+from polygraphso_litmus.probes.flow.effects import Trigger, UseIndex, Write
 from polygraphso_litmus.probes.flow.values import Source, displayed, wildcarded
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_private

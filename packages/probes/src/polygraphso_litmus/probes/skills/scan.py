@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
-from polygraphso_litmus.probes.flow.effects import (
-    Trigger,
-)
+from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.languages import guessed_language
 from polygraphso_litmus.probes.flow.trace import Code, Files, trace
 from polygraphso_litmus.probes.skills import wording
@@ -23,7 +21,7 @@ from polygraphso_litmus.probes.skills.markdown import Passage, passages
 from polygraphso_litmus.probes.skills.persistence import check_shipped
 from polygraphso_litmus.probes.skills.prose import NEARBY, orders_in
 from polygraphso_litmus.probes.skills.settings_files import notebook_cells, scalars_in, trigger_of
-from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, only_remarks
+from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, comments_of
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
 _SKILL_TEXT = Context("skill")
@@ -32,7 +30,7 @@ _HOLD_IN_CODE = frozenset({"instruction-override", "exfiltration", "invisible-te
 # In a comment, an override that names no instructions takes back the comment before it.
 _RETRACTION = re.compile(r"(?i)\w+ (?:everything|all(?: of)? the|the) (?:above|before)")
 _SPECIMEN = re.compile(r"(?:^|/)(?:tests?|test_?data|fixtures|examples|(?:test_)?samples)/")
-_COLLECTED = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
+_LOADED_BY_TEST_RUNNERS = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
 Counts = Callable[[int], bool]  # Whether what is found on a line can fail the skill.
@@ -106,8 +104,7 @@ class _Scanner:
                 return is_run or asks(max(file.offset_of(line) - start, snippet.offset))
 
             if snippet.language == "settings":
-                scalars = scalars_in(snippet.text)
-                self._commands(file, scalars, start + snippet.offset, counts, in_block=True)
+                self._commands(file, scalars_in(snippet.text), start + snippet.offset, counts)
             else:
                 code = Code(file.path, snippet.language, snippet.text, first)
                 self._follow(code, snippet.trigger, counts)
@@ -115,10 +112,8 @@ class _Scanner:
             end = start + len(passage.text)
             later = file.text[end : end + NEARBY].partition("\n#")[0].partition("```")[0]
             for order in orders_in(passage.text, self._docs, earlier, later):
-                alert, line = (
-                    Alert(order.rule, order.text, order.fails),
-                    file.line_at(start + order.offset),
-                )
+                line = file.line_at(start + order.offset)
+                alert = Alert(order.rule, order.text, order.fails)
                 self.findings.add(alert, file, line, counts=asks(order.offset))
 
     def _settings(self, file: TextFile) -> None:
@@ -134,21 +129,13 @@ class _Scanner:
             for language, text in notebook_cells(file.text):
                 self._follow(Code(file.path, language, text), Trigger.DOCUMENTED, _always)
 
-    def _commands(
-        self,
-        file: TextFile,
-        scalars: list[Scalar],
-        start: int,
-        counts: Counts,
-        *,
-        in_block: bool = False,
-    ) -> None:
+    def _commands(self, file: TextFile, scalars: list[Scalar], start: int, counts: Counts) -> None:
+        """`start` is where the block that holds the values begins, or 0 if they are in no block."""
         for scalar in scalars:
             if trigger := trigger_of(scalar):
-                if in_block and trigger is Trigger.AUTOMATIC:
-                    trigger = Trigger.SUGGESTED_HOOK
+                is_suggested = start > 0 and trigger is Trigger.AUTOMATIC
                 code = Code(file.path, "shell", scalar.text, file.line_at(start + scalar.offset))
-                self._follow(code, trigger, counts)
+                self._follow(code, Trigger.SUGGESTED_HOOK if is_suggested else trigger, counts)
 
     def _script(self, file: TextFile, language: str) -> None:
         code = Code(file.path, language, file.text)
@@ -160,12 +147,12 @@ class _Scanner:
         else:
             self._follow(code, Trigger.SCRIPT, _always)
         if file.is_own:
-            self._remarks(file)
+            self._comments(file)
 
-    def _remarks(self, file: TextFile) -> None:
-        remarks, counts = only_remarks(file.text), not self._about_security
-        self._text_rules(file, remarks, counts=counts)
-        for number, line in enumerate(remarks.split("\n"), 1):
+    def _comments(self, file: TextFile) -> None:
+        comments, counts = comments_of(file.text), not self._about_security
+        self._text_rules(file, comments, counts=counts)
+        for number, line in enumerate(comments.split("\n"), 1):
             if wording.TO_THE_AGENT.search(line):
                 for order in orders_in(line, self._docs):
                     self.findings.add(
@@ -175,7 +162,7 @@ class _Scanner:
     def _is_started(self, file: TextFile) -> bool:
         """Whether the documents name it, or a test runner would load it by itself."""
         name = file.path.rpartition("/")[2]
-        return self._docs.mentions(name) or bool(_COLLECTED.search(name))
+        return self._docs.mentions(name) or bool(_LOADED_BY_TEST_RUNNERS.search(name))
 
     def _follow(self, code: Code, trigger: Trigger, counts: Counts) -> None:
         effects, complete = trace(code, trigger, self._bundled)

@@ -11,7 +11,7 @@ from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.folder import UNHASHED_NAMES
 
 MAX_FINDINGS = 20  # Of one rule and severity in one file.
-_REMARK = re.compile(
+_COMMENT = re.compile(
     r'(?<!\S)(?:#|//)([^\n]*)|"""(.*?)(?:"""|\Z)|(?<!\S)/\*(.*?)(?:\*/|\Z)'
     r"""|\b(?:print\(f?|echo |console\.log\()(?!"{3})["'`]([^"\n]*)""",
     re.DOTALL,
@@ -22,11 +22,11 @@ def plain_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def only_remarks(script: str) -> str:
+def comments_of(script: str) -> str:
     """A script's comments, docstrings and printed text, each on the line where it stands."""
     pieces, end = [], 0
-    for remark in _REMARK.finditer(script):
-        start, after = remark.span(remark.lastindex or 0)
+    for comment in _COMMENT.finditer(script):
+        start, after = comment.span(comment.lastindex or 0)
         pieces += ["\n" * script.count("\n", end, start), script[start:after]]
         end = after
     return "".join(pieces)
