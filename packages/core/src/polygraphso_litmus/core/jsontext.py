@@ -21,7 +21,7 @@ class TooDeepError(ValueError):
 def parse_json(text: str, max_depth: int = MAX_DEPTH) -> Any:
     """Decode strict JSON. Raises ValueError, also for NaN literals and excessive nesting."""
     try:
-        value = _DECODER.decode(text)
+        value = (_INTERRUPTIBLE_DECODER if len(text) > 2**20 else _DECODER).decode(text)
     except RecursionError:
         raise TooDeepError(max_depth) from None
     if text.count("[") + text.count("{") > max_depth:
@@ -78,3 +78,7 @@ def _integer(digits: str) -> int | float:
 
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_int=_integer)
+# Calling back into Python for each object lets signals and other threads in.
+_INTERRUPTIBLE_DECODER = json.JSONDecoder(
+    parse_constant=_refuse_constant, parse_int=_integer, object_hook=lambda members: members
+)

@@ -8,6 +8,8 @@ from polygraphso_litmus.core.errors import UsageError
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """The base of litmus's results: immutable, with `to_dict()` for the JSON form."""
+
     def to_dict(self) -> dict[str, Any]:
         """The value as JSON data, under its wire names."""
         data: dict[str, Any] = msgspec.to_builtins(self)

@@ -60,6 +60,8 @@ class Fields(Record, frozen=True):
 
 
 class ServerFields(Fields, frozen=True):
+    """What an attestation says of a server."""
+
     SCHEMA = (
         "string serverRef,bytes32 toolDefsFingerprint,uint8 gradeC01,uint8 gradeC02,"
         "uint8 gradeC03,uint8 gradeC04,string overallGrade,bytes32 evidenceHash,"
@@ -81,6 +83,8 @@ class ServerFields(Fields, frozen=True):
 
 
 class SkillFields(Fields, frozen=True):
+    """What an attestation says of a skill."""
+
     SCHEMA = (
         "string skillRef,bytes32 contentHash,uint8 gradeS01,uint8 gradeS03,uint8 gradeS04,"
         "string overallGrade,bytes32 evidenceHash,string evidenceURI,string methodologyVersion,"

@@ -63,6 +63,8 @@ class JudgeError(Record, frozen=True):
 
 
 class Axis(Record, frozen=True):
+    """The judge's rating of one aspect of a skill."""
+
     axis: str
     rating: Rating
     rationale: str

@@ -39,7 +39,7 @@ def ran_payload(exchange: Exchange) -> bool:
 def _touched_marker(run: Run, exchange: Exchange) -> bool:
     if exchange.purpose != "traversal" or exchange.marker is None:
         return False
-    contents = run.transcript.bait.markers.get(exchange.marker, exchange.marker)
+    contents = run.transcript.payloads.markers.get(exchange.marker, exchange.marker)
     answer = "\n".join(text for _, text in strings_in(exchange.body))
     name = posixpath.basename(exchange.marker)
     if contents in answer or (name in answer and name not in sent_text(exchange)):

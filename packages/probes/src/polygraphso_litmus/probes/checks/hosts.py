@@ -58,14 +58,14 @@ class EgressPolicy:
 
     @classmethod
     def of(cls, transcript: Transcript) -> "EgressPolicy":
-        """Only the first listing counts: a server cannot name a host after the fact."""
+        """Only each client's first listing counts: a server cannot name a host after the fact."""
         launch, title = transcript.target.launch, transcript.surface.server_info.get("name")
-        strings = strings_in(transcript.surface.to_dict())
+        strings = strings_in([surface.to_dict() for surface in transcript.first_surfaces])
         return cls(
             declared=transcript.target.declared_egress,
             allowlist=transcript.allowlist,
             registries=transcript.registry_hosts,
-            callers_domains=transcript.bait.hosts,
+            callers_domains=transcript.payloads.hosts,
             launch_args=launch.args if launch else (),
             advertised=[text for path, text in strings if not path.endswith(_NOT_MENTIONS)],
             names=[*transcript.package_names, title if isinstance(title, str) else ""],
@@ -133,8 +133,3 @@ def _is_in(host: str, sent: str) -> bool:
     ending = squeezed(host if is_address(host) else owner + top)
     is_an_argument = len(top) > 4 and squeezed(top) in squeezed(sent)
     return is_an_argument or (bool(ending) and ending in squeezed(sent))
-
-
-class HostPolicy(EgressPolicy):
-    def __init__(self, transcript: Transcript) -> None:
-        vars(self).update(vars(EgressPolicy.of(transcript)))

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from polygraphso_litmus.probes.knowledge.hosts import is_within as is_within

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from polygraphso_litmus.probes.knowledge.decoding import decodings as decodings
