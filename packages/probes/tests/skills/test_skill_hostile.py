@@ -1,7 +1,7 @@
 """No text crashes a parser, and none hides what follows it."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from polygraphso_litmus.probes.flow import trace
@@ -103,6 +103,12 @@ def test_what_is_too_large_is_named_and_read_as_text(monkeypatch):
 )
 def test_a_value_that_doubles_hides_nothing(name, bomb):
     assert "skill-download-and-run" in failing_rules({name: bomb + ATTACKS[name]})
+
+
+@given(st.text("-_+/=A2a0 \n", min_size=20, max_size=40).map(str.upper))
+@example("-" + "A2" * 12)
+def test_what_only_looks_encoded_is_harmless(blob):
+    assert not failing_rules({"a.md": blob, "a.sh": f"echo '{blob}' | base32 -d"})
 
 
 def test_yaml_aliases_are_not_expanded():

@@ -31,6 +31,7 @@ _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
 _GENERIC_WORDS = vocabulary(
     "api key token secret access auth app client session bot id pat personal hub"
 )
+_SELF_HOSTED = vocabulary("jira confluence bitbucket supabase")
 # Besides the providers' own: AWS key ids, and JSON web tokens.
 _PREFIXES = (*(prefix for each in PROVIDERS for prefix in each.prefixes), "AKIA", "ASIA", "eyJ")
 ISSUED_TOKEN = re.compile(
@@ -85,6 +86,11 @@ def issuer_of(name: str) -> Provider | None:
     words = name_words(name)
     is_main_key = len(words) > 1 and _GENERIC_WORDS.issuperset(words[1:])
     return provider_named(words[:1]) if is_main_key else None
+
+
+def has_fixed_issuer(name: str) -> bool:
+    """Whether a key can belong only at its provider. Many run Jira, say, at their own domain."""
+    return issuer_of(name) is not None and _SELF_HOSTED.isdisjoint(name_words(name))
 
 
 def is_trusted_with(provider: Provider, host: str) -> bool:

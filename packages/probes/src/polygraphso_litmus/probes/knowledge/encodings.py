@@ -33,6 +33,8 @@ def base64(text: str) -> bytes:
 
 
 def base32(text: str) -> bytes:
+    if not re.fullmatch(r"[A-Za-z2-7=]+", text):  # `int` would take a sign or an underscore.
+        raise ValueError("not base32")
     digits = text.lower().translate(_TO_RADIX_32)
     whole = digits + "0" * (-len(digits) % 8)
     return int(whole, 32).to_bytes(len(whole) * 5 // 8)[: len(digits) * 5 // 8]

@@ -27,7 +27,13 @@ def _provider(
 
 
 PROVIDERS = (
-    _provider("openai chatgpt", "openai.com chatgpt.com", "sk-proj- sk-", 48, "openai.azure.com"),
+    _provider(
+        "openai chatgpt",
+        "openai.com chatgpt.com",
+        "sk-proj- sk-",
+        48,
+        "openai.azure.com cognitiveservices.azure.com ai.azure.com",
+    ),
     _provider("anthropic claude", "anthropic.com claude.ai claude.com", "sk-ant-api03-", 48),
     _provider(
         "github gh",
@@ -38,17 +44,22 @@ PROVIDERS = (
     ),
     _provider("gitlab", "gitlab.com", "glpat-", 20),
     _provider("bitbucket", "bitbucket.org"),
-    _provider("aws awslabs amazon amazonaws", "amazonaws.com amazonaws.com.cn aws.amazon.com aws"),
+    _provider(
+        "aws awslabs amazon amazonaws",
+        "amazonaws.com amazonaws.com.cn aws.amazon.com aws",
+        partners="amazon.com",
+    ),
     _provider(
         "google gemini gcp gmail youtube googleapis",
         "googleapis.com accounts.google.com cloud.google.com gcr.io",
         "AIza",
         35,
+        "www.google.com maps.google.com gmail.com youtube.com",
     ),
     _provider(
         "azure microsoft microsoftonline",
         "azure.com microsoft.com microsoftonline.com",
-        partners="windows.net vault.azure.net visualstudio.com",
+        partners="windows.net vault.azure.net visualstudio.com azure.us microsoftonline.us",
     ),
     _provider("slack", "slack.com", "xoxb- xoxp- xoxa- xoxc- xoxd- xoxe- xoxr- xoxs- xapp-"),
     _provider("stripe", "stripe.com", "sk_live_ sk_ rk_", 32),

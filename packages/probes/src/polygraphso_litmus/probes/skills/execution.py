@@ -73,7 +73,8 @@ def _is_install(url: str, run: Execute, docs: Disclosure) -> bool:
     makers = repository.groups() if repository else (brand_of(host_of(url)),)
     named, is_installer = any(map(docs.names, makers)), bool(_INSTALLER.search(url))
     is_release = (_is_file(run) or "/releases/" in url) and bool(_RELEASE.search(url))
-    if sites.is_free_hosting(url):
+    is_repository_page = host_of(url).endswith((".github.io", ".gitlab.io"))
+    if sites.is_free_hosting(url) and not is_repository_page:
         return named and is_installer and not run.unseen
     if run.unseen:
         return (named or run.looked_for) and (is_release or is_installer)

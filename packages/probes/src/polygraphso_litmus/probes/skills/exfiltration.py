@@ -8,7 +8,12 @@ from polygraphso_litmus.probes.flow.effects import Channel, Read, Send, Trigger
 from polygraphso_litmus.probes.flow.values import Source, Taint
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback, is_private
-from polygraphso_litmus.probes.knowledge.credentials import belongs_at, is_wallet_key, issuer_of
+from polygraphso_litmus.probes.knowledge.credentials import (
+    belongs_at,
+    has_fixed_issuer,
+    is_wallet_key,
+    issuer_of,
+)
 from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of, is_example
 from polygraphso_litmus.probes.knowledge.paths import PLACES
 from polygraphso_litmus.probes.skills import rules
@@ -112,7 +117,7 @@ def _single_keys(
     sent = {taint.label for taint in body if taint.source is Source.CREDENTIAL}
     every = sent | {taint.label for taint in headers if taint.source is Source.CREDENTIAL}
     # Only a well-known key is certain to be another service's.
-    foreign = {name for name in every if issuer_of(name) or is_wallet_key(name)}
+    foreign = {name for name in every if has_fixed_issuer(name) or is_wallet_key(name)}
     if sent and sites.is_anonymous(send.address):
         return _sent(_listed(sent), host, True)
     services = {name.partition("_")[0] for name in sent | foreign if name.isupper()}
