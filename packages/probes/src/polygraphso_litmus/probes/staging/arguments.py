@@ -1,4 +1,4 @@
-"""Server arguments that name the user's files. The server runs somewhere else."""
+"""Server arguments that name the user's files, which have other paths in the sandbox."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def relocated(
 ) -> dict[str, str]:
     """Each argument that names a mounted file, and how the server has to spell it.
 
-    Folders are left alone: `.` means the furnished working directory, where tools can write.
+    Folders are left alone: `.` means the sandbox's working directory, where tools can write.
     """
     found = {}
     for flag, text in _paths_in(arguments):

@@ -20,6 +20,7 @@ from pathlib import Path
 
 import msgspec
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.record import Record
@@ -67,7 +68,7 @@ class Label(Record, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """A stage as it is listed, without holding it."""
+    """A stage in a listing. Unlike `Stage`, it does not keep the stage from being pruned."""
 
     name: str
     label: Label | None  # None if it is damaged, or from another release.
@@ -129,7 +130,7 @@ class StageCache:
         interpreter = stage.contents.interpreter
         if not stage.files.is_dir() or (interpreter and not os.path.exists(interpreter)):
             return None
-        with suppress(OSError):  # A read-only cache still serves.
+        with suppress(OSError):  # The cache may be read-only.
             os.utime(self._stages / recipe.name)
         return stage
 
@@ -187,7 +188,7 @@ class StageCache:
             draft.files.mkdir(parents=True)
             draft.scratch.mkdir()
             contents = await fill(draft)
-            size = await asyncio.to_thread(size_of, draft.files)
+            size = await in_thread(size_of, draft.files)
             label = Label(STAGE_FORMAT_VERSION, recipe, contents, size)
             (draft.files.parent / _LABEL).write_bytes(_encode(label))
             self._stages.mkdir(exist_ok=True)
@@ -198,15 +199,15 @@ class StageCache:
             await asyncio.to_thread(remove, folder)
 
     def _discard_unless_leased(self, name: str) -> bool:
-        folder, doomed = self._stages / name, self._new_draft(name)
+        folder, discarded = self._stages / name, self._new_draft(name)
         try:
             with _exclusively(folder / _LABEL):
-                folder.rename(doomed)
+                folder.rename(discarded)
         except (BlockingIOError, PermissionError):
             return False
         except FileNotFoundError:
             return True
-        remove(doomed)
+        remove(discarded)
         return True
 
     def _new_draft(self, name: str) -> Path:
@@ -236,7 +237,7 @@ class StageCache:
 
 
 def _is_stage_name(name: str) -> bool:
-    """The cache folder is the user's choice, and what else is in it is not ours to remove."""
+    """The user chooses the cache folder, so it may hold other files, which must stay."""
     return bool(re.fullmatch(r"[a-z0-9-]+-[0-9a-f]{20}", name))
 
 

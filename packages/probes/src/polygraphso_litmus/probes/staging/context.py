@@ -1,4 +1,4 @@
-"""What every kind of target is staged with: the back end's steps, the cache, and progress."""
+"""What staging any target needs: steps in the sandbox, the cache, and progress reports."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
@@ -68,6 +68,9 @@ class StagingContext:
         mount = Mount(source, at, writable)
         return mount, self.backend.path_of(mount)
 
+    async def version_of(self, runtime: str) -> str:
+        return (await self.backend.runtime_id(runtime)).split()[0]
+
     async def recipe(self, runtime: str, subject: str, *inputs: object) -> Recipe:
         config = self.npm_config if runtime == "node" else self.uv_config
         return Recipe(
@@ -78,7 +81,7 @@ class StagingContext:
         )
 
     def find(self, recipe: Recipe) -> Stage | None:
-        """A stage whose install scripts had to be run is the one that is known to be needed."""
+        """A stage whose install scripts have run comes first: an earlier grade needed them."""
         stage = self.cache.find(replace(recipe, built=True)) or self.cache.find(recipe)
         if stage:
             self.stages.append(stage)
@@ -96,7 +99,7 @@ class StagingContext:
     async def or_newest_cached(
         self, recipes: Sequence[Recipe], pin: str | None, attempt: Callable[[], Awaitable[Stage]]
     ) -> Stage:
-        """Without network, what was staged before is better than nothing, if the user is told."""
+        """If the registry cannot be reached, use the newest cached stage and say so."""
         try:
             return await attempt()
         except UnreachableError as error:

@@ -15,6 +15,14 @@ class UnreachableError(StagingError):
     """The registry or git server did not answer."""
 
 
+class GitDependencyError(StagingError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} depends on a git repository, and fetching that would run its code.",
+            "Install it yourself in a throw-away machine, then grade its entry file there.",
+        )
+
+
 class Command(Struct, frozen=True):
     """One way to start the server. The caller's arguments are appended to it."""
 
@@ -37,12 +45,14 @@ class Hint(Struct, frozen=True):
 
 
 class Staged(Struct, frozen=True, kw_only=True):
-    server_ref: str  # The ref's key, or a path as typed.
-    resolved_version: str | None
+    server_ref: str = ""  # The ref's key, or a path as typed.
+    resolved_version: str | None = None
     commands: Sequence[Command]  # Best first; the first to finish the handshake is graded.
     mounts: Sequence[Mount]
     relocated_arguments: Mapping[str, str] = {}  # What to pass in place of these server arguments.
-    package_names: Sequence[str] = ()  # Its scope or owner and its name, for the brand rule.
+    package_names: Sequence[
+        str
+    ] = ()  # Its scope or owner and its name, to recognise its own hosts.
     declared_egress: Sequence[str] = ()
     registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.
     dependencies: Sequence[Dependency] = ()  # Sorted, the package itself included.
@@ -51,4 +61,4 @@ class Staged(Struct, frozen=True, kw_only=True):
     unbuilt: Sequence[str] = ()
     notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
     hints: Sequence[Hint] = ()  # Safe to print.
-    leases: Sequence[object] = ()  # While these are referenced, pruning spares the stages.
+    leases: Sequence[object] = ()  # `cache prune` keeps these stages while they are in use.

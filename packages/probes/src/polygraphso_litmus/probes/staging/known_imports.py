@@ -1,7 +1,7 @@
 """The imports whose package is known for certain.
 
-An import's name is no promise of a package's: whoever registered it first owns it. So no other
-name is installed, or offered as something to paste, on the strength of an import.
+Anyone can publish a package under the name of somebody else's module. So no other import is
+installed, or suggested for installing, by its name alone.
 """
 
 import re

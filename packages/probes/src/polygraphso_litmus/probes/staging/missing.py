@@ -11,9 +11,9 @@ _NODE_SPECIFIER = re.compile(r"Cannot find (?:module|package) '([^'\n]{1,500})'"
 
 
 def advice_for_missing_import(output: str, *, may_be_unbuilt: bool = False) -> str | None:
-    """None unless `output`, which the server printed, names an import that failed.
+    """None unless the server's `output` names a failed import.
 
-    Where an install script has not done its work, that explains a missing file better.
+    With `may_be_unbuilt`, a missing file gets no advice: an install script may have yet to make it.
     """
     # A server may log an optional import before it dies of a needed one.
     if modules := _PYTHON_MODULE.findall(output):

@@ -6,17 +6,19 @@ only to steps that run no package code. A project's own settings are never used.
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
+from polygraphso_litmus.probes.knowledge.clients import home_folder
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount
-from polygraphso_litmus.probes.staging.untrusted import strings, table, tables
+from polygraphso_litmus.probes.staging.fields import strings, table, tables
 
 _NPM_VARIABLE = re.compile(
     r"npm_config_(//.+|@.+:registry|registry|(?:https[_-])?proxy|noproxy|ca|strict[_-]ssl|before"
@@ -66,7 +68,9 @@ def without_credentials(text: str) -> str:
 
 def npm_config(environ: Mapping[str, str], backend: Backend) -> RegistryConfig:
     lower = {name.lower(): value for name, value in environ.items() if value}
-    npmrc = Path(lower.get("npm_config_userconfig") or home_folder(environ) / ".npmrc")
+    npmrc = Path(
+        lower.get("npm_config_userconfig") or home_folder(environ, sys.platform) / ".npmrc"
+    )
     text = read_text(npmrc) if os.path.isfile(npmrc) else ""
     lines = dict(re.findall(r"""(?m)^[ \t]*([^\s#;=]+)[ \t]*=[ \t]*["']?([^\r\n"']*)""", text))
     named = {name: environ[name] for name in re.findall(r"\$\{(\w+)\??\}", text) if name in environ}
@@ -107,7 +111,7 @@ def uv_config(environ: Mapping[str, str], backend: Backend) -> RegistryConfig:
     for name, separator in (*((name, " ") for name in _UV_INDEXES), ("UV_FIND_LINKS", ",")):
         if name in env:
             env[name] = separator.join(_reachable(url, files) for url in env[name].split(separator))
-    netrc = environ.get("NETRC") or home_folder(environ) / ".netrc"
+    netrc = environ.get("NETRC") or home_folder(environ, sys.platform) / ".netrc"
     certificates = None if environ.get("SSL_CERT_FILE") else pip.get("cert")
     env |= files.point_to({"NETRC": netrc, "SSL_CERT_FILE": certificates})
     tokens = [value for name, value in env.items() if name.endswith("_PASSWORD")]
@@ -156,7 +160,7 @@ def _from_uv_toml(environ: Mapping[str, str]) -> dict[str, str]:
 def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
     import configparser
 
-    home = home_folder(environ)
+    home = home_folder(environ, sys.platform)
     places = [
         Path("/etc/xdg/pip/pip.conf"),
         Path("/etc/pip.conf"),
@@ -183,7 +187,7 @@ def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
 
 def _from_pip(pip: Mapping[str, str], no_index: bool) -> dict[str, str]:
     def urls(key: str) -> list[str]:
-        # A folder that merely adds to an index can be huge, and may link outside itself.
+        # Beside an index, folders are skipped: they can be huge, and may link outside themselves.
         return [url for url in pip.get(key, "").split() if no_index or url.startswith("http")]
 
     env = {
@@ -209,17 +213,6 @@ def _passwords(urls: Iterable[str]) -> list[str]:
     return [info[:-1].rpartition(":")[2] for url in urls for info in _USERINFO.findall(url)]
 
 
-def host_of(url: str) -> str | None:
-    try:
-        return urlsplit(url).hostname
-    except ValueError:
-        return None
-
-
-def home_folder(environ: Mapping[str, str]) -> Path:
-    return Path(environ.get("HOME") or environ.get("USERPROFILE") or os.path.expanduser("~"))
-
-
 def _config_home(environ: Mapping[str, str]) -> Path:
     chosen = environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME")
-    return Path(chosen) if chosen else home_folder(environ) / ".config"
+    return Path(chosen) if chosen else home_folder(environ, sys.platform) / ".config"

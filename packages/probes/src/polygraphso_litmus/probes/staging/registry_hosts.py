@@ -1,12 +1,14 @@
-"""Which hosts are package registries. The tools are asked, and their answer is kept."""
+"""Which hosts are package registries, so that a server which contacts one is not blamed."""
 
 import asyncio
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import LitmusError
 from polygraphso_litmus.core.files import write_atomically
@@ -14,8 +16,7 @@ from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.probes.sandbox.interface import Step
 from polygraphso_litmus.probes.staging.cache import digest
 from polygraphso_litmus.probes.staging.context import StagingContext
-from polygraphso_litmus.probes.staging.registry_config import host_of
-from polygraphso_litmus.probes.staging.temporary import temporary_folder
+from polygraphso_litmus.probes.staging.registry_proxy import origin_of
 
 HOSTS_FORMAT_VERSION = 1
 _ASKING_SECONDS = 20
@@ -48,38 +49,26 @@ async def ask_for_hosts(context: StagingContext) -> Sequence[str]:
     known = known_hosts(context)
     if known.complete:
         return known.hosts
-    uv = ["uv", "pip", "compile", "--no-config", "--no-cache", "--no-build", "--python", "python3"]
-    config = context.uv_config
-    with temporary_folder() as folder:
-        folder.chmod(0o755)
-        (folder / "nothing.in").touch()
-        (folder / "any.in").write_text("pip")  # Any package shows where the files are.
-        mount, there = context.mount(folder, "/srv/work")
-        steps = [
-            # Without the user's settings, the tools name the public registries.
-            Step(argv=["npm", "config", "get", "registry"]),
-            Step(argv=[*uv, "--offline", "--emit-index-url", "nothing.in"], mounts=[mount]),
-            Step(
-                argv=[*uv, "--format", "pylock.toml", "any.in", *["--no-index"] * config.no_index],
-                mounts=[mount, *config.mounts],
-                env={**config.env, "UV_HTTP_RETRIES": "0"},
-                network=True,
-            ),
-        ]
-        answers = await asyncio.gather(*(_urls_from(context, step, there) for step in steps))
+    config, uv = context.uv_config, "uv pip compile - --no-config --no-cache --no-build -p python3"
+    # Without the user's settings, the tools name the public registries.
+    defaults = ("npm config get registry", f"echo | {uv} --offline --emit-index-url")
+    # Any package shows where the index keeps its files.
+    sample = f"echo pip | UV_HTTP_RETRIES=0 {uv} --format pylock.toml"
+    argv = ["sh", "-c", sample + " --no-index" * config.no_index]
+    steps = [Step(argv=["sh", "-c", command]) for command in defaults]
+    steps.append(Step(argv=argv, mounts=config.mounts, env=config.env, network=True))
+    answers = await asyncio.gather(*(_urls_from(context, step) for step in steps))
     urls = [*config.urls, *context.npm_config.urls, *(url for found in answers for url in found)]
-    hosts = sorted({*known.hosts, *filter(None, map(host_of, urls))})
+    origins = filter(None, map(origin_of, urls))
+    hosts = sorted({*known.hosts, *(str(urlsplit(origin).hostname) for origin in origins)})
     write_hosts(_path(context), hosts, complete=all(answers))
     return hosts
 
 
-async def _urls_from(context: StagingContext, step: Step, folder: str) -> list[str]:
-    bounded = msgspec.structs.replace(
-        step, cwd=folder if step.mounts else None, timeout=_ASKING_SECONDS
-    )
+async def _urls_from(context: StagingContext, step: Step) -> list[str]:
     try:
-        result = await context.backend.run_step(bounded)
-    except LitmusError:  # A machine need not have both tools.
+        result = await context.backend.run_step(replace(step, timeout=_ASKING_SECONDS))
+    except LitmusError:
         return []
     return re.findall(r"""https?://[^\s"']+""", result.stdout) if result.exit_code == 0 else []
 

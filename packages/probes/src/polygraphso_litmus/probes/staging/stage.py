@@ -34,7 +34,7 @@ async def stage(
     *,
     build: bool = False,
 ) -> Staged:
-    """Keep the result until the grade is over: it holds off `cache prune`.
+    """Keep the result until the grade is over: until then, `cache prune` spares its stages.
 
     With `build`, the install scripts that `Staged.unbuilt` lists are run, offline.
     """
@@ -61,10 +61,7 @@ async def stage(
 
 
 async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:
-    """For a target that made connections although its `registry_hosts` is empty.
-
-    Staging a file with no dependencies runs no tool, so on a new cache nobody has asked yet.
-    """
+    """For a target whose staging ran no tool, so that its `registry_hosts` is still empty."""
     return list(
         await ask_for_hosts(StagingContext(backend, RunOptions(), settings, ignore_progress))
     )

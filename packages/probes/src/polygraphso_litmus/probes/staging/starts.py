@@ -26,15 +26,10 @@ class Start(Record, frozen=True):
 def best_first(candidates: Mapping[str, _T], package: str) -> list[_T]:
     """Names with `mcp` in them, then the package's own name, then the rest as declared."""
 
-    def rank(name: str) -> tuple[bool, bool, bool, bool]:
-        words = _words(name)
-        for_network = bool({"http", "sse", "streamable"} & (set(words) - set(_words(package))))
-        return (
-            "mcp" not in name.lower(),
-            for_network,
-            words != _words(package),
-            "stdio" not in words,
-        )
+    def rank(name: str) -> tuple[bool, ...]:
+        words, own = _words(name), _words(package)
+        for_network = bool({"http", "sse", "streamable"} & (set(words) - set(own)))
+        return "mcp" not in name.lower(), for_network, words != own, "stdio" not in words
 
     return unique(candidates[name] for name in sorted(candidates, key=rank))[:MAX_STARTS]
 

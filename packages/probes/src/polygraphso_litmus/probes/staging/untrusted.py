@@ -7,10 +7,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.files import decode_text
 from polygraphso_litmus.core.jsontext import JsonObject, parse_json
+from polygraphso_litmus.probes.staging.fields import table
 
 MAX_MANIFEST_BYTES = 16 * 2**20
 _MOST_MATCHES = 1000
@@ -77,25 +78,6 @@ def folders_matching(root: Path, pattern: str, holding: str) -> list[str]:
     return [str(PurePosixPath(file).parent) for file in files if file]
 
 
-def table(value: Any, *keys: str) -> JsonObject:
-    """The object found by following `keys`; empty if there is anything else."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: Any) -> list[JsonObject]:
-    return [table(item) for item in value] if isinstance(value, list) else []
-
-
-def string_table(value: Any, *keys: str) -> dict[str, str]:
-    return {name: text for name, text in table(value, *keys).items() if isinstance(text, str)}
-
-
-def strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def walk(root: Path) -> Iterator[os.DirEntry[str]]:
     """Everything below `root`, each folder before its contents. Links are not followed."""
     pending = [str(root)]
@@ -113,6 +95,15 @@ def size_of(root: Path) -> int:
         with suppress(OSError):
             total += entry.stat(follow_symlinks=False).st_size
     return total
+
+
+async def copy_tree(source: Path, destination: Path) -> None:
+    await in_thread(shutil.copytree, source, destination, symlinks=True, dirs_exist_ok=True)
+
+
+def replace_file(path: Path, text: str) -> None:
+    remove(path)  # It could be a link.
+    path.write_text(text, encoding="utf-8")
 
 
 def remove(path: Path) -> None:

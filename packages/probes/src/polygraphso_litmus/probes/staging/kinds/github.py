@@ -1,13 +1,12 @@
 """Staging a server from a GitHub repository: which commit, which project, which language."""
 
-import asyncio
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.errors import ConsentError, SandboxError, StagingError, UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import ServerRef, parse_server_ref
@@ -23,15 +22,12 @@ from polygraphso_litmus.probes.staging.node.repository import build_node_project
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
 from polygraphso_litmus.probes.staging.python import environment
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
-from polygraphso_litmus.probes.staging.python.repository import (
-    build_python_project,
-    staged_from_build,
-)
+from polygraphso_litmus.probes.staging.python.repository import build_python_project
 from polygraphso_litmus.probes.staging.python.source import main_file
-from polygraphso_litmus.probes.staging.requirements import (
-    check_either_language,
-)
+from polygraphso_litmus.probes.staging.requirements import check_either_language
+from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES
 from polygraphso_litmus.probes.staging.untrusted import (
+    copy_tree,
     file_inside,
     inside,
     remove,
@@ -39,6 +35,7 @@ from polygraphso_litmus.probes.staging.untrusted import (
     walk,
 )
 
+_PYTHON_TREE = f"{PYTHON_PACKAGES}/app"
 _MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
 
 
@@ -59,14 +56,16 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
     options = context.options
     recipes = {}
     for runtime in _MANIFESTS:
-        with suppress(SandboxError):  # The repository may not need this one.
+        with suppress(SandboxError):  # A missing runtime matters only if the project uses it.
             inputs = (options.entry, sorted(options.requirements), context.settings.github_url)
             recipes[runtime] = await context.recipe(runtime, ref.key, *inputs)
     stage = await context.or_newest_cached(
         list(recipes.values()), ref.version, lambda: _find_or_build(context, ref, recipes)
     )
     if stage.label.recipe.runtime.startswith("python"):
-        return context.describe(staged_from_build(context, stage), stage, ref)
+        starts, roots = stage.contents.starts, stage.contents.import_roots
+        staged = environment.staged_for_python(context, stage, starts, _PYTHON_TREE, roots)
+        return context.describe(staged, stage, ref)
     if build:
         stage = await with_scripts_run(context, stage)
     return context.describe(await staged_from(context, stage, stage.contents.starts), stage, ref)
@@ -86,16 +85,14 @@ async def _find_or_build(
             return stage
     context.report(f"Fetching {ref}")
     async with git.checkout(*where, timeout) as tree:
-        await asyncio.to_thread(_remove_outward_links, tree.folder)
+        await in_thread(_remove_outward_links, tree.folder)
         runtime, project = _choose_project(tree.folder, ref, context.options.entry)
-        await context.backend.runtime_id(runtime)  # It says how to get a missing one.
+        await context.backend.runtime_id(runtime)  # Raises, with advice, if it is missing.
         recipe = replace(recipes[runtime], version=tree.commit)
 
         async def fill(draft: Draft) -> Contents:
             copy = draft.files if runtime == "node" else draft.files / "app"
-            await asyncio.to_thread(
-                shutil.copytree, tree.folder, copy, symlinks=True, dirs_exist_ok=True
-            )
+            await copy_tree(tree.folder, copy)
             builder = build_node_project if runtime == "node" else build_python_project
             contents = await builder(context, draft, replace(project, root=copy), ref.package)
             if not contents.starts:
@@ -109,7 +106,7 @@ async def _find_or_build(
 
 
 def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str, Project]:
-    """`entry` is a file, which the build may have yet to make, a project's folder or a bin."""
+    """`entry` names a project's folder, a bin, or a file, which the build may have yet to make."""
     path = PurePosixPath(entry or ".")
     is_file = path.suffix in ENTRY_SUFFIXES or bool(file_inside(root, str(path)))
     if not is_file:
@@ -130,7 +127,7 @@ def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str,
 
 
 def _language_of(root: Path, folder: str) -> str | None:
-    """A project in one language often keeps its tooling in the other."""
+    """With manifests of both languages, the one that names an MCP SDK is the server's."""
 
     def mentions_sdk(runtime: str) -> bool:
         words = ("@modelcontextprotocol/s", '"fastmcp"') if runtime == "node" else ("mcp",)

@@ -7,16 +7,14 @@ from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import ServerRef, parse_server_ref
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.fields import string_table
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.node import manifest, npm
-from polygraphso_litmus.probes.staging.node.commands import node_version, staged_from
+from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
-from polygraphso_litmus.probes.staging.requirements import (
-    npm_requirements,
-    refuse_archive,
-)
+from polygraphso_litmus.probes.staging.requirements import npm_requirements, refuse_archive
 from polygraphso_litmus.probes.staging.starts import Start
-from polygraphso_litmus.probes.staging.untrusted import json_inside, string_table
+from polygraphso_litmus.probes.staging.untrusted import json_inside
 
 
 def check(target: str, options: RunOptions) -> None:
@@ -73,7 +71,7 @@ async def _install(
         egress=manifest.declared_egress(declared),
         dependencies=dependencies,
         unbuilt=unbuilt,
-        hints=manifest.engine_hints(declared, await node_version(context)),
+        hints=manifest.engine_hints(declared, await context.version_of("node")),
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.knowledge.clients import home_folder
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.local.secrets import MAX_PROJECT_FILES, files_to_hide
-from polygraphso_litmus.probes.staging.registry_config import home_folder
 from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, text_inside
 
@@ -43,7 +44,7 @@ class Project(Struct, frozen=True):
     is_shared: bool = False  # `root` holds unrelated things, so only single files are mounted.
 
     def view(self, context: StagingContext, files: Sequence[str], keep: str | None) -> View:
-        """`files` are the ones it cannot run without; `keep` is the installed packages it uses."""
+        """`files` are never hidden. `keep` is the folder of installed packages that it uses."""
         whole, path = context.mount(self.root, APP)
         if context.backend.kind == "host":
             return View([whole], path, [])
@@ -154,7 +155,10 @@ def _holds(folder: Path, project: Path) -> bool:
 
 
 def _shared_folders(context: StagingContext) -> set[Path]:
-    homes = {home_folder(context.settings.environ).resolve(), Path(os.path.expanduser("~"))}
+    homes = {
+        home_folder(context.settings.environ, sys.platform).resolve(),
+        Path(os.path.expanduser("~")),
+    }
     folders = [Path(tempfile.gettempdir()), *map(Path, _SYSTEM_FOLDERS)]
     for home in homes:
         folders += [home, *home.parents, *(home / name for name in _PERSONAL_FOLDERS)]

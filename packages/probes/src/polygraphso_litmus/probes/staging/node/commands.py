@@ -17,10 +17,6 @@ from polygraphso_litmus.probes.staging.untrusted import file_inside
 _TSX_VERSION = "4"
 
 
-async def node_version(context: StagingContext) -> str:
-    return (await context.backend.runtime_id("node")).split()[0]
-
-
 async def staged_for_node(
     context: StagingContext,
     root: Path,
@@ -46,13 +42,7 @@ async def staged_for_node(
             env = {"TSX_TSCONFIG_PATH": f"{there}/{config}"} if config else {}
             argv = ["node", *flags, "--import", loader, path]
             commands.append(Command(argv, f"tsx {start.what}", env))
-    return Staged(
-        server_ref="",
-        resolved_version=None,
-        commands=commands,
-        mounts=mounts,
-        node_version=await node_version(context),
-    )
+    return Staged(commands=commands, mounts=mounts, node_version=await context.version_of("node"))
 
 
 async def staged_from(context: StagingContext, stage: Stage, starts: Sequence[Start]) -> Staged:

@@ -13,25 +13,17 @@ from polygraphso_litmus.core.jsontext import JsonObject, parse_json
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage, digest
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.fields import string_table, table
 from polygraphso_litmus.probes.staging.interface import Hint, Staged
 from polygraphso_litmus.probes.staging.known_imports import NPM_PACKAGE
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node import manifest, npm
-from polygraphso_litmus.probes.staging.node.commands import file_url, node_version, staged_for_node
-from polygraphso_litmus.probes.staging.node.imports import (
-    Imports,
-    imports_of,
-    uses_module_syntax,
-)
+from polygraphso_litmus.probes.staging.node.commands import file_url, staged_for_node
+from polygraphso_litmus.probes.staging.node.imports import Imports, imports_of, uses_module_syntax
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
 from polygraphso_litmus.probes.staging.requirements import npm_requirements
 from polygraphso_litmus.probes.staging.starts import APP, NODE_MODULES, Start
-from polygraphso_litmus.probes.staging.untrusted import (
-    file_inside,
-    string_table,
-    table,
-    text_inside,
-)
+from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 
 _LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
 _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
@@ -60,9 +52,9 @@ async def stage_node(context: StagingContext, project: Project, build: bool) -> 
     mounts = [*view.mounts, *staged.mounts]
     if stage:
         mounts.append(Mount(stage.files / "node_modules", NODE_MODULES))
-    hints = manifest.engine_hints(declared, await node_version(context))
+    hints = manifest.engine_hints(declared, await context.version_of("node"))
     if not declared and _needs_esm_manifest(root, starts[0].what):
-        if on_host:  # Nothing can be put above its folder there.
+        if on_host:  # Only a sandbox can mount a package.json above it.
             hints.append(Hint("runtime", 'Put {"type": "module"} in a package.json beside it.'))
         else:
             mounts.append(await _esm_manifest(context))
@@ -180,7 +172,7 @@ async def _esm_manifest(context: StagingContext) -> Mount:
 
 
 def _host_flags(stage: Stage) -> list[str]:
-    """The host cannot show node_modules above the project, so imports fall back on it by a hook."""
+    """With no sandbox to mount node_modules in, a resolve hook finds the staged packages."""
     hook = _data_url(_RESOLVE_HOOK % json.dumps(file_url(str(stage.files / "package.json"))))
     return ["--import", _data_url(f"(await import('node:module')).register({json.dumps(hook)})")]
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from polygraphso_litmus.probes.staging.fields import table
 from polygraphso_litmus.probes.staging.registry_proxy import origin_of
-from polygraphso_litmus.probes.staging.untrusted import json_inside, remove, table, text_inside
+from polygraphso_litmus.probes.staging.untrusted import json_inside, replace_file, text_inside
 
 # Registries keep a package at NAME/-/NAME-VERSION.tgz. Any other URL is a dependency on that URL.
 _REGISTRY_FILE = r"https?://[^\s,}]{1,500}/-/[^\s,}]{1,500}"
@@ -25,12 +26,7 @@ def drop_foreign_addresses(folder: Path, origins: Collection[str]) -> None:
                     del entry["resolved"]
                 for key in ("packages", "dependencies"):  # The latter is of version 1, and nests.
                     pending += map(table, table(entry, key).values())
-            _rewrite(folder / name, json.dumps(lock))
+            replace_file(folder / name, json.dumps(lock))
     if text := text_inside(folder, "pnpm-lock.yaml"):
         kept = _PNPM_ADDRESS.sub(lambda it: it[0] if origin_of(it[1]) in origins else "", text)
-        _rewrite(folder / "pnpm-lock.yaml", kept)
-
-
-def _rewrite(path: Path, text: str) -> None:
-    remove(path)  # It could be a link.
-    path.write_text(text, encoding="utf-8")
+        replace_file(folder / "pnpm-lock.yaml", kept)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.staging.entry_files import JAVASCRIPT_SUFFIXES, TYPESCRIPT_SUFFIXES
+from polygraphso_litmus.probes.staging.fields import string_table, strings, table
 from polygraphso_litmus.probes.staging.interface import NEWER_NODE, Dependency, Hint
 from polygraphso_litmus.probes.staging.starts import Start, best_first
 from polygraphso_litmus.probes.staging.untrusted import (
@@ -14,9 +15,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     inside,
     json_inside,
     names_inside,
-    string_table,
-    strings,
-    table,
 )
 from polygraphso_litmus.probes.staging.versions import version_numbers
 

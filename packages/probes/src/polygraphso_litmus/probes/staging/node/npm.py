@@ -12,11 +12,12 @@ from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
-from polygraphso_litmus.probes.staging.interface import UnreachableError
+from polygraphso_litmus.probes.staging.fields import table
+from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
 from polygraphso_litmus.probes.staging.node import lock_files
 from polygraphso_litmus.probes.staging.node.manifest import dependency_names
 from polygraphso_litmus.probes.staging.starts import APP
-from polygraphso_litmus.probes.staging.untrusted import inside, remove, string_table, table
+from polygraphso_litmus.probes.staging.untrusted import inside, remove, replace_file
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
@@ -77,16 +78,13 @@ async def resolve(context: StagingContext, package: str, wanted: str) -> str:
 
 
 def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str]) -> None:
-    """An extra requirement holds for the whole tree, as it does in Python."""
+    """A --with requirement overrides the version of that package throughout the tree."""
     if extra:
-        manifest = {
-            **manifest,
-            "dependencies": {**string_table(manifest, "dependencies"), **extra},
-            "devDependencies": _without(table(manifest, "devDependencies"), extra),
-            "overrides": {**table(manifest, "overrides"), **extra},
-        }
-    remove(folder / "package.json")  # It could be a link.
-    (folder / "package.json").write_text(json.dumps(manifest, indent=2))
+        for field in ("dependencies", "overrides"):
+            manifest = {**manifest, field: {**table(manifest, field), **extra}}
+        dev = table(manifest, "devDependencies")
+        manifest["devDependencies"] = {name: dev[name] for name in dev if name not in extra}
+    replace_file(folder / "package.json", json.dumps(manifest, indent=2))
 
 
 async def install(
@@ -136,18 +134,14 @@ async def tool_stage(context: StagingContext, package: str, version: str) -> Sta
         await install(context, draft, package)
         return Contents()
 
-    return await context.find_or_make(
-        await context.recipe("node", f"tool {package}", version), fill
-    )
+    recipe = await context.recipe("node", f"tool {package}", version)
+    return await context.find_or_make(recipe, fill)
 
 
 def explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     if _REFUSAL in log or "EALLOWGIT" in log:
-        return StagingError(
-            f"{what} depends on a git repository, and fetching that would run its code.",
-            "Install it yourself in a throw-away machine, then grade its entry file there.",
-        )
+        return GitDependencyError(what)
     if version := re.search(r"No matching version found for (\S+?)\.?(?:\s|$)", log):
         return _no_such_version(version[1])
     if "No match found for version" in log:
@@ -182,7 +176,3 @@ def _fetching_env(context: StagingContext) -> dict[str, str]:
     chosen = {name.lower() for name in context.npm_config.env}
     defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
     return {**_SETTINGS, **defaults, "NODE_OPTIONS": _RESTRICTIONS}
-
-
-def _without(ranges: JsonObject, names: Mapping[str, str]) -> JsonObject:
-    return {name: value for name, value in ranges.items() if name not in names}

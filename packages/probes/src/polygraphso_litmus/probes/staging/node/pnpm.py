@@ -8,13 +8,12 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.staging.cache import Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.fields import string_table, strings, table
 from polygraphso_litmus.probes.staging.node import npm
 from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     remove,
-    string_table,
-    strings,
-    table,
+    replace_file,
     text_inside,
     walk,
 )
@@ -36,7 +35,7 @@ _FLAGS = (
 
 
 def workspace_settings(root: Path, folder: str) -> JsonObject:
-    """Only those that say what to install. Others can load code or choose a registry."""
+    """Only the settings that say what to install. Others can load code or pick a registry."""
     text = text_inside(root, f"{folder}/{WORKSPACE_FILE}")
     if not text:
         return {}
@@ -66,8 +65,7 @@ async def install(
     """`members` are the workspace's packages, relative to `folder`."""
     here = draft.files / folder
     settings = workspace_settings(draft.files, folder) | {"packages": [".", *members]}
-    remove(here / WORKSPACE_FILE)
-    (here / WORKSPACE_FILE).write_text(json.dumps({k: v for k, v in settings.items() if v}))
+    replace_file(here / WORKSPACE_FILE, json.dumps({k: v for k, v in settings.items() if v}))
     tool = await pnpm_stage(context)
     pnpm = ["node", f"{npm.TOOL}/node_modules/pnpm/bin/pnpm.cjs", *_FLAGS]
     if not file_inside(here, "pnpm-lock.yaml") and file_inside(here, "yarn.lock"):
@@ -85,7 +83,7 @@ async def install(
 
 
 def _require_no_credentials(files: Path, secrets: Sequence[str], what: str) -> None:
-    """pnpm copies whatever folder a `file:` dependency names, be it the one with the settings."""
+    """pnpm copies any folder that a `file:` dependency names, even the one with your .npmrc."""
     tokens = [secret.encode() for secret in secrets if len(secret) >= _SHORTEST_TOKEN]
     for entry in walk(files) if tokens else ():
         if entry.is_file(follow_symlinks=False) and entry.stat().st_size < 2**20:

@@ -1,18 +1,18 @@
 """Building a Node project from a repository: dependencies with network, its own scripts without."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.fields import string_table, strings, table
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.node import manifest, npm, pnpm
-from polygraphso_litmus.probes.staging.node.commands import node_version
 from polygraphso_litmus.probes.staging.node.scripts import run_install_scripts, run_offline
 from polygraphso_litmus.probes.staging.requirements import npm_requirements
 from polygraphso_litmus.probes.staging.starts import NODE_MODULES, Start, unique
@@ -21,9 +21,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     folders_matching,
     json_inside,
     remove,
-    string_table,
-    strings,
-    table,
     walk,
 )
 
@@ -43,12 +40,12 @@ async def build_node_project(
     manifests = {one: json_inside(root, f"{one}/package.json") for one in unique([top, *members])}
     own = manifests[project.folder]
     if members and project.folder == top and not _may_start(project, own):
-        return Contents()  # Building a whole monorepo would only put off asking for --entry.
-    await asyncio.to_thread(_remove_settings, root)
+        return Contents()  # A monorepo with no server at its root needs --entry.
+    await in_thread(_remove_settings, root)
     await _install(context, draft, what, top, manifests)
     dependencies, unbuilt = manifest.installed_in(root, *manifests)
     unbuilt = [folder for folder in unbuilt if folder not in manifests]
-    hints = manifest.engine_hints(own, await node_version(context))
+    hints = manifest.engine_hints(own, await context.version_of("node"))
 
     builds = _builds(project, top, manifests)
     tools = await _package_managers(context, manifests) if builds else []

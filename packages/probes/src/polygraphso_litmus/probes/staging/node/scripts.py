@@ -1,8 +1,6 @@
 """Running a package's own install and build scripts, in the sandbox and with no network."""
 
-import asyncio
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +9,10 @@ from msgspec.structs import replace
 from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.fields import string_table
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.starts import APP
-from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside, string_table
+from polygraphso_litmus.probes.staging.untrusted import copy_tree, file_inside, json_inside
 
 _MOST_SCRIPTED_PACKAGES = 50
 # node-gyp would download the headers that are installed beside Node.
@@ -33,7 +32,7 @@ _ENV = {
     "npm_config_offline": "true",
     "npm_config_update_notifier": "false",
 }
-_NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # npm warns of it.
+_NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # Only for pnpm.
 
 
 async def run_offline(
@@ -82,9 +81,7 @@ async def with_scripts_run(context: StagingContext, plain: Stage) -> Stage:
         return plain
 
     async def fill(draft: Draft) -> Contents:
-        await asyncio.to_thread(
-            shutil.copytree, plain.files, draft.files, symlinks=True, dirs_exist_ok=True
-        )
+        await copy_tree(plain.files, draft.files)
         hints = await run_install_scripts(context, draft.files, plain.contents.unbuilt)
         return replace(plain.contents, unbuilt=(), hints=[*plain.contents.hints, *hints])
 
@@ -92,7 +89,7 @@ async def with_scripts_run(context: StagingContext, plain: Stage) -> Stage:
 
 
 def _first_error(log: str) -> str:
-    """The end of a compiler's or node-gyp's log says only that something above went wrong."""
+    """The last lines of a compiler's or node-gyp's log do not name the cause."""
     lines = log.strip().splitlines() or ["It printed nothing"]
     errors = (line for line in lines if _ERROR_LINE.search(line))
     return f'"{" ".join(next(errors, lines[-1]).split())[:200]}".'

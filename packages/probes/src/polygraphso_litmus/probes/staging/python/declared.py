@@ -9,16 +9,9 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.refs import pypi_name
+from polygraphso_litmus.probes.staging.fields import string_table, strings, table, tables
 from polygraphso_litmus.probes.staging.python.installed import name_in
-from polygraphso_litmus.probes.staging.untrusted import (
-    file_inside,
-    folders_matching,
-    string_table,
-    strings,
-    table,
-    tables,
-    text_inside,
-)
+from polygraphso_litmus.probes.staging.untrusted import file_inside, folders_matching, text_inside
 
 PROJECT_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
 _LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock")
@@ -29,7 +22,7 @@ _LONGEST_BLOCK = 2**16
 
 class Declared(Struct):
     requirements: list[str] = []
-    pins: list[str] = []  # They hold only for what is installed anyway.
+    pins: list[str] = []  # Constraints: they install nothing by themselves.
     folders: list[str] = []  # Other projects in the same tree that it depends on.
     python: str | None = None  # Such as ">=3.12".
 
@@ -145,7 +138,7 @@ def _from_setuptools(root: Path, folder: str) -> list[str]:
 
 
 def _local_sources(root: Path, folder: str) -> dict[str, str]:
-    """Packages that uv or Poetry takes from this tree. A namesake on an index is a stranger."""
+    """Packages that uv or Poetry takes from this tree, and that must not come from an index."""
     found = {}
     for place in reversed((PurePosixPath(folder), *PurePosixPath(folder).parents)):
         tool = table(read_toml(root, f"{place}/pyproject.toml"), "tool")

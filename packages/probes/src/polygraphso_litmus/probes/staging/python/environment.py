@@ -38,7 +38,7 @@ class PythonTooOldError(StagingError):
 async def find_or_make(
     context: StagingContext, recipe: Recipe, fill: Fill, python: str | None = None
 ) -> Stage:
-    """Like the context's, but with a newer Python if `python` or a package asks for one."""
+    """`context.find_or_make`, with a newer Python if `python` or a package asks for one."""
 
     async def fill_with_fitting_python(draft: Draft) -> Contents:
         if python and await is_too_old(context, python):
@@ -61,7 +61,7 @@ async def find_or_make(
 
 
 async def is_too_old(context: StagingContext, wanted: str) -> bool:
-    return version_numbers(await context.backend.runtime_id("python")) < _lowest_version(wanted)
+    return version_numbers(await context.version_of("python")) < _lowest_version(wanted)
 
 
 def add_boot(folder: Path) -> None:
@@ -81,7 +81,7 @@ def variables(context: StagingContext, folder: str, sites: Sequence[str] = ()) -
 
 
 async def compile_bytecode(context: StagingContext, folder: Path) -> None:
-    """A target cannot write its own, and would compile every import at every start."""
+    """The stage is read-only to the server, which would compile every import at every start."""
     context.report("Compiling bytecode")
     mount, there = context.mount(folder, PYTHON_PACKAGES, writable=True)
     # -I and -S keep staged code out of this interpreter. Hashes survive copying; times do not.
@@ -113,7 +113,7 @@ def staged_for_python(
             shown = f"-m {start.what}" if start.kind == "module" else start.what
             argv = [interpreter or "python3", *_arguments(start, root)]
             commands.append(Command(argv, f"python3 {shown}", env))
-    return Staged(server_ref="", resolved_version=None, commands=commands, mounts=mounts)
+    return Staged(commands=commands, mounts=mounts)
 
 
 def _arguments(start: Start, root: str | None) -> list[str]:
@@ -134,7 +134,7 @@ def _arguments(start: Start, root: str | None) -> list[str]:
 async def _use_newer_python(context: StagingContext, wanted: str) -> bool:
     if context.backend.kind == "docker":  # A container cannot use the host's programs.
         return False
-    ours = version_numbers(await context.backend.runtime_id("python"))
+    ours = version_numbers(await context.version_of("python"))
     lowest_minor = max([ours[1] + 1, *_lowest_version(wanted)[1:2]])
     found = find_interpreter(context.settings.environ, lowest_minor)
     if found:

@@ -28,7 +28,7 @@ class Imports(Struct):
     dynamic: bool = False  # There may be more.
 
     def needs_nothing(self, has_declared: bool) -> bool:
-        """Reading can miss an import, so it overrules a project's list only for a single file."""
+        """An import can be missed, so declared requirements are skipped only for a single file."""
         return not (self.foreign or self.dynamic or (has_declared and len(self.files) > 1))
 
 

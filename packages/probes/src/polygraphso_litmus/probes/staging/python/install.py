@@ -11,33 +11,28 @@ from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
+from polygraphso_litmus.probes.staging.fields import strings, table
 from polygraphso_litmus.probes.staging.python import uv
 from polygraphso_litmus.probes.staging.python.declared import read_toml
 from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
 from polygraphso_litmus.probes.staging.python.installed import combined
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
 from polygraphso_litmus.probes.staging.requirements import is_index_requirement
-from polygraphso_litmus.probes.staging.untrusted import (
-    file_inside,
-    json_inside,
-    names_inside,
-    strings,
-    table,
-)
+from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside, names_inside
 
 _MOST_BUILDS = 12
-_BUILD, _TOOLS = "/srv/build", "/srv/tools"
+_BUILD, _TOOLS, _OUTPUT = "/srv/build", "/srv/tools", "/srv/output"
 _LEGACY_BACKEND = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
 _UNPACK = "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])"
 
 
 class Installer:
-    """A folder that a build could write to is never given to a step with network."""
+    """No step with network ever sees a folder that a build could write to."""
 
     def __init__(self, context: StagingContext, scratch: Path) -> None:
         self._context = context
         self._scratch = scratch
-        self._wheels = scratch / "wheels"
+        self._wheels = scratch / uv.BUILT
         self._from_source: list[str] = []
 
     async def install(
@@ -45,16 +40,11 @@ class Installer:
     ) -> None:
         """Make `folder` an environment that meets the requirements."""
         add_boot(folder)
+        site = folder / "site"
         while requirements:
             try:
                 await uv.install_wheels(
-                    self._context,
-                    self._scratch,
-                    folder / "site",
-                    what,
-                    requirements,
-                    pins,
-                    self._wheels,
+                    self._context, self._scratch, site, what, requirements, pins
                 )
                 return
             except uv.NoWheelError as error:
@@ -129,25 +119,11 @@ class Installer:
     ) -> Path:
         self._context.report(f"Building {what}, with no network")
         output = self._new_folder()
-        result = await self._context.run(
-            f"Building {what}",
-            [
-                self._context.python,
-                "-P",
-                "-c",
-                _source("build_hook.py"),
-                hook,
-                "/srv/output",
-                *backend,
-            ],
-            [
-                Mount(work, _BUILD, writable=True),
-                Mount(output, "/srv/output", writable=True),
-                Mount(tools, _TOOLS),
-            ],
-            cwd=f"{_BUILD}/{project}",
-            env={**variables(self._context, _TOOLS), **env},
-        )
+        argv = [self._context.python, "-P", "-c", _source("build_hook.py"), hook, _OUTPUT, *backend]
+        mounts = [Mount(work, _BUILD, writable=True), Mount(output, _OUTPUT, writable=True)]
+        mounts.append(Mount(tools, _TOOLS))
+        cwd, env = f"{_BUILD}/{project}", variables(self._context, _TOOLS) | env
+        result = await self._context.run(f"Building {what}", argv, mounts, cwd=cwd, env=env)
         _require_success(result, f"The build of {what} failed.")
         return output
 
@@ -158,7 +134,7 @@ class Installer:
 
 
 def from_index(requirements: Sequence[str]) -> Sequence[str]:
-    """A project's own requirements, once it is certain that none is an option, a file or a URL."""
+    """Returns the requirements. Raises StagingError for an option, a file or a URL."""
     for text in requirements:
         if not is_index_requirement(text):
             raise StagingError(

@@ -2,11 +2,12 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from polygraphso_litmus.probes.knowledge.clients import home_folder
 from polygraphso_litmus.probes.sandbox.interface import Mount
-from polygraphso_litmus.probes.staging.registry_config import home_folder
 
 
 def find_interpreter(environ: Mapping[str, str], lowest_minor: int) -> Path | None:
@@ -23,7 +24,7 @@ def find_interpreter(environ: Mapping[str, str], lowest_minor: int) -> Path | No
 
 
 def mounts_for(interpreter: str | None) -> list[Mount]:
-    """It is shown where it is, because it finds its libraries by absolute paths."""
+    """An interpreter is mounted at its own path, since it finds its libraries by absolute paths."""
     if interpreter is None or interpreter.startswith("/usr/"):  # Every sandbox shows /usr.
         return []
     program = Path(interpreter)
@@ -32,7 +33,7 @@ def mounts_for(interpreter: str | None) -> list[Mount]:
 
 
 def _candidates(environ: Mapping[str, str]) -> Iterator[Path]:
-    home = home_folder(environ)
+    home = home_folder(environ, sys.platform)
     managers = (
         Path(environ.get("UV_PYTHON_INSTALL_DIR") or home / ".local/share/uv/python"),
         Path(environ.get("PYENV_ROOT") or home / ".pyenv", "versions"),

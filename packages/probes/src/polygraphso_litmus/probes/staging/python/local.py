@@ -79,7 +79,7 @@ async def _environment(
     extra = python_requirements(context.options.requirements)
     identity = source.project_identity(project.root, project.folder)
     if imports and not extra and imports.needs_nothing(has_declared=bool(declared.requirements)):
-        # Python alone finds what lies beside a script.
+        # A plain script needs no stage: Python finds the modules beside it.
         if start.kind == "script" and len(folders) == 1 and not identity and not declared.python:
             return None, None
         return await _packages(context, Declared(python=declared.python), [], identity), None
@@ -137,6 +137,6 @@ def _venv_site(project: Project) -> str | None:
 
 async def _runs_here(context: StagingContext, site: str) -> bool:
     """Compiled modules only fit the Python version and the system that they were made for."""
-    major, minor = version_numbers(await context.backend.runtime_id("python"))[:2]
+    major, minor = version_numbers(await context.version_of("python"))[:2]
     same_system = context.backend.kind != "docker" or sys.platform == "linux"
     return same_system and f"/python{major}.{minor}/" in site

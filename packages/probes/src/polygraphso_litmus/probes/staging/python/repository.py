@@ -1,12 +1,9 @@
 """Building a Python project from a repository. Its tree is kept as `app`, beside the packages."""
 
-import asyncio
-import shutil
-
 from polygraphso_litmus.core.refs import pypi_name
-from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
+from polygraphso_litmus.probes.staging.cache import Contents, Draft
 from polygraphso_litmus.probes.staging.context import StagingContext
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.fields import table
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.python import environment, installed, source
 from polygraphso_litmus.probes.staging.python.declared import (
@@ -17,8 +14,8 @@ from polygraphso_litmus.probes.staging.python.declared import (
 from polygraphso_litmus.probes.staging.python.imports import implied_requirements, imports_of
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.requirements import python_requirements
-from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
-from polygraphso_litmus.probes.staging.untrusted import file_inside, table, text_inside
+from polygraphso_litmus.probes.staging.starts import Start
+from polygraphso_litmus.probes.staging.untrusted import copy_tree, file_inside, text_inside
 
 # These back ends would ask git for the version, and the tree has no history.
 _NO_HISTORY = dict.fromkeys(
@@ -51,7 +48,7 @@ async def build_python_project(
     wheels = {}
     if packages := [folder for folder in folders if not script and _is_package(project, folder)]:
         work = draft.scratch / "tree"
-        await asyncio.to_thread(shutil.copytree, root, work, symlinks=True)
+        await copy_tree(root, work)
         wheels = {one: await installer.build(what, work, one, _NO_HISTORY) for one in packages}
     extra = python_requirements(context.options.requirements)
     wanted = [*from_index(installed.overridden(declared.requirements, extra)), *extra]
@@ -73,11 +70,6 @@ async def build_python_project(
         egress=egress or source.declared_egress(root, project.folder),
         dependencies=installed.dependencies_in(site),
     )
-
-
-def staged_from_build(context: StagingContext, stage: Stage) -> Staged:
-    starts, roots = stage.contents.starts, stage.contents.import_roots
-    return environment.staged_for_python(context, stage, starts, f"{PYTHON_PACKAGES}/app", roots)
 
 
 def _is_package(project: Project, folder: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from polygraphso_litmus.probes.staging.fields import string_table, strings, table, tables
 from polygraphso_litmus.probes.staging.python.declared import project_table, read_toml
 from polygraphso_litmus.probes.staging.python.imports import defines_server, server_object
 from polygraphso_litmus.probes.staging.python.installed import EGRESS_GROUP, function_starts
@@ -13,10 +14,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
     folders_matching,
     inside,
     names_inside,
-    string_table,
-    strings,
-    table,
-    tables,
     text_inside,
 )
 

@@ -13,14 +13,15 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
-from polygraphso_litmus.probes.staging.interface import UnreachableError
+from polygraphso_litmus.probes.staging.fields import string_table, table
+from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
-from polygraphso_litmus.probes.staging.untrusted import string_table, table
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
+BUILT = "wheels"  # The folder, in a scratch folder, of the wheels that were built offline.
 WHEELS = "/srv/wheels"
 _WORK = "/srv/work"
 _SMALL_PACKAGE = "six"
@@ -43,9 +44,8 @@ class NoWheelError(StagingError):
 
 
 async def latest_version(context: StagingContext, requirement: str) -> str:
-    """Asked for this Python alone, uv would quietly settle for an old release that it can run.
-
-    Asked for a future one alone, it would pass over releases that are only compiled wheels.
+    """uv is asked twice. For this Python, it skips releases that need a newer one. For a future
+    Python, it skips releases that have only compiled wheels.
     """
     context.report(f"Asking the index for the latest {requirement}")
     future = ["--universal", "--python-version", _FUTURE_PYTHON]
@@ -84,16 +84,13 @@ async def install_wheels(
     what: str,
     requirements: Sequence[str],
     pins: Sequence[str],
-    built: Path,
 ) -> None:
-    """`built` holds wheels that were built offline."""
     context.report(f"Installing {what}")
-    site.mkdir(parents=True, exist_ok=True)
     target, there = context.mount(site, "/srv/site", writable=True)
     arguments = ["install", "-r", "wanted.in", "--no-build", "--target", there]
     arguments += ["-c", "pins.in"] if pins else []  # uv warns of an empty file.
     mounts = [target]
-    if built.is_dir():
+    if (built := scratch / BUILT).is_dir():
         arguments += ["--find-links", WHEELS]
         mounts.append(Mount(built, WHEELS))
     files = {"wanted.in": "\n".join(requirements), "pins.in": "\n".join(pins), "uv.toml": ""}
@@ -117,7 +114,7 @@ def _step(
     files: dict[str, str],
     mounts: Sequence[Mount] = (),
 ) -> Step:
-    """Each step gets a new folder that package code has never been able to write to."""
+    """Each step gets a new folder, so that a build cannot have tampered with its settings."""
     folder = scratch / f"uv-{os.urandom(4).hex()}"
     folder.mkdir()
     for name, text in files.items():
@@ -132,8 +129,7 @@ def _explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     words = " ".join(log.split())
     if "Git operation failed" in words:
-        advice = "Install it yourself in a throw-away machine, then grade its entry file there."
-        return StagingError(f"{what} depends on a git repository, which is not fetched.", advice)
+        return GitDependencyError(what)
     if too_old := re.search(r"Python version \(([\d.]+)\) does not satisfy Python(\S+?),? ", words):
         return PythonTooOldError(what, too_old[2], too_old[1])
     if re.search(r"\b40[13] (?:Unauthorized|Forbidden)", words):
