@@ -53,6 +53,10 @@ def test_every_type_that_the_api_shows_is_public():
     assert shown - set(DEFINITIONS) == set()
 
 
+def test_every_public_class_and_function_has_a_docstring():
+    assert [value.__name__ for value in DEFINITIONS if not value.__doc__] == []
+
+
 def test_discovery_gives_servers_without_their_secrets(tmp_path):
     entry = {"command": "npx -y demo@1.0.0 --fast", "env": {"API_TOKEN": "hunter2hunter2"}}
     (found,) = litmus.discover(write_files(tmp_path, {".mcp.json": {"mcpServers": {"a": entry}}}))

@@ -39,7 +39,7 @@ def published_detail(bundle: Bundle) -> PublishedDetail:
 
 
 def is_default_launch(bundle: Bundle) -> bool:
-    """Arguments and settings can give a server other tools. A secret is taken not to."""
+    """Whether it ran without arguments or settings, which can change its tools, secrets aside."""
     if (launch := bundle.target.launch) is None:
         return True
     settings = [name for name in launch.env_names if not is_secret_name(name)]

@@ -15,7 +15,7 @@ from polygraphso_litmus.probes.evidence.verify import inconsistencies
 
 
 class NoClaimError(Exception):
-    """The evidence cannot support paying, whatever the live server says."""
+    """The evidence is unusable, so the gate refuses without looking at the live server."""
 
     def __init__(self, check: FailedCheck, reason: str) -> None:
         super().__init__(check, reason)

@@ -95,7 +95,7 @@ async def check_gate(
     if evidence.attestation is not None and policy.allowed_attesters is None:
         policy = structs.replace(policy, allowed_attesters=settings.trusted_attesters or None)
     claim, settled = await _first_claim(target, evidence, settings)
-    # Evidence that would fail even an unchanged server is no reason to install one.
+    # If the evidence would fail even an unchanged server, refuse before installing anything.
     if settled and not (early := _decide(claim, _unchanged(target, claim), policy)):
         return early
     live = await read_live(target, options, settings, progress)
@@ -146,7 +146,7 @@ def _decide(claim: Claim, live: LiveFingerprint, policy: Policy) -> GateDecision
 
 
 def _is_same_server(graded: str, live: str) -> bool:
-    """One package or one file has many spellings."""
+    """Whether two names are spellings of the same package, URL or file."""
     if any(is_package(name) or is_remote(name) for name in (graded, live)):
         return identity(graded) == identity(live)
     # Compared as text: even looking at a path from a bundle could reach a network share.

@@ -17,7 +17,7 @@ def require_ref_or_url(ref: str) -> None:
         parse_server_ref(ref)
 
 
-def without_secrets(ref: str) -> str:
+def public_ref(ref: str) -> str:
     """A URL as bundles record it, which is also the only form that may be sent or shown."""
     return public_url(ref) if is_remote(ref) else ref
 
@@ -25,7 +25,7 @@ def without_secrets(ref: str) -> str:
 def split_pin(target: str) -> tuple[str, str | None]:
     """A ref's key and its version. A URL or a path is its own key."""
     if not is_package(target):
-        return without_secrets(target), None
+        return public_ref(target), None
     ref = parse_server_ref(target)
     return ref.key, ref.version
 
@@ -44,6 +44,6 @@ def identity(key: str) -> str:
 
 
 def looks_like_a_path(target: str) -> bool:
-    """By its look alone: a served index must not reveal which files exist."""
+    """Decided from the text alone, as a served index must not reveal which files exist."""
     named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s)$", target)
     return bool(named_as_a_file) and not (is_package(target) or is_remote(target))

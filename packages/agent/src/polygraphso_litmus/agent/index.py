@@ -129,7 +129,7 @@ def _standing(bundles: list[Bundle]) -> Bundle | None:
 
 
 def _recency(bundle: Bundle) -> tuple[float, Grade]:
-    """Of two from the same moment, the worse grade stands. One with no readable time is oldest."""
+    """A sort key: by time, then by the worse grade. An unreadable time sorts as the oldest."""
     try:
         return epoch_seconds(bundle.ran_at), bundle.grade
     except ValueError:

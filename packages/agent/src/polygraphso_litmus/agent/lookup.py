@@ -4,9 +4,9 @@ from msgspec import structs
 
 from polygraphso_litmus.agent.identity import (
     looks_like_a_path,
+    public_ref,
     require_ref_or_url,
     split_pin,
-    without_secrets,
 )
 from polygraphso_litmus.agent.index import Index
 from polygraphso_litmus.agent.published import GradeRequest, Listing, Lookup, page_of
@@ -23,7 +23,7 @@ NO_REQUESTS = "This index is a folder of bundles and takes no requests."
 
 async def check_server(ref: str, settings: Settings) -> Lookup:
     """Look up one server. Raises ServiceError when the index cannot say."""
-    ref = without_secrets(ref)
+    ref = public_ref(ref)
     if folder := settings.index:
         lookup = await in_thread(lambda: Index(folder).check(ref))
         if lookup.status == "not_available" and not looks_like_a_path(ref):
@@ -33,7 +33,7 @@ async def check_server(ref: str, settings: Settings) -> Lookup:
         return Lookup("not_available", ref, message="Only an index folder lists local files.")
     require_ref_or_url(ref)
     if is_remote(ref) and is_public_index(settings):
-        # It would refuse the URL anyway, and a private address should not be sent there.
+        # The service would refuse the URL anyway, and should not learn a private address.
         return Lookup("not_available", ref, message="polygraph.so lists packages only, not URLs.")
     answer = await ask_index("/api/cli/check", settings, body={"server_ref": ref})
     return _held_to_the_pin(answer.read(Lookup), ref)
@@ -59,7 +59,7 @@ async def list_servers(
 
 async def request_grade(ref: str, settings: Settings) -> GradeRequest:
     """Ask the service to grade a server. Raises ServiceError with its explanation if it won't."""
-    ref = without_secrets(ref)
+    ref = public_ref(ref)
     require_ref_or_url(ref)
     if settings.index:
         raise ServiceError(NO_REQUESTS, GRADE_IT_YOURSELF)

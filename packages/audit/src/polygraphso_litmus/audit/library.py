@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from polygraphso_litmus.agent.bundles import server_bundle
 from polygraphso_litmus.audit.discovery import search
 from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome, grade_lines
@@ -14,7 +15,6 @@ from polygraphso_litmus.audit.fleet.targets import parse_targets, read_targets
 from polygraphso_litmus.audit.reports.saved import open_saved, open_subject, source_name
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.blocking import blocking_twin
-from polygraphso_litmus.core.bundle import parse_bundle
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.record import Record
@@ -84,7 +84,7 @@ run_batch = blocking_twin(run_batch_async)
 
 def diff_bundles(before: BundleSource, after: BundleSource) -> list[Change]:
     """How two servers' bundles differ. Each is a `Bundle`, decoded JSON or a file's path."""
-    first, second = (parse_bundle(bundle_data(one), source_name(one)) for one in (before, after))
+    first, second = (server_bundle(bundle_data(one), source_name(one)) for one in (before, after))
     return differences(first, second)
 
 

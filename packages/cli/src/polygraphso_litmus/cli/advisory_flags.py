@@ -1,4 +1,4 @@
-"""The flags of the two advisory lanes, shared by the commands that have them."""
+"""The flags of the dependency audit and the judge, shared by the commands that have them."""
 
 from pathlib import Path
 from typing import Annotated

@@ -20,7 +20,7 @@ _APART = "advisory, not part of the grade"
 
 
 def advisory_lines(advisories: Advisories) -> list[str]:
-    """One block for each lane that was on, each after a blank line."""
+    """One block for each advisory that was asked for, each after a blank line."""
     lines = []
     if advisories.dependency_audit:
         lines += ["", *_audit_lines(advisories.dependency_audit)]

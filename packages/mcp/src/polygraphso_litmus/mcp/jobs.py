@@ -17,7 +17,7 @@ _STEPS = {
     "launch": (2, 2.5, "Starting the server"),
     "list": (2.5, 3, "Reading what it advertises"),
     "exercise": (3, 4, "Calling its tools"),
-    "judge": (4, TOTAL, "Judging what was seen"),
+    "judge": (4, TOTAL, "Checking what was seen"),
 }
 
 _T = TypeVar("_T")
@@ -70,7 +70,7 @@ async def _stop(tasks: set[asyncio.Task[Any]]) -> None:
 
 
 def _position(event: Progress, reached: float) -> tuple[float, str]:
-    """Progress may only rise, so news without a count moves a little towards the step's end."""
+    """Progress must rise, so an event without a count moves a little towards the step's end."""
     start, end, message = _STEPS[event.step]
     if event.total and event.done is not None:
         share = min(event.done, event.total) / (event.total + 1)

@@ -97,7 +97,7 @@ async def _prove(ref: str | None, uid: str | None, kind: Kind, call: Call) -> Pr
     try:
         return await verify_attestation(ref, uid, call.settings, kind=kind)
     except NoAttestationIndexError as error:
-        # Not a failure that trying again could mend.
+        # Retrying would not help.
         return Proof("not_available", str(error))
 
 

@@ -1,4 +1,4 @@
-"""The advisory lanes beside a grade or a scan. They get its facts and give nothing back."""
+"""A grade or a scan together with its advisories, which cannot change it."""
 
 import asyncio
 
@@ -34,7 +34,7 @@ async def review_server(
     audit: bool,
     judge: Judge | None,
 ) -> Review:
-    """Grade a server. Only the grading raises; a lane that fails says so in its own report."""
+    """Grade a server. Only the grading raises; an advisory that fails says so in its own report."""
     audit = audit and settings.deps_audit
     lookup: asyncio.Task[DependencyAudit] | None = None
 

@@ -25,7 +25,7 @@ class CiResult(Struct, frozen=True):
     target: CiTarget
     subject: Subject
     source: Literal["published", "live", "ungradeable"]
-    lacks_sandbox: bool = False  # Its run here failed for want of one.
+    lacks_sandbox: bool = False  # It could not be run, because no sandbox works here.
     inconclusive: bool = False  # Published from a run with its own launch, or that reached no tool.
 
 

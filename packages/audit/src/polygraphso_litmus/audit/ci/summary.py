@@ -80,7 +80,7 @@ def finding_lines(subject: Subject) -> list[str]:
 
 
 def _high_findings(subject: Subject) -> Iterator[JsonObject]:
-    """With the fields that a waiver matches."""
+    """Each high finding, with the fields that a waiver matches."""
     for index, one in enumerate(subject.findings):
         if one.severity == "high":
             fields = {"rule": rule_id(one), "tool": one.tool, "file": one.file, "line": one.line}

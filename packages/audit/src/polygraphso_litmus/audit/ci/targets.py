@@ -42,7 +42,7 @@ class CiTarget(Struct, frozen=True, kw_only=True):
 
 
 def named_server(text: str, options: RunOptions, headers: Mapping[str, str]) -> CiTarget:
-    """Credentials go to a remote server only when it is named like this."""
+    """A server that the user named. Only such a one gets `headers`, never a discovered one."""
     target = CiTarget(kind="server", ref=text, display=text, options=options)
     if is_remote(text):
         return replace(target, display=public_url(text), options=replace(options, headers=headers))
@@ -50,7 +50,7 @@ def named_server(text: str, options: RunOptions, headers: Mapping[str, str]) -> 
 
 
 def named_skills(text: str, project: Path) -> list[CiTarget]:
-    """A folder that is no skill itself stands for the skills in it."""
+    """The named skill, or all those inside a folder that is not itself a skill."""
     target = _with_origin(CiTarget(kind="skill", ref=text, display=text))
     inside = skills_inside(target.origin.path, project) if target.origin else []
     return [found_target(found, RunOptions(), project) for found in inside] or [target]

@@ -83,7 +83,7 @@ def grade_with_waivers(bundle: Bundle | SkillBundle, waivers: Sequence[Waiver]) 
 
     def is_waived(findings: Sequence[Finding]) -> bool:
         high = [finding for finding in findings if finding.severity == "high"]
-        # A full list may have been cut, and what was left out has not been waived.
+        # A list of MAX_FINDINGS may have been truncated, hiding findings that no waiver covers.
         return 0 < len(high) < MAX_FINDINGS and all(
             any(w.covers(one) for w in waivers) for one in high
         )

@@ -94,7 +94,7 @@ def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
 
 
 def require_installed(line: CommandLine, scope: Scope) -> None:
-    """A project's own file can be called `npx` and be anything."""
+    """Refuses a launcher that is the project's own file: that `npx` could be anything."""
     word = scope.expand(line.words[0]).replace("\\", "/")
     if scope.boundary and "/" in word and not re.match(r"[A-Za-z]:|~|\$", word):
         path = scope.locate(word, line.cwd)
@@ -105,7 +105,7 @@ def require_installed(line: CommandLine, scope: Scope) -> None:
 def read_options(
     program: str, words: Sequence[str], switches: re.Pattern[str], valued: Collection[str]
 ) -> Options:
-    """An option that is not known could take the next word, or change what is installed."""
+    """Refuses an unknown option, which could take the next word or change what is installed."""
     values: dict[str, list[str]] = {}
     rest = list(words)
     while rest and rest[0].startswith("-") and (word := rest.pop(0)) != "--":

@@ -138,7 +138,7 @@ def _python(line: CommandLine, scope: Scope) -> ConfiguredServer:
     for file in (f"{stem}.py", f"{stem}/__main__.py", f"src/{stem}.py", f"src/{stem}/__main__.py"):
         if os.path.isfile(line.cwd / file):
             return _script([file, *args], line.cwd, scope)
-    # Guessing a package from a module's name could grade a stranger's.
+    # A package with the module's name may be somebody else's, so none is guessed.
     raise UnusableError("It runs an installed Python module, whose package is not known.")
 
 

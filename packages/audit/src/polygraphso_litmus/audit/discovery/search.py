@@ -74,7 +74,7 @@ def _of_project(project: Path, home: Path) -> Iterator[Found]:
     folder = scope.folder
     for skills in _matches(folder, clients.PROJECT_SKILLS):
         yield from _of_skills_folder(skills, scope)
-    # A home folder is no project: it holds every checkout and cache of its owner.
+    # A home folder is not walked, because it holds all of its owner's checkouts and caches.
     if folder != home.resolve():
         yield from _of_tree(folder, scope)
 

@@ -64,7 +64,7 @@ def _without_named_secrets(text: str) -> str:
 
 
 def _zeroed_if_random(run: re.Match[str]) -> str:
-    """It may be an id rather than a secret, so it keeps its shape."""
+    """Zeroes a random-looking string but keeps its shape, as it may be an id, not a secret."""
     name, equals, value = run[0].partition("=") if "=" in run[0].rstrip("=") else ("", "", run[0])
     if not looks_random(run[0]):
         return run[0]

@@ -1,4 +1,4 @@
-"""Making a config's arguments and variables fit for the sandbox.
+"""Adapting a config's arguments and variables to the sandbox.
 
 Nothing is taken from our own environment. A secret becomes a canary or a stand-in, and a path of
 the user's machine becomes one in the sandbox's sample project.

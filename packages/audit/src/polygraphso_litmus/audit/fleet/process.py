@@ -25,7 +25,7 @@ _ALONE = "Run `polygraphso-litmus litmus` on it alone to see more."
 
 
 async def grade_in_child(job: Job, settings: Settings | None = None) -> Result:
-    """Whatever becomes of the child is the result. Cancelling waits for it to clean up."""
+    """A crash or timeout of the child is a failed result. Cancelling waits for its clean-up."""
     with tempfile.TemporaryFile() as log:
         # In its own session, a kill of the batch's process group leaves it time to clean up.
         child = await asyncio.create_subprocess_exec(
@@ -69,7 +69,7 @@ def batch_error(error: LitmusError) -> LitmusError:
 
 
 async def _result_line(child: Process, job: Job) -> str | None:
-    """The harness keeps to its own limits. This deadline is for when it cannot."""
+    """The child's result, within a deadline that only matters if its own timeouts fail."""
     assert child.stdin and child.stdout
     child.stdin.write(encode(job).encode() + b"\n")
     staging = True

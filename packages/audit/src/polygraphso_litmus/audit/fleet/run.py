@@ -29,7 +29,7 @@ class BatchOutcome(Record, frozen=True, omit_defaults=False):
 
 
 class BatchListener:
-    """Is told how a batch goes. This one ignores it."""
+    """Receives a batch's progress. By default it does nothing with it."""
 
     def note(self, text: str) -> None: ...
 

@@ -57,7 +57,7 @@ class Locator:
         return self._subject.origin or next(self._mentions(), None)
 
     def _mentions(self) -> Iterator[Origin]:
-        """A package or URL has no file of its own, so it borrows the line that asks for it."""
+        """The config and workflow lines that name a package or URL, as it has no file."""
         key = unpinned(self._subject.name)
         for found in project_servers(self._project, Path()):
             if found.server and unpinned(str(found.server.target)) == key:
@@ -79,7 +79,7 @@ class Locator:
         return first
 
     def _relative(self, path: Path, *fallback: str) -> str:
-        """Outside this repository a file goes by its own, and outside any by its name."""
+        """Relative to the project's repository, else to the file's own, else just its name."""
         own_root = repository_root(path.parent)
         in_its_own = os.path.exists(own_root / ".git") and repository_path(path, own_root)
         named = PurePosixPath(*fallback or (path.name,)).as_posix()
@@ -87,7 +87,7 @@ class Locator:
 
 
 def _tidied(name: str) -> str:
-    """Any text as a relative path that stays where it starts."""
+    """Any text as a relative path, with no `..`, drive or scheme."""
     parts = re.split(r"[/\\#]+", re.sub(r"^\w+://|\?.*", "", name).replace(":", "_"))
     return "/".join(part for part in parts if part.strip(".")) or "unnamed"
 
