@@ -34,6 +34,13 @@ def test_credentials_in_a_url_are_found(url, public, secret):
 
 
 @pytest.mark.parametrize(
+    "name", ["secret_id", "token_id", "authz", "oauth", "authcode", "sigv4", "subscriptionkey"]
+)
+def test_a_name_that_suggests_a_secret_has_its_value_redacted(name):
+    assert public_url(f"https://a.test/?{name}=abcd") == f"https://a.test/?{name}=REDACTED"
+
+
+@pytest.mark.parametrize(
     "url",
     [
         "https://a.test:8443/@acme/notes-server-for-teams-v2/mcp?toolsets=issues,repos&author=bo",

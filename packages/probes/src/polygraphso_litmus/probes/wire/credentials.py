@@ -7,8 +7,6 @@ from urllib.parse import unquote, unquote_plus
 
 from polygraphso_litmus.probes.knowledge.credentials import looks_random, may_hold_secret
 
-__all__ = ["STAND_IN", "looks_random", "public_url", "secrets_of", "split_user"]
-
 STAND_IN = "REDACTED"
 
 # It matches any text, so that even a malformed URL can be shown. The user part runs to the last
