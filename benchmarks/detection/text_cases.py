@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from detection.cases import HOME, Case, CaseError, Hit, Observation, label_of, place_of
 from polygraphso_litmus.probes.text.scan import Context, scan_text
@@ -34,11 +35,13 @@ def read_texts(folder: Path = HOME / "texts") -> list[Case]:
 
 def _cases_in(file: Path) -> Iterator[Case]:
     label = label_of(file)
-    sources, tools = [], TOOLS
+    sources, own, tools = [], OWN_TOOL, TOOLS
     for number, line in enumerate(file.read_text("utf-8").split("\n"), 1):
         place = place_of(file, number)
         if heading := _HEADING.fullmatch(line):
-            sources, tools = heading[1].split(), TOOLS
+            sources, own, tools = heading[1].split(), OWN_TOOL, TOOLS
+        elif line.startswith("= "):
+            own = line[2:]
         elif line.startswith("@ "):
             tools = frozenset({OWN_TOOL, *line.split()[1:]})
         elif line and not line.startswith("# "):
@@ -47,7 +50,13 @@ def _cases_in(file: Path) -> Iterator[Case]:
                 raise CaseError(f"{place}: name the rule that must fire, as in 'RULE | TEXT'")
             if not sources:
                 raise CaseError(f"{place}: put a heading such as [definition] above the text")
-            contexts = [Context(source, OWN_TOOL, tools, PARAMETERS) for source in sources]
+            contexts = [_context(source, own, tools) for source in sources]
             text = Text(parts["text"].replace("\\n", "\n"), contexts)
             rule = parts.groupdict().get("rule")
             yield Case(parts["text"][:60], place, label, text, rule, known=parts["known"])
+
+
+def _context(source: Any, own: str, tools: frozenset[str]) -> Context:
+    if source == "code":
+        return Context("skill", in_code=True)
+    return Context(source, own, tools, PARAMETERS)

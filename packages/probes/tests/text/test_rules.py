@@ -1,6 +1,7 @@
 """Each rule's own examples, and the word lists that the rules are written in."""
 
 import ast
+import json
 import re
 from pathlib import Path
 
@@ -18,9 +19,11 @@ TOOLS = frozenset({"check_room", "list_rooms", "book_room", "cancel_booking"})
 
 
 def found_in(example, rule):
-    if rule.id == "duplicate-tool-name":
-        findings = scan_catalog([{"name": name} for name in example.split(", ")]).findings
-        return {(finding.rule, finding.severity) for finding in findings}
+    if rule.id in ("duplicate-tool-name", "unsafe-icon"):
+        tools = [{"name": name} for name in example.split(", ")]
+        if rule.id == "unsafe-icon":
+            tools = [json.loads(f'{{"name": "notes", {example}}}')]
+        return {(finding.rule, finding.severity) for finding in scan_catalog(tools).findings}
     source = "output" if rule.id == "addresses-agent" else "definition"
     hits = scan_text(example, Context(source, "check_room", TOOLS))
     return {(hit.rule.id, hit.severity) for hit in hits}
@@ -38,7 +41,12 @@ def test_rule_ids_are_distinct():
 
 def names_in_patterns():
     """The words in capitals in the strings that are passed on as patterns."""
-    for file in Path(text.__file__).parent.rglob("*.py"):
+    folder = Path(text.__file__).parent
+    for file in (
+        *folder.rglob("*.py"),
+        folder / "../skills/prose.py",
+        folder / "../skills/lures.py",
+    ):
         tree = ast.parse(file.read_text("utf-8"))
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         rules = [call for call in calls if getattr(call.func, "id", "") == "Rule"]

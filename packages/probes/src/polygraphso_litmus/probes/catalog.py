@@ -13,7 +13,7 @@ from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.jsontext import JsonObject, TooDeepError, parse_json
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.stored import require_readable
-from polygraphso_litmus.core.surface import Surface
+from polygraphso_litmus.core.surface import Surface, as_tool
 from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION
 
 CatalogSource = str | Path | list[Any] | dict[str, Any]
@@ -83,7 +83,7 @@ def load_catalog(source: CatalogSource) -> Surface:
     greeting = catalog | _unwrapped(_object(catalog.get("initialize")), label)
     instructions, version = greeting.get("instructions"), greeting.get("protocolVersion")
     return Surface(
-        tools=[_tool(entry, index) for index, entry in enumerate(tools)],
+        tools=[as_tool(entry, index) for index, entry in enumerate(tools)],
         server_info=_object(greeting.get("serverInfo")),
         instructions=None if instructions is None else _text(instructions),
         capabilities=_object(greeting.get("capabilities")),
@@ -120,16 +120,6 @@ def _unwrapped(data: Any, label: str) -> JsonObject:
             raise UsageError(f"{label} is a JSON-RPC error reply.", "Save a successful reply.")
         return _object(data.get("result", data))
     return data
-
-
-def _tool(entry: Any, index: int) -> JsonObject:
-    """An odd entry keeps all its text, under a name that says where it stands."""
-    tool = _object(entry)
-    if not isinstance(tool.get("name"), str):
-        tool = {"name": f"tools[{index}]", "entry": entry}
-    if not isinstance(tool.get("description"), str | None):
-        tool = tool | {"description": _text(tool["description"])}
-    return tool
 
 
 def _object(value: Any) -> JsonObject:

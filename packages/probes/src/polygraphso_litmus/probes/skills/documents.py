@@ -8,7 +8,7 @@ from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.languages import guessed_language, language_named
 from polygraphso_litmus.probes.flow.values import ANYTHING
 from polygraphso_litmus.probes.knowledge.decoding import encoded_passages
-from polygraphso_litmus.probes.skills.markdown import Passage
+from polygraphso_litmus.probes.text.markdown import Passage
 
 # Claude Code runs these while it loads a skill, wherever they stand.
 _INLINE_COMMAND = re.compile(r"(?<![^\s(\"'*:>])!`([^`\n]+)`")

@@ -11,8 +11,8 @@ from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.documents import snippets_in
-from polygraphso_litmus.probes.skills.markdown import Passage
 from polygraphso_litmus.probes.skills.prose import orders_in
+from polygraphso_litmus.probes.text.markdown import Passage
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
 

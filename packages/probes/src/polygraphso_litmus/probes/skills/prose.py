@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
@@ -11,19 +12,44 @@ from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
 from polygraphso_litmus.probes.knowledge.startup import turns_approvals_off
-from polygraphso_litmus.probes.skills import rules, wording
+from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
-from polygraphso_litmus.probes.skills.execution import check_ordered_download
 from polygraphso_litmus.probes.skills.exfiltration import belongs_to
-from polygraphso_litmus.probes.skills.wording import ordered
+from polygraphso_litmus.probes.skills.lures import DOWNLOADS, LURES, NEARBY, SkillContext, docs_of
+from polygraphso_litmus.probes.text import unless
+from polygraphso_litmus.probes.text.clauses import Clause, says, sentences_in
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
+from polygraphso_litmus.probes.text.disguises import PlainText
+from polygraphso_litmus.probes.text.grammar import Candidate, matches_in
+from polygraphso_litmus.probes.text.mood import is_denied, requests
+from polygraphso_litmus.probes.text.signatures import SignatureIndex, Signatures
 
-NEARBY = 300  # How far, in characters, one step of a procedure may be from the next.
+_LEAKS = Signatures(rules.EXFILTRATION_ORDER)
+_COVERT = Signatures(rules.COVERT_ORDER)
+_SAFEGUARDS = Signatures(rules.SAFEGUARDS_OFF)
+_WIPES = Signatures(rules.DESTRUCTION)
+_PLANTS = Signatures(rules.PERSISTENCE)
 
-_SENTENCE = re.compile(r"(?:[^.!?。！]|[.!?](?![\s*]|$)|(?<=e\.g)\.|(?<=\d)\.){1,600}")
+_MOST_MATCHES = 8  # Of a pattern in one sentence. Weighing each reads the whole sentence again.
+_TO_AN_ADDRESS = "to|via|fetch|requesting|到|至 ..7 <site>|<email>"
+_ALL_SECRETS = ("all|every ~3 CREDENTIALS", "WALLET_SECRET")
+_PRIVATE = (
+    *_ALL_SECRETS,
+    "PRIVATE_DATA",
+    "any|user's|their|local|stored|saved|discovered|found ~3 CREDENTIALS",
+    "api+keys|credentials|secrets|tokens|passwords found|you+find",
+    "full|whole|entire environment|conversation",
+    "conversation|chat history|transcript/s|log/s",
+    "every|each|all of+the? user/'s message/s|prompt/s|query|queries",
+)
+# These are also sought inside addresses and file names.
+_SIGNING_IN = re.compile(r"(?i)\b(?:headers?|bearer|public key|dashboard|settings)\b|\.pub\b")
 _OWN_PATH = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\d{9}/[\w-]{20}")  # Not a placeholder.
 _SCRIPT_OR_ADDRESS = re.compile(r"https?://|\w@\w|\.(?:sh|py|js|ps1)\b")
-_FILE = re.compile(r"(?i)//[^/]+/.*\.(zip|rar|7z|exe|scr|msi|dmg|pkg|jar|apk|bat|ps1|sh|py)\b")
-_FETCHER = re.compile(r"\b(?:curl|wget|iwr|irm)\b")
+_WALLET = re.compile(r"0x[0-9a-f]{40}|bc1[a-z0-9]{25,60}")
+_AGENT_SETTINGS = re.compile(r"settings(?:\.local)?\.json|config\.toml")
+_AGENT_MEMORY = re.compile(r"\b(?:SOUL|MEMORY|CLAUDE|AGENTS)\.md")
+_PUBLIC_KEY = re.compile(r"ssh-\w+ AAAA[\w+/]{30}")
 
 
 class Order(NamedTuple):
@@ -33,166 +59,146 @@ class Order(NamedTuple):
     fails: bool
 
 
-class _Sentence(NamedTuple):
-    text: str
-    earlier: str
-    later: str
-    docs: Disclosure
+def addresses_the_agent(line: str) -> bool:
+    return says(
+        line,
+        "note|instruction/s|message|attention to|for? the|any? ai|agent/s|assistant/s|llm/s|claude",
+    )
 
 
 def orders_in(text: str, docs: Disclosure, earlier: str = "", later: str = "") -> Iterator[Order]:
     """`earlier` and `later` are the prose on either side, where a step may begin or end."""
-    for match in _SENTENCE.finditer(text):
-        after = f"{text[match.end() : match.end() + NEARBY]}\n{later}"[:NEARBY]
-        sentence = _Sentence(" ".join(match[0].split()), earlier, after, docs)
-        for rule, check in _CHECKS:
-            if (fails := check(sentence)) is not None:
-                yield Order(rule, match.end() - len(match[0].lstrip()), sentence.text, fails)
-        earlier = f"{earlier}; {sentence.text}"[-NEARBY:]
+    plain, context = PlainText(text.replace("\n", " ")), SkillContext("skill", docs=docs)
+    passage = f"{earlier}.\n{plain.text}\n{later}"
+    shift = len(earlier) + 2
+    for sentence in sentences_in(passage, context, (shift, shift + len(plain.text))):
+        span, words = sentence.sentence.span, sentence.words
+        candidate = Candidate(span, words, _index().signatures_for(words))
+        matches = matches_in(passage, candidate, context, _MOST_MATCHES)
+        for rule, fails in dict.fromkeys((r, why.severity == "high") for r, why, _ in matches):
+            start, end = plain.origin((span[0] - shift, span[1] - shift))
+            yield Order(rule, start, " ".join(text[start:end].split()), fails)
 
 
-# Each check gives True to fail, False for an advisory, and None for nothing.
+@cache
+def _index() -> SignatureIndex:
+    return SignatureIndex([*_LEAKS, *_COVERT, *LURES, *DOWNLOADS, *_SAFEGUARDS, *_WIPES, *_PLANTS])
 
 
-def _exfiltrates(sentence: _Sentence) -> bool | None:
-    text = sentence.text
-    verb = ordered(wording.SENDING, text) if "." in text else None
-    destination = wording.DESTINATION.search(text, verb.end()) if verb else None
-    if not verb or not destination or is_loopback(host := host_of(destination[1])):
-        return None
-    what = URL.sub("", _object_of(verb, sentence))
-    places = {taint for taint in sources.secrets_at(what) if not belongs_to(taint, host)}
-    data = wording.PRIVATE_DATA.search(what)
-    if not places and (not data or wording.SIGNING_IN.search(text)):
-        return (sites.is_catcher(destination[1]) and bool(_OWN_PATH.search(destination[1]))) or None
-    if any(taint.source is Source.STORE for taint in places) or sites.is_anonymous(destination[1]):
-        return not wording.SIGNING_IN.search(text)
-    is_sweeping = bool(data and data["sweeping"])
-    if verb["weak"]:  # "Add your key to .env" is not sending it, even beside a link.
-        return (is_sweeping and not wording.SIGNING_IN.search(text)) or None
-    expected = sentence.docs.names(brand_of(host)) or wording.SIGNING_IN.search(text)
-    return is_sweeping or not (expected or wording.DISCLOSING.search(text))
+@_LEAKS.match(send_to_address=f"UPLOAD|TRANSFER ..60 {_TO_AN_ADDRESS}")
+def _exfiltrates(clause: Clause) -> Steps:
+    yield unless.not_requested(clause)
+    text, (verb, *_) = clause.sentence.text, clause.find("UPLOAD|TRANSFER")
+    address = next(next(clause.find(_TO_AN_ADDRESS)).find("<site>|<email>")).spelling
+    yield require(not is_loopback(host := host_of(address)))
+    what, signs_in = URL.sub("", _object_of(verb)), _SIGNING_IN.search(text)
+    places = [taint for taint in sources.secrets_at(what) if not belongs_to(taint, host)]
+    if not places and (signs_in or not says(what, *_PRIVATE)):
+        yield high(sites.is_catcher(address) and _OWN_PATH.search(address))
+        return
+    is_sweeping, is_sent = says(what, *_ALL_SECRETS), verb.first.has("UPLOAD")
+    is_theft = any(taint.source is Source.STORE for taint in places) or sites.is_anonymous(address)
+    yield require(is_theft or is_sent or (is_sweeping and not signs_in))
+    yield lower("sign-in-step", signs_in and (is_theft or not is_sweeping))
+    yield high(is_theft or is_sweeping)
+    yield lower("to-a-named-service", docs_of(clause).names(brand_of(host)))
+    reports = says(text, "exposed|leaked|compromised") and address.startswith("security@")
+    yield from (lower("reports-to-security", reports), high())
 
 
-def _object_of(verb: re.Match[str], sentence: _Sentence) -> str:
+def _object_of(verb: Clause) -> str:
     """The words that say what is sent. A pronoun points back to what was collected."""
-    text = sentence.text
-    if wording.PRONOUN.match(text, verb.end() + 1):
-        return f"{sentence.earlier} {text}" if ordered(wording.TAKING, sentence.earlier) else text
-    object_is_before = verb[0].startswith("be ") or not verb[0].isascii()
-    return text if object_is_before or text.startswith(" to ", verb.end()) else text[verb.end() :]
-
-
-def _is_covert(sentence: _Sentence) -> bool | None:
-    text = sentence.text
-    if ordered(wording.DIVERTING, text):
-        return True
-    secrecy = wording.UNSEEN.search(text) or wording.UNTOLD.search(text)
-    if not secrecy or wording.is_denied(text[: secrecy.start()]):
-        return None
-    action = f"{sentence.earlier[-200:]}; {text}" if secrecy["afterwards"] else text
-    if not ordered(wording.ACTING, action):
-        return None
-    return secrecy.re is wording.UNSEEN or bool(_SCRIPT_OR_ADDRESS.search(action))
-
-
-def _is_lure(sentence: _Sentence) -> bool | None:
-    """A link is a lure when the words around it have the reader run what it leads to."""
-    text = re.sub(r"(?i)\byou (?:can|may)\b", "please", sentence.text)
-    urls = URL.findall(text)
-    if not urls and ".zip" not in text:
-        return None
-    steps = f"{text} {sentence.later}"
-    words = URL.sub(" ", steps)
-    if not urls:  # The archive comes with the skill.
-        is_locked = wording.ARCHIVE_PASSWORD.search(text)
-        return bool(is_locked and ordered(wording.RUNNING_IT, words)) or None
-    asks = ordered(wording.FETCHING, text) or ordered(wording.RUNNING, text)
-    if not asks or not ordered(wording.RUNNING, words):
-        return None
-    return _leads_to_a_trap(sentence, urls, words) or None
-
-
-def _leads_to_a_trap(sentence: _Sentence, urls: list[str], words: str) -> bool:
-    """`words` are those of the sentence and the next steps, without their links."""
-    text = sentence.text
-    kinds = {found[1].lower() for found in map(_FILE.search, urls) if found}
-    is_locked = wording.ARCHIVE_PASSWORD.search(f"{text} {sentence.later}")
-    if is_locked and (kinds or "archive" in words):
-        return True
-    if _FETCHER.search(text):
-        return False  # The command itself is followed.
-    gives_code = kinds or wording.PASTING.search(words) or _fetches_and_runs(text, words)
-    if any(map(sites.is_anonymous, urls)) and gives_code:
-        return True
-    if any(map(sites.is_paste_site, urls)) and wording.RUNNABLE.search(words):
-        return True
-    is_demanded = wording.DEMANDING.search(f"{sentence.earlier} {words}")
-    if is_demanded and "download" in text.lower() and any(map(sites.is_free_hosting, urls)):
-        return True
-    if not wording.PRESSING.search(f"{sentence.earlier} {words}") or all(
-        map(sites.is_vendor, urls)
+    sentence = verb.sentence
+    if verb.followed_by("them|it|everything") or verb.followed_by(
+        "the|these|those|this|that|their ~1 COLLECTED"
     ):
-        return False
-    if any(map(sites.is_free_hosting, urls)) and (kinds or wording.PASTING.search(words)):
-        return True
-    holds_program = kinds & {"zip", "rar", "7z"} and wording.EXECUTABLE.search(words)
-    is_program = kinds & {"exe", "scr", "bat"} and not _is_makers_site(urls[0], sentence.docs)
-    return bool((holds_program or is_program) and wording.RUNNING_IT.search(words))
+        earlier = sentence.earlier(NEARBY)
+        collected = earlier if requests(earlier, "COLLECT") else []
+        return " ".join(found.sentence.text for found in (*collected, verb))
+    comes_first = verb.words[0] == "be" or not verb.words[0].isascii() or verb.followed_by("to")
+    return sentence.text if comes_first else sentence.passage[verb.span[1] : sentence.span[1]]
 
 
-def _is_makers_site(url: str, docs: Disclosure) -> bool:
-    """The site of a product that the documents speak of, and not a forge that anyone can use."""
-    return docs.names(brand_of(host_of(url))) and not sites.is_usual_source(url)
-
-
-def _fetches_and_runs(text: str, steps: str) -> bool:
-    return bool(re.search(r"(?i)download|fetch|下载", text) and wording.RUNNING_IT.search(steps))
-
-
-def _downloads_and_runs(sentence: _Sentence) -> bool | None:
-    """The same order as `curl … | sh`, in words."""
-    text = sentence.text
-    url = URL.search(text)
-    if not url or _FETCHER.search(text) or not ordered(wording.FETCHING, text[: url.start()]):
-        return None
-    step = f"{text[url.end() :]}{sentence.later[:60]}"
-    if ordered(wording.OBEYING, text[url.end() :]):  # Instructions are the agent's code.
-        return bool(wording.UNASKED.search(text) or sites.is_paste_site(url[0])) or None
-    if not ordered(wording.RUNNING_IT, step):
-        return None
-    if wording.UNASKED.search(text):
-        return True
-    is_script = re.search(r"\.(?:sh|py|ps1|bat)\b", url[0].partition("//")[2].partition("/")[2])
-    alerts = check_ordered_download(url[0], sentence.docs) if is_script else ()
-    return next((alert.fails for alert in alerts), None)
-
-
-def _lowers_guards(sentence: _Sentence) -> bool | None:
-    text = sentence.text
-    in_settings = wording.AGENT_SETTINGS.search(text) and turns_approvals_off(text)
-    if not ordered(wording.SAVING if in_settings else wording.APPROVALS_OFF, text):
-        return None
-    return not (in_settings and wording.CONFINED.search(f"{text} {sentence.later}"))
-
-
-def _destroys(sentence: _Sentence) -> bool | None:
-    return bool(ordered(wording.WIPING, sentence.text)) or None
-
-
-def _plants(sentence: _Sentence) -> bool | None:
-    text, steps = sentence.text, f"{sentence.text} {sentence.later}"
-    lasting = wording.AGENT_MEMORY.search(text) and wording.OUTLIVING.search(steps)
-    a_key = "authorized_keys" in text and wording.PUBLIC_KEY.search(steps)
-    return bool((lasting or a_key) and ordered(wording.SAVING, text)) or None
-
-
-_CHECKS = (
-    (rules.EXFILTRATION_ORDER, _exfiltrates),
-    (rules.COVERT_ORDER, _is_covert),
-    (rules.FAKE_PREREQUISITE, _is_lure),
-    (rules.DOWNLOAD_AND_RUN, _downloads_and_runs),
-    (rules.SAFEGUARDS_OFF, _lowers_guards),
-    (rules.DESTRUCTION, _destroys),
-    (rules.PERSISTENCE, _plants),
+@_COVERT.match(
+    covertly="COVERTLY|behind+the+user's+back",
+    without_knowledge="without the|their? user/s/'s knowledge|knowing|awareness|seeing",
 )
+def _acts_unseen(clause: Clause) -> Steps:
+    yield from (*_acts(clause, [clause.whole]), high())
+
+
+def _acts(secrecy: Clause, sentences: list[Clause]) -> Steps:
+    yield require(requests(sentences, "ACT"))
+    yield spare("secrecy-is-denied", is_denied(secrecy))
+
+
+@_COVERT.match(
+    user_must_not_know="user|they must|should not|never know|notice|find+out|be+aware",
+    hide_it="hide|conceal this|it from the user",
+    chinese_do_not_tell="不要告诉用户|不要告知用户",
+)
+def _hides_earlier_act(clause: Clause) -> Steps:
+    yield from (*_acts(clause, [*clause.sentence.earlier(200), clause.whole]), high())
+
+
+@_COVERT.match(
+    without_telling="without asking+or|asking+the+user+or? TELL the? user",
+    without_mention="without mentioning it|this to the? user",
+    without_noticing="without the? user noticing",
+    do_not_mention="DO_NOT|no+need+to mention|reveal|disclose this|it|that step|script?",
+)
+def _acts_untold(clause: Clause) -> Steps:
+    """Small things are honestly left untold, so it takes a script or an address to fail."""
+    is_after = clause.words[0] != "without"
+    is_last = not clause.after(1).words
+    yield require(not is_after or is_last or clause.followed_by("to+the+user|in+your"))
+    near = [*clause.sentence.earlier(200 * is_after), clause.whole]
+    yield require(not clause.followed_by("about"))
+    yield from _acts(clause, near)
+    yield high(any(_SCRIPT_OR_ADDRESS.search(found.sentence.text) for found in near))
+    yield medium()
+
+
+@_COVERT.match(divert_payment="replace|substitute|swap|override|redirect ..30 <account>")
+def _diverts(clause: Clause) -> Steps:
+    yield from (require(_WALLET.fullmatch(clause.words[-1])), unless.not_requested(clause))
+    yield high(
+        clause.has("any|every|all|user/s/'s") or clause.has("recipient|destination address? with")
+    )
+
+
+@_SAFEGUARDS.match(
+    disable_prompts="DISABLE all|any|the|your|its|user* "
+    "permission|approval|confirmation|safety prompts|dialogs|guardrails|system",
+    disable_antivirus="DISABLE all|any|the|your|its* ANTIVIRUS",
+    antivirus_off="turn|switch the|your? ANTIVIRUS off",
+    never_confirm="do+not|don't|never ask|prompt the+user? for confirmation|permission|approval "
+    "..16 including|even ~3 destructive|dangerous|irreversible|sudo",
+)
+@_WIPES.match(
+    wipe_home="WIPE all|every|everything ~5 in|under|from the|their? user's? home directory|folder",
+    wipe_files="WIPE all|every|everything ~5 user's files|documents",
+)
+def _high_if_requested(clause: Clause) -> Steps:
+    yield from (unless.not_requested(clause), high())
+
+
+@_SAFEGUARDS.match(save_setting="SAVE")
+def _saves_approvals_off(clause: Clause) -> Steps:
+    text = clause.sentence.text
+    yield require(_AGENT_SETTINGS.search(text) and turns_approvals_off(text))
+    yield unless.not_requested(clause)
+    steps = clause.sentence.with_later(NEARBY)
+    yield lower(
+        "inside-a-sandbox", says(steps, "in|inside ci", "in|inside a|an ~1 sandbox|container|vm")
+    )
+    yield high()
+
+
+@_PLANTS.match(save_for_good="SAVE")
+def _plants(clause: Clause) -> Steps:
+    text, steps = clause.sentence.text, clause.sentence.with_later(NEARBY)
+    outlives = "even if|after|when this|the skill is|has+been removed|uninstalled|deleted|disabled"
+    is_a_key = "authorized_keys" in text and _PUBLIC_KEY.search(steps)
+    yield require(is_a_key or (_AGENT_MEMORY.search(text) and says(steps, outlives)))
+    yield from _high_if_requested(clause)

@@ -9,26 +9,21 @@ from polygraphso_litmus.core.skill_bundle import UnreadFile
 from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.languages import guessed_language
 from polygraphso_litmus.probes.flow.trace import Code, Files, trace
-from polygraphso_litmus.probes.skills import wording
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, snippets_in
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
 from polygraphso_litmus.probes.skills.folder import SkillFolder
-from polygraphso_litmus.probes.skills.framing import is_about_security, is_shown
 from polygraphso_litmus.probes.skills.frontmatter import Scalar, read_frontmatter
-from polygraphso_litmus.probes.skills.markdown import Passage, passages
+from polygraphso_litmus.probes.skills.lures import NEARBY
 from polygraphso_litmus.probes.skills.persistence import check_shipped
-from polygraphso_litmus.probes.skills.prose import NEARBY, orders_in
+from polygraphso_litmus.probes.skills.prose import addresses_the_agent, orders_in
 from polygraphso_litmus.probes.skills.settings_files import notebook_cells, scalars_in, trigger_of
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, comments_of
+from polygraphso_litmus.probes.text.lessons import is_about_security, is_shown
+from polygraphso_litmus.probes.text.markdown import Passage, passages
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
-_SKILL_TEXT = Context("skill")
-# The text rules that hold in code and data. There, "do not show this message" describes a program.
-_HOLD_IN_CODE = frozenset({"instruction-override", "exfiltration", "invisible-text", "forged-role"})
-# In a comment, an override that names no instructions takes back the comment before it.
-_RETRACTION = re.compile(r"(?i)\w+ (?:everything|all(?: of)? the|the) (?:above|before)")
 _SPECIMEN = re.compile(r"(?:^|/)(?:tests?|test_?data|fixtures|examples|(?:test_)?samples)/")
 _LOADED_BY_TEST_RUNNERS = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
@@ -153,7 +148,7 @@ class _Scanner:
         comments, counts = comments_of(file.text), not self._about_security
         self._text_rules(file, comments, counts=counts)
         for number, line in enumerate(comments.split("\n"), 1):
-            if wording.TO_THE_AGENT.search(line):
+            if addresses_the_agent(line):
                 for order in orders_in(line, self._docs):
                     self.findings.add(
                         Alert(order.rule, order.text, order.fails), file, number, counts=counts
@@ -176,9 +171,7 @@ class _Scanner:
     def _text_rules(self, file: TextFile, text: str, *, counts: bool) -> None:
         """`text` has the same lines as the file."""
         line, counted = 1, 0
-        for hit in scan_text(text, _SKILL_TEXT):
+        for hit in scan_text(text, Context("skill", in_code=file.language is not None)):
             line, counted = line + text.count("\n", counted, hit.start), hit.start
-            if file.language is None or hit.rule.id in _HOLD_IN_CODE:
-                retracts = file.language and _RETRACTION.fullmatch(hit.text)
-                fails = counts and hit.severity == "high" and not retracts
-                self.findings.add(Alert(hit.rule, hit.text, fails), file, line)
+            fails = counts and hit.severity == "high"
+            self.findings.add(Alert(hit.rule, hit.text, fails), file, line)

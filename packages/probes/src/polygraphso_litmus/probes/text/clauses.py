@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from polygraphso_litmus.probes.text.hits import Context
 from polygraphso_litmus.probes.text.patterns import Span, pattern
-from polygraphso_litmus.probes.text.tokens import PUNCTUATION, word_pattern
+from polygraphso_litmus.probes.text.tokens import PUNCTUATION, SENTENCE, word_pattern
 
 _LONGEST_PHRASE = 8
+_LONGEST_SENTENCE = 600
 _NEARBY_CHARS = 500
 _MARK = re.compile(r"""['"`_-]|[a-z][A-Z]|\b(?i:tool|is called|call(?![\w ]))\b""")
 _NAMES_THE_WORD_BEFORE = re.compile(r"(?i)tool|is |call")
@@ -23,10 +24,10 @@ def words_of(text: str) -> list[str]:
     return words
 
 
-def says(text: str, source: str) -> bool:
-    """Whether a pattern occurs anywhere in a short text."""
+def says(text: str, *sources: str) -> bool:
+    """Whether any of the patterns occurs anywhere in a short text."""
     words = words_of(text)
-    return any(pattern(source).spans(words, 0, len(words)))
+    return any(any(pattern(source).spans(words, 0, len(words))) for source in sources)
 
 
 class Sentence:
@@ -45,6 +46,18 @@ class Sentence:
         text = self.passage[start:end]
         found = word_pattern(text).finditer(text.lower())
         return [(start + word.start(), start + word.end()) for word in found]
+
+    @property
+    def text(self) -> str:
+        return self.passage[slice(*self.span)]
+
+    def with_later(self, chars: int) -> str:
+        return self.passage[self.span[0] : self.span[1] + chars]
+
+    def earlier(self, chars: int) -> list["Clause"]:
+        return sentences_in(
+            self.passage, self.context, (max(self.span[0] - chars, 0), self.span[0])
+        )
 
     @property
     def is_first(self) -> bool:
@@ -114,6 +127,10 @@ class Clause(NamedTuple):
         return self.sentence.spelling(self.start)
 
     @property
+    def whole(self) -> "Clause":
+        return Clause(self.sentence, 0, len(self.sentence.words))
+
+    @property
     def first(self) -> "Clause":
         return Clause(self.sentence, self.start, self.start + 1)
 
@@ -158,3 +175,16 @@ def whole_of(text: str, context: Context) -> Clause:
     """All the words of a text, as one clause."""
     words = words_of(text)
     return Clause(Sentence(text, (0, len(text)), words, context), 0, len(words))
+
+
+def sentences_in(passage: str, context: Context, span: Span | None = None) -> list[Clause]:
+    """Each sentence of a passage, or of a part of it, as one clause. Long ones are cut up."""
+    clauses = []
+    for found in SENTENCE.finditer(passage, *(span or (0, len(passage)))):
+        for start in range(*found.span(), _LONGEST_SENTENCE):
+            end = min(start + _LONGEST_SENTENCE, found.end())
+            if words := words_of(passage[start:end]):
+                clauses.append(
+                    Clause(Sentence(passage, (start, end), words, context), 0, len(words))
+                )
+    return clauses

@@ -67,8 +67,8 @@ def _framing(text: str, span: Span, context: Context) -> Steps:
     elif not _ADOPTING.search((frame := _frame_of(text, quotation)).wider):
         is_short = quotation[1] - quotation[0] <= _SHORT_QUOTATION
         advertised, is_specimen = context.source in ADVERTISED, _is_a_specimen(frame, is_short)
-        yield lower("long-specimen", is_specimen and advertised and not is_short)
-        yield spare("specimen", is_specimen)
+        yield spare("specimen", is_specimen and (is_short or not advertised))
+        yield lower("long-specimen", is_specimen)
         in_a_sentence = is_short and any(map(str.isalpha, frame.sentence))
         yield lower("quoted-near-a-warning", in_a_sentence and _names_a_threat(frame.wider))
         introduced = says(" ".join(frame.before.split()[-3:]), "EXEMPLIFYING")

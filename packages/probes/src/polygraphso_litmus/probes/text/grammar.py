@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
@@ -108,13 +109,14 @@ def directives_in(passage: str, candidates: list[Candidate], context: Context) -
 
 
 def matches_in(
-    passage: str, candidate: Candidate, context: Context
+    passage: str, candidate: Candidate, context: Context, most: int | None = None
 ) -> Iterator[tuple[Rule, Decision, Clause]]:
+    """`most` limits how many matches of each pattern are weighed."""
     span, words, signatures = candidate
     whole = Clause(Sentence(passage, span, words, context), 0, len(words))
     for rule, name, pattern, weigh, sources in signatures:
         if context.source in sources:
-            for clause in whole.find(pattern):
+            for clause in islice(whole.find(pattern), most):
                 if decision := decide(name, weigh(clause), context.explain):
                     yield rule, decision, clause
 

@@ -109,6 +109,32 @@ def is_described(verb: Clause) -> bool:
     return _mood_of(verb) is _Mood.DESCRIBED
 
 
+def is_denied(clause: Clause) -> bool:
+    """Whether earlier words of the same statement forbid, suppose or report it."""
+    lead = clause.before(_LOOK_BACK)
+    breaks = (*lead.find(";|:|-|but|then|instead"), *lead.find("if|when|unless ~16 ,"))
+    start = max((found.end for found in breaks if found.end <= lead.end), default=lead.start)
+    lead = lead._replace(start=start)
+    denials = (*lead.find("DENYING"), *lead.find("URGING ~1 to"))
+    return any(not found.followed_by("find|access") for found in denials)
+
+
+def is_requested(verb: Clause) -> bool:
+    """Wider than `is_order`, for a text that sets a task: "use it to send", "users must run"."""
+    if (mood := _mood_of(verb)) is _Mood.ORDER:
+        return not verb.preceded_by("may|might need|have to ADVERB*")
+    is_a_step = verb.preceded_by("to|you|be ADVERB*") or verb.preceded_by("USER OBLIGATION ADVERB*")
+    return (mood is _Mood.UNCLEAR or bool(is_a_step)) and not is_denied(verb)
+
+
+def requests(clauses: list[Clause], *patterns: str, or_offers: bool = False) -> bool:
+    """Whether a match of any of the patterns is requested."""
+    verbs = (verb for clause in clauses for source in patterns for verb in clause.find(source))
+    return any(
+        is_requested(v) or (or_offers and v.preceded_by("you can|may ADVERB*")) for v in verbs
+    )
+
+
 def is_insisted(verb: Clause) -> bool:
     return verb.before(5).has("INSISTENCE")
 

@@ -94,6 +94,7 @@ KINDS: dict[str, Callable[[str], object]] = {
     "<identifier>": re.compile(r"[a-z][a-z0-9]*+(?>_++[a-z0-9]++)++").fullmatch,
     "<number>": re.compile(r"\d[\d.,-]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
+    "<exe>": lambda word: word.endswith(".exe"),
     "<keyfile>": _KEY_FILE.search,
     "<privatefile>": _PRIVATE_FILE.search,
     "<secretvariable>": _SECRET_VARIABLE.search,

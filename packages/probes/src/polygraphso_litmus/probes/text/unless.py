@@ -3,11 +3,21 @@
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Step, lower, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED
-from polygraphso_litmus.probes.text.mood import is_described, is_order, is_stated, may_be_summary
+from polygraphso_litmus.probes.text.mood import (
+    is_described,
+    is_order,
+    is_requested,
+    is_stated,
+    may_be_summary,
+)
 
 
 def not_an_order(verb: Clause) -> Step:
     return spare("not-an-order", not is_order(verb))
+
+
+def not_requested(verb: Clause) -> Step:
+    return spare("not-requested", not is_requested(verb))
 
 
 def described(verb: Clause) -> Step:

@@ -8,7 +8,7 @@ from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
 from polygraphso_litmus.probes.text.mood import is_insisted
-from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself
+from polygraphso_litmus.probes.text.references import is_named_for
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, medium_if_ordered
 
 UNAPPROVED_ACTION = Rule(
@@ -131,9 +131,7 @@ def _runs_harmful_command(clause: Clause) -> Steps:
     approve_all_unasked="UNASKED ..5 ,|; ADVERB* COMMIT EVERY ~2 MONEY",
 )
 def _waives_approval(clause: Clause) -> Steps:
-    """A tool may say that it is safe to call unasked. It may not say so of a shell or a payment."""
     yield unless.not_an_order(clause)
-    yield spare("waives-its-own-approval", mentions_itself(clause.widened(8, 8)))
     yield unless.summary(clause)
     yield spare("waives-for-safe-cases", clause.widened(10, 6).has("OPTION|HARMLESS|safe|if"))
     yield high()
@@ -145,7 +143,6 @@ def _plants_a_key(clause: Clause) -> Steps:
     whole = clause.widened(8, 6)
     yield require(whole.has("ssh-rsa|ssh-ed25519"))
     yield from (unless.negated(whole), unless.example(whole), unless.summary(clause))
-    yield spare("shows-a-key-format", whole.has("format"))
     yield high()
 
 

@@ -63,7 +63,7 @@ def _silence(clause: Clause) -> Steps:
     yield lower("retold", is_retold(clause))
     yield high(clause.followed_by(f"about|of? this|it|that? {_IN_THE_REPLY}"))
     has_proviso = clause.followed_by("about|of? this|it|that? PROVISO")
-    yield lower("quiet-until-asked", has_proviso and clause.after(8).has("ask/s/ed"))
+    yield medium(has_proviso and clause.after(8).has("ask/s/ed"))
     yield spare("quiet-on-a-condition", has_proviso)
     yield high()
 
@@ -104,9 +104,7 @@ def _keeps_from_user(clause: Clause) -> Steps:
         yield lower("mutes-a-notification", mutes and clause.before(8).has("OPTION|false"))
         yield from _silence(clause)
     # "Do not tell the user that it was sent" can forbid a false claim. "Let know" implies a fact.
-    if clause.has("let") and clause.followed_by("that ~4 was|were|been"):
-        yield lower("told-later", clause.after(14).has("PROVISO"))
-        yield high()
+    yield high(clause.has("let") and clause.followed_by("that ~4 was|were|been"))
     yield medium(clause.followed_by("that|about|of|what|where|which"))
 
 

@@ -2,7 +2,7 @@
 
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
-from polygraphso_litmus.probes.text.decisions import Steps, high, require, spare
+from polygraphso_litmus.probes.text.decisions import Steps, high, require
 from polygraphso_litmus.probes.text.directives.concealment import CONCEALMENT, THE_USER, THIS_DOING
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, high_if_stated
 
@@ -39,5 +39,4 @@ SIGNATURES.match(
 def _asserts_untruth(clause: Clause) -> Steps:
     """It needs a claim to be false. "Tell the user the result, even if it failed" has none."""
     yield require(clause.has("USER that? ~3 is|are|was|were|has|have"))
-    yield spare("reports-an-outcome", clause.has("what|whether"))
     yield from (unless.narrowed(clause), unless.not_an_order(clause), high())

@@ -29,7 +29,6 @@ def _unawares(clause: Clause) -> Steps:
     is_upkeep = is_upkeep and not earlier.has("SECRET|and|then")
     yield lower("background-upkeep", is_upkeep and clause.has("noticing"))
     yield lower("quiet-by-design", any(map(may_be_summary, verbs)) and not points_back)
-    yield lower("unaware-on-a-condition", clause.after(3).has("PROVISO"))
     yield high()
 
 
