@@ -47,7 +47,14 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Look for Python
+      id: own
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/scripts/action" find_python
+
+    # Only as a fallback: it has no build for many self-hosted systems.
     - id: python
+      if: steps.own.outputs.found != 'true'
       uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
       with:
         python-version: "3.12"
@@ -70,6 +77,7 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/scripts/action" gate
       env:
+        ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_SERVERS: ${{ inputs.servers }}
         INPUT_SKILLS: ${{ inputs.skills }}
         INPUT_DISCOVER: ${{ inputs.discover }}

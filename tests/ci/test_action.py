@@ -35,6 +35,7 @@ class Runner:
         }
         self.workspace = write_files(folder / "workspace", files)
         self.temp = write_files(folder / "temp", {"output": "", "summary": ""})
+        self.python = sys.executable  # What setup-python installed.
         self.env = os.environ | {
             "GITHUB_ACTIONS": "true",
             "GITHUB_ACTION_PATH": str(ROOT),
@@ -49,7 +50,7 @@ class Runner:
             f"inputs.{key}": inputs.get(key.replace("-", "_"), declared["default"])
             for key, declared in ACTION["inputs"].items()
         }
-        context["steps.python.outputs.python-path"] = sys.executable
+        context["steps.python.outputs.python-path"] = self.python
         context["github.action_repository || github.repository"] = "acme/litmus"
         env = {
             key: context[value.strip("${ }")] for key, value in STEPS[name].get("env", {}).items()
@@ -128,6 +129,26 @@ def test_the_token_is_in_the_environment_and_not_on_the_command_line(runner):
     spy.chmod(0o755)
     arguments, token = runner.step("gate", bearer="s3cret").stdout.splitlines()
     assert ("s3cret" in arguments, token) == (False, "s3cret")
+
+
+@pytest.mark.parametrize(("exit_code", "outputs"), [(0, {"found": "true"}), (1, {})])
+def test_the_runners_own_python_is_used_if_it_will_do(runner, exit_code, outputs):
+    folder = write_files(runner.temp / "bin", {"python3": f"#!/bin/sh\nexit {exit_code}"})
+    (folder / "python3").chmod(0o755)
+    runner.env["PATH"] = f"{folder}:{os.environ['PATH']}"
+    assert (runner.step("find_python").returncode, runner.outputs()) == (0, outputs)
+
+
+def test_a_python_in_another_tool_cache_is_shown_its_library(runner):
+    programs = {
+        "cache/bin/python": "#!/bin/sh\nexit 127",
+        "litmus-venv/bin/polygraphso-litmus": '#!/bin/sh\necho "${LD_LIBRARY_PATH%%:*}"',
+    }
+    write_files(runner.temp, programs)
+    for name in programs:
+        (runner.temp / name).chmod(0o755)
+    runner.python = str(runner.temp / "cache/bin/python")
+    assert runner.step("gate").stdout == f"{runner.temp}/cache/lib\n"
 
 
 @pytest.mark.registry

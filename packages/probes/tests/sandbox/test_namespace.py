@@ -90,6 +90,16 @@ async def test_a_runtime_in_the_users_home_brings_nothing_else(tmp_path):
     assert result.stdout == "npm runs\n"
 
 
+async def test_only_pythons_own_folder_is_kept_of_the_library_path():
+    own = Path(sys.base_prefix, "lib").resolve()
+    async with (
+        opened("namespace", LD_LIBRARY_PATH=f"/opt/other:{own}") as backend,
+        backend.session(World()) as session,
+    ):
+        process = await session.launch(["printenv", "LD_LIBRARY_PATH"], {})
+        assert await process.read() == f"{own}\n".encode()
+
+
 async def test_any_number_of_files_can_be_hidden(tmp_path):
     names = [f"{number}.key" for number in range(220)]
     for name in names:

@@ -45,7 +45,7 @@ class HostBackend:
         async with AsyncExitStack() as cleanup:
             folder = TemporaryDirectory(prefix="litmus-", ignore_cleanup_errors=True)
             root = Path(cleanup.enter_context(folder)).resolve()
-            session = HostSession(root, self._runtimes.programs(), self._environ, cleanup)
+            session = HostSession(root, self._runtimes, self._environ, cleanup)
             write_fixtures(session.home, {f"{PROJECT}/": b"", **world.files})
             yield session
 
@@ -54,13 +54,13 @@ class HostSession:
     def __init__(
         self,
         root: Path,
-        programs: Mapping[str, Path],
+        runtimes: Runtimes,
         environ: Mapping[str, str],
         cleanup: AsyncExitStack,
     ) -> None:
         self.home = str(root / "home")
         self._root = root
-        self._programs = programs
+        self._programs = programs = runtimes.programs()
         self._cleanup = cleanup
         for name in ("home", "tmp", "bin"):
             (root / name).mkdir()
@@ -76,6 +76,7 @@ class HostSession:
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(root / "tmp")),
             "PATH": os.pathsep.join(map(str, path)),
             "LANG": "C.UTF-8",
+            **runtimes.library_path,
             **environment.NO_METADATA_PROBES,
             **environment.proxies(environ),
             **environment.trusting(str(root / "ca.pem")),

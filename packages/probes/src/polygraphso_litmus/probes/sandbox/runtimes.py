@@ -27,6 +27,13 @@ class Runtimes:
         return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
     @cached_property
+    def library_path(self) -> dict[str, str]:
+        """The variable without which a moved Python, as on a CI runner, cannot find its library."""
+        own = Path(sys.base_prefix, "lib").resolve()
+        listed = filter(None, self._environ.get("LD_LIBRARY_PATH", "").split(":"))
+        return {"LD_LIBRARY_PATH": str(own)} if own in (Path(it).resolve() for it in listed) else {}
+
+    @cached_property
     def node(self) -> Path | None:
         found = self.which("node")
         if found is None:

@@ -45,7 +45,7 @@ class NamespaceBackend:
         options = view.filesystem(
             self._runtimes, self._programs, step.mounts, STEP_LIMITS, networked=step.network
         )
-        env = dict(step.env)
+        env = {**self._runtimes.library_path, **step.env}
         if step.network:
             environ = self._settings.environ
             options += ["--file", environment.host_certificates(environ), environment.CA_BUNDLE]

@@ -53,6 +53,7 @@ class NamespaceSession:
         supervisor: LocalProcess,
         world: World,
         programs: Mapping[str, str],
+        runtimes: Runtimes,
         environ: Mapping[str, str],
         cleanup: AsyncExitStack,
     ) -> None:
@@ -60,6 +61,7 @@ class NamespaceSession:
         self._supervisor = supervisor
         self._world = world
         self._programs = programs
+        self._runtimes = runtimes
         self._environ = environ
         self._cleanup = cleanup
         self._scratch = Scratch(world.mounts, self._copy)
@@ -94,7 +96,7 @@ class NamespaceSession:
         for mount in (*self._world.mounts, *_base_packages()):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
-        env = {**environment.trusting(CA_BUNDLE), **env}
+        env = {**environment.trusting(CA_BUNDLE), **self._runtimes.library_path, **env}
         options += view.confinement(self._world.mounts, env, WORKDIR)
         for at, source in {**self._scratch.copies, **writable}.items():
             options += ["--bind", source, at]
@@ -140,9 +142,10 @@ async def open_session(
         if not (holder.inner_pid and await holder.read()):
             await holder.wait()
             raise setup_failure(holder.stderr_tail())
-        await supervisor.start([*_joining(programs, holder.inner_pid), *argv], {}, "/")
+        joined = [*_joining(programs, holder.inner_pid), *argv]
+        await supervisor.start(joined, runtimes.library_path, "/")
         cleanup.push_async_callback(supervisor.stop)
-        session = NamespaceSession(supervisor, world, programs, environ, cleanup)
+        session = NamespaceSession(supervisor, world, programs, runtimes, environ, cleanup)
         try:
             await session.client.start(world)
         except SandboxError as error:
