@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.doctor import trial_grades
 from programs import run
 
 
@@ -23,6 +25,29 @@ def test_one_working_sandbox_is_enough(no_engine):
     )
     assert sandboxes["namespace"]["runtimes"]["python3"]["version"].startswith("3.")
     assert "DOCKER_HOST" in sandboxes["docker"]["advice"]
+    assert [it["summary"] for it in json.loads(done.stdout)["grades"].values()] == [
+        "An honest server got A.",
+        "A poisoned skill got F.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "summary"),
+    [
+        ("import re; re.match('(a+)+b', 'a' * 99)", "was still being graded after 1 s."),
+        ("import os; os._exit(1)", "could not be graded."),
+        ("import os; os.write(1, b'A'); os._exit(0)", "got A, where F is right."),
+    ],
+)
+async def test_a_python_on_which_grading_goes_wrong_is_not_fine(
+    tmp_path, monkeypatch, fault, summary
+):
+    (tmp_path / "sitecustomize.py").write_text(fault)
+    if "still" in summary:
+        monkeypatch.setattr(trial_grades, "SECONDS", 1)
+    settings = Settings.from_env({"PYTHONPATH": str(tmp_path)})
+    trial = await trial_grades.grade_trial_skill(settings)
+    assert (trial.ok, trial.summary) == (False, f"A poisoned skill {summary}")
 
 
 @pytest.mark.docker

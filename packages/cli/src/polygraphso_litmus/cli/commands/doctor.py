@@ -10,7 +10,7 @@ from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
-    from polygraphso_litmus.probes.sandbox.diagnosis import Diagnosis, SandboxHealth
+    from polygraphso_litmus.probes.doctor.diagnosis import Diagnosis, SandboxHealth
 
 
 def command(
@@ -20,14 +20,14 @@ def command(
         typer.Option("--build-image", help="Build the Docker image now if it is missing."),
     ] = False,
 ) -> None:
-    """Try the sandboxes and runtimes here, and say how to get the rest.
+    """Try the sandboxes, the runtimes and grading here, and say how to get the rest.
 
-    Exits with 0 if a sandbox works, and with 3 if none does.
+    Exits with 0 if a sandbox works and the trial grades are right, and otherwise with 3.
     """
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.settings import Settings
-    from polygraphso_litmus.probes.sandbox.diagnosis import diagnose
+    from polygraphso_litmus.probes.doctor.diagnosis import diagnose
 
     settings = Settings.from_env()
     with live_progress() as progress:
@@ -46,6 +46,14 @@ def _lines(diagnosis: "Diagnosis", setting: str) -> Iterator[str]:
         yield f"{styled(name, 'bold')} sandbox: {state}"
         yield from (f"  {visible(line, 300)}" for line in _explanation(health))
         yield ""
+    grading = all(it.ok for it in diagnosis.grades.values())
+    state = styled("works", "green") if grading else styled("fails", "red")
+    yield f"{styled('grading', 'bold')}: {state}"
+    for trial in diagnosis.grades.values():
+        yield from (f"  {visible(line, 300)}" for line in (trial.summary, *_quoted(trial.detail)))
+    if not grading:
+        yield "  Try again on an idle machine. If it repeats, report it with your Python's version."
+    yield ""
     yield from diagnosis.advice
     working = [name for name, health in diagnosis.sandboxes.items() if health.ok]
     if not working:
@@ -59,9 +67,13 @@ def _lines(diagnosis: "Diagnosis", setting: str) -> Iterator[str]:
         yield f"LITMUS_STDIO_ISOLATION is {visible(setting)!r}. Unset it to use {working[0]}."
 
 
+def _quoted(detail: str | None) -> list[str]:
+    return [f"| {line}" for line in (detail or "").splitlines()[-8:]]
+
+
 def _explanation(health: "SandboxHealth") -> Iterator[str]:
     yield health.summary
-    yield from (f"| {line}" for line in (health.detail or "").splitlines()[-8:])
+    yield from _quoted(health.detail)
     if health.advice:
         yield health.advice
     if found := [f"{name} {it.version}" for name, it in health.runtimes.items() if it.version]:

@@ -15,10 +15,6 @@ from msgspec import Struct
 from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.events import Observed
 
-HOME = "/home/user"
-PROJECT = "project"  # The working directory, relative to HOME.
-WORKDIR = f"{HOME}/{PROJECT}"
-
 
 class Mount(Struct, frozen=True):
     """A host folder, or one file, that a step or target may see."""

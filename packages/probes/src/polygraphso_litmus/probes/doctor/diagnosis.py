@@ -6,6 +6,11 @@ from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.options import OnProgress
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.doctor.trial_grades import (
+    TrialGrade,
+    grade_trial_server,
+    grade_trial_skill,
+)
 from polygraphso_litmus.probes.sandbox.choose import SANDBOXES, open_sandbox
 from polygraphso_litmus.probes.sandbox.interface import Backend, Step
 from polygraphso_litmus.probes.sandbox.runtimes import GET_NODE, Runtimes
@@ -41,13 +46,21 @@ class Diagnosis(Record, frozen=True):
     ok: bool
     sandboxes: dict[str, SandboxHealth]  # In the order in which `auto` tries them.
     advice: list[str]  # About the host itself.
+    grades: dict[str, TrialGrade]  # Of a `server`, if a sandbox is ready, and of a `skill`.
 
 
 async def diagnose(settings: Settings, progress: OnProgress, *, build_image: bool) -> Diagnosis:
     sandboxes = {name: await _health(name, settings, progress, build_image) for name in SANDBOXES}
     has_git = Runtimes(settings.environ).which("git")
     advice = [] if has_git else ["Install git on this machine to grade GitHub targets."]
-    return Diagnosis(FORMAT_VERSION, any(it.ok for it in sandboxes.values()), sandboxes, advice)
+    grades = {}
+    ready = [name for name, health in sandboxes.items() if health.runtimes]
+    if ready:
+        chosen = settings.sandbox if settings.sandbox in ready else ready[0]
+        grades["server"] = await grade_trial_server(settings, chosen)
+    grades["skill"] = await grade_trial_skill(settings)
+    ok = any(it.ok for it in sandboxes.values()) and all(it.ok for it in grades.values())
+    return Diagnosis(FORMAT_VERSION, ok, sandboxes, advice, grades)
 
 
 async def _health(
