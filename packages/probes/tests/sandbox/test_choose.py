@@ -1,6 +1,8 @@
 """Which back end is picked, and what is said when none can be."""
 
+import http.server
 import os
+import threading
 
 import pytest
 
@@ -46,6 +48,20 @@ async def test_without_a_sandbox_it_refuses_and_says_why(bare):
 async def test_a_named_sandbox_never_degrades(bare, name):
     with pytest.raises(SandboxError):
         await chosen(bare | {"LITMUS_STDIO_ISOLATION": name}, unsafe_host_exec=True)
+
+
+class Podman(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"Os": "linux", "Components": [{"Name": "Podman Engine"}]}')
+
+
+async def test_podmans_socket_is_refused_with_a_reason():
+    with http.server.HTTPServer(("127.0.0.1", 0), Podman) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with pytest.raises(SandboxError, match=r"is Podman's.*--sandbox namespace"):
+            await chosen({"DOCKER_HOST": f"tcp://127.0.0.1:{server.server_port}"}, sandbox="docker")
 
 
 async def test_an_unknown_sandbox_is_wrong_usage(bare):

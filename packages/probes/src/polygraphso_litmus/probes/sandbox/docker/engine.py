@@ -165,6 +165,13 @@ def _connect(environ: Mapping[str, str]) -> docker.APIClient:
         raise _unreachable(str(error), environ) from None
     if about.get("Os") != "linux":
         raise SandboxError("The Docker engine runs no Linux containers.", "Switch it to those.")
+    if "Podman" in str(about.get("Components")):
+        raise SandboxError(
+            "This Docker socket is Podman's, which the Docker sandbox cannot use: Podman loses "
+            "the files copied in, and lets a server make user namespaces.",
+            "Use `--sandbox namespace` (on macOS and Windows, inside a Linux machine), or point "
+            "DOCKER_HOST at a Docker engine.",
+        )
     api._version = about["ApiVersion"]  # type: ignore[attr-defined]  # It has no setter.
     api.timeout = _REQUEST_SECONDS
     return api
