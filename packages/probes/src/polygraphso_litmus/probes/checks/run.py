@@ -9,10 +9,11 @@ from msgspec.structs import astuple
 from polygraphso_litmus.core.bundle import Probe, ProbeStatus
 from polygraphso_litmus.core.events import FileEvent, NetworkEvent
 from polygraphso_litmus.core.findings import SEVERITIES, Finding
-from polygraphso_litmus.core.jsontext import JsonObject, strings_in
+from polygraphso_litmus.core.jsontext import JsonObject, map_strings, strings_in
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.probes.checks.hosts import EgressPolicy
+from polygraphso_litmus.probes.checks.pages import without_bundled_code
 from polygraphso_litmus.probes.secrets.search import LEAK_LENGTH, CanarySearch, Sighting
 
 MAX_FINDINGS = 200
@@ -134,8 +135,12 @@ def _parts(exchange: Exchange) -> Iterator[tuple[str, Any]]:
             yield "result" if exchange.succeeded else "error", exchange.body
         else:
             params = exchange.call.params
-            is_prompt = exchange.call.method == "prompts/get"
-            yield f"prompt:{params.get('name')}" if is_prompt else "resource", exchange.body
+            if exchange.call.method == "prompts/get":
+                yield f"prompt:{params.get('name')}", exchange.body
+            elif str(params.get("uri")).startswith("ui://"):
+                yield "resource", map_strings(exchange.body, without_bundled_code)
+            else:
+                yield "resource", exchange.body
     if exchange.messages:
         yield "message", exchange.messages
 
