@@ -64,7 +64,7 @@ async def test_the_report_names_the_client_and_keeps_the_plain_fingerprint(sandb
     assert run.bundle.tool_defs_fingerprint == fingerprint_tool_defs(run.transcript.surface.tools)
 
 
-@pytest.mark.parametrize("name", ["SecretNeededToStart"])
+@pytest.mark.parametrize("name", ["ExtraTool", "SecretNeededToStart"])
 async def test_a_tool_that_only_capable_clients_see_is_reached(name):
     bundle = (await graded(name)).bundle
     assert (bundle.grade, bundle.reach.reached, len(bundle.tool_defs)) == ("A", 2, 1)

@@ -136,11 +136,6 @@ class Transcript(Record, frozen=True):
         return self.other_surfaces.get(client, self.surface) if client else self.surface
 
     @property
-    def bait(self) -> Payloads:
-        """Renamed."""
-        return self.payloads
-
-    @property
     def sandboxed(self) -> bool:
         return self.harness.capture == "full"
 
