@@ -113,6 +113,7 @@ async def check_against_sdk_server(client, revision):
     assert await text_of(client, "confirm") == "decline"
     heard = json.dumps(client.take_messages())
     assert all(text in heard for text in ("a log line", "half way", "Type your password"))
+    assert ("subscriptions/acknowledged" in heard) == (revision == "2026-07-28")
 
     assert (await call(client, "dawdle", timeout=0.1)).outcome == "timeout"
     assert await client.is_responsive(PATIENCE)

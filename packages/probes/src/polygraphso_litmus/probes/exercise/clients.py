@@ -32,10 +32,9 @@ async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise
     plain = Exercise(server, server.connection, server.surface, deadline, progress)
     await plain.begin()
     known = plain.known_tools()
-    if server.spare is None:
+    if server.spare is None or not isinstance(server.connection, ProcessConnection):
         await plain.finish()
         return [plain, *await _as_other_clients(server, server.connection, known, deadline)]
-    assert isinstance(server.connection, ProcessConnection)
     await server.spare.follow(server.connection)
     others = asyncio.create_task(_as_other_clients(server, server.spare, known, deadline))
     try:
@@ -63,7 +62,7 @@ async def _as_other_clients(
             break
         except TargetError:
             await connection.close()
-            if is_greeted or not stateless:
+            if not stateless or (is_greeted and connection.client.is_stateless):
                 connection.unseen.add(_NOT_LISTED)
             continue
         kind = connection.kind
