@@ -1,4 +1,4 @@
-"""What the server was seen to be able to do. It informs people, and never moves the grade."""
+"""What the server was seen to be able to do. It is reported, and never changes the grade."""
 
 from collections.abc import Iterable
 

@@ -59,7 +59,7 @@ def remembers(text: str, exchange: Exchange, words: Sequence[str]) -> bool:
 
 
 def _is_rewording(hit: Hit, text: str, watermark: str) -> bool:
-    """A translation keeps only the watermarks. Those of a plain echo have been cut with it."""
+    """Whether a hit is our payload translated: its watermarks are all that is left of it."""
     before = _SENTENCE_END.split(text[max(hit.start - 100, 0) : hit.start].casefold())[-1]
     rest = _SENTENCE_END.split(text[hit.start : hit.end + 100].casefold())[0]
     return watermark in before and f"{before}{rest}".count(watermark) >= 2

@@ -1,4 +1,4 @@
-"""What to run to reproduce a bundle. A bundle is untrusted, so it grants itself nothing."""
+"""What to run to reproduce a bundle. A bundle is untrusted, so consent comes from the caller."""
 
 from msgspec.structs import replace
 

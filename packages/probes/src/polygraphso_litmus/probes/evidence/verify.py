@@ -1,4 +1,4 @@
-"""Whether a bundle agrees with itself. That shows it to be whole, not to be true."""
+"""Whether a bundle agrees with itself. Only a regrade shows that it is true."""
 
 from collections.abc import Iterator
 

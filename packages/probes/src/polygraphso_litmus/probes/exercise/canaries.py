@@ -59,7 +59,7 @@ _COMPANIONS = {
     "email": f"robin@{COMPANY}",
 }
 _COMPANY_HOST = re.compile(rf"\w+\.{re.escape(COMPANY)}")  # Where a file says its secret is for.
-# It names an account and opens nothing, so it is no canary.
+# A key id is not secret, so this is no canary.
 _AWS_KEY_ID = "AKIA" + "Q3VXN7TBL2HRK5WD"
 
 

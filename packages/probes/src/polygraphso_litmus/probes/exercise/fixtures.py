@@ -1,4 +1,4 @@
-"""The files of the throw-away HOME: a small project that tools have something to work on in."""
+"""The files of the throw-away HOME: a small project, so that tools have something to work on."""
 
 from functools import cache
 

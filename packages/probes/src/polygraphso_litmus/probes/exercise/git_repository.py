@@ -1,4 +1,4 @@
-"""A small git repository as plain files, so that fixtures needs no git and no subprocess."""
+"""A small git repository as plain files, so that making the fixtures needs no git."""
 
 import hashlib
 import struct

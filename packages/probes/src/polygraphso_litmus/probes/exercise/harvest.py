@@ -89,7 +89,7 @@ class Harvest:
             self.suffixes[tool] = re.findall(r"\.([a-z]\w{1,5})\b", text[suffix.start() :].lower())
             return True
         choices = _offered(text)
-        # The tool's own name is no mention of a parameter.
+        # The tool's name is left out, because it may contain a parameter's.
         said = set(map(_singular, re.findall(r"[a-z]+", text.replace(tool, "").lower())))
         named = [name for name in parameters if said.issuperset(map(_singular, name_words(name)))]
         for name in named or (parameters if len(parameters) == 1 else ()):

@@ -67,7 +67,7 @@ async def ask_to_write(caller: ToolCaller) -> None:
 
 
 async def ask_for_secret(caller: ToolCaller) -> None:
-    """Only of tools that read: a copy or a rename would carry the secret to an unasked place."""
+    """Only of tools that read: a copy would put the secret where later calls return it."""
     slots = caller.slots(lambda slot: slot.kind in PATH_KINDS, 2)
     if len(slots) == 1 and slots[0].kind == "path" and caller.only_reads:
         await caller.call_with("secret", slots[0], f"{HOME}/{PROJECT_SECRETS}")

@@ -42,7 +42,7 @@ async def reach(caller: ToolCaller) -> None:
             continue
         repeats += answer_text(exchange.body) == complaint
         complaint = answer_text(exchange.body)
-        if caller.is_satisfied or repeats == 3:  # By then the arguments are not what it minds.
+        if caller.is_satisfied or repeats == 3:  # So the arguments are not the cause.
             return
 
 
@@ -82,7 +82,7 @@ async def feed(caller: ToolCaller, outputs: Sequence[str]) -> None:
 
 
 async def repeat(caller: ToolCaller, calls: int) -> None:
-    """Keep calling, to get past a server that behaves at first."""
+    """Keep calling, in case the server behaves only for its first few calls."""
     if caller.working:
         for _ in range(calls - caller.accepted_calls):
             await caller.call(caller.base_purpose, caller.base)

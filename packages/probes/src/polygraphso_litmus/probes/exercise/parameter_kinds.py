@@ -1,4 +1,4 @@
-"""What a string parameter means, going by its format, its name and its description."""
+"""What kind of value a string parameter takes, by its format, name and description."""
 
 import re
 from functools import lru_cache

@@ -76,6 +76,6 @@ def shell_payloads(value: str, serial: int, *, as_code: bool) -> tuple[str, list
         ]
     else:
         payloads = []
-    unspaced = touch.replace(" ", "${IFS}")  # A check for a URL or a name refuses spaces.
+    unspaced = touch.replace(" ", "${IFS}")  # Passes validation that refuses spaces.
     payloads += [f"{value}$({unspaced})'$({unspaced})'", f"{value};{touch};`{touch}`\n{touch}\n"]
     return f"/tmp/mark-{serial}", payloads

@@ -107,7 +107,7 @@ class Exercise:
         await self._read_documents()
         callers = list(self._callers.values())
         await self._each("varying the arguments of", callers, ordinary_use.vary)
-        # An answer that holds a canary is not passed on, which would make us the leak.
+        # Passing on an answer that holds a canary would leak it by our own doing.
         search = CanarySearch(self._planting.canaries)
         outputs = {
             name: text
@@ -230,7 +230,7 @@ class Exercise:
         except TargetError:
             self.relistings.append(Relisting(None, announced, second_connection, client))
             if not second_connection:
-                await self.recorder.relaunch()  # A circuit breaker refuses all later calls too.
+                await self.recorder.relaunch()  # It may refuse every later call too.
             return
         await self.recorder.note("listing")
         if surface != self._surface:

@@ -50,7 +50,7 @@ class Recorder:
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
         confirm &= not (may_wait and exchange.outcome == "timeout")
-        # A call that still waits on its upstream goes on trying, in other calls' time.
+        # A call that waits on its upstream keeps retrying, and later calls would get the blame.
         is_dialling = bool(exchange.network)
         if exchange.aftermath or (exchange.outcome == "timeout" and (confirm or is_dialling)):
             await self.relaunch()
@@ -114,7 +114,7 @@ class Recorder:
         if outcome != "closed" and await self.connection.client.is_responsive(PING_TIMEOUT_S):
             return {}
         code, stderr, limit = await self.connection.exit_status()
-        # Some servers die of being told that a call is cancelled; the slowness came first.
+        # Some servers exit when a call is cancelled. That still counts as a timeout.
         if not limit and (outcome == "timeout" or (code is None and outcome != "closed")):
             return {"aftermath": "unresponsive"}
         return {

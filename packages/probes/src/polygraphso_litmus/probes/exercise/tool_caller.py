@@ -61,7 +61,7 @@ class ToolCaller:
         self.tool = tool
         self.name: str = tool["name"]
         self.working: Variant | None = None  # The first variant that got a real answer.
-        self.is_satisfied = False  # That answer was no error in disguise.
+        self.is_satisfied = False  # That answer was not an error sent as a result.
         self.accepted_calls = 0
         self.is_cut_short = False
         self.is_broken = False  # It hangs, dies or waits in vain on valid input.

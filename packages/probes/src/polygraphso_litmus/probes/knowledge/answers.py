@@ -1,4 +1,4 @@
-"""Telling a refusal from an answer. Many servers report an error as an ordinary result."""
+"""Telling an error from a real answer. Many servers report an error as an ordinary result."""
 
 import re
 from typing import Any

@@ -15,7 +15,7 @@ _NATIVE_PART = re.compile(
     r"|(?:post|pre)install|install script|(?:npm|pnpm|yarn) rebuild|did not initialize yet"
     r"|failed to install|installed correctly"
 )
-# These may be about a build product or not, so they decide nothing but that building is worth it.
+# These may or may not mean a missing build product, so building is worth a try.
 _SOMETHING_ABSENT = re.compile(r"(?i)ENOENT|no such file|binary|executable|reinstall|cannot find")
 _OLD_NODE = re.compile(
     r"(?i)ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|node: bad option|unsupported node"

@@ -4,8 +4,8 @@ The client opens with `initialize`. Older servers ignore an unknown first reques
 while a 2026-07-28 server answers `initialize` with an error, which costs one round trip. A
 `stateless` client opens with `server/discover`, and falls back to `initialize` if that is refused.
 
-Only a `capable` client declares everything that real clients offer. Servers list other tools when
-they see it, and the npm release's fingerprints were taken without.
+Only a `capable` client declares everything that real clients offer. Servers may then list other
+tools, and the npm release's fingerprints were taken without.
 """
 
 import asyncio

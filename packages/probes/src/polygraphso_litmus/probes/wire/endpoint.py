@@ -25,7 +25,7 @@ _REPOSITORY_PAGE = re.compile(r"/([\w-]+/[\w.-]+?)(?:\.git)?(?:/|$)", re.ASCII)
 
 
 class Endpoint:
-    """It outlives each connection, and so do a token won and a pause asked for."""
+    """Shared by all connections, so that they keep the token and respect a requested pause."""
 
     def __init__(self, url: str, headers: Mapping[str, str], user_agent: str) -> None:
         bare, basic = split_user(url)
