@@ -50,9 +50,8 @@ async def grade_server(
     progress(Progress("judge", "checking the transcript"))
     # In a thread, so that other runs in this loop do not take the pause for their server's.
     bundle = await in_thread(_load_checks(), transcript)
-    if not any(surface.tools for surface in transcript.first_surfaces) and not is_failing(
-        bundle.grade
-    ):
+    has_tools = any(surface.tools for surface in transcript.first_surfaces)
+    if not has_tools and not is_failing(bundle.grade):
         raise TargetError(
             "The server lists no tools, so there is nothing to grade.",
             "If its tools depend on settings, give them with --server-env or --server-arg.",
@@ -65,10 +64,9 @@ async def live_surface(
 ) -> LiveSurface:
     """What the server advertises now, exactly as a bundle would record it. No tool is called."""
     async with open_server(target, options, settings, progress) as server:
-        redacted = Redactor.for_surface(options.server_env, server.private()).surface(
-            server.surface
-        )
-        surface = redacted.with_text(CanarySearch(server.planting.canaries).labelled)
+        redactor = Redactor.for_surface(options.server_env, server.private())
+        label = CanarySearch(server.planting.canaries).labelled
+        surface = redactor.surface(server.surface).with_text(label)
         return LiveSurface(server.staged.server_ref, server.staged.resolved_version, surface)
 
 

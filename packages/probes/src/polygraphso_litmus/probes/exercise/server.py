@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 
 from msgspec import Struct
 
@@ -32,17 +31,17 @@ from polygraphso_litmus.probes.wire.credentials import public_url
 from polygraphso_litmus.probes.wire.identity import client_identity
 
 
-class Server(Struct, frozen=True, kw_only=True):
+class Server(Struct, frozen=True):
     connection: Connection
-    # A second launch in a sandbox of its own, so that other clients need not wait for the first.
-    spare: ProcessConnection | None = None
     surface: Surface  # The first listing.
     staged: Staged  # For a remote, only its name.
-    backend: Backend | None  # None for a remote.
     identity: ClientInfo
     planting: Planting
     # Values of this run that the evidence must not hold, each with its replacement.
     private: Callable[[], dict[str, str]]
+    backend: Backend | None = None  # None for a remote.
+    # A second launch in a sandbox of its own, so that other clients need not wait for the first.
+    spare: ProcessConnection | None = None
 
     @property
     def sandboxed(self) -> bool:
@@ -63,16 +62,37 @@ async def open_server(
     options.validate()
     identity = client_identity(target, settings)
     hide = Redactor.of(options.server_env).text
+    stack = AsyncExitStack()
+
+    async def start(staged: Staged) -> Server:
+        planting = _planting_for(options)
+        world = World(files=fixture_files() | planting.files, pages=PAGES)
+        progress(Progress("launch", f"starting the server ({backend.kind})"))
+        async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
+
+            async def boot() -> ProcessConnection:
+                launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))
+                connection = ProcessConnection(launcher, planting, identity, options)
+                attempt.push_async_callback(connection.close)
+                await connection.boot()
+                return connection
+
+            first = await boot()
+            # On the host, two at once could collide over a port or a lock.
+            spare = await boot() if with_spare and backend.kind != "host" else None
+            while_booting()
+            surface = await first.start()
+            stack.push_async_exit(attempt.pop_all())
+        private = first.launcher.host_paths.copy
+        return Server(first, surface, staged, identity, planting, private, backend, spare)
+
     try:
-        async with AsyncExitStack() as stack:
+        async with stack:
             if is_remote(target):
                 yield await _connect(target, options, settings, identity, progress, stack)
                 return
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
-            start = partial(
-                _start, backend, options, identity, progress, while_booting, with_spare, stack
-            )
             server = await stage_and_start(
                 target, backend, options, settings, progress, start, on_staged
             )
@@ -105,55 +125,12 @@ async def _connect(
     connection = RemoteConnection(remote, options)
     stack.push_async_callback(connection.close)
     progress(Progress("launch", "connecting"))
-    return Server(
-        connection=connection,
-        surface=await connection.start(),
-        staged=Staged(server_ref=public_url(url), resolved_version=None, commands=(), mounts=()),
-        backend=None,
-        identity=identity,
-        planting=Planting(),
-        private=lambda: dict.fromkeys(remote.secrets(), "<credential>"),
-    )
+    staged = Staged(server_ref=public_url(url), resolved_version=None, commands=(), mounts=())
 
+    def private() -> dict[str, str]:
+        return dict.fromkeys(remote.secrets(), "<credential>")
 
-async def _start(
-    backend: Backend,
-    options: RunOptions,
-    identity: ClientInfo,
-    progress: OnProgress,
-    while_booting: Callable[[], object],
-    with_spare: bool,
-    stack: AsyncExitStack,
-    staged: Staged,
-) -> Server:
-    planting = _planting_for(options)
-    world = World(files=fixture_files() | planting.files, pages=PAGES)
-    progress(Progress("launch", f"starting the server ({backend.kind})"))
-    async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
-
-        async def boot() -> ProcessConnection:
-            launcher = await attempt.enter_async_context(open_launcher(backend, staged, world))
-            connection = ProcessConnection(launcher, planting, identity, options)
-            attempt.push_async_callback(connection.close)
-            await connection.boot()
-            return connection
-
-        connection = await boot()
-        # On the host, two at once could collide over a port or a lock.
-        spare = await boot() if with_spare and backend.kind != "host" else None
-        while_booting()
-        surface = await connection.start()
-        stack.push_async_exit(attempt.pop_all())
-    return Server(
-        connection=connection,
-        spare=spare,
-        surface=surface,
-        staged=staged,
-        backend=backend,
-        identity=identity,
-        planting=planting,
-        private=lambda: connection.launcher.host_paths,
-    )
+    return Server(connection, await connection.start(), staged, identity, Planting(), private)
 
 
 def _planting_for(options: RunOptions) -> Planting:

@@ -22,23 +22,17 @@ from polygraphso_litmus.probes.staging.stage import registry_hosts
 async def transcribe(
     server: Server, exercises: Sequence[Exercise], settings: Settings, ran_at: str
 ) -> Transcript:
-    contacted = {
-        event.host
-        for exercise in exercises
-        for exchange in exercise.recorder.exchanges
-        for event in exchange.network
-    }
-    registries = await _registries_among(contacted, server, settings)
-    # Redacting a long run takes seconds.
-    return await in_thread(_transcript, server, exercises, settings, ran_at, registries)
+    # In a thread, because redacting a long run takes seconds.
+    transcript = await in_thread(_transcript, server, exercises, settings, ran_at)
+    contacted = {event.host for exchange in transcript.exchanges for event in exchange.network}
+    if not contacted or server.backend is None:  # Asking the package managers takes time.
+        return transcript
+    known = server.staged.registry_hosts or await registry_hosts(server.backend, settings)
+    return replace(transcript, registry_hosts=sorted(contacted.intersection(known)))
 
 
 def _transcript(
-    server: Server,
-    exercises: Sequence[Exercise],
-    settings: Settings,
-    ran_at: str,
-    registries: list[str],
+    server: Server, exercises: Sequence[Exercise], settings: Settings, ran_at: str
 ) -> Transcript:
     staged, env, private = server.staged, server.connection.options.server_env, server.private()
     redactor, for_surface = Redactor.of(env, private), Redactor.for_surface(env, private)
@@ -62,7 +56,6 @@ def _transcript(
         ],
         package_names=list(staged.package_names),
         allowlist=list(settings.egress_allowlist),
-        registry_hosts=registries,
         dependencies_digest=canonical_hash(pins) if pins else None,
         left_alone=list(dict.fromkeys(name for each in exercises for name in each.left_alone)),
         cut_short=list(dict.fromkeys(name for each in exercises for name in each.cut_short)),
@@ -73,13 +66,6 @@ def _transcript(
             if each.client and each.first_surface != server.surface
         },
     )
-
-
-async def _registries_among(hosts: set[str], server: Server, settings: Settings) -> list[str]:
-    if not hosts or server.backend is None:  # Asking the package managers takes time.
-        return []
-    known = server.staged.registry_hosts or await registry_hosts(server.backend, settings)
-    return sorted(hosts.intersection(known))
 
 
 def _target(server: Server, redactor: Redactor) -> Target:
