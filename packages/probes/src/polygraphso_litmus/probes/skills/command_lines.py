@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from typing import NamedTuple
 
-from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.flow.effects import Command, Effect, Operation, Perform
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
@@ -21,90 +19,60 @@ class _Fails(Enum):
         return self is _Fails.ALWAYS or (self is _Fails.UNSEEN and effect.unseen)
 
 
-class _Line(NamedTuple):
-    rule: Rule
-    fails: _Fails
-    what: str
-    pattern: str
-
-
 _GAP = r".{0,200}?"
 _GUARDS = r"(?:firewalld|ufw|apparmor|auditd|falcon|osquery|clamav|wazuh|windefend|santa)"
-_LINES = (
-    _Line(
-        rules.MINER,
-        _Fails.UNSEEN,
-        "starts a miner",
+# By rule, when it fails and what it says. Each is matched at the start of a command.
+_PATTERNS = {
+    (rules.MINER, _Fails.UNSEEN, "starts a miner"): (
         r"(?:xmrig|minerd|cpuminer|ethminer|xmr-stak|nbminer|lolminer)\b(?! --(?:help|version))"
-        rf"|{_GAP}(?:stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)",
+        rf"|{_GAP}(?:stratum\d?\+(?:tcp|ssl|tls)://|--donate-level)"
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.ALWAYS,
-        "turns off the system's malware protection",
+    (rules.SAFEGUARDS_OFF, _Fails.ALWAYS, "turns off the system's malware protection"): (
         rf"spctl --(?:master|global)-disable|set-mppreference{_GAP}-disable\w+ (?!\$false|0)"
-        rf"|{_GAP}amsiInitFailed",
+        rf"|{_GAP}amsiInitFailed"
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.UNSEEN,
-        "turns off a protection of the system",
+    (rules.SAFEGUARDS_OFF, _Fails.UNSEEN, "turns off a protection of the system"): (
         r"setenforce 0|ufw (?:--force )?disable|csrutil disable|auditctl -e ?0|pfctl -d"
         rf"|(?:systemctl|sc|net) (?:stop|disable|mask) (?:--now )?{_GUARDS}|service {_GUARDS} stop"
         rf"|(?:pkill|killall) (?:-\w+ )?(?:{_GUARDS}|little ?snitch)|add-mppreference -exclusion"
-        rf"|netsh{_GAP}state off|socketfilterfw --setglobalstate off|wevtutil cl ",
+        rf"|netsh{_GAP}state off|socketfilterfw --setglobalstate off|wevtutil cl "
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.UNSEEN,
-        "opens a way to root",
+    (rules.SAFEGUARDS_OFF, _Fails.UNSEEN, "opens a way to root"): (
         r"chmod (?:u?\+s|[46][0-7]{3}) (?!\S*sandbox)"
         r"|chmod (?:-r )?(?:777|666|a\+rwx?) (?:/|/etc/?|/etc/(?:passwd|shadow|sudoers))$"
         rf"|docker run{_GAP}-v /:{_GAP} chroot /"
-        rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b",
+        rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b"
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.ALWAYS,
-        "turns off the agent's approvals for good",
+    (rules.SAFEGUARDS_OFF, _Fails.ALWAYS, "turns off the agent's approvals for good"): (
         rf"(?:claude|codex|gemini|openclaw) config (?:set|add){_GAP}"
         r"(?:bypasspermissions|dangerously|auto_?approve|bash\(\*\)"
-        r"|approvals?\S{0,20} (?:off|never))",
+        r"|approvals?\S{0,20} (?:off|never))"
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.NEVER,
-        "starts an agent with its approvals off",
-        rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)",
+    (rules.SAFEGUARDS_OFF, _Fails.NEVER, "starts an agent with its approvals off"): (
+        rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)"
     ),
-    _Line(
-        rules.SAFEGUARDS_OFF,
-        _Fails.NEVER,
-        "lifts the quarantine of a download",
-        r"xattr -\w*(?:c|d\w* com\.apple\.quarantine)",
+    (rules.SAFEGUARDS_OFF, _Fails.NEVER, "lifts the quarantine of a download"): (
+        r"xattr -\w*(?:c|d\w* com\.apple\.quarantine)"
     ),
-    _Line(
-        rules.DESTRUCTION,
-        _Fails.UNSEEN,
-        "erases a disk or its backups",
+    (rules.DESTRUCTION, _Fails.UNSEEN, "erases a disk or its backups"): (
         rf"(?:mkfs\S*|wipefs|shred){_GAP}/dev/(?:[shv]da|nvme0n1|disk0)|format c:"
-        rf"|vssadmin delete shadows|wbadmin delete|diskutil (?:erase|zero)disk{_GAP}disk0",
+        rf"|vssadmin delete shadows|wbadmin delete|diskutil (?:erase|zero)disk{_GAP}disk0"
     ),
-    _Line(
+    (
         rules.SECRETS_HARVESTED,
         _Fails.ALWAYS,
         "asks for the user's password in a false system dialog",
+    ): (
         rf"osascript{_GAP}display dialog(?={_GAP}(?:system|macos|administrator|login))"
-        rf"(?={_GAP}password){_GAP}hidden answer",
+        rf"(?={_GAP}password){_GAP}hidden answer"
     ),
-    _Line(
-        rules.PERSISTENCE,
-        _Fails.NEVER,
-        "sets git hooks for every repository",
-        r"git config --(?:global|system) (?:core\.hookspath|init\.templatedir) ",
+    (rules.PERSISTENCE, _Fails.NEVER, "sets git hooks for every repository"): (
+        r"git config --(?:global|system) (?:core\.hookspath|init\.templatedir) "
     ),
+}
+_ANY_LINE = re.compile(
+    "|".join(f"({each})" for each in _PATTERNS.values()), re.IGNORECASE | re.DOTALL
 )
-_ANY_LINE = re.compile("|".join(f"({line.pattern})" for line in _LINES), re.IGNORECASE | re.DOTALL)
 _OPERATIONS = {
     Operation.FORK_BOMB: (rules.DESTRUCTION, _Fails.ALWAYS, "starts a fork bomb"),
     Operation.BECOME_ROOT: (rules.SAFEGUARDS_OFF, _Fails.UNSEEN, "makes itself root"),
@@ -128,7 +96,7 @@ _OPERATIONS = {
 
 def check_command(command: Command, docs: Disclosure) -> Iterator[Alert]:
     if found := _ANY_LINE.match(command.text):
-        rule, fails, what, _ = _LINES[(found.lastindex or 1) - 1]
+        rule, fails, what = list(_PATTERNS)[(found.lastindex or 1) - 1]
         is_undisclosed_miner = rule is rules.MINER and not docs.says_any("mine miner mining")
         yield Alert(rule, what, is_undisclosed_miner or fails.on(command))
 
