@@ -37,7 +37,7 @@ class HostBackend:
 
     async def run_step(self, step: Step) -> StepResult:
         async with self.session(World()) as session:
-            process = await session.start(step.argv, step.env, step.cwd)
+            process = await session.launch(step.argv, step.env, cwd=step.cwd or "")
             return await process.finish(step.timeout)
 
     @asynccontextmanager
@@ -83,12 +83,11 @@ class HostSession:
         }
 
     async def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
-    ) -> LocalProcess:
-        return await self.start(argv, env, None)
-
-    async def start(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        scratch: Sequence[str] = (),
+        cwd: str = "",
     ) -> LocalProcess:
         environment.require_passable(list(argv), env)
         process = LocalProcess()

@@ -20,13 +20,9 @@ class Limits(Struct, frozen=True):
     folder: int  # Bytes in each writable folder.
     file: int  # Bytes in one file.
 
-    @property
-    def memory_in_words(self) -> str:
-        return f"{self.memory // MIB} MiB of memory"
 
-    @property
-    def tasks_in_words(self) -> str:
-        return f"{self.tasks} processes and threads"
+def memory_in_words(limit: int) -> str:
+    return f"{limit // MIB} MiB of memory"
 
 
 TARGET_LIMITS = Limits(memory=2 * GIB, tasks=1024, folder=256 * MIB, file=256 * MIB)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from polygraphso_litmus.probes.sandbox.docker.engine import FAILURES, Engine, in_thread
-from polygraphso_litmus.probes.sandbox.limits import MIB
+from polygraphso_litmus.probes.sandbox.limits import memory_in_words
 from polygraphso_litmus.probes.sandbox.process import UNREAD_BYTES, Process
 
 _STDOUT = 1
@@ -130,9 +130,7 @@ class Container(Process):
             code = self._api.wait(self.name, timeout=None)["StatusCode"]
             about = self._api.inspect_container(self.name)
             if about["State"]["OOMKilled"]:
-                self._on_loop(
-                    self.kill_for, f"{about['HostConfig']['Memory'] // MIB} MiB of memory"
-                )
+                self._on_loop(self.kill_for, memory_in_words(about["HostConfig"]["Memory"]))
         self._on_loop(self._got_exit, code)
 
     def _ask_to_kill(self) -> None:

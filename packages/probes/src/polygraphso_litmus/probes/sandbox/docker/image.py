@@ -17,7 +17,7 @@ from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_background, in_thread
-from polygraphso_litmus.probes.sandbox.supervisor_client import GUEST_SOURCE, guest_command
+from polygraphso_litmus.probes.sandbox.supervised import GUEST_SOURCE, guest_command
 
 _REPOSITORY = "polygraphso-litmus"
 _RECIPE_LABEL = "polygraphso-litmus.recipe"

@@ -5,8 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.core.events import Observed
-from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.container import Container
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
@@ -23,13 +22,9 @@ from polygraphso_litmus.probes.sandbox.limits import (
     WRITABLE_FOLDERS,
 )
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
-from polygraphso_litmus.probes.sandbox.supervisor_client import SupervisorClient
+from polygraphso_litmus.probes.sandbox.supervised import SupervisedSession
 
-_SUPERVISOR = {
-    "Cmd": [*image_command("supervisor"), "nft"],
-    "User": "0:0",
-    "Hostname": HOSTNAME,
-}
+_SUPERVISOR = {"Cmd": [*image_command("supervisor"), "nft"], "User": "0:0", "Hostname": HOSTNAME}
 _SUPERVISOR_HOST = {
     # The last two let it fill and watch folders that belong to the target.
     "CapAdd": ["NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "CHOWN", "DAC_OVERRIDE"],
@@ -44,13 +39,11 @@ _PING = {"net.ipv4.ping_group_range": f"{UID} {UID}"}
 _IPV6 = {"net.ipv6.conf.all.disable_ipv6": "0"}
 
 
-class DockerSession:
-    home = HOME
-
+class DockerSession(SupervisedSession):
     def __init__(
         self, workspace: Workspace, supervisor: Container, world: World, volumes: list[Volume]
     ) -> None:
-        self.client = SupervisorClient(supervisor)
+        super().__init__(supervisor)
         self._workspace = workspace
         self._supervisor = supervisor
         self._volumes = volumes
@@ -61,11 +54,8 @@ class DockerSession:
     ) -> Container:
         await self._scratch.add(scratch)
         target = await self._start(argv, env, [])
-        target.sample_cpu_wait = self.client.cpu_wait
+        target.sample_cpu_wait = self.cpu_wait
         return target
-
-    async def observe(self) -> Observed:
-        return await self.client.observe()
 
     async def _copy(self, folder: str) -> Volume | None:
         volume = await in_thread(
@@ -105,7 +95,7 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         volumes = [*writable, *({**it, "ReadOnly": True} for it in (trust, *copied))]
         session = DockerSession(workspace, supervisor, world, volumes)
         try:
-            await session.client.start(world)
+            await session.start(world)
         except SandboxError as error:
             raise SandboxError(
                 "The Docker sandbox could not be set up.",

@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.sandbox.limits import Limits
-from polygraphso_litmus.probes.sandbox.supervisor_client import certifi_bundles
+from polygraphso_litmus.probes.sandbox.supervised import certifi_bundles
 
 Volume = dict[str, Any]  # An entry of the API's `Mounts`.
 

@@ -17,6 +17,9 @@ class Destination(NamedTuple):
     authority: Authority
     secure: bool = False  # Inside TLS.
 
+    def record(self, protocol: str, sent: bytes = b"", *, unread: bool = False) -> None:
+        self.log.network(protocol, self.host, self.port, sent, unread=unread)
+
 
 class Handler:
     finished = False  # There is no more to say, so our side closes and only listens.

@@ -11,8 +11,8 @@ from .reply import Request, reply_to
 class Http(Handler):
     may_idle = True
 
-    def __init__(self, destination: Destination) -> None:
-        self._destination = destination
+    def __init__(self, server: Destination) -> None:
+        self._server = server
         self._h11 = h11.Connection(h11.SERVER, max_incomplete_event_size=PAYLOAD_BYTES)
         self._request: h11.Request | None = None
         self._head = b""
@@ -67,11 +67,8 @@ class Http(Handler):
         if not complete:
             sent += self._h11.trailing_data[0]
         if sent:
-            host, port, log, *_ = self._destination
             unread = ended and (not whole or len(self._body) > PAYLOAD_BYTES)
-            log.network(
-                "https" if self._destination.secure else "http", host, port, sent, unread=unread
-            )
+            self._server.record("https" if self._server.secure else "http", sent, unread=unread)
         return body
 
     def _headers(self) -> dict[str, str]:
@@ -81,10 +78,8 @@ class Http(Handler):
     def _respond(self, request: h11.Request, body: bytes) -> bytes:
         if request.method == b"CONNECT":
             return self._send(h11.Response(status_code=200, reason="OK", headers=[]))
-        asked = Request(
-            self._destination.host, request.target.decode("latin-1"), self._headers(), body
-        )
-        reply = reply_to(asked, self._destination.pages)
+        asked = Request(self._server.host, request.target.decode("latin-1"), self._headers(), body)
+        reply = reply_to(asked, self._server.pages)
         content = reply.body.encode(errors="replace")
         headers = [("Content-Type", reply.content_type), ("Content-Length", str(len(content)))]
         return self._send(

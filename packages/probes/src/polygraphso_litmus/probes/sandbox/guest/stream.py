@@ -20,8 +20,8 @@ _MAX_DEPTH = 4  # Of tunnels in tunnels.
 class Stream(Handler):
     """Hands over to TLS or HTTP. The bytes of any other protocol it records as they are."""
 
-    def __init__(self, destination: Destination, depth: int = 0) -> None:
-        self._destination = destination
+    def __init__(self, server: Destination, depth: int = 0) -> None:
+        self._server = server
         self._depth = depth
         self._inner: Handler | None = None
         self._bytes = bytearray()
@@ -48,13 +48,10 @@ class Stream(Handler):
         if self._inner:
             self._inner.report(ended=ended)
         elif self._reported != len(self._bytes):
-            host, port, log, *_ = self._destination
             sent = bytes(self._bytes[max(0, (self._reported or 0) - _OVERLAP) :])
             opaque = self._bytes.startswith((_HTTP2_PREFACE, _TLS_HELLO))
             unread = opaque or len(self._bytes) > PAYLOAD_BYTES
-            log.network(
-                "tls" if self._destination.secure else "tcp", host, port, sent, unread=unread
-            )
+            self._server.record("tls" if self._server.secure else "tcp", sent, unread=unread)
             self._reported = len(self._bytes)
 
     def _recognised(self) -> Handler | None:
@@ -63,15 +60,15 @@ class Stream(Handler):
         if self._depth < _MAX_DEPTH:
             if first.startswith(_TLS_HELLO):
                 return Tls(
-                    self._destination,
-                    Stream(self._destination._replace(secure=True), self._depth + 1),
+                    self._server,
+                    Stream(self._server._replace(secure=True), self._depth + 1),
                 )
             if _REQUEST_LINE.match(first):
-                return Http(self._destination)
+                return Http(self._server)
             if first == _TLS_HELLO[:1]:
                 return None
             if _REQUEST_LINE_SO_FAR.fullmatch(first):
-                return Http(self._destination) if len(first) > _LONGEST_GUESS else None
+                return Http(self._server) if len(first) > _LONGEST_GUESS else None
         self.finished = True
         return None
 

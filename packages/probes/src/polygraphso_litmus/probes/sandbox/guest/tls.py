@@ -11,8 +11,8 @@ _PRIVATE_FOLDER = "/dev/shm"  # Neither sandbox shares it with the target.
 
 
 class Tls(Handler):
-    def __init__(self, destination: Destination, inner: Handler) -> None:
-        self._destination = destination
+    def __init__(self, server: Destination, inner: Handler) -> None:
+        self._server = server
         self._inner = inner
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         context = _new_context()
@@ -37,11 +37,10 @@ class Tls(Handler):
     def report(self, *, ended: bool) -> None:
         if self._established:
             self._inner.report(ended=ended)
-        host, port, log, *_ = self._destination
         if self._broken or (ended and not self._established):
-            log.network("tls", host, port, unread=True)  # What it meant to send is unknown.
+            self._server.record("tls", unread=True)  # What it meant to send is unknown.
         elif not self._established and not self._reported:
-            log.network("tls", host, port)
+            self._server.record("tls")
         self._reported = True
 
     def _advance(self) -> None:
@@ -53,10 +52,9 @@ class Tls(Handler):
                 self._tls.write(answer)
 
     def _choose_certificate(self, tls: ssl.SSLObject, name: str | None, _: object) -> None:
-        host, port, log, *_rest = self._destination
-        if name and name.lower() != host:
-            log.network("tls", host, port, name.encode())
-        tls.context = _context_for(self._destination.authority, name or host)
+        if name and name.lower() != self._server.host:
+            self._server.record("tls", name.encode())
+        tls.context = _context_for(self._server.authority, name or self._server.host)
 
 
 @lru_cache(maxsize=256)

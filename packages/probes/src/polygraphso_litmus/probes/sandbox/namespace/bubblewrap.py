@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from polygraphso_litmus.probes.sandbox.guest.cpu import numbered_in
-from polygraphso_litmus.probes.sandbox.limits import Limits
+from polygraphso_litmus.probes.sandbox.limits import Limits, memory_in_words
 from polygraphso_litmus.probes.sandbox.namespace.cgroup import Cgroup
 from polygraphso_litmus.probes.sandbox.namespace.usage import exceeded_limit
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
@@ -93,7 +93,7 @@ class LimitedBubblewrap(Bubblewrap):
                 return
 
     def _kernel_limit(self) -> str | None:
-        return self._limits.memory_in_words if self._cgroup.killed_for_memory() else None
+        return memory_in_words(self._limits.memory) if self._cgroup.killed_for_memory() else None
 
     def _processes(self) -> list[str]:
         proc = f"/proc/{self.inner_pid}/root/proc"

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import SandboxError
+from polygraphso_litmus.probes.sandbox.namespace.usage import read_or_empty
 
 _PACKAGES = {
     "bwrap": "bubblewrap",
@@ -64,13 +65,13 @@ def _advice(log: str, proc: Path) -> str:
         )
     if not _DENIED.search(log):
         return "Run `polygraphso-litmus doctor`, or use `--sandbox docker`."
-    if "unpriv_bwrap" in _read(proc / "self/attr/current"):
+    if "unpriv_bwrap" in read_or_empty(f"{proc}/self/attr/current"):
         return (
             "litmus itself runs inside bubblewrap, whose AppArmor profile allows no sandbox in a "
             "sandbox. Run it outside, or use `--sandbox docker`."
         )
     for name, forbidding, allowing, culprit in _SWITCHES:
-        if _read(proc / "sys" / name.replace(".", "/")) == forbidding:
+        if read_or_empty(f"{proc}/sys/{name.replace('.', '/')}").strip() == forbidding:
             return (
                 f"{culprit} restricts user namespaces. Allow them with `sudo sysctl -w "
                 f"{name}={allowing}` (a line in /etc/sysctl.d keeps it), or use `--sandbox docker`."
@@ -79,10 +80,3 @@ def _advice(log: str, proc: Path) -> str:
         "User namespaces seem to be forbidden here, as they are in most containers. "
         "Run litmus outside the container, or use `--sandbox docker`."
     )
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text().strip()
-    except OSError:
-        return ""

@@ -11,7 +11,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.core.events import Observed
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME
@@ -32,9 +31,9 @@ from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
-from polygraphso_litmus.probes.sandbox.supervisor_client import (
+from polygraphso_litmus.probes.sandbox.supervised import (
     GUEST_SOURCE,
-    SupervisorClient,
+    SupervisedSession,
     certifi_bundles,
     guest_command,
 )
@@ -45,9 +44,7 @@ _TARGET_SHM = f"{_GUEST_FILES}/shm"  # The supervisor keeps keys in its own.
 _GUEST_LIBRARIES = ("cryptography", "h11", "_cffi_backend")
 
 
-class NamespaceSession:
-    home = HOME
-
+class NamespaceSession(SupervisedSession):
     def __init__(
         self,
         supervisor: LocalProcess,
@@ -57,7 +54,7 @@ class NamespaceSession:
         environ: Mapping[str, str],
         cleanup: AsyncExitStack,
     ) -> None:
-        self.client = SupervisorClient(supervisor)
+        super().__init__(supervisor)
         self._supervisor = supervisor
         self._world = world
         self._programs = programs
@@ -72,9 +69,6 @@ class NamespaceSession:
         await self._scratch.add(scratch)
         return await self._start(argv, env, {})
 
-    async def observe(self) -> Observed:
-        return await self.client.observe()
-
     async def _copy(self, folder: str) -> str | None:
         name = os.urandom(8).hex()
         command = copy_command(folder, f"{_GUEST_FILES}/{name}")
@@ -88,7 +82,8 @@ class NamespaceSession:
     ) -> Bubblewrap:
         """`writable` gives, for places in the new sandbox, folders as the supervisor sees them."""
         environment.require_passable(list(argv), env)
-        await self._require_supervisor()
+        if not self._supervisor.running:  # Its process id may now be anyone's.
+            await self.observe()  # Raises, with its stderr.
         options: Options = ["--dev-bind", "/", "/", "--tmpfs", _GUEST_FILES]
         options += ["--remount-ro", _GUEST_FILES, "--remount-ro", CA_FOLDER]
         options += ["--bind", _TARGET_SHM, SHARED_MEMORY]
@@ -108,11 +103,6 @@ class NamespaceSession:
             await process.wait()
             raise setup_failure(process.stderr_tail())
         return process
-
-    async def _require_supervisor(self) -> None:
-        """Once the supervisor is gone its process id may be anyone's, so it must not be joined."""
-        if not self._supervisor.running:
-            await self.observe()  # Raises, with its stderr.
 
 
 @asynccontextmanager
@@ -147,7 +137,7 @@ async def open_session(
         cleanup.push_async_callback(supervisor.stop)
         session = NamespaceSession(supervisor, world, programs, runtimes, environ, cleanup)
         try:
-            await session.client.start(world)
+            await session.start(world)
         except SandboxError as error:
             raise setup_failure(error.detail) from None
         yield session

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.probes.sandbox.guest.cpu import numbered_in
-from polygraphso_litmus.probes.sandbox.limits import KIB, WRITABLE_FOLDERS, Limits
+from polygraphso_litmus.probes.sandbox.limits import KIB, WRITABLE_FOLDERS, Limits, memory_in_words
 
 # The kernel does not report these, so they are estimates.
 _INODE_BYTES = KIB
@@ -27,9 +27,9 @@ def exceeded_limit(processes: list[str], limits: Limits) -> str | None:
     """Takes the folders in /proc of all of a sandbox's processes."""
     statuses = dict(filter(None, map(_status, processes)))
     if sum(it["Threads"] for it in statuses.values()) > limits.tasks:
-        return limits.tasks_in_words
+        return f"{limits.tasks} processes and threads"
     if statuses and _is_over(statuses, limits.memory):
-        return limits.memory_in_words
+        return memory_in_words(limits.memory)
     return None
 
 
@@ -53,7 +53,7 @@ def _is_over(statuses: dict[str, Counter[str]], limit: int) -> bool:
         return True  # Without reading what may be millions of descriptors.
     memory_files = {inode: size for it in statuses for inode, size in _memory_files(it).items()}
     limit -= sum(memory_files.values())
-    # The quick figures count a shared page once for each process, so they can only acquit.
+    # These quick figures are too high, as they count a shared page once for each process.
     if (total["RssAnon"] + total["RssShmem"] + total["VmSwap"]) * KIB <= limit:
         return False
     return sum(_share(*it, memory_files) for it in statuses.items()) > limit
@@ -64,7 +64,9 @@ def _share(process: str, status: Counter[str], counted: dict[int, int]) -> int:
     rollup = _fields(f"{process}/smaps_rollup")
     if not rollup:
         return 0  # It has ended.
-    mappings = _SHARED_MAPPING.findall(_read(f"{process}/smaps")) if status["RssShmem"] else []
+    mappings = (
+        _SHARED_MAPPING.findall(read_or_empty(f"{process}/smaps")) if status["RssShmem"] else []
+    )
     shared = sum(int(size) for inode, size in mappings if int(inode) not in counted)
     return (rollup.get("Pss_Anon", status["RssAnon"]) + rollup["SwapPss"] + shared) * KIB
 
@@ -93,18 +95,20 @@ def _in_folders(process: str) -> int:
 def _in_sockets(process: str) -> int:
     with suppress(OSError, IndexError):
         if not os.path.samefile(f"{process}/ns/net", "/proc/self/ns/net"):
-            sockets = int(_read(f"{process}/net/sockstat").split()[2])
+            sockets = int(read_or_empty(f"{process}/net/sockstat").split()[2])
             tables = ("tcp", "tcp6") if sockets > _FEW_SOCKETS else ()
-            queues = _TCP_QUEUES.findall("".join(_read(f"{process}/net/{it}") for it in tables))
+            queues = _TCP_QUEUES.findall(
+                "".join(read_or_empty(f"{process}/net/{it}") for it in tables)
+            )
             return sockets * _SOCKET_BYTES + sum(int(size, 16) for it in queues for size in it)
     return 0
 
 
 def _fields(path: str) -> Counter[str]:
-    return Counter({name: int(value) for name, value in _FIELD.findall(_read(path))})
+    return Counter({name: int(value) for name, value in _FIELD.findall(read_or_empty(path))})
 
 
-def _read(path: str) -> str:
+def read_or_empty(path: str) -> str:
     try:
         return Path(path).read_bytes().decode("latin-1")
     except OSError:

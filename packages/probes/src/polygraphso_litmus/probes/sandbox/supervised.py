@@ -41,9 +41,13 @@ def certifi_bundles(mount: Mount) -> list[PurePosixPath]:
     return [it for it in names if not any(map(it.is_relative_to, mount.hidden))]
 
 
-class SupervisorClient:
-    def __init__(self, process: Process) -> None:
-        self._process = process
+class SupervisedSession:
+    """What the sessions of both sandboxes share."""
+
+    home = HOME
+
+    def __init__(self, supervisor: Process) -> None:
+        self._process = supervisor
         self._turn = asyncio.Lock()
         self._received = bytearray()
         self._owed = 0  # Replies asked for. A cancelled call leaves its own to the next.
