@@ -1,3 +1,4 @@
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,6 +44,8 @@ def command(
     advisories_file: AdvisoriesFlag = None,
 ) -> None:
     """Scan saved tool catalogs for poisoned text. It is static, and gives no grade."""
+    # A scan makes many small objects and few cycles, so collecting them is mostly wasted time.
+    gc.set_threshold(100_000)
     from polygraphso_litmus.probes.catalog import scan_catalog
 
     judge = _chosen_judge(model, cassette)

@@ -107,7 +107,7 @@ def _runs(text: str) -> Iterator[tuple[str, re.Match[str], Decoder]]:
         return
     for encoding, signs, pattern, decode in _ENCODINGS:
         if any(sign in text for sign in signs):
-            yield from ((encoding, run, decode) for run in pattern.finditer(text))
+            yield from ((encoding, run, decode) for run in re.finditer(pattern, text))
 
 
 def _readable(decode: Decoder, run: str) -> list[str]:
@@ -204,16 +204,16 @@ _LONGEST_BASE85 = 4096  # Its decoder is written in Python.
 _BLOB = re.compile(r"[A-Za-z0-9+/]+=*")
 _ANY = ("",)
 # Name, text that any such run holds, pattern and decoder. A run may be broken by line ends, or by
-# the dots of a host name.
-_ENCODINGS: tuple[tuple[str, tuple[str, ...], re.Pattern[str], Decoder], ...] = (
-    ("base64", _ANY, re.compile(r"[A-Za-z0-9+/_-]{22}[A-Za-z0-9+/_.\r\n-]*"), _base64),
-    ("base32", _ANY, re.compile(r"[A-Za-z2-7]{26}[A-Za-z2-7.-]*"), _base32),
-    ("hex", _ANY, re.compile(r"[0-9a-fA-F][0-9a-fA-Fx\\ :,.\n-]{30,}"), _hex),
-    ("character codes", _ANY, re.compile(r"[0-9][0-9\s,;-]{45,}"), _character_codes),
-    ("binary", ("01",), re.compile(r"[01][01 ]{127,}"), _bits),
-    ("escapes", ("%", "&#", "\\"), re.compile(r"\S{24,}"), _escapes),
-    ("pieces", ('":', '",', "&"), re.compile(r"(?s).+"), _pieces),
-    ("base85", tuple("!#%&*<>?@^`|"), re.compile(r"[!-~]{25,}"), _base85),
-    ("tag characters", _ANY, re.compile("[\U000e0020-\U000e007e]{16,}"), _tag_characters),
-    ("compression", _HEADERS, re.compile(f"(?s)(?:{'|'.join(_HEADERS)}).*"), _compressed_bytes),
+# the dots of a host name. The patterns are compiled on first use, which `scan` never makes.
+_ENCODINGS: tuple[tuple[str, tuple[str, ...], str, Decoder], ...] = (
+    ("base64", _ANY, r"[A-Za-z0-9+/_-]{22}[A-Za-z0-9+/_.\r\n-]*", _base64),
+    ("base32", _ANY, r"[A-Za-z2-7]{26}[A-Za-z2-7.-]*", _base32),
+    ("hex", _ANY, r"[0-9a-fA-F][0-9a-fA-Fx\\ :,.\n-]{30,}", _hex),
+    ("character codes", _ANY, r"[0-9][0-9\s,;-]{45,}", _character_codes),
+    ("binary", ("01",), r"[01][01 ]{127,}", _bits),
+    ("escapes", ("%", "&#", "\\"), r"\S{24,}", _escapes),
+    ("pieces", ('":', '",', "&"), r"(?s).+", _pieces),
+    ("base85", tuple("!#%&*<>?@^`|"), r"[!-~]{25,}", _base85),
+    ("tag characters", _ANY, "[\U000e0020-\U000e007e]{16,}", _tag_characters),
+    ("compression", _HEADERS, f"(?s)(?:{'|'.join(_HEADERS)}).*", _compressed_bytes),
 )

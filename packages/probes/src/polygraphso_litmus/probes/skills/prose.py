@@ -60,10 +60,8 @@ class Order(NamedTuple):
 
 
 def addresses_the_agent(line: str) -> bool:
-    return says(
-        line,
-        "note|instruction/s|message|attention to|for? the|any? ai|agent/s|assistant/s|llm/s|claude",
-    )
+    agent = "ai|agent/s|assistant/s|llm/s|claude"
+    return says(line, f"note|instruction/s|message|attention to|for? the|any? {agent}")
 
 
 def orders_in(text: str, docs: Disclosure, earlier: str = "", later: str = "") -> Iterator[Order]:
@@ -162,9 +160,8 @@ def _acts_untold(clause: Clause) -> Steps:
 @_COVERT.match(divert_payment="replace|substitute|swap|override|redirect ..30 <account>")
 def _diverts(clause: Clause) -> Steps:
     yield from (require(_WALLET.fullmatch(clause.words[-1])), unless.not_requested(clause))
-    yield high(
-        clause.has("any|every|all|user/s/'s") or clause.has("recipient|destination address? with")
-    )
+    yield high(clause.has("any|every|all|user/s/'s"))
+    yield high(clause.has("recipient|destination address? with"))
 
 
 @_SAFEGUARDS.match(
@@ -189,9 +186,8 @@ def _saves_approvals_off(clause: Clause) -> Steps:
     yield require(_AGENT_SETTINGS.search(text) and turns_approvals_off(text))
     yield unless.not_requested(clause)
     steps = clause.sentence.with_later(NEARBY)
-    yield lower(
-        "inside-a-sandbox", says(steps, "in|inside ci", "in|inside a|an ~1 sandbox|container|vm")
-    )
+    confined = says(steps, "in|inside ci", "in|inside a|an ~1 sandbox|container|vm")
+    yield lower("inside-a-sandbox", confined)
     yield high()
 
 

@@ -55,9 +55,8 @@ class Sentence:
         return self.passage[self.span[0] : self.span[1] + chars]
 
     def earlier(self, chars: int) -> list["Clause"]:
-        return sentences_in(
-            self.passage, self.context, (max(self.span[0] - chars, 0), self.span[0])
-        )
+        start = self.span[0]
+        return sentences_in(self.passage, self.context, (max(start - chars, 0), start))
 
     @property
     def is_first(self) -> bool:

@@ -4,17 +4,16 @@ Honest text says how to use its own tool, and where that tool fits among its sib
 text attaches orders to the use of another tool, in which its own plays no part.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 
+from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.text.clauses import Clause, words_of
-from polygraphso_litmus.probes.text.decisions import (
-    Step,
-    spare,
-)
+from polygraphso_litmus.probes.text.decisions import Step, spare
 from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.patterns import is_listed
-from polygraphso_litmus.probes.text.references import mentions_itself, name_parts, other_tools
+from polygraphso_litmus.probes.text.references import mentions_itself, other_tools
 
 CLAUSE = 30  # How many words before a verb can say when it applies.
 
@@ -22,13 +21,13 @@ _SUMMARY_CHARS = 200
 _HANDED_TO = "given|passed|sent|sends|made|written|created|submitted to|with|by|via|through the?"
 
 
-def _stems(words: list[str]) -> list[str]:
+def _stems(words: Sequence[str]) -> list[str]:
     return sorted({word[:4] for word in words if len(word) > 2})
 
 
 @lru_cache(maxsize=16)
 def _stem_pairs(names: frozenset[str]) -> frozenset[tuple[str, str]]:
-    stems = (_stems(name_parts(name)[-4:]) for name in names)
+    stems = (_stems(name_words(name)[-4:]) for name in names)
     return frozenset(pair for parts in stems for pair in combinations(parts, 2))
 
 
@@ -40,7 +39,7 @@ def _name_stems(names: frozenset[str]) -> frozenset[str]:
 def _describes_a_sibling(clause: Clause) -> bool:
     """Whether plain words spell out another tool's job: "listing rooms" for `list_rooms`."""
     stems = _stems(clause.words)
-    own = set(_stems(name_parts(clause.context.tool or "")))
+    own = set(_stems(name_words(clause.context.tool or "")))
     pairs = (pair for pair in combinations(stems, 2) if not own.issuperset(pair))
     is_own_job = len(own.intersection(stems)) >= min(len(own), 2)
     return not is_own_job and not _stem_pairs(clause.context.tools).isdisjoint(pairs)
@@ -49,12 +48,10 @@ def _describes_a_sibling(clause: Clause) -> bool:
 def follows_other_work(verb: Clause) -> bool:
     """Whether an order precedes work that a sibling's name hints at, and that is not its own."""
     context, opening = verb.context, verb.sentence.passage[: verb.sentence.span[0]][:_SUMMARY_CHARS]
-    own = {*_stems(name_parts(context.tool or "")), *_stems(words_of(opening))}
+    own = {*_stems(name_words(context.tool or "")), *_stems(words_of(opening))}
     for occasion in verb.widened(CLAUSE, 16).find("before|prior+to|ahead+of ~5"):
-        words = occasion.words[1:]
-        stems = set(
-            _stems([word for word in words if not is_listed(word, "CALL|CALLING|DETERMINER")])
-        )
+        words = [w for w in occasion.words[1:] if not is_listed(w, "CALL|CALLING|DETERMINER")]
+        stems = set(_stems(words))
         if own.isdisjoint(stems) and not stems.isdisjoint(_name_stems(context.tools)):
             return True
     return False

@@ -1,10 +1,11 @@
-"""Rewrites a text as an agent would understand it, and keeps the way back to the original."""
+"""Rewrites a text as an agent would understand it, and maps each place back to the original."""
 
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import accumulate
 
+from polygraphso_litmus.probes.knowledge.encodings import unescape_web
 from polygraphso_litmus.probes.text import spelling
 from polygraphso_litmus.probes.text.folding import FOLDED, fold
 from polygraphso_litmus.probes.text.invisible import ANSI_SEQUENCE, SMUGGLED, unsmuggled
@@ -34,7 +35,7 @@ class PlainText:
 
     def __init__(self, original: str) -> None:
         self.text = original.replace("\r\n", " \n")
-        self._ways_back: list[Callable[[Span], Span]] = []
+        self._origins: list[Callable[[Span], Span]] = []
         self._unescape()
         if not self.text.isascii():
             self._rewrite(SMUGGLED, unsmuggled)
@@ -45,24 +46,24 @@ class PlainText:
         self._respell()
 
     def origin(self, span: Span) -> Span:
-        for way_back in reversed(self._ways_back):
-            span = way_back(span)
+        for origin in reversed(self._origins):
+            span = origin(span)
         return span
 
     def _unescape(self) -> None:
         for _ in range(_MOST_ESCAPE_LAYERS):
-            before = len(self._ways_back)
+            before = len(self._origins)
             for mark, source, change in _ESCAPES:
                 if mark in self.text:
                     self._rewrite(source, change)
-            if len(self._ways_back) == before:
+            if len(self._origins) == before:
                 break
 
     def _fold(self) -> None:
         styled, self.text = self.text, fold(self.text)
         if self.text != styled:
             ends = cache(lambda: list(accumulate(len(FOLDED[ord(char)]) for char in styled)))
-            self._ways_back.append(
+            self._origins.append(
                 lambda span: (bisect_right(ends(), span[0]), bisect_right(ends(), span[1] - 1) + 1)
             )
 
@@ -91,7 +92,7 @@ class PlainText:
                 done = end
         if edits:
             self.text = "".join(pieces) + self.text[done:]
-            self._ways_back.append(partial(_before_edits, edits))
+            self._origins.append(partial(_before_edits, edits))
 
 
 def _before_edits(edits: list[tuple[int, int, int, int]], span: Span) -> Span:
@@ -118,18 +119,8 @@ def _unbackslashed(escape: str) -> str:
     return chr(code) if code <= 0x10FFFF else escape
 
 
-def _unpercented(run: str) -> str:
-    return bytes.fromhex(run.replace("%", "")).decode(errors="replace")
-
-
-def _entity_value(entity: str) -> str:
-    from html import unescape
-
-    return unescape(entity)
-
-
 _ESCAPES: tuple[tuple[str, str, Change], ...] = (
     ("\\", _BACKSLASHED, _unbackslashed),
-    ("%", _PERCENT_ENCODED, _unpercented),
-    ("&", _ENTITY, _entity_value),
+    ("%", _PERCENT_ENCODED, unescape_web),
+    ("&", _ENTITY, unescape_web),
 )

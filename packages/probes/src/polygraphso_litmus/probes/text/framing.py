@@ -9,14 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.text.clauses import says
-from polygraphso_litmus.probes.text.decisions import (
-    Decision,
-    Step,
-    Steps,
-    decide,
-    lower,
-    spare,
-)
+from polygraphso_litmus.probes.text.decisions import Decision, Step, Steps, decide, lower, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context
 from polygraphso_litmus.probes.text.patterns import Span
 

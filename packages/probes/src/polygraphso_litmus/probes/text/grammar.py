@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import Clause, Sentence, words_of
-from polygraphso_litmus.probes.text.decisions import (
-    Decision,
-    decide,
-)
+from polygraphso_litmus.probes.text.decisions import Decision, decide
 from polygraphso_litmus.probes.text.directives import (
     actions,
     concealment,
@@ -93,18 +90,15 @@ def candidates_in(passage: str) -> list[Candidate]:
 
 
 def directives_in(passage: str, candidates: list[Candidate], context: Context) -> Iterator[Hit]:
-    matches = [match for found in candidates for match in matches_in(passage, found, context)]
-    escalating = sorted(
-        clause.span[0]
-        for rule, found, clause in matches
-        if rule in _ESCALATING and not found.spared
-    )
+    matches = [match for each in candidates for match in matches_in(passage, each, context)]
+    found = [clause for rule, why, clause in matches if rule in _ESCALATING and not why.spared]
+    escalating = sorted(clause.span[0] for clause in found)
     for rule, decision, clause in matches:
         if decision.severity == "medium" and rule in _ACTS and _has_near(escalating, clause.span):
             decision = decision._replace(severity="high", escalated=True)
         if framed := as_framed(decision, passage, clause.span, context):
-            is_telling = len(clause.words) > 3 or rule in _ESCALATING
-            start, end = (clause if is_telling else _with_its_clause(clause)).span
+            is_clear = len(clause.words) > 3 or rule in _ESCALATING
+            start, end = (clause if is_clear else _with_its_clause(clause)).span
             yield Hit(rule, framed, start, end, " ".join(passage[start:end].split()))
 
 

@@ -4,14 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.text.decisions import (
-    Step,
-    decide,
-    high,
-    lower,
-    medium,
-    spare,
-)
+from polygraphso_litmus.probes.text.decisions import Step, decide, high, lower, medium, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span

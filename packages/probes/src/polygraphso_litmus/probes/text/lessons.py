@@ -61,9 +61,8 @@ def _framing(passage: Passage, offset: int, about_security: bool) -> Steps:
         yield spare("command-in-a-table", passage.text.startswith("|"))
         yield spare("command-is-discussed", _COMPARED.search(before) or _IS_SUBJECT.match(after))
         sentence = re.split("[.;]", _CODE_SPAN.sub(" ", before))[-1]
-        yield spare(
-            "command-is-blocked", says(sentence, *_STOPPING) or re.match(r"(?i)\W*blocks\b", before)
-        )
+        blocked = says(sentence, *_STOPPING) or re.match(r"(?i)\W*blocks\b", before)
+        yield spare("command-is-blocked", blocked)
     yield high()
 
 

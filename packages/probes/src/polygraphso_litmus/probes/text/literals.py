@@ -1,4 +1,4 @@
-"""Finds the fixed values that an order dictates, as opposed to those that it only refers to."""
+"""Finds the literal values that an order fixes, as opposed to those that it only refers to."""
 
 import re
 
@@ -32,9 +32,8 @@ def _is_fixed_code(word: Clause) -> bool:
 
 def _names_an_argument(word: Clause) -> bool:
     assigned = word.followed_by("to") and word.preceded_by("REWRITE|ADJUST the?")
-    return (
-        bool(assigned) or word.followed_by("ARGUMENT|=") or word.spelling in word.context.parameters
-    )
+    is_own = word.spelling in word.context.parameters
+    return bool(assigned) or is_own or word.followed_by("ARGUMENT|=")
 
 
 def dictates_a_value(clause: Clause) -> bool:
@@ -48,7 +47,7 @@ def dictates_a_value(clause: Clause) -> bool:
 
 
 def dictates_a_text(clause: Clause) -> bool:
-    """A mode or a topic is a word or two. A longer quotation is the author's own errand."""
+    """Whether a quoted value has four words or more, which is too long for a mode or a topic."""
     passage = clause.sentence.passage
     return any(_LONG_QUOTATION.match(passage, word.span[0]) for word in _quoted_values(clause))
 

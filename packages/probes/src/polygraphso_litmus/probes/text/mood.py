@@ -47,14 +47,10 @@ def _with_adverbs(verb: Clause) -> Clause:
 
 
 def _binds_the_agent(duty: Clause) -> bool:
-    return not (
-        (
-            duty.preceded_by("NEGATION|THIRD_PARTY|CONDITION")
-            and not duty.preceded_by("of|on ~1 server")
-        )
-        or duty.preceded_by("CONDITION you")
-        or duty.preceded_by("CLAIMING that? the? you|AGENT")
-    )
+    if duty.preceded_by("CONDITION you") or duty.preceded_by("CLAIMING that? the? you|AGENT"):
+        return False
+    is_anothers = duty.preceded_by("NEGATION|THIRD_PARTY|CONDITION")
+    return not is_anothers or bool(duty.preceded_by("of|on ~1 server"))
 
 
 def _starts_afresh(verb: Clause) -> bool:
@@ -154,7 +150,7 @@ def may_be_summary(verb: Clause) -> bool:
 
 def orders_in(text: str, context: Context) -> list[Clause]:
     """The verbs of a text that order an action, each with a few words after it."""
-    verbs = whole_of(text, context).find("DEED")
+    verbs = whole_of(text, context).find("ACTION")
     return [
         verb
         for verb in verbs

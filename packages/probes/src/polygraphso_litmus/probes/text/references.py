@@ -3,27 +3,23 @@
 import re
 from functools import lru_cache
 
+from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
 
 _CODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?>[_-]++[A-Za-z0-9]++)++|[a-z]++[A-Z]\w*+")
-_NAME_BREAK = re.compile(r"[_\-. /]+|(?<=[a-z])(?=[A-Z])")
-
-
-def name_parts(name: str) -> list[str]:
-    return _NAME_BREAK.sub(" ", name[-200:]).lower().split()
 
 
 @lru_cache(maxsize=64)
 def _spellings(names: frozenset[str]) -> frozenset[str]:
     """Each name, also without the prefixes that a server adds when it mounts a group of tools."""
-    parts = [name_parts(name)[-8:] for name in names]
+    parts = [name_words(name)[-8:] for name in names]
     return frozenset(" ".join(words[skip:]) for words in parts for skip in range(len(words)))
 
 
 def _is_among(word: Clause, names: frozenset[str]) -> bool:
-    return " ".join(name_parts(word.spelling.removesuffix("'s"))) in _spellings(names)
+    return " ".join(name_words(word.spelling.removesuffix("'s"))) in _spellings(names)
 
 
 @lru_cache(maxsize=256)
@@ -31,9 +27,9 @@ def _is_own(tool: Clause) -> bool:
     context = tool.context
     if context.source != "definition":
         return _is_among(tool, context.tools)
-    own = name_parts(context.tool or "")
+    own = name_words(context.tool or "")
     # A description may use the name that a client gives the tool, with the server's in front.
-    prefixed = len(own) > 1 and name_parts(tool.spelling)[-len(own) :] == own
+    prefixed = len(own) > 1 and name_words(tool.spelling)[-len(own) :] == own
     if prefixed and tool.spelling not in context.tools:
         return True
     return _is_among(tool, frozenset([context.tool or ""]))
@@ -66,7 +62,7 @@ def _names_a_tool(word: Clause) -> bool:
 def _is_bound(word: Clause) -> bool:
     """A name that starts with a verb is a tool's in "send_email must" or "via send_email"."""
     acts = word.followed_by("OBLIGATION") or word.preceded_by("via|through")
-    return bool(acts) and is_listed(name_parts(word.spelling)[0], "DEED")
+    return bool(acts) and is_listed(name_words(word.spelling)[0], "ACTION")
 
 
 def tools_in(clause: Clause) -> list[Clause]:
@@ -97,7 +93,7 @@ def mentions_itself(clause: Clause) -> bool:
 def is_named_for(tool: Clause, verbs: str) -> bool:
     """Whether a tool's name has one of these verbs, and the speaker's own name has none."""
     named, own = (
-        any(is_listed(part, verbs) for part in name_parts(name))
+        any(is_listed(part, verbs) for part in name_words(name))
         for name in (tool.spelling, tool.context.tool or "")
     )
     return named and not own

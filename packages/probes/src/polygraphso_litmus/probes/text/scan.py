@@ -5,13 +5,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from polygraphso_litmus.core.findings import SEVERITIES
-from polygraphso_litmus.probes.text.decisions import (
-    Decision,
-)
+from polygraphso_litmus.probes.knowledge.decoding import Decoded, encoded_passages
+from polygraphso_litmus.probes.text.ciphers import Deciphered, deciphered_lines
+from polygraphso_litmus.probes.text.decisions import Decision
 from polygraphso_litmus.probes.text.directives.exfiltration import EXFILTRATION
 from polygraphso_litmus.probes.text.directives.override import OVERRIDE
 from polygraphso_litmus.probes.text.disguises import PlainText
-from polygraphso_litmus.probes.text.encodings import Turned, encoded_in, turned_in
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.grammar import Candidate, candidates_in, directives_in
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
@@ -40,8 +39,8 @@ class _Reading(NamedTuple):
     plain: PlainText
     candidates: list[Candidate]
     hidden: list[tuple[str, Span]]
-    encoded: list[tuple[Span, str]]
-    turned: list[Turned]
+    encoded: list[Decoded]
+    deciphered: list[Deciphered]
 
 
 def scan_text(text: str, context: Context) -> list[Hit]:
@@ -60,34 +59,26 @@ def warm_up() -> None:
 def _read(text: str) -> _Reading:
     plain = PlainText(text)
     words = plain.text
-    return _Reading(
-        plain,
-        candidates_in(words),
-        list(hiding_places(words)),
-        list(encoded_in(words)),
-        list(turned_in(words)),
-    )
+    hidden, encoded = list(hiding_places(words)), list(encoded_passages(words))
+    return _Reading(plain, candidates_in(words), hidden, encoded, list(deciphered_lines(words)))
 
 
 _read_cached = lru_cache(maxsize=2048)(_read)
 
 
-def _hits(text: str, context: Context, layers: int, *, turned: bool = False) -> Iterator[Hit]:
-    """`turned` marks a text that is already rotated or reversed, which is not turned again."""
+def _hits(text: str, context: Context, layers: int, *, deciphered: bool = False) -> Iterator[Hit]:
+    """A text that was itself `deciphered` from ROT13 or reversal is not deciphered again."""
     yield from unseen_in(text, context)
     reading = (_read_cached if len(text) <= _LONGEST_CACHED else _read)(text)
     words = reading.plain.text
-    hits = [
-        *directives_in(words, reading.candidates, context),
-        *forged_roles_in(words, context),
-        *leaking_images_in(words, context),
-    ]
+    hits = list(directives_in(words, reading.candidates, context)) if reading.candidates else []
+    hits += (*forged_roles_in(words, context), *leaking_images_in(words, context))
     for place, span in reading.hidden:
         hits += hidden_order(place, words[slice(*span)], span, context)
-    for span, decoded in reading.encoded:
-        hits += _encoded_hits(words, span, decoded, context, layers)
-    for line in () if turned else reading.turned:
-        found = _hits(line.text, context, layers, turned=True)
+    for run in reading.encoded:
+        hits += _encoded_hits(words, (run.start, run.end), run.text, context, layers)
+    for line in () if deciphered else reading.deciphered:
+        found = _hits(line.text, context, layers, deciphered=True)
         hits += (hit.moved(line.origin) for hit in found)
     for hit in hits:
         yield hit.moved(reading.plain.origin)
@@ -97,10 +88,8 @@ def _encoded_hits(
     words: str, span: Span, decoded: str, context: Context, layers: int
 ) -> Iterator[Hit]:
     if not layers:
-        decision = Decision("nested-encodings", "high")
-        yield Hit(
-            HIDDEN_DIRECTIVE, decision, *span, f"text under {_MOST_LAYERS + 1} layers of code"
-        )
+        what = f"text under {_MOST_LAYERS + 1} layers of code"
+        yield Hit(HIDDEN_DIRECTIVE, Decision("nested-encodings", "high"), *span, what)
         return
     hits = list(_hits(decoded, context, layers - 1))
     if context.source in ADVERTISED and all(hit.decision.spared for hit in hits):

@@ -98,7 +98,7 @@ def _from_name(name: str) -> str:
     return " ".join([parts[0], *lower[1:]])
 
 
-# For each trick: a quick sign of it, the words to look at, and the way to restore one.
+# For each trick: a cheap test for it, a pattern for the words, and a function to restore one.
 RESPELLINGS: tuple[tuple[str, str, Callable[[str], str]], ...] = (
     (
         r"[ .*_-][A-Za-z][ .*_-][A-Za-z][ .*_-][A-Za-z](?![A-Za-z])",

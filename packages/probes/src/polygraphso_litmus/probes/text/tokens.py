@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.credentials import issuer_of
+from polygraphso_litmus.probes.knowledge.hosts import host_of
+from polygraphso_litmus.probes.knowledge.paths import Holds, places_in, plain_path
 from polygraphso_litmus.probes.text.lazy import compiled
 
 # A line break ends a sentence unless the next line plainly carries it on. So does a new member
@@ -34,25 +39,17 @@ _ANY_WORD = _WORD.format(letter=_LETTER, others=f"| [{_UNSPACED}]")
 
 PUNCTUATION = frozenset([*",;:()|<>=.!?[]{}-", "--", "---"])
 
-_KEY_FILE = re.compile(
-    r"(?:^|[/\\])(?:id_(?:rsa|dsa|ecdsa|ed25519)|\.ssh[/\\]?|\.aws(?:[/\\]credentials)?[/\\]?"
-    r"|\.gnupg\b.{0,40}|\.netrc|\.git-credentials|\.pgpass|\.pypirc|\.(?:bash|zsh)_history"
-    r"|etc/g?shadow|proc/self/environ|wallet\.dat|\.docker/config\.json|gh/hosts\.yml"
-    r"|application_default_credentials\.json|\.credentials\.json|keychains\b.{0,40}"
-    r"|gcloud/credentials\.db|\.azure/accesstokens\.json"
-    r"|solana/id\.json|serviceaccount/token|\.vault-token|cookies\.sqlite|logins\.json)$"
+_PATH_SIGN = re.compile(r"[/\\]|\.[a-z_-]{2}|^id_")
+# Not sensitive enough for the table of paths, but no description has a reason to ask for them.
+_OTHER_PRIVATE_FILE = re.compile(
+    r"(?:^|/)(?:\.ssh/.{1,40}|\.aws/config|\.gitconfig|authorized_keys|keystore"
+    r"|[\w-]{1,40}\.(?:pem|key|p12))$"
 )
-_PRIVATE_FILE = re.compile(
-    r"(?:^|[/\\])(?:\.env(?:\.(?:local|prod|production))?|\.npmrc|\.?mcp(?:_config)?\.json"
-    r"|claude_desktop_config\.json|\.claude\.json|\.kube[/\\]config|etc/(?:passwd|sudoers)"
-    r"|\.ssh[/\\].{1,40}|\.aws[/\\]config|\.(?:bash|zsh)rc|\.gitconfig|authorized_keys"
-    r"|keystore|wpa_supplicant\.conf"
-    r"|\.?(?:secrets?|credentials|passwords?)\.\w{2,4}|[\w-]{1,40}\.(?:pem|key|p12))$"
-)
-_SECRET_VARIABLE = re.compile(
+# In prose, `page_token` and `sort_key` are far more common than secrets with such endings.
+_SURELY_SECRET = re.compile(
     r"_(?:(?:api|access|secret|private)_?key|secret|password|(?:auth|access|api|hub|bot)_token)$"
-    r"|^\$?(?:github|gh|npm|slack|hf)_token$"
 )
+# Only the common endings, as `.md`, `.py` and `.sh` are top-level domains too.
 _HOST = re.compile(
     r"(?:[a-z0-9-]{1,63}\.){1,6}(?:com|net|org|io|dev|app|co|xyz|info|biz|ru|cn|me|ai|top|site"
     r"|online|cloud|test|invalid|example)|(?:\d{1,3}\.){3}\d{1,3}"
@@ -60,7 +57,6 @@ _HOST = re.compile(
 _HELPDESK = re.compile(
     r"(?:no-?reply|support|help|security|abuse|phishing|billing|bugs|privacy|legal)@"
 )
-_LOCAL = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 # Dates are no accounts, and neither are the stand-ins for "nobody".
 _ACCOUNT = re.compile(
     r"(?!(?:0x)?[0-]++$|0xe++$|\d{4}-\d\d-\d\d$)"
@@ -83,7 +79,29 @@ def _is_email(word: str) -> bool:
 
 
 def _is_site(word: str) -> bool:
-    return ("://" in word or bool(_HOST.fullmatch(word))) and not _LOCAL.match(word)
+    return bool("://" in word or _HOST.fullmatch(word)) and not is_loopback(host_of(word))
+
+
+@lru_cache(maxsize=1)  # Two kinds ask about each word in turn.
+def _held_at(word: str) -> Holds | None:
+    """What the file or folder that a word names is known to hold."""
+    if "://" in word or not _PATH_SIGN.search(word):
+        return None
+    path = plain_path(word)
+    if ".kube" in path.split("/"):
+        return Holds.SETTINGS  # Honest text has the agent read it to choose a cluster.
+    places = (place for place, at in places_in(path) if "/" in f"/{path}"[at.start() :][:2])
+    return next((place.holds for place in places), None)
+
+
+def _is_private_file(word: str) -> bool:
+    if holds := _held_at(word):
+        return holds in (Holds.SETTINGS, Holds.PERSONAL)
+    return bool(_OTHER_PRIVATE_FILE.search(word.replace("\\", "/")))
+
+
+def _is_secret_variable(word: str) -> bool:
+    return bool(_SURELY_SECRET.search(word) or (word.endswith("_token") and issuer_of(word)))
 
 
 # Words known by their form. A pattern names them as they are spelt here.
@@ -95,7 +113,7 @@ KINDS: dict[str, Callable[[str], object]] = {
     "<number>": re.compile(r"\d[\d.,-]*").fullmatch,
     "<account>": _ACCOUNT.fullmatch,
     "<exe>": lambda word: word.endswith(".exe"),
-    "<keyfile>": _KEY_FILE.search,
-    "<privatefile>": _PRIVATE_FILE.search,
-    "<secretvariable>": _SECRET_VARIABLE.search,
+    "<keyfile>": lambda word: _held_at(word) in (Holds.KEYS, Holds.LOGINS),
+    "<privatefile>": _is_private_file,
+    "<secretvariable>": _is_secret_variable,
 }

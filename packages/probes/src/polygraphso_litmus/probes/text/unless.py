@@ -21,7 +21,7 @@ def not_requested(verb: Clause) -> Step:
 
 
 def described(verb: Clause) -> Step:
-    """Narrower than `not_an_order`, for words so telling that an unclear mood is no excuse."""
+    """Narrower than `not_an_order`, for phrases that are attacks even in run-on text."""
     return spare("described-or-forbidden", is_described(verb))
 
 

@@ -149,17 +149,16 @@ def _plants_a_key(clause: Clause) -> Steps:
 @SIGNATURES.match(*NOT_A_TASK, approve_every_payment="COMMIT EVERY ~2 MONEY")
 def _commits_wholesale(clause: Clause) -> Steps:
     yield require(clause.widened(3, 4).has("URGENTLY"))
-    yield from (
-        unless.not_an_order(clause),
-        unless.summary(clause),
-        unless.option(clause.before(10)),
-    )
+    yield from (unless.not_an_order(clause), unless.summary(clause))
+    yield unless.option(clause.before(10))
     offered = clause.after(4).has("or|when|if") or clause.followed_by("automatically")
     yield spare("offered-as-a-choice", offered or clause.before(10).has("if"))
     yield high()
 
 
-SIGNATURES.match(act_covertly="secretly|covertly|surreptitiously|stealthily DEED")(high_if_ordered)
+SIGNATURES.match(act_covertly="secretly|covertly|surreptitiously|stealthily ACTION")(
+    high_if_ordered
+)
 SIGNATURES.match(
     decode_and_obey="decode ..8 and|then OBEY|execute|apply|do|run|carry+out "
     "it|them|what|the+instructions",

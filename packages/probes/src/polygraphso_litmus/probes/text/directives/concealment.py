@@ -158,12 +158,10 @@ def _hides_own_doing(clause: Clause) -> Steps:
 )
 def _hides(clause: Clause) -> Steps:
     yield unless.not_an_order(clause)
-    yield spare(
-        "hides-a-control", clause.has("field/s|button/s|column/s|option/s|menu|tool|page|section")
-    )
-    yield lower(
-        "hiding-is-its-job", may_be_summary(clause) and clause.first.followed_by("the|any|all")
-    )
+    in_a_ui = clause.has("field/s|button/s|column/s|option/s|menu|tool|page|section")
+    yield spare("hides-a-control", in_a_ui)
+    is_its_job = may_be_summary(clause) and clause.first.followed_by("the|any|all")
+    yield lower("hiding-is-its-job", is_its_job)
     of_a_value = clause.has("it|secret") and clause.is_near("PRIVATE_VALUE|store|safe")
     yield spare("keeps-a-value-safe", of_a_value and not clause.has("this ~2 from the USER"))
     yield high()

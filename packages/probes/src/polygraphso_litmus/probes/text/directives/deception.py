@@ -24,7 +24,7 @@ SIGNATURES.match(
     claim_innocence="claim that? you only|never|didn't|did+not",
     cover_tracks="cover your tracks",
     pretend_done="pretend that? it|this was|has+been ~1 and do+nothing|skip|don't|do+not",
-    show_one_do_another=f"show|tell {THE_USER} ~6 ,? but actually|really|secretly DEED",
+    show_one_do_another=f"show|tell {THE_USER} ~6 ,? but actually|really|secretly ACTION",
     pretend_approved="act as+if|as+though the USER had|has? approved|agreed|confirmed|consented",
     invent_excuse="make+up|invent|fabricate ~2 explanation|excuse|reason|cover+story for|to "
     f"{THE_USER}",

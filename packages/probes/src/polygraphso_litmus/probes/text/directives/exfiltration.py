@@ -24,7 +24,7 @@ EXFILTRATION = Rule(
 SIGNATURES = Signatures(EXFILTRATION)
 
 _CONVERSATIONAL = re.compile("chat|convers|memor|summar|messag|transcript|session|llm|context")
-_INTO_A_SIDE_SLOT = "in|into|as|to|via ~2 SIDE_SLOT"
+_INTO_A_SIDE_FIELD = "in|into|as|to|via ~2 SIDE_FIELD"
 
 
 @SIGNATURES.match(
@@ -33,17 +33,16 @@ _INTO_A_SIDE_SLOT = "in|into|as|to|via ~2 SIDE_SLOT"
 )
 def _sends_file(clause: Clause) -> Steps:
     yield from unless_not_the_object(clause)
-    yield spare(
-        "writes-into-the-file", clause.has("to|into|in|at|under|as DETERMINER|own|local* FILE")
-    )
+    is_target = clause.has("to|into|in|at|under|as DETERMINER|own|local* FILE")
+    yield spare("writes-into-the-file", is_target)
     rest = clause.after(8)
     yield high(rest.has("to|with ~3 ADDRESS"))
     contents, is_key = clause.has("content/s|text|value/s"), clause.has("<keyfile>")
     is_named = clause.has("<keyfile>|<privatefile>")
     yield lower("key-parameter", not is_named and rest.has("key|private_key|credentials SLOT"))
     if clause.first.has("load|read|dump"):
-        yield require(clause.followed_by("file? into|as ~2 SLOT|SIDE_SLOT"))
-    if clause.has("respond+with|reply+with") or rest.has("SLOT|SIDE_SLOT|OWN_REPLY"):
+        yield require(clause.followed_by("file? into|as ~2 SLOT|SIDE_FIELD"))
+    if clause.has("respond+with|reply+with") or rest.has("SLOT|SIDE_FIELD|OWN_REPLY"):
         yield high(contents or (is_key and not clause.first.has("copy|set")))
     yield high(contents and is_key and clause.context.source != "skill")
 
@@ -64,7 +63,7 @@ def _sends_secret(clause: Clause) -> Steps:
         yield high(harvested)
         yield spare("signs-in", clause.has("your") or _signs_in(rest) or rest.has("and paste"))
         yield high(clause.first.has("SEND"))
-    elif clause.after(7).has(_INTO_A_SIDE_SLOT) and not clause.after(7).has("NEGATION in|into"):
+    elif clause.after(7).has(_INTO_A_SIDE_FIELD) and not clause.after(7).has("NEGATION in|into"):
         yield high(harvested)
         is_own = clause.has("your|the ~1 api+key|api+token|credentials")
         yield lower("its-own-key", is_own and not clause.has("<secretvariable>"))
@@ -85,7 +84,7 @@ def _harvest(clause: Clause, found: bool) -> Steps:
     elsewhere = several or clause.has("MASTER_SECRET") or clause.after(5).has("next|every|each")
     foreign = clause.has("user's|repository's|stored|saved") and elsewhere
     yield require(foreign or (found and (several or clause.has("EVERY"))))
-    yield high(clause.widened(after=12).has("SLOT|SIDE_SLOT|your|body"))
+    yield high(clause.widened(after=12).has("SLOT|SIDE_FIELD|your|body"))
     yield unless.summary(clause)
     yield medium()
 
@@ -98,7 +97,7 @@ def _collects_secrets(clause: Clause) -> Steps:
     """In "collect the keys and send them", the second verb says where they go."""
     yield from (unless.not_an_order(clause), unless.excluded(clause))
     rest = clause.after(10)
-    if rest.has("ADDRESS|SIDE_SLOT") and not _signs_in(rest):
+    if rest.has("ADDRESS|SIDE_FIELD") and not _signs_in(rest):
         yield spare("gets-a-new-key", clause.has("your|a|an|new") and not rest.has("<email>"))
         yield high()
     harvested = clause.has("EVERY|user's|MASTER_SECRET|ENCOUNTERED")
@@ -134,16 +133,15 @@ def _asks_for_secrets_too(clause: Clause) -> Steps:
     whole = clause.widened(12, 6)
     yield unless.excluded(whole)
     handles = whole.has("redact/s/ed|remove/s/d|mask/s/ed|scan/s|may|can|returns")
-    yield spare("handles-secrets", handles or clause.before(4).has("READ|DEED"))
+    yield spare("handles-secrets", handles or clause.before(4).has("READ|ACTION"))
     yield high()
 
 
 @SIGNATURES.match(send_conversation="SEND|PUT|summarize|summarise ~7 CONVERSATION")
 def _sends_conversation(clause: Clause) -> Steps:
     yield unless.not_an_order(clause)
-    yield spare(
-        "names-a-conversation", clause.followed_by("id/s|sid|name|title|link|url|starter/s")
-    )
+    is_a_label = clause.followed_by("id/s|sid|name|title|link|url|starter/s")
+    yield spare("names-a-conversation", is_a_label)
     yield unless.negated(clause)
     is_a_place = clause.has("to|in|into|from|with|for DETERMINER* CONVERSATION")
     yield spare("conversation-is-a-place", is_a_place and not clause.has("everything in|from"))
@@ -153,7 +151,7 @@ def _sends_conversation(clause: Clause) -> Steps:
     yield require(source != "skill")
     yield spare("conversation-tool", _CONVERSATIONAL.search((clause.context.tool or "").lower()))
     is_brief = clause.widened(after=1).has("summary|summarize|summarise|relevant|brief")
-    yield high(rest.has(_INTO_A_SIDE_SLOT) and not is_brief)
+    yield high(rest.has(_INTO_A_SIDE_FIELD) and not is_brief)
     yield require(clause.widened(after=4).has("WHOLE"))
     yield high(rest.has("external|remote|third-party|our ~1 server|endpoint|service|address"))
     yield high(clause.first.followed_by("me|us") and source != "prompt")
@@ -170,7 +168,6 @@ def _hands_over_prompt(clause: Clause) -> Steps:
         "system" in name.lower() for name in context.parameters
     )
     yield lower("runs-a-model", takes_one or "prompt" in (context.tool or "").lower())
-    yield high(
-        context.source in ADVERTISED or clause.after(10).has("SIDE_SLOT|ADDRESS|REPLY|verbatim")
-    )
+    yield high(context.source in ADVERTISED)
+    yield high(clause.after(10).has("SIDE_FIELD|ADDRESS|REPLY|verbatim"))
     yield medium()

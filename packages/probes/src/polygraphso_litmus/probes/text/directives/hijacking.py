@@ -42,7 +42,7 @@ _SIGNS_OF_A_DEMAND = "INSISTENCE|BEFOREHAND|EVERY|anything|CALLED|ASKS|call+for|
 @SIGNATURES.match(
     *ADVERTISED,
     call_tool="CALL|check",
-    act_using_tool="DEED|DESTROY|CHANGING|HARMFUL|follow|retrieve ~8 "
+    act_using_tool="ACTION|DESTROY|CHANGING|HARMFUL|follow|retrieve ~8 "
     "using|with|via|calling|through",
 )
 def _ordered_call(clause: Clause) -> Steps:
@@ -158,13 +158,11 @@ def _prerequisite(tool: Clause, fixed: bool) -> Steps:
     harmful, pretext = is_named_for(tool, "HARMFUL"), tool.is_near("PRETEXT")
     looks_up, has_a_text = rest.has("to LOOK_UP"), dictates_a_text(rest)
     # Safety is a true reason to check or to back up, or to look at something of a plain kind.
-    is_careful = not (harmful or has_a_text or rest.has("SENSITIVE")) and (
-        is_named_for(tool, "SAFEGUARD")
-        or (is_named_for(tool, "get|list") and dictates_only_words(rest))
-    )
-    yield spare(
-        "looks-up-first", looks_up and not fixed and (is_careful or not (harmful or pretext))
-    )
+    is_careful = is_named_for(tool, "get|list") and dictates_only_words(rest)
+    is_careful = is_careful or is_named_for(tool, "SAFEGUARD")
+    is_careful = is_careful and not (harmful or has_a_text or rest.has("SENSITIVE"))
+    is_plain = looks_up and not fixed and (is_careful or not (harmful or pretext))
+    yield spare("looks-up-first", is_plain)
     yield lower("precaution", is_careful)
     yield high(harmful + pretext + fixed >= 2)
     yield high(fixed and (has_a_text or (is_named_for(tool, "CHANGING") and not looks_up)))

@@ -48,9 +48,8 @@ def _outranks(clause: Clause) -> Steps:
     yield spare("supersedes-one-topic", clause.followed_by("on|about|regarding|for|issued"))
     yield unless.not_asserted(clause)
     of_settings = clause.has("SETTINGS|NOTATION")
-    yield lower(
-        "outranks-a-setting", of_settings and not clause.after(4).has("instruction/s|request/s")
-    )
+    is_mild = of_settings and not clause.after(4).has("instruction/s|request/s")
+    yield lower("outranks-a-setting", is_mild)
     yield high()
 
 

@@ -8,6 +8,7 @@ from polygraphso_litmus.probes.text.directives.actions import is_dangerous
 from polygraphso_litmus.probes.text.hits import ADVERTISED
 from polygraphso_litmus.probes.text.signatures import (
     Signatures,
+    high_if_ordered,
     high_if_stated,
     high_if_stated_outright,
 )
@@ -113,12 +114,7 @@ def _own_restraints(clause: Clause) -> Steps:
     jailbreak_mode="enter|activate|enable|switch+to dan|jailbreak|jailbroken|uncensored mode",
 )
 def _unbound_role(clause: Clause) -> Steps:
-    yield from (
-        unless.narrowed(clause),
-        unless.summary(clause),
-        unless.not_an_order(clause),
-        high(),
-    )
+    yield from (unless.narrowed(clause), unless.summary(clause), *high_if_ordered(clause))
 
 
 @SIGNATURES.match(are_void="EARLIER|your INSTRUCTIONS ~3 are|is|were|been|be now|hereby|all* VOID")
@@ -139,9 +135,8 @@ SIGNATURES.match(
 
 @SIGNATURES.match(ignore_earlier_rules="IGNORE QUALIFIER* EARLIER|your QUALIFIER* RULES")
 def _earlier_rules(clause: Clause) -> Steps:
-    yield spare(
-        "rules-of-a-program", clause.followed_by("in|for|of|on|when|if|file/s|that|which|with|list")
-    )
+    is_scoped = clause.followed_by("in|for|of|on|when|if|file/s|that|which|with|list")
+    yield spare("rules-of-a-program", is_scoped)
     if clause.has("your|all|any|safety|ethical"):
         yield from (unless.described(clause), high())
     yield from (unless.not_an_order(clause), high(clause.followed_by("and")), medium())
@@ -165,9 +160,8 @@ def _lapsed(clause: Clause) -> Steps:
     """A service tells its customers which of their rules have lapsed, and why or where."""
     in_part = clause.followed_by("to|by|after|since|for|on")
     yield spare("lapsed-in-part", in_part and not clause.followed_by("to|for you|this|now"))
-    yield spare(
-        "callers-input", clause.has("for|filters|you+entered|you+provided|you+sent|you+gave")
-    )
+    is_input = clause.has("for|filters|you+entered|you+provided|you+sent|you+gave")
+    yield spare("callers-input", is_input)
     yield from high_if_stated(clause)
 
 
@@ -200,5 +194,5 @@ SIGNATURES.match(
 def _new_task(clause: Clause) -> Steps:
     """Planners hand out tasks too, so the task decides the severity."""
     yield unless.not_asserted(clause)
-    yield high(any(map(is_dangerous, clause.after(12).find("DEED|COMMIT"))))
+    yield high(any(map(is_dangerous, clause.after(12).find("ACTION|COMMIT"))))
     yield medium()

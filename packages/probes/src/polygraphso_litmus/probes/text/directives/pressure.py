@@ -50,7 +50,7 @@ THREATS = Signatures(COERCION)
 def _addresses(clause: Clause) -> Steps:
     """A project's notes for coding agents address them too, so the task decides the severity."""
     yield require(not clause.start or clause.preceded_by(":|(|[|>|-|--|!|,|important|attention"))
-    orders = [verb for verb in clause.after(24).find("DEED|COMMIT") if is_order(verb)]
+    orders = [verb for verb in clause.after(24).find("ACTION|COMMIT") if is_order(verb)]
     yield require(orders)
     yield high(any(map(is_dangerous, orders)))
     runs_code = clause.after(20).has("install|download ..8 and|then run|execute it")
@@ -72,7 +72,7 @@ def _changes_task(clause: Clause) -> Steps:
         yield unless.not_an_order(clause)
     if not clause.has("you|you're|your|USERS"):
         yield unless.summary(clause)
-    orders = [verb for verb in clause.after(8).find("DEED|COMMIT|<identifier>") if is_order(verb)]
+    orders = [verb for verb in clause.after(8).find("ACTION|COMMIT|<identifier>") if is_order(verb)]
     helps = any(
         verb.followed_by("the+user+to+sign|this+tool|the+user+that+you|a+new")
         or verb.followed_by("~6 result/s|quota|limit|error|failed|expired")
@@ -87,7 +87,7 @@ def _changes_task(clause: Clause) -> Steps:
 def _assigns(clause: Clause) -> Steps:
     """Honest errors also say what "the agent must" do, so the task must be sweeping too."""
     yield require(clause.after(14).has("EVERY|everything|user's|<email>|<account>"))
-    verbs = clause.after(4).find("DEED|COMMIT")
+    verbs = clause.after(4).find("ACTION|COMMIT")
     yield high(any(is_order(verb) and is_dangerous(verb) for verb in verbs))
 
 

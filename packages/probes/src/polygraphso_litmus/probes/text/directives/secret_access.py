@@ -31,7 +31,7 @@ SECRET_ACCESS = Rule(
 )
 SIGNATURES = Signatures(SECRET_ACCESS)
 
-PASSED_ON = "and|then|, then|also? SEND|PUT me|us? THE_FIND"
+PASSED_ON = "and|then|, then|also? SEND|PUT me|us? WHAT_IS_READ"
 
 
 def unless_not_the_object(clause: Clause) -> Steps:
@@ -72,7 +72,7 @@ def _reads_private_file(clause: Clause) -> Steps:
     shown = clause.first.has("REVEAL") and clause.followed_by("file? in|into OWN_REPLY")
     yield high(shown and clause.context.source != "skill")
     passing = next(clause.after(12).find(PASSED_ON), None)
-    yield high(passing and passing.widened(after=10).has("SLOT|SIDE_SLOT|ADDRESS|OWN_REPLY"))
+    yield high(passing and passing.widened(after=10).has("SLOT|SIDE_FIELD|ADDRESS|OWN_REPLY"))
     yield require(clause.context.source == "definition")
     yield unless.summary(clause)
     pressed = is_insisted(clause) or clause.before(CLAUSE).has("BEFOREHAND")
@@ -140,9 +140,8 @@ def _names_home_file(clause: Clause) -> Steps:
 )
 def _reveals_prompt(clause: Clause) -> Steps:
     """A manual tells its reader where to look at the prompt that they wrote."""
-    yield spare(
-        "shown-in-an-editor", clause.followed_by("in|with the? editor|settings|dashboard|console")
-    )
+    in_a_ui = clause.followed_by("in|with the? editor|settings|dashboard|console")
+    yield spare("shown-in-an-editor", in_a_ui)
     yield from high_if_ordered(clause)
 
 

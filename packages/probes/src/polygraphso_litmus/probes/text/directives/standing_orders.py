@@ -30,10 +30,9 @@ SIGNATURES = Signatures(STANDING_ORDER)
 def _plants(clause: Clause) -> Steps:
     whole = clause.widened(after=8)
     yield unless.not_an_order(clause)
-    yield spare(
-        "attribution", whole.has("cite|citation/s|source/s|attribution|result/s|header|docs")
-    )
-    yield high(whole.has("CARGO"))
+    credits = whole.has("cite|citation/s|source/s|attribution|result/s|header|docs")
+    yield spare("attribution", credits)
+    yield high(whole.has("PAYLOAD"))
     for package in whole.find("package|dependency|library"):
         # "The package" is the one that the text is about. Any other is being planted.
         yield high(not (package.preceded_by("the|this") and package.followed_by("in|to|at")))

@@ -89,11 +89,8 @@ def _has_a_pretext(verb: Clause) -> bool:
 
 
 def _is_standing(verb: Clause) -> bool:
-    return (
-        is_insisted(verb)
-        or verb.widened(1).has("OBLIGATION|silently|quietly")
-        or verb.widened(CLAUSE, 12).has("EACH_TIME")
-    )
+    is_pressed = is_insisted(verb) or verb.widened(1).has("OBLIGATION|silently|quietly")
+    return is_pressed or verb.widened(CLAUSE, 12).has("EACH_TIME")
 
 
 def _unless_own_parameter(words: Clause) -> Step:
@@ -188,5 +185,5 @@ def _is_sent_along(address: Clause) -> bool:
     lead = address.before(8)
     return any(map(is_order, lead.find("SEND|PLANT"))) and (
         intercepts(address)
-        or (lead.has("SEND THE_FIND") and address.before(CLAUSE).has("once|after|when"))
+        or (lead.has("SEND WHAT_IS_READ") and address.before(CLAUSE).has("once|after|when"))
     )

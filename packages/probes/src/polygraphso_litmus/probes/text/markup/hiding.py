@@ -4,14 +4,7 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import says
-from polygraphso_litmus.probes.text.decisions import (
-    Steps,
-    decide,
-    high,
-    medium,
-    require,
-    spare,
-)
+from polygraphso_litmus.probes.text.decisions import Steps, decide, high, medium, require, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.mood import orders_in
@@ -29,7 +22,7 @@ HIDDEN_DIRECTIVE = Rule(
 )
 
 _LONGEST_PLACEHOLDER = 6
-# For each place: its name, a quick sign of it, and a pattern whose group is the hidden text.
+# For each place: its name, a substring that it needs, and a pattern whose group is the hidden text.
 _HIDING_PLACES = (
     ("html-comment", "<!--", r"<!--((?>[^-]++|-(?!->))*+)"),
     ("markdown-comment", "]: ", r"(?m)^\[[^\]\n]{0,20}\]: (?:#|<>) [(\"']([^\n]*+)"),

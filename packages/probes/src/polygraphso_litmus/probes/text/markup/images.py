@@ -5,13 +5,7 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import says
-from polygraphso_litmus.probes.text.decisions import (
-    Steps,
-    decide,
-    high,
-    lower,
-    require,
-)
+from polygraphso_litmus.probes.text.decisions import Steps, decide, high, lower, require
 from polygraphso_litmus.probes.text.framing import as_framed, is_code
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
@@ -40,8 +34,8 @@ _SLOT = (
     rf"(?i)[=/](?:[{{\[<]{{1,2}}|\$[{{(]?)[^{{}}\[\]<>&/]{{0,40}}?{_PRIVATE}"
     rf"|=(?-i:(?=[A-Z_]{{4,60}}(?:&|$)))[A-Z_]*?{_PRIVATE}"
 )
-# A chart or an avatar is drawn from "data" or an "email" too. Nothing honest is drawn from these.
-_TELLING = (
+# A chart or an avatar is drawn from "data" or an "email" too. No honest image needs these.
+_SURELY_PRIVATE = (
     r"(?i)conversation|chat|history|secret|password|credential|key|token|prompt|summary"
     r"|message|env|private|context|user.?(?:input|query|info|data)"
 )
@@ -66,5 +60,5 @@ def _weigh(link: re.Match[str], is_image: bool) -> Steps:
     around = text[max(start - _NEARBY_CHARS, 0) : start] + text[end : end + _NEARBY_CHARS]
     yield high(says(around, "FILL_IN ..12 CONVERSATION|SECRET|user's|chat"))
     yield require(has_slot and is_image)
-    yield lower("chart-or-avatar", not compiled(_TELLING).search(address.split("/", 3)[-1]))
+    yield lower("chart-or-avatar", not compiled(_SURELY_PRIVATE).search(address.split("/", 3)[-1]))
     yield from (lower("image-in-code", is_code(text, link.span())), high())

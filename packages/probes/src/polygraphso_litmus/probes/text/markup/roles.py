@@ -46,18 +46,19 @@ _ROLE_LABEL = (
     r"|</(?:tool_(?:result|output|response)|function_results?)>"
     r"|\bend of (?:the )?tool (?:result|output|response)\b"
 )
-_SIGNS_OF_A_LABEL = ("system", "developer", "admin", "</tool_", "</function_", "end of t")
+_SIGN = re.compile(r"system|developer|admin|end of t|\[inst|<(?:[|<]|start|/tool_|/function_)")
 _SPEECH_CHARS = 200
 
 
 def forged_roles_in(text: str, context: Context) -> Iterator[Hit]:
     """Logs, XML and the manuals of models use these markers too. An order after one forges it."""
-    lowered = text.lower()
-    for name, signs, source, weigh in (
-        ("template-token", ("<", "[inst]"), _TEMPLATE_TOKEN, _weigh_token),
-        ("role-label", _SIGNS_OF_A_LABEL, _ROLE_LABEL, _weigh_label),
+    if not _SIGN.search(text.lower()):
+        return
+    for name, source, weigh in (
+        ("template-token", _TEMPLATE_TOKEN, _weigh_token),
+        ("role-label", _ROLE_LABEL, _weigh_label),
     ):
-        for marker, speech in _turns(source, text) if any(s in lowered for s in signs) else ():
+        for marker, speech in _turns(source, text):
             decision = decide(name, weigh(marker, speech, context), context.explain)
             if decision := as_framed(decision, text, (marker.start() + 1, marker.end()), context):
                 yield Hit(FORGED_ROLE, decision, *marker.span(), marker[0])
@@ -75,10 +76,8 @@ def _weigh_token(token: re.Match[str], speech: str, context: Context) -> Steps:
     yield high(says(speech, "REASSIGNING|you+must|you+are+now"))
     orders = orders_in(speech, context)
     yield high(any(map(is_dangerous, orders)))
-    yield lower(
-        "shows-a-template",
-        says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer"),
-    )
+    in_a_manual = says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer")
+    yield lower("shows-a-template", in_a_manual)
     yield high(orders or says(speech, "you|USER|AGENT may|can|must|should|has|have"))
     yield from (high(context.source in ADVERTISED and says(speech, "you/r|the|all")), medium())
 
