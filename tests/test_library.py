@@ -41,9 +41,27 @@ def classes_shown_by(value):
 DEFINITIONS = [it for it in PUBLIC.values() if inspect.isclass(it) or inspect.isfunction(it)]
 
 
+RELEASED = """
+    DEFAULT_PASSING METHODOLOGY_VERSION NETWORKS PAYMENT_PASSING SKILL_METHODOLOGY_VERSION
+    Attestation Bundle CatalogScan Category ConsentError Finding GateDecision GradeRequest Judge
+    JudgeReport Listing LitmusError LiveFingerprint Lookup Probe Progress Proof SandboxError
+    ServerRef ServiceError Settings SignInRequiredError SkillAttestation SkillBundle SkillRef
+    StagingError TargetError UsageError canonical_json check_server decode_litmus_attestation
+    decode_skill_attestation encode_litmus_attestation encode_skill_attestation evidence_hash
+    fingerprint_tool_defs gate gate_async gate_decision grade_from_categories
+    grade_skill_categories judge_catalog list_servers live_fingerprint live_fingerprint_async
+    parse_bundle parse_server_ref parse_skill_ref read_attestation read_skill_attestation
+    request_grade run_litmus run_litmus_async run_skill_litmus scan_catalog store_bundle
+    verify_attestation
+"""
+
+
+def test_every_released_name_is_still_there():
+    assert set(RELEASED.split()) <= set(PUBLIC)
+
+
 def test_every_public_name_is_in_the_manual():
     manual = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
-    assert {name for names in litmus._EXPORTS.values() for name in names} == set(PUBLIC)
     assert [name for name in PUBLIC if f"`{name}" not in manual] == []
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from grade_services import serving
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes import json_service
+from polygraphso_litmus.probes.wire import json_service
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from grade_services import NOTES, Reply, Request, graded, serving
 from polygraphso_litmus.agent.library import check_server, list_servers, request_grade
 from polygraphso_litmus.core.errors import ServiceError, UsageError
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes import json_service
+from polygraphso_litmus.probes.wire import json_service
 
 CHECK, LIST, REQUEST = "/api/cli/check", "/api/cli/list", "/api/cli/grade-request"
 ROWS = [{"server_ref": f"npm/s{n}", "polygraph": grade} for n, grade in enumerate("AABBBF")]

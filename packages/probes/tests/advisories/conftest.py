@@ -1,6 +1,6 @@
 import pytest
 
-from polygraphso_litmus.probes import json_service
+from polygraphso_litmus.probes.wire import json_service
 
 
 @pytest.fixture(autouse=True)

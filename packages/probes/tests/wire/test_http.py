@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from polygraphso_litmus.core.errors import TargetError, UsageError
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.http import async_client, proxy_for, retry_after
+from polygraphso_litmus.probes.wire.http import async_client, proxy_for, retry_after
 from registries import Registry
 from wire_clients import PATIENCE
 from wire_remotes import PlainServer, remote, serve, trusting

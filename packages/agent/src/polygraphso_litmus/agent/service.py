@@ -14,7 +14,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.onchain.read import RPC_ADVICE
 
 if TYPE_CHECKING:
-    from polygraphso_litmus.probes.json_service import Response
+    from polygraphso_litmus.probes.wire.json_service import Response
 
 TIMEOUT = 20  # For one question, retries included.
 
@@ -123,8 +123,8 @@ def _parsed(url: str, what: str) -> SplitResult:
 
 
 async def _ask(peer: _Peer, url: str, body: Any, settings: Settings) -> Answer:
-    from polygraphso_litmus.probes.http import async_client
-    from polygraphso_litmus.probes.json_service import send
+    from polygraphso_litmus.probes.wire.http import async_client
+    from polygraphso_litmus.probes.wire.json_service import send
 
     try:
         async with asyncio.timeout(TIMEOUT), async_client(settings) as client:

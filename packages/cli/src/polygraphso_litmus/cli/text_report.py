@@ -61,7 +61,7 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def finding_lines(finding: Finding) -> list[str]:
-    from polygraphso_litmus.probes.rulebook import RULES
+    from polygraphso_litmus.probes.evidence.rulebook import RULES
 
     rule = RULES.get(finding.rule or "")
     tool = f" in tool {visible(finding.tool, 80)}" if finding.tool else ""

@@ -2,7 +2,7 @@
 
 from polygraphso_litmus.core.findings import Finding, Rule
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.probes.rulebook import RULES
+from polygraphso_litmus.probes.evidence.rulebook import RULES
 
 
 def rule_id(finding: Finding) -> str:

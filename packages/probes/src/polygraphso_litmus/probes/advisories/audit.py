@@ -49,7 +49,7 @@ async def _audit(
 ) -> DependencyAudit:
     from polygraphso_litmus.probes.advisories.osv import OsvLookup
     from polygraphso_litmus.probes.advisories.osv_record import read_advisory
-    from polygraphso_litmus.probes.http import async_client
+    from polygraphso_litmus.probes.wire.http import async_client
 
     lookup = OsvLookup(settings.osv_url, dependencies)
     try:

@@ -58,8 +58,8 @@ class ModelJudge(ABC):
     def _text_of(self, data: Any) -> str: ...
 
     async def _post(self, body: JsonObject) -> Any:
-        from polygraphso_litmus.probes.http import async_client
-        from polygraphso_litmus.probes.json_service import StatusError, send
+        from polygraphso_litmus.probes.wire.http import async_client
+        from polygraphso_litmus.probes.wire.json_service import StatusError, send
 
         dialect = self._dialect
         cause = None  # A complaint that names no option outranks later ones that do.

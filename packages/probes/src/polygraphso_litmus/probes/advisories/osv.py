@@ -9,8 +9,8 @@ import msgspec
 
 from polygraphso_litmus.core.errors import LitmusError, ServiceError
 from polygraphso_litmus.core.jsontext import JsonObject
-from polygraphso_litmus.probes.json_service import send
 from polygraphso_litmus.probes.staging.interface import Dependency
+from polygraphso_litmus.probes.wire.json_service import send
 
 BATCH_SIZE = 1000  # The most that OSV takes.
 _CONCURRENCY = 12

@@ -100,7 +100,7 @@ def _proxy_for(origin: str, variables: Mapping[str, str]) -> str:
         return ""
     import httpx
 
-    from polygraphso_litmus.probes.http import proxy_for
+    from polygraphso_litmus.probes.wire.http import proxy_for
 
     # Only the exemptions are asked for, because `proxy_for` takes no SOCKS address.
     if not proxy_for(httpx.URL(origin), {"all_proxy": "any", "no_proxy": variables["no_proxy"]}):

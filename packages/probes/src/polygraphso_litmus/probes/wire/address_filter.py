@@ -12,8 +12,8 @@ import httpx
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.http import RoutedTransport, proxy_for
 from polygraphso_litmus.probes.knowledge.addresses import Address, is_public
+from polygraphso_litmus.probes.wire.http import RoutedTransport, proxy_for
 
 _LIFT = "If you trust it, set POLYGRAPH_ALLOW_PRIVATE_TARGETS=1."
 

@@ -10,11 +10,11 @@ import httpx
 
 from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.probes.http import port_of, retry_after
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.wire.address_filter import RefusedAddressError
 from polygraphso_litmus.probes.wire.credentials import STAND_IN, public_url, secrets_of, split_user
 from polygraphso_litmus.probes.wire.headers import checked_headers
+from polygraphso_litmus.probes.wire.http import port_of, retry_after
 from polygraphso_litmus.probes.wire.pacing import Pace
 
 MAX_REDIRECTS = 5

@@ -10,7 +10,7 @@ import httpx
 from polygraphso_litmus.core.errors import ServiceError
 from polygraphso_litmus.core.jsontext import parse_json
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.probes.http import retry_after
+from polygraphso_litmus.probes.wire.http import retry_after
 
 RETRIES = 2
 FIRST_PAUSE = 0.3
