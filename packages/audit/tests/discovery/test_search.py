@@ -6,10 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from configured import found_in, write_files
-from polygraphso_litmus.audit.discovery.documents import parse_document
-from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.search import discover
 from polygraphso_litmus.cli.main import main
+from polygraphso_litmus.probes.knowledge.config_formats import FormatError, parse_document
 
 DEMO = {"demo": {"command": "npx", "args": ["demo@1.0.0"]}}
 COMMENTED = """\
@@ -135,7 +134,7 @@ def test_nothing_unusable_is_dropped_or_loses_its_neighbours(tmp_path):
 
 def test_yaml_aliases_cannot_multiply():
     levels = [f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]" for n in range(12)]
-    with pytest.raises(UnusableError, match="expands to over"):
+    with pytest.raises(FormatError, match="expands to over"):
         parse_document("\n".join(["l0: &l0 x", *levels]), ".yaml")
 
 
@@ -145,7 +144,7 @@ def test_yaml_aliases_cannot_multiply():
     ids=["dots", "size"],
 )
 def test_what_would_stall_a_parser_is_refused(suffix, text):
-    with pytest.raises(UnusableError, match="over 1"):
+    with pytest.raises(FormatError, match="over 1"):
         parse_document(text, suffix)
 
 
@@ -298,7 +297,7 @@ def test_every_entry_of_any_shape_is_reported(tmp_path, servers):
 def test_any_text_parses_or_is_refused(text, suffix):
     try:
         document = parse_document(text, suffix)
-    except UnusableError as error:
+    except FormatError as error:
         assert str(error).startswith("It ")
     else:
         assert all(1 <= line <= text.count("\n") + 1 for line in document.lines.values())

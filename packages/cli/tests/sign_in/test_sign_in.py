@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polygraphso_litmus.audit.discovery.auth import discover_auth
 from polygraphso_litmus.cli import sign_in
-from polygraphso_litmus.cli.discovered_auth import discover_auth
 from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
 from polygraphso_litmus.core.errors import SignInRequiredError
 from polygraphso_litmus.core.options import RunOptions
@@ -23,7 +23,7 @@ def save(path, document, encoding="utf-8"):
 
 
 def headers_in(folder, url=URL):
-    found = discover_auth(url, folder / "project", folder, {"NOTES_TOKEN": "s3cret"})
+    found = discover_auth(url, folder / "project", folder, {"NOTES_TOKEN": "s3cret"}, print)
     return found and found.headers
 
 
@@ -76,7 +76,7 @@ def test_a_broken_config_is_named_and_passed_over(tmp_path, capsys):
     save(tmp_path / ".cursor/mcp.json", {"mcpServers": {"n": ENTRY}})
     (tmp_path / ".claude.json").write_text('{"key": "s3cret')
     assert headers_in(tmp_path) == FOUND
-    note = capsys.readouterr().err
+    note = capsys.readouterr().out
     assert ".claude.json" in note
     assert "s3cret" not in note
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from polygraphso_litmus.audit.ci import github, summary
-from polygraphso_litmus.audit.ci.grading import CiResult
+from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.repository import shown_path
 from polygraphso_litmus.cli.terminal import print_note, styled
 from polygraphso_litmus.core.quoting import visible
@@ -29,7 +29,7 @@ class CiLog:
         else:
             self.note(f"warning: {warning}")
 
-    def conclude(self, results: Sequence[CiResult], project: Path) -> None:
+    def conclude(self, results: Sequence[Outcome], project: Path) -> None:
         if self._as_json:
             print(github.json_line([summary.as_json(result) for result in results]), flush=True)
         elif results:
@@ -46,7 +46,7 @@ class CiLog:
         print(line, file=sys.stderr if self._as_json else sys.stdout, flush=True)
 
 
-def _table_lines(results: Sequence[CiResult], project: Path) -> Iterator[str]:
+def _table_lines(results: Sequence[Outcome], project: Path) -> Iterator[str]:
     rows = [summary.HEADINGS, *map(summary.cells, results)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for *start, verdict in rows:

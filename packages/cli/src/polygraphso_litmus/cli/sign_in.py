@@ -16,7 +16,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.wire.headers import parse_headers
 
 if TYPE_CHECKING:
-    from polygraphso_litmus.cli.discovered_auth import DiscoveredAuth
+    from polygraphso_litmus.audit.discovery.auth import DiscoveredAuth
 
 _T = TypeVar("_T")
 
@@ -79,11 +79,13 @@ def _discovered(target: str, settings: Settings, *, agreed: bool) -> "Discovered
     if not (agreed or is_interactive()):
         return None
 
-    from polygraphso_litmus.cli.discovered_auth import discover_auth
+    from polygraphso_litmus.audit.discovery.auth import discover_auth
     from polygraphso_litmus.probes.knowledge.clients import home_folder
 
     home = home_folder(settings.environ, sys.platform)
-    found = discover_auth(target, Path.cwd(), home, settings.environ)
+    found = discover_auth(
+        target, Path.cwd(), home, settings.environ, lambda text: print_note(visible(text))
+    )
     if found is None:
         if agreed:
             print_note("No MCP client config has headers for this URL.")

@@ -1,1 +1,1 @@
-"""The build gate: which targets, their grades, waivers and what GitHub is told."""
+"""The build gate's own outputs: its JSON rows, its summary and what GitHub is told."""

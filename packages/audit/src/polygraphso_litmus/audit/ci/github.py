@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from polygraphso_litmus.audit.ci import summary
-from polygraphso_litmus.audit.ci.grading import CiResult
+from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.reports.locations import Location, Locator
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible, visible_lines
@@ -41,7 +41,7 @@ def annotation(level: str, message: str, location: Location | None = None) -> st
     )
 
 
-def annotations(results: Sequence[CiResult], project: Path) -> Iterator[str]:
+def annotations(results: Sequence[Outcome], project: Path) -> Iterator[str]:
     for result in filter(summary.needs_explaining, results):
         subject = result.subject
         first = next(iter(subject.failures()), None)
@@ -58,7 +58,7 @@ def require_step_files(environ: Mapping[str, str]) -> None:
 
 
 def write_step_files(
-    results: Sequence[CiResult], warnings: Sequence[str], environ: Mapping[str, str]
+    results: Sequence[Outcome], warnings: Sequence[str], environ: Mapping[str, str]
 ) -> None:
     if path := environ.get("GITHUB_OUTPUT"):
         _append(Path(path), _outputs(results))
@@ -66,7 +66,7 @@ def write_step_files(
         _append(Path(path), _within_limit("\n".join(_summary_lines(results, warnings)) + "\n"))
 
 
-def _outputs(results: Sequence[CiResult]) -> str:
+def _outputs(results: Sequence[Outcome]) -> str:
     report = [
         {
             "target" if key == "display" else key: value
@@ -79,7 +79,7 @@ def _outputs(results: Sequence[CiResult]) -> str:
     return f"result={'fail' if failed else 'pass'}\nfailed={failed}\nreport={json_line(report)}\n"
 
 
-def _summary_lines(results: Sequence[CiResult], warnings: Sequence[str]) -> Iterator[str]:
+def _summary_lines(results: Sequence[Outcome], warnings: Sequence[str]) -> Iterator[str]:
     yield from ("", "### polygraph litmus", "", summary.headline(results), "")
     for warning in filter(None, [*warnings, summary.sandbox_warning(results)]):
         yield from ("> [!WARNING]", f"> {_markdown(visible(warning, 500))}", "")

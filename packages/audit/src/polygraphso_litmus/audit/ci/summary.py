@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from polygraphso_litmus.audit.ci.grading import CiResult
+from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.reports.wording import one_line, rule_id
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -13,7 +13,7 @@ HEADINGS = ("Kind", "Target", "Grade", "Source", "Verdict")
 _MOST_FINDINGS = 10
 
 
-def as_json(result: CiResult) -> JsonObject:
+def as_json(result: Outcome) -> JsonObject:
     subject, origin = result.subject, result.target.origin
     row: JsonObject = {
         "kind": subject.kind,
@@ -30,16 +30,16 @@ def as_json(result: CiResult) -> JsonObject:
     return row
 
 
-def cells(result: CiResult) -> tuple[str, ...]:
+def cells(result: Outcome) -> tuple[str, ...]:
     subject, target = result.subject, visible(result.target.display, 100)
     return subject.kind, target, subject.grade or "-", result.source, subject.verdict or ""
 
 
-def gated_count(results: Sequence[CiResult]) -> int:
+def gated_count(results: Sequence[Outcome]) -> int:
     return sum(result.subject.verdict == "FAIL" for result in results)
 
 
-def headline(results: Sequence[CiResult]) -> str:
+def headline(results: Sequence[Outcome]) -> str:
     warned = sum(result.subject.verdict == "warn" for result in results)
     failed, passed = gated_count(results), len(results) - gated_count(results) - warned
     counts = f"{failed} failed, {warned} warned, {passed} passed"
@@ -48,7 +48,7 @@ def headline(results: Sequence[CiResult]) -> str:
     return f"The gate {'failed' if failed else 'passed'}: {counts}."
 
 
-def sandbox_warning(results: Sequence[CiResult]) -> str | None:
+def sandbox_warning(results: Sequence[Outcome]) -> str | None:
     """Without --strict, a machine with no sandbox passes servers that nobody has looked at."""
     if not (count := sum(result.lacks_sandbox for result in results)):
         return None
@@ -59,11 +59,11 @@ def sandbox_warning(results: Sequence[CiResult]) -> str | None:
     )
 
 
-def needs_explaining(result: CiResult) -> bool:
+def needs_explaining(result: Outcome) -> bool:
     return result.subject.verdict != "pass" or bool(result.subject.waived)
 
 
-def explanation(result: CiResult) -> str:
+def explanation(result: Outcome) -> str:
     return f"{visible(result.target.display, 200)}: {visible(result.subject.summary, 1500)}"
 
 

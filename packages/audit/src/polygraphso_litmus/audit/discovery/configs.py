@@ -7,11 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.audit.discovery.documents import Document, Keys, read_document
+from polygraphso_litmus.audit.discovery.documents import read_document
 from polygraphso_litmus.audit.discovery.entries import Entry, readings
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.audit.discovery.values import Scope
 from polygraphso_litmus.probes.knowledge.clients import BARE, PLUGIN, PLUGIN_MANIFEST, Client
+from polygraphso_litmus.probes.knowledge.config_formats import Document, Keys
 
 # Goose lists its own features beside the servers.
 _BUILT_IN = ("builtin", "platform", "frontend")
@@ -23,8 +24,6 @@ def read_config(path: Path, client: Client, scope: Scope) -> Iterator[Found]:
         if not scope.holds(path):
             raise UnusableError("It leads out of the project.")
         document = read_document(path)
-        if not isinstance(document.data, dict):
-            raise UnusableError("It is not a map of settings.")
     except UnusableError as error:
         yield replace(file, problem=str(error), line=error.line)
         return
@@ -43,10 +42,8 @@ def read_config(path: Path, client: Client, scope: Scope) -> Iterator[Found]:
 
 def raw_entries(path: Path, client: Client) -> Iterator[Entry]:
     """A file's entries as they are written, secrets included. Raises UnusableError."""
-    document = read_document(path)
-    if isinstance(document.data, dict):
-        for _, servers, _ in _server_lists(document, client):
-            yield from (entry for _, entry in _members(servers) if isinstance(entry, dict))
+    for _, servers, _ in _server_lists(read_document(path), client):
+        yield from (entry for _, entry in _members(servers) if isinstance(entry, dict))
 
 
 def _members(servers: Any) -> Iterable[tuple[str | int, Any]]:

@@ -76,10 +76,10 @@ def command(
     """
     from polygraphso_litmus.agent.lookup import parse_grade
     from polygraphso_litmus.audit.ci import github
-    from polygraphso_litmus.audit.ci.policy import CiPolicy
-    from polygraphso_litmus.audit.ci.run import CiRun
     from polygraphso_litmus.audit.ci.summary import gated_count
-    from polygraphso_litmus.audit.ci.waivers import project_waivers, read_waivers
+    from polygraphso_litmus.audit.engine.policy import Policy
+    from polygraphso_litmus.audit.engine.run import AuditRun
+    from polygraphso_litmus.audit.engine.waivers import project_waivers, read_waivers
     from polygraphso_litmus.cli.ci_report import CiLog
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.probes.wire.headers import parse_headers
@@ -87,7 +87,7 @@ def command(
     if user and no_discover:
         raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
     settings = settings_with(index)
-    policy = CiPolicy(
+    policy = Policy(
         minimum=parse_grade(min_grade),
         strict=strict,
         waivers=read_waivers(waivers) if waivers else project_waivers(cwd),
@@ -103,7 +103,7 @@ def command(
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
     github.require_step_files(settings.environ)
     log = CiLog(settings.environ, as_json)
-    gate = CiRun(policy, options, settings, log.note, log.warn)
+    gate = AuditRun(policy, options, settings, log.note, log.warn)
     targets = gate.named([*(servers or ()), *(refs or ())], skills or (), headers)
     if not no_discover:
         targets += gate.discovered(user=user)

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polygraphso_litmus.agent.identity import unpinned
-from polygraphso_litmus.audit.ci.grading import CiResult
-from polygraphso_litmus.audit.ci.waivers import Waiver, grade_with_waivers
+from polygraphso_litmus.audit.engine.grading import Outcome
+from polygraphso_litmus.audit.engine.waivers import Waiver, grade_with_waivers
 from polygraphso_litmus.audit.reports.subject import Subject, Verdict
 from polygraphso_litmus.audit.repository import shown_path
 from polygraphso_litmus.core.bundle import Bundle, Grade
@@ -17,14 +17,14 @@ from polygraphso_litmus.core.rubric import is_worse
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 
 
-class CiPolicy(Struct, frozen=True, kw_only=True):
+class Policy(Struct, frozen=True, kw_only=True):
     minimum: Grade
     strict: bool
     waivers: Sequence[Waiver]
     today: date
     project: Path
 
-    def needs_live_run(self, published: CiResult) -> bool:
+    def needs_live_run(self, published: Outcome) -> bool:
         """Whether a published grade leaves the verdict open.
 
         A passing one covers only the default launch. A failing one stands, unless a waiver
@@ -37,7 +37,7 @@ class CiPolicy(Struct, frozen=True, kw_only=True):
             return any(unpinned(waiver.target) == key for waiver in self.waivers)
         return published.target.has_own_launch
 
-    def decide(self, result: CiResult) -> CiResult:
+    def decide(self, result: Outcome) -> Outcome:
         """The same result, with the verdict and its reason in the subject."""
         subject = result.subject
         waivers = [one for one in self._waivers_of(result) if not one.has_expired(self.today)]
@@ -65,7 +65,7 @@ class CiPolicy(Struct, frozen=True, kw_only=True):
         )
         return replace(result, subject=decided)
 
-    def waiver_warnings(self, results: Sequence[CiResult]) -> Iterator[str]:
+    def waiver_warnings(self, results: Sequence[Outcome]) -> Iterator[str]:
         used = {
             waiver
             for result in results
@@ -80,7 +80,7 @@ class CiPolicy(Struct, frozen=True, kw_only=True):
             elif waiver not in used:
                 yield f"{name} matches no finding."
 
-    def _waivers_of(self, result: CiResult) -> list[Waiver]:
+    def _waivers_of(self, result: Outcome) -> list[Waiver]:
         """Matched by target. A config's key is not used, as it can be given to another server."""
         target = result.target
         aliases = {target.display, result.subject.name}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polygraphso_litmus.agent.published import PublishedDetail
-from polygraphso_litmus.audit.ci.targets import CiTarget
+from polygraphso_litmus.audit.engine.targets import AuditTarget
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Grade
 from polygraphso_litmus.core.errors import ConsentError, LitmusError, SandboxError, UsageError
@@ -19,10 +19,10 @@ from polygraphso_litmus.core.settings import Settings
 _DETAIL_LINES = 3
 
 
-class CiResult(Struct, frozen=True):
-    """A target's grade and where it came from. `CiPolicy.decide` adds the verdict."""
+class Outcome(Struct, frozen=True):
+    """A target's grade and where it came from. `Policy.decide` adds the verdict."""
 
-    target: CiTarget
+    target: AuditTarget
     subject: Subject
     source: Literal["published", "live", "ungradeable"]
     lacks_sandbox: bool = False  # It could not be run, because no sandbox works here.
@@ -37,7 +37,7 @@ class Grader:
         notify: Callable[[str], None],
         *,
         lookup: bool,
-        needs_live_run: Callable[[CiResult], bool],
+        needs_live_run: Callable[[Outcome], bool],
     ) -> None:
         """`needs_live_run` picks the published grades for which the server is run after all."""
         self._settings = settings
@@ -48,12 +48,12 @@ class Grader:
         self._done = 0
         self.left_out: dict[str, None] = {}  # Why files of an index folder were not used, in order.
 
-    async def grade_all(self, targets: Sequence[CiTarget]) -> list[CiResult]:
+    async def grade_all(self, targets: Sequence[AuditTarget]) -> list[Outcome]:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._announced(one, len(targets))) for one in targets]
         return [task.result() for task in tasks]
 
-    async def _announced(self, target: CiTarget, total: int) -> CiResult:
+    async def _announced(self, target: AuditTarget, total: int) -> Outcome:
         async with self._slots:
             result = await self._grade(target)
         self._done += 1
@@ -61,7 +61,7 @@ class Grader:
         self._notify(f"[{self._done}/{total}] {target.display}: {outcome}")
         return result
 
-    async def _grade(self, target: CiTarget) -> CiResult:
+    async def _grade(self, target: AuditTarget) -> Outcome:
         published = None
         try:
             _require_gradeable(target)
@@ -74,7 +74,7 @@ class Grader:
                 raise
             return _not_run(target, published, error)
 
-    async def _published(self, target: CiTarget) -> CiResult | None:
+    async def _published(self, target: AuditTarget) -> Outcome | None:
         # Requirements add code that the published run did not have, or choose another version.
         is_plain_package = target.is_package and not target.options.requirements
         if not (self._lookup and target.kind == "server" and is_plain_package):
@@ -93,9 +93,9 @@ class Grader:
         summary = f"Published for {f'version {version}' if version else 'this version'}."
         subject = _bare_subject(target, grade, f"{summary} {detail.rationale or ''}".strip())
         inconclusive = detail.default_launch is False or detail.tools_reached == 0
-        return CiResult(target, subject, "published", inconclusive=inconclusive)
+        return Outcome(target, subject, "published", inconclusive=inconclusive)
 
-    async def _live(self, target: CiTarget) -> CiResult:
+    async def _live(self, target: AuditTarget) -> Outcome:
         if target.kind == "skill":
             from polygraphso_litmus.probes.skill_harness import grade_skill
 
@@ -106,14 +106,14 @@ class Grader:
             run = await grade_server(target.ref, target.options, self._settings, self._on_progress)
             subject = Subject.of_server(run.bundle)
         name = subject.name if target.is_package else target.display
-        return CiResult(target, replace(subject, name=name, origin=target.origin), "live")
+        return Outcome(target, replace(subject, name=name, origin=target.origin), "live")
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.step == "notice":
             self._notify(progress.message)
 
 
-def _require_gradeable(target: CiTarget) -> None:
+def _require_gradeable(target: AuditTarget) -> None:
     if target.problem:
         raise LitmusError(target.problem)
     # The graders prefer a local file, or for a skill a folder, which could pose as a package.
@@ -124,18 +124,18 @@ def _require_gradeable(target: CiTarget) -> None:
         )
 
 
-def _not_run(target: CiTarget, published: CiResult | None, error: Exception) -> CiResult:
+def _not_run(target: AuditTarget, published: Outcome | None, error: Exception) -> Outcome:
     lacks_sandbox = isinstance(error, ConsentError | SandboxError)
     if published is None:
         subject = _bare_subject(target, None, _cause(error))
-        return CiResult(target, replace(subject, unchecked=True), "ungradeable", lacks_sandbox)
+        return Outcome(target, replace(subject, unchecked=True), "ungradeable", lacks_sandbox)
     # The published grade stays: if it fails, so does the gate; if it passes, the gate warns.
     summary = f"{published.subject.summary} It could not be run as configured. {_cause(error)}"
     subject = replace(published.subject, summary=summary, unchecked=True)
-    return CiResult(target, subject, "published", lacks_sandbox)
+    return Outcome(target, subject, "published", lacks_sandbox)
 
 
-def _bare_subject(target: CiTarget, grade: Grade | None, summary: str) -> Subject:
+def _bare_subject(target: AuditTarget, grade: Grade | None, summary: str) -> Subject:
     return Subject(
         kind=target.kind, name=target.display, grade=grade, summary=summary, origin=target.origin
     )

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from polygraphso_litmus.audit.ci.grading import CiResult
-from polygraphso_litmus.audit.ci.policy import CiPolicy
-from polygraphso_litmus.audit.ci.targets import CiTarget
-from polygraphso_litmus.audit.ci.waivers import Waiver, grade_with_waivers, read_waivers
+from polygraphso_litmus.audit.engine.grading import Outcome
+from polygraphso_litmus.audit.engine.policy import Policy
+from polygraphso_litmus.audit.engine.targets import AuditTarget
+from polygraphso_litmus.audit.engine.waivers import Waiver, grade_with_waivers, read_waivers
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Reach, Unreached
 from polygraphso_litmus.core.errors import UsageError
@@ -27,10 +27,10 @@ WAIVER = {"target": "npm/notes", "rule": "leak", "tool": "env", "reason": "Known
 
 def decided(findings, waiver=None, minimum="C", strict=False, **changes):
     bundle = server_bundle(findings, server_ref="npm/notes", resolved_version="1.0.0", **changes)
-    target = CiTarget(kind="server", ref="npm/notes", display="npm/notes")
+    target = AuditTarget(kind="server", ref="npm/notes", display="npm/notes")
     waivers = [Waiver(**WAIVER | waiver)] if waiver is not None else []
-    policy = CiPolicy(minimum=minimum, strict=strict, waivers=waivers, today=TODAY, project=Path())
-    result = CiResult(target, Subject.of_server(bundle), "live")
+    policy = Policy(minimum=minimum, strict=strict, waivers=waivers, today=TODAY, project=Path())
+    result = Outcome(target, Subject.of_server(bundle), "live")
     subject = policy.decide(result).subject
     assert (subject.evidence, subject.grade) == (bundle, bundle.grade)
     return subject, list(policy.waiver_warnings([result]))

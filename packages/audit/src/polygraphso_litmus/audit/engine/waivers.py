@@ -8,8 +8,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from polygraphso_litmus.audit.discovery.documents import parse_document
-from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
@@ -19,6 +17,7 @@ from polygraphso_litmus.core.rubric import grade_ignoring
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.core.stored import require_known_version
 from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
+from polygraphso_litmus.probes.knowledge.config_formats import FormatError, parse_document
 
 WAIVERS_FILE = ".litmus-waivers.toml"
 WAIVERS_VERSION = 1
@@ -72,7 +71,7 @@ def project_waivers(project: Path) -> list[Waiver]:
 def read_waivers(path: Path) -> list[Waiver]:
     try:
         data = parse_document(read_text(path), ".toml").data
-    except UnusableError as error:
+    except FormatError as error:
         raise UsageError(f"Cannot use {path}. {error}", _ADVICE) from None
     require_known_version(data, "version", WAIVERS_VERSION, path)
     return convert(data, _File, f"{path} is not a waiver file", _ADVICE).waiver

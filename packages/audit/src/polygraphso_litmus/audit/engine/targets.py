@@ -17,7 +17,7 @@ from polygraphso_litmus.core.refs import REGISTRIES, is_remote, kind_of
 from polygraphso_litmus.probes.wire.credentials import public_url
 
 
-class CiTarget(Struct, frozen=True, kw_only=True):
+class AuditTarget(Struct, frozen=True, kw_only=True):
     """A server or skill that the gate covers."""
 
     kind: Literal["server", "skill"]
@@ -41,32 +41,34 @@ class CiTarget(Struct, frozen=True, kw_only=True):
         return None if self.is_package or is_remote(self.ref) else Path(self.ref)
 
 
-def named_server(text: str, options: RunOptions, headers: Mapping[str, str]) -> CiTarget:
+def named_server(text: str, options: RunOptions, headers: Mapping[str, str]) -> AuditTarget:
     """A server that the user named. Only such a one gets `headers`, never a discovered one."""
-    target = CiTarget(kind="server", ref=text, display=text, options=options)
+    target = AuditTarget(kind="server", ref=text, display=text, options=options)
     if is_remote(text):
         return replace(target, display=public_url(text), options=replace(options, headers=headers))
     return _with_origin(target)
 
 
-def named_skills(text: str, project: Path) -> list[CiTarget]:
+def named_skills(text: str, project: Path) -> list[AuditTarget]:
     """The named skill, or all those inside a folder that is not itself a skill."""
-    target = _with_origin(CiTarget(kind="skill", ref=text, display=text))
+    target = _with_origin(AuditTarget(kind="skill", ref=text, display=text))
     inside = skills_inside(target.origin.path, project) if target.origin else []
     return [found_target(found, RunOptions(), project) for found in inside] or [target]
 
 
-def found_target(found: Found, options: RunOptions, project: Path) -> CiTarget:
+def found_target(found: Found, options: RunOptions, project: Path) -> AuditTarget:
     file, origin = shown_path(found.path, project), Origin(found.path, found.line, found.name)
     if found.kind == "skill":
         ref = _as_ref(found.path)
-        return CiTarget(kind="skill", ref=ref, display=file, origin=origin, problem=found.problem)
+        return AuditTarget(
+            kind="skill", ref=ref, display=file, origin=origin, problem=found.problem
+        )
     if not (server := found.server):
         display = file if found.name is None else f"{found.name} ({file})"
-        return CiTarget(
+        return AuditTarget(
             kind="server", ref=file, display=display, origin=origin, problem=found.problem
         )
-    return CiTarget(
+    return AuditTarget(
         kind="server",
         ref=_as_ref(server.target) if isinstance(server.target, Path) else server.target,
         display=server.shown_target(project),
@@ -75,9 +77,9 @@ def found_target(found: Found, options: RunOptions, project: Path) -> CiTarget:
     )
 
 
-def in_order(targets: Iterable[CiTarget]) -> list[CiTarget]:
+def in_order(targets: Iterable[AuditTarget]) -> list[AuditTarget]:
     """Servers, then skills. A repeat is dropped, but the same server launched otherwise is not."""
-    unique: dict[Sequence[object], CiTarget] = {}
+    unique: dict[Sequence[object], AuditTarget] = {}
     for target in sorted(targets, key=lambda target: target.kind):
         first = unique.setdefault(_identity(target), target)
         if target.origin and target.origin.line and not (first.origin and first.origin.line):
@@ -85,12 +87,12 @@ def in_order(targets: Iterable[CiTarget]) -> list[CiTarget]:
     return list(unique.values())
 
 
-def _with_origin(target: CiTarget) -> CiTarget:
+def _with_origin(target: AuditTarget) -> AuditTarget:
     path = target.local_path
     return replace(target, origin=Origin(path)) if path and os.path.exists(path) else target
 
 
-def _identity(target: CiTarget) -> Sequence[object]:
+def _identity(target: AuditTarget) -> Sequence[object]:
     if target.problem:
         return target.display, target.problem
     path = target.local_path

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,8 +12,6 @@ from polygraphso_litmus.audit.discovery.configs import raw_entries
 from polygraphso_litmus.audit.discovery.entries import Entry, configured_url
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.search import project_configs, user_configs
-from polygraphso_litmus.cli.terminal import print_note
-from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.knowledge.clients import Client, user_folders
 
 _VARIABLE = re.compile(r"(?:\$\{(?:env:)?|\{env:)(\w+)(?::-([^{}]*))?\}")
@@ -30,9 +28,12 @@ class DiscoveredAuth(Struct, frozen=True):
 
 
 def discover_auth(
-    url: str, project: Path, home: Path, environ: Mapping[str, str]
+    url: str, project: Path, home: Path, environ: Mapping[str, str], note: Callable[[str], None]
 ) -> DiscoveredAuth | None:
-    """The headers of the first entry with the URL's scheme, host, port and path."""
+    """The headers of the first entry with the URL's scheme, host, port and path.
+
+    `note` is told, in untrusted text, of each config that cannot be read.
+    """
 
     def expanded(text: str) -> str:
         return _VARIABLE.sub(lambda named: environ.get(named[1]) or named[2] or "", text)
@@ -40,7 +41,7 @@ def discover_auth(
     wanted = _address(url)
     folders = user_folders(home, environ, sys.platform)
     for config, client in (*project_configs(project), *user_configs(folders)):
-        for entry in _entries(config, client):
+        for entry in _entries(config, client, note):
             configured = configured_url(entry)
             headers = entry.get("headers") or entry.get("http_headers")  # The latter is Codex's.
             if not (isinstance(configured, str) and isinstance(headers, dict)):
@@ -55,11 +56,11 @@ def discover_auth(
     return None
 
 
-def _entries(config: Path, client: Client) -> Iterator[Entry]:
+def _entries(config: Path, client: Client, note: Callable[[str], None]) -> Iterator[Entry]:
     try:
         yield from raw_entries(config, client)
     except UnusableError as error:
-        print_note(visible(f"Skipped {config}. {error}"))
+        note(f"Skipped {config}. {error}")
 
 
 def _address(url: str) -> tuple[object, ...] | None:

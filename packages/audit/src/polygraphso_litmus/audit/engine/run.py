@@ -6,16 +6,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polygraphso_litmus.agent.index import require_index
-from polygraphso_litmus.audit.ci.grading import CiResult, Grader
-from polygraphso_litmus.audit.ci.policy import CiPolicy
-from polygraphso_litmus.audit.ci.targets import (
-    CiTarget,
+from polygraphso_litmus.audit.discovery.search import discover
+from polygraphso_litmus.audit.engine.grading import Grader, Outcome
+from polygraphso_litmus.audit.engine.policy import Policy
+from polygraphso_litmus.audit.engine.targets import (
+    AuditTarget,
     found_target,
     in_order,
     named_server,
     named_skills,
 )
-from polygraphso_litmus.audit.discovery.search import discover
 from polygraphso_litmus.audit.fleet.pools import default_jobs
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
@@ -26,8 +26,8 @@ _DISCOVERY_WARNING = (
 )
 
 
-class CiRun(Struct, frozen=True):
-    policy: CiPolicy
+class AuditRun(Struct, frozen=True):
+    policy: Policy
     options: RunOptions
     settings: Settings
     note: Callable[[str], None]  # Both get untrusted text.
@@ -35,13 +35,13 @@ class CiRun(Struct, frozen=True):
 
     def named(
         self, servers: Sequence[str], skills: Sequence[str], headers: Mapping[str, str]
-    ) -> list[CiTarget]:
+    ) -> list[AuditTarget]:
         return [
             *(named_server(ref, self.options, headers) for ref in servers),
             *(skill for ref in skills for skill in named_skills(ref, self.policy.project)),
         ]
 
-    def discovered(self, *, user: bool) -> list[CiTarget]:
+    def discovered(self, *, user: bool) -> list[AuditTarget]:
         everything = discover(self.policy.project, self.settings.environ, user=user)
         if not user and any(found.server for found in everything):
             self.warn(_DISCOVERY_WARNING)
@@ -55,8 +55,8 @@ class CiRun(Struct, frozen=True):
         return targets
 
     async def check(
-        self, targets: Sequence[CiTarget], jobs: int | None, *, lookup: bool
-    ) -> list[CiResult]:
+        self, targets: Sequence[AuditTarget], jobs: int | None, *, lookup: bool
+    ) -> list[Outcome]:
         # A wrong setting must stop the run. Raised for each target, it would only be a warning.
         self.options.chosen_sandbox(self.settings)
         if self.settings.index and lookup:
