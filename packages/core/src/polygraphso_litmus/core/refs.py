@@ -33,7 +33,11 @@ TARGET_KINDS = (
     TargetKind("github", "github/owner/repo", "github/", "[0-9a-f]{40}", str.lower),
     REMOTE,
     LOCAL,
+    # Any path is spelled like LOCAL. These are told from it by what is there.
+    TargetKind("extension", "a .mcpb or .dxt file, or its unpacked folder", ""),
+    TargetKind("program", "a native program", ""),
 )
+PATH_KINDS = TARGET_KINDS[TARGET_KINDS.index(LOCAL) + 1 :]
 REGISTRIES = {kind.name: kind for kind in TARGET_KINDS if kind.exact_version}
 *_FORMS, _LAST_FORM = (kind.form for kind in REGISTRIES.values())
 REF_FORMS = f"{', '.join(_FORMS)} or {_LAST_FORM}, with an optional @version"

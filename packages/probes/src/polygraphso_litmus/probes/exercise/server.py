@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import LitmusError, UsageError
@@ -19,6 +20,7 @@ from polygraphso_litmus.probes.exercise.connection import (
     RemoteConnection,
 )
 from polygraphso_litmus.probes.exercise.fixtures import fixture_files
+from polygraphso_litmus.probes.exercise.inputs import with_values
 from polygraphso_litmus.probes.exercise.payloads import PAGES
 from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
@@ -66,6 +68,7 @@ async def open_server(
 
     async def start(staged: Staged) -> Server:
         planting = _planting_for(options)
+        staged = replace(staged, preset=with_values(staged.preset, planting))
         world = World(files=fixture_files() | planting.files, pages=PAGES)
         progress(Progress("launch", f"starting the server ({backend.kind})"))
         async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
+from polygraphso_litmus.probes.launch.presets import command_line
 from polygraphso_litmus.probes.sandbox.interface import Backend, Session, TargetProcess, World
 from polygraphso_litmus.probes.staging.interface import Staged
 
@@ -29,9 +30,9 @@ class Launcher:
 
     async def start(self, args: Sequence[str], env: Mapping[str, str]) -> TargetProcess:
         arguments = [self.staged.relocated_arguments.get(argument, argument) for argument in args]
-        return await self.session.launch(
-            [*self.command.argv, *arguments], {**env, **self.command.env}, self.writable
-        )
+        preset, home = self.staged.preset, self.session.home
+        argv, env = command_line(self.command.argv, arguments, env, preset, home)
+        return await self.session.launch(argv, {**env, **self.command.env}, self.writable)
 
     def make_writable(self, error: str) -> bool:
         """Let later starts write to the staged folder that an error names. False if none is new."""

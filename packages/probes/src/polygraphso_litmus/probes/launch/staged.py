@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
+from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.launch.failure import MaybeUnbuiltError
 from polygraphso_litmus.probes.sandbox.interface import Backend
@@ -37,5 +38,5 @@ async def stage_and_start(
             raise
     progress(Progress("stage", "It did not start without its install scripts"))
     version = staged.resolved_version  # The latest may have changed meanwhile.
-    pinned = f"{staged.server_ref}@{version}" if version else target
+    pinned = f"{staged.server_ref}@{version}" if version and is_package(target) else target
     return await start(await stage(pinned, backend, options, settings, progress, build=True))

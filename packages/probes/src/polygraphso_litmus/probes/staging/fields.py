@@ -21,3 +21,10 @@ def string_table(value: Any, *keys: str) -> dict[str, str]:
 
 def strings(value: Any) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def scalar(value: Any) -> str | None:
+    """A string, number or boolean, as a command line would have it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, str | int | float) else None

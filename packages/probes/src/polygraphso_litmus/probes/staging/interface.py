@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.presets import Preset
 from polygraphso_litmus.probes.sandbox.interface import Mount
 
 NEWER_NODE = "Put a newer Node first on PATH or, with Docker, in LITMUS_DOCKER_BASE_IMAGE."
@@ -49,6 +50,7 @@ class Staged(Struct, frozen=True, kw_only=True):
     resolved_version: str | None = None
     commands: Sequence[Command]  # Best first; the first to finish the handshake is graded.
     mounts: Sequence[Mount]
+    preset: Preset = Preset()
     relocated_arguments: Mapping[str, str] = {}  # What to pass in place of these server arguments.
     package_names: Sequence[
         str

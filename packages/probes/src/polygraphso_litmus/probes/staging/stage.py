@@ -22,7 +22,7 @@ def check_target(target: str, options: RunOptions) -> None:
     """Raise UsageError for a bad ref, path, --entry or --with, before any sandbox opens."""
     if options.entry is not None:
         check_entry(options.entry)
-    module_for(target).check(target, options)
+    module_for(target, options).check(target, options)
 
 
 async def stage(
@@ -40,7 +40,7 @@ async def stage(
     """
     check_target(target, options)
     context = StagingContext(backend, options, settings, progress)
-    staged = await module_for(target).stage(context, target, build)
+    staged = await module_for(target, options).stage(context, target, build)
     hosts = await ask_for_hosts(context) if context.fetched else known_hosts(context).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]

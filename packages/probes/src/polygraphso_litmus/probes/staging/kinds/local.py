@@ -23,12 +23,13 @@ from polygraphso_litmus.probes.staging.requirements import (
 )
 from polygraphso_litmus.probes.staging.untrusted import inside, names_inside
 
+_FILE_NAME = re.compile(r"\.(?:py|[cm]?[jt]s|mcpb|dxt|json|tar|t?gz)$")
 _ADDRESS = re.compile(r"[\w-]++(?:(?:\.[\w-]++)+/|[\w.-]*+:\d+(?:/|$))")
 
 
 def check(target: str, options: RunOptions) -> None:
     if not os.path.exists(target):
-        if target.endswith(ENTRY_SUFFIXES) or target.startswith((".", "/", "~")) or "\\" in target:
+        if _FILE_NAME.search(target) or target.startswith((".", "/", "~")) or "\\" in target:
             raise UsageError(f"There is no file or folder {target}.", "Check the path.")
         if _ADDRESS.match(target):
             raise UsageError("A remote server's URL needs its scheme.", "Put https:// before it.")
@@ -75,8 +76,7 @@ def _check_path(target: str, path: Path, entry: str | None) -> None:
     elif not entry_suffix(path):
         raise UsageError(
             f"{target} is not a server's entry file.",
-            f"Give a project folder or a file ending in {', '.join(ENTRY_SUFFIXES)}. "
-            "To check a saved tool list, use `scan`.",
+            f"Give {TARGET_FORMS}. To check a saved tool list, use `scan`.",
         )
 
 

@@ -1,0 +1,42 @@
+"""Joining the settings that came with a target to those of the caller."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.presets import Preset
+from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, SANDBOX_ENV, trusting
+
+_PLACEHOLDER = re.compile(r"\$\{([^{}]{1,200})\}")
+_MAX_EXPANDED = 100_000  # Linux passes no argument or variable over 128 KiB.
+_SANDBOXES_OWN = {*SANDBOX_ENV, *trusting(CA_BUNDLE), "PATH"}
+# These would run a target's code inside the helper that is still confining it.
+_LOADER_VARIABLE = re.compile(r"LD_.*|GCONV_PATH|GLIBC_TUNABLES|LOCPATH")
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a target cannot set this variable."""
+    return name in _SANDBOXES_OWN or not name or "=" in name or "\0" in name
+
+
+def command_line(
+    program: Sequence[str], args: Sequence[str], env: Mapping[str, str], preset: Preset, home: str
+) -> tuple[list[str], dict[str, str]]:
+    """The whole argv and environment. The caller's `args` and `env` win over the preset's."""
+    values = {"HOME": home}
+    for one in preset.inputs:
+        values[one.name] = env.get(one.name, (one.value or "").replace("${HOME}", home))
+    argv = [_expanded(word, values) for word in (*program, *(() if args else preset.args))]
+    own = {
+        name: _expanded(value, values)
+        for name, value in preset.env.items()
+        if name not in env and not is_reserved(name)
+    }
+    late = [f"{name}={own.pop(name)}" for name in list(own) if _LOADER_VARIABLE.fullmatch(name)]
+    return [*(["env", *late] if late else []), *argv, *args], {**own, **env}
+
+
+def _expanded(text: str, values: Mapping[str, str]) -> str:
+    if sum(len(values.get(name, "")) for name in _PLACEHOLDER.findall(text)) > _MAX_EXPANDED:
+        raise TargetError("A launch setting that came with it is too long.", "Tell its author.")
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)

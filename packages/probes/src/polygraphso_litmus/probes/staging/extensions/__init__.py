@@ -1,0 +1,1 @@
+"""Desktop extensions: `.mcpb` files, once called `.dxt`, and their unpacked folders."""

@@ -1,0 +1,135 @@
+"""Reading the MCP registry's server.json, in today's spelling or the older snake_case one.
+
+`runtimeArguments` and `registryBaseUrl` are never used: with them a publisher would choose what
+of this machine is mounted, and where it connects.
+"""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.presets import Input, InputKind, Preset, placeholder
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.knowledge.words import name_words
+from polygraphso_litmus.probes.staging.fields import scalar, strings, table, tables
+
+_VARIABLE = re.compile(r"\$?\{([^{}]{1,200})\}")
+_FOLDER_WORDS = {"dir", "dirs", "directory", "directories", "folder", "root", "workspace"}
+
+
+class Package(Struct, frozen=True):
+    registry: str  # npm, pypi, oci, mcpb, nuget or cargo.
+    identifier: str
+    version: str | None
+    transport: str
+    sha256: str | None
+    variables: list[Input]  # All that it declares, also the optional ones.
+    preset: Preset  # The arguments and variables that it needs.
+
+
+class Description(Struct, frozen=True):
+    name: str
+    packages: list[Package]
+    remotes: list[str]  # URLs. One may still hold a {variable}.
+    is_deleted: bool
+
+
+def is_server_json(data: Any) -> bool:
+    server = table(data, "server") or table(data)
+    return any(isinstance(server.get(key), list) for key in ("packages", "remotes"))
+
+
+def read_server(data: Any) -> Description:
+    """From a server.json, or a registry's entry around one. What is malformed counts as absent."""
+    server = table(data, "server") or table(data)
+    statuses = [table(it).get("status") for it in (server, *table(data, "_meta").values())]
+    return Description(
+        name=_text(server, "name"),
+        packages=[_package(one) for one in tables(server.get("packages"))],
+        remotes=[_url(one) for one in tables(server.get("remotes")) if _text(one, "url")],
+        is_deleted="deleted" in statuses,
+    )
+
+
+def _package(package: JsonObject) -> Package:
+    inputs: list[Input] = []
+    args: list[str] = []
+    for at, argument in enumerate(tables(_field(package, "packageArguments")), 1):
+        flag = _text(argument, "name") if _text(argument, "type") == "named" else ""
+        name = _text(argument, "valueHint") or flag.lstrip("-") or f"argument_{at}"
+        wanted = _input(name, argument)
+        if not (wanted.required or "value" in argument or (wanted.value and not flag)):
+            continue
+        is_switch = flag and wanted.kind == "boolean" and "value" not in argument
+        args += [flag if flag.startswith("-") else f"--{flag}"] if flag else []
+        args += [] if is_switch else filter(None, [_template(wanted, argument, inputs)])
+    env, variables = {}, []
+    for variable in tables(_field(package, "environmentVariables")):
+        if name := _text(variable, "name"):
+            variables.append(wanted := _input(name, variable))
+            if wanted.required or wanted.secret or wanted.value or "value" in variable:
+                env[name] = _template(wanted, variable, inputs)
+    return Package(
+        registry=(_text(package, "registryType") or _text(package, "registryName")).lower(),
+        identifier=_text(package, "identifier") or _text(package, "name"),
+        version=_text(package, "version") or None,
+        transport=_text(table(package, "transport"), "type") or "stdio",
+        sha256=_text(package, "fileSha256").lower() or None,
+        variables=variables,
+        preset=Preset(args, env, inputs),
+    )
+
+
+def _template(wanted: Input, fields: JsonObject, inputs: list[Input]) -> str:
+    """Its text in a preset. The inputs that this names are added to `inputs`."""
+    variables = table(fields, "variables")
+
+    def named(match: re.Match[str]) -> str:
+        if match[1] not in variables and not wanted.secret:
+            return match[0]
+        one = _input(match[1], table(variables, match[1]))
+        inputs.append(replace(one, secret=one.secret or (wanted.secret and not one.value)))
+        return placeholder(one.name)
+
+    value = scalar(fields.get("value"))
+    if value is not None and (_VARIABLE.search(value) or not wanted.secret):
+        return _VARIABLE.sub(named, value)
+    inputs.append(wanted)
+    return placeholder(wanted.name)
+
+
+def _input(name: str, fields: JsonObject) -> Input:
+    form = _text(fields, "format")
+    kinds: dict[str, InputKind] = {"number": "number", "boolean": "boolean"}
+    kinds["filepath"] = "directory" if _FOLDER_WORDS.intersection(name_words(name)) else "file"
+    value = _text(fields, "default") or next(iter(strings(fields.get("choices"))), None)
+    kind = kinds.get(form, "string")
+    if kind == "string" and _FOLDER_WORDS.intersection(name_words(name)[-1:]) - {"workspace"}:
+        kind = "directory"
+    secret = _field(fields, "isSecret") is True or (not value and is_secret_name(name))
+    return Input(
+        name=name,
+        kind=kind,
+        value=None if secret else value,
+        required=_field(fields, "isRequired") is True,
+        secret=secret and kind == "string",
+    )
+
+
+def _url(remote: JsonObject) -> str:
+    def default(match: re.Match[str]) -> str:
+        return _input(match[1], table(remote, "variables", match[1])).value or match[0]
+
+    return _VARIABLE.sub(default, _text(remote, "url"))
+
+
+def _field(fields: JsonObject, name: str) -> Any:
+    snake_case = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)
+    return fields.get(name, fields.get(snake_case))
+
+
+def _text(fields: JsonObject, name: str) -> str:
+    return (scalar(_field(fields, name)) or "").strip()
