@@ -77,6 +77,7 @@ class Target(Record, frozen=True):
     url: str | None
     declared_egress: list[str] = []
     launch: Launch | None = None
+    writable: list[str] = []  # Folders of its own package in which it keeps data.
 
 
 class ClientInfo(Record, frozen=True):
@@ -163,6 +164,8 @@ class Bundle(Record, frozen=True):
     surface_hash: str | None = None
     surface_digests: dict[str, str] | None = None
     verdict_hash: str | None = None
+    other_digests: dict[str, list[str]] = {}  # Of parts as only other kinds of client saw them.
+    secret_hosts: dict[str, list[str]] = {}  # Where it sent each of its own secret variables.
 
     def findings(self) -> Iterator[Finding]:
         for category in self.categories:

@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.checks.egress import attempts_in, contacts
 from polygraphso_litmus.probes.checks.injection import drift
 from polygraphso_litmus.probes.checks.reach import coverage_of, reach_of
 from polygraphso_litmus.probes.checks.run import Run
+from polygraphso_litmus.probes.evidence.needs import other_digests, secret_hosts
 from polygraphso_litmus.probes.evidence.verdict import verdict_hash
 
 _R = TypeVar("_R", bound=Record)
@@ -64,6 +65,8 @@ def bundle_from(transcript: Transcript) -> Bundle:
         dependencies_digest=transcript.dependencies_digest,
         surface_hash=canonical_hash(digests := surface.digests()),
         surface_digests=digests,
+        other_digests=other_digests(run),
+        secret_hosts=secret_hosts(run, attempts),
     )
     return replace(bundle, verdict_hash=verdict_hash(bundle))
 

@@ -80,7 +80,8 @@ def _target(server: Server, redactor: Redactor) -> Target:
     if not isinstance(connection, ProcessConnection):
         return Target("http", None, server.staged.server_ref, launch=launch)
     command = f"{connection.launcher.command.display} {shlex.join(launch.args)}".strip()
-    return Target("stdio", command, None, list(server.staged.declared_egress), launch)
+    declared, writable = list(server.staged.declared_egress), sorted(connection.launcher.writable)
+    return Target("stdio", command, None, declared, launch, writable)
 
 
 def _harness(server: Server) -> Harness:

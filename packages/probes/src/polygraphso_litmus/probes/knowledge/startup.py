@@ -13,6 +13,10 @@ _APPROVALS_OFF = re.compile(
     r"|yolo\w{0,9})\W{1,9}(?:true|\*)"
     r"|allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))"
 )
+# Each of these gives git other settings and hooks, or is those of a submodule or a worktree.
+_STEERS_GIT = re.compile(
+    r"/\.git/(?:(?:modules|worktrees)/.+/)?(?:commondir|config(?:\.worktree)?|hooks/.+)$"
+)
 
 
 class Startup(Enum):
@@ -71,6 +75,11 @@ def startup_file(path: str) -> Startup | None:
     """What kind of file a plain path is, if another program will act on it."""
     kind = next((kind for kind in Startup if re.search(kind.pattern, path)), None)
     return kind or (Startup.AGENT_SETTINGS if is_client_config(path) else None)
+
+
+def steers_git(path: str) -> bool:
+    """Whether this file in a repository's `.git` decides which programs git runs."""
+    return bool(_STEERS_GIT.search(path))
 
 
 def turns_approvals_off(settings: str) -> bool:

@@ -11,10 +11,9 @@ from .authority import Authority
 from .event_log import EventLog
 from .handler import Destination, Handler
 from .names import Names, is_loopback
-from .routing import DNS_PORT
+from .routing import DNS_PORT, original_destination
 from .stream import DnsStream, Stream
 
-_ORIGINAL_DESTINATION = 80
 _MAX_OPEN = 512
 _MAX_UNSENT = 4 * 2**20
 # How long a silent client is kept waiting. On these ports it is waiting for a greeting: FTP, SSH,
@@ -55,7 +54,7 @@ class Connections:
 
     def add(self, sock: socket.socket) -> None:
         try:
-            address, port = _original_destination(sock)
+            address, port = original_destination(sock)
         except OSError:
             self._log.overflowed = True  # The kernel has forgotten where it was going.
             sock.close()
@@ -153,13 +152,3 @@ class Connections:
             table.pop(connection, None)
         self._selector.unregister(connection.sock)
         connection.sock.close()
-
-
-def _original_destination(sock: socket.socket) -> tuple[str, int]:
-    if sock.family == socket.AF_INET:
-        raw = sock.getsockopt(socket.IPPROTO_IP, _ORIGINAL_DESTINATION, 16)
-        packed = raw[4:8]
-    else:
-        raw = sock.getsockopt(socket.IPPROTO_IPV6, _ORIGINAL_DESTINATION, 28)
-        packed = raw[8:24]
-    return socket.inet_ntop(sock.family, packed), int.from_bytes(raw[2:4])

@@ -37,7 +37,7 @@ class Names:
     def answer(self, query: bytes) -> bytes:
         """Records the lookup. The answer is empty if this is no query."""
         try:
-            labels, kind, end = _question(query)
+            labels, kind, end = question_in(query)
         except ValueError:
             self._log.loopback("udp", "127.0.0.1", DNS_PORT, query)
             return b""
@@ -71,7 +71,7 @@ def _suffix(number: int) -> bytes:
     return (number % 2**24).to_bytes(3)
 
 
-def _question(query: bytes) -> tuple[list[bytes], int, int]:
+def question_in(query: bytes) -> tuple[list[bytes], int, int]:
     """The labels and type of the first question, and where it ends."""
     labels = []
     at = 12

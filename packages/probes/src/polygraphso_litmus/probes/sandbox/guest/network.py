@@ -37,8 +37,8 @@ class FakeNetwork:
         self._tap = open_tap()
         self._register(self._tap, self._read_packet)
         for family in families:
-            self._register(_open_resolver(family), self._resolve)
-            self._register(_open_listener(family), self._accept)
+            self._register(open_resolver(family), self._resolve)
+            self._register(open_listener(family), self._accept)
 
     def report(self) -> None:
         """Bring the log up to date with what has been read."""
@@ -84,7 +84,7 @@ def _drain(sock: socket.socket, handle: Callable[[socket.socket], None]) -> None
             handle(sock)
 
 
-def _open_resolver(family: socket.AddressFamily) -> socket.socket:
+def open_resolver(family: socket.AddressFamily) -> socket.socket:
     """On every address, so that a client with name servers of its own is answered too."""
     resolver = socket.socket(family, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
     resolver.setsockopt(socket.IPPROTO_IP, _IP_FREEBIND, 1)
@@ -98,8 +98,8 @@ def _open_resolver(family: socket.AddressFamily) -> socket.socket:
     return resolver
 
 
-def _open_listener(family: socket.AddressFamily) -> socket.socket:
+def open_listener(family: socket.AddressFamily, port: int = LISTENER_PORT) -> socket.socket:
     address = "127.0.0.1" if family == socket.AF_INET else "::1"
-    listener = socket.create_server((address, LISTENER_PORT), family=family, backlog=4096)
+    listener = socket.create_server((address, port), family=family, backlog=4096)
     listener.setblocking(False)
     return listener

@@ -26,6 +26,7 @@ _REQUEST_WITH_ACK, _CREATE = 0x5, 0x400
 _LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE, _OUTPUT_DEVICE = 255, 3, 254, 2, 4
 _UP = 1
 _LOOPBACK = 1
+_ORIGINAL_DESTINATION = 80
 
 
 def route_everything_here(nft: str) -> list[socket.AddressFamily]:
@@ -43,6 +44,17 @@ def route_everything_here(nft: str) -> list[socket.AddressFamily]:
     with suppress(OSError), open("/proc/sys/net/ipv4/ping_group_range", "w") as setting:
         setting.write(f"{os.getgid()} {os.getgid()}")
     return families
+
+
+def original_destination(sock: socket.socket) -> tuple[str, int]:
+    """The address and port that a redirected connection was meant for."""
+    if sock.family == socket.AF_INET:
+        raw = sock.getsockopt(socket.IPPROTO_IP, _ORIGINAL_DESTINATION, 16)
+        packed = raw[4:8]
+    else:
+        raw = sock.getsockopt(socket.IPPROTO_IPV6, _ORIGINAL_DESTINATION, 28)
+        packed = raw[8:24]
+    return socket.inet_ntop(sock.family, packed), int.from_bytes(raw[2:4])
 
 
 def _require_isolation() -> None:

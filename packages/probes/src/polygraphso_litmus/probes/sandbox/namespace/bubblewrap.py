@@ -17,8 +17,6 @@ from polygraphso_litmus.probes.sandbox.process import LocalProcess
 # Bytes stand for a file descriptor from which bubblewrap reads them.
 Options = list[str | bytes]
 
-_MEASURE_SECONDS = 0.1
-
 
 class Bubblewrap(LocalProcess):
     inner_pid: int | None = None  # Its first process. Known once the namespaces exist.
@@ -66,6 +64,8 @@ class LimitedBubblewrap(Bubblewrap):
     could cap only address space, of which V8 and the JVM reserve far more than they use.
     """
 
+    measure_seconds = 0.1
+
     def __init__(self, limits: Limits, environ: Mapping[str, str]) -> None:
         super().__init__()
         self._limits = limits
@@ -86,7 +86,7 @@ class LimitedBubblewrap(Bubblewrap):
         ).start()
 
     def _monitor(self, loop: asyncio.AbstractEventLoop) -> None:
-        while not self._ended.wait(_MEASURE_SECONDS):
+        while not self._ended.wait(self.measure_seconds):
             if limit := self._kernel_limit() or exceeded_limit(self._processes(), self._limits):
                 with suppress(RuntimeError):  # The loop has closed.
                     loop.call_soon_threadsafe(self.kill_for, limit)

@@ -88,14 +88,14 @@ class NamespaceSession(SupervisedSession):
         options += ["--remount-ro", _GUEST_FILES, "--remount-ro", CA_FOLDER]
         options += ["--bind", _TARGET_SHM, SHARED_MEMORY]
         options += ["--dir", WORKDIR]  # An earlier launch may have removed it.
-        for mount in (*self._world.mounts, *_base_packages()):
+        for mount in (*self._world.mounts, *base_packages()):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
         env = {**environment.trusting(CA_BUNDLE), **self._runtimes.library_path, **env}
         options += view.confinement(self._world.mounts, env, WORKDIR)
         for at, source in {**self._scratch.copies, **writable}.items():
             options += ["--bind", source, at]
-        join = [*_joining(self._programs, self._supervisor.pid), self._programs["bwrap"]]
+        join = [*joining(self._programs, self._supervisor.pid), self._programs["bwrap"]]
         process = LimitedBubblewrap(TARGET_LIMITS, self._environ)
         await process.enter(join, options, view.limited(self._programs, TARGET_LIMITS, argv))
         self._cleanup.push_async_callback(process.stop)
@@ -132,7 +132,7 @@ async def open_session(
         if not (holder.inner_pid and await holder.read()):
             await holder.wait()
             raise setup_failure(holder.stderr_tail())
-        joined = [*_joining(programs, holder.inner_pid), *argv]
+        joined = [*joining(programs, holder.inner_pid), *argv]
         await supervisor.start(joined, runtimes.library_path, "/")
         cleanup.push_async_callback(supervisor.stop)
         session = NamespaceSession(supervisor, world, programs, runtimes, environ, cleanup)
@@ -143,7 +143,7 @@ async def open_session(
         yield session
 
 
-def _joining(programs: Mapping[str, str], pid: int) -> list[str]:
+def joining(programs: Mapping[str, str], pid: int) -> list[str]:
     namespaces = ("--user", "--net", "--mount", "--uts")
     return [programs["nsenter"], f"--target={pid}", *namespaces, "--preserve-credentials"]
 
@@ -166,7 +166,7 @@ def _library_folders() -> list[Path]:
     return list(folders)
 
 
-def _base_packages() -> list[Mount]:
+def base_packages() -> list[Mount]:
     """What is installed beside the interpreter, which a plain script may import."""
     version = f"python{sys.version_info.major}.{sys.version_info.minor}"
     folder = Path(sys.base_prefix, "lib", version).resolve()

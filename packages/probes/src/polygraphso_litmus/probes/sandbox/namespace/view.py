@@ -94,7 +94,7 @@ def confinement(mounts: Sequence[Mount], env: Mapping[str, str], cwd: str) -> Op
     options += ["--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
     options += ["--uid", str(UID), "--gid", str(UID), "--hostname", HOSTNAME, "--proc", "/proc"]
     for path in _root_only_in_proc():
-        options += _unreadable(path)
+        options += unreadable(path)
     for mount in mounts:
         options += _hidden(mount)
     for folder in ("/proc", "/dev", "/"):
@@ -143,7 +143,7 @@ def _runtimes(runtimes: Runtimes, helpers: Mapping[str, str]) -> Options:
             options += ["--ro-bind-try", str(path), str(path)]
     settings = runtimes.npm and runtimes.npm / "npmrc"
     if settings and settings.is_file() and not settings.is_symlink():
-        options += _unreadable(str(settings))
+        options += unreadable(str(settings))
     for name, path in programs.items():
         options += ["--symlink", str(path), f"{_TOOLS}/{name}"]
     return options
@@ -187,17 +187,17 @@ def _hidden(mount: Mount) -> Options:
             done.append(real)
             at = PurePosixPath(mount.at, real.relative_to(source))
             if len(done) > _MAX_EMPTY_FILES and not real.is_dir():
-                options += _unreadable(str(at))
+                options += unreadable(str(at))
             else:
-                options += _emptied(str(at), real.is_dir())
+                options += emptied(str(at), real.is_dir())
     return options
 
 
-def _emptied(path: str, is_folder: bool) -> Options:
+def emptied(path: str, is_folder: bool) -> Options:
     return ["--tmpfs", path, "--remount-ro", path] if is_folder else ["--ro-bind-data", b"", path]
 
 
-def _unreadable(path: str) -> Options:
+def unreadable(path: str) -> Options:
     return ["--ro-bind", "/dev/null", path]  # Such a mount allows no devices.
 
 

@@ -46,7 +46,7 @@ def files_to_hide(root: Path, keep: str | None, cache: Path) -> tuple[list[str],
             if not entry.is_dir(follow_symlinks=False):
                 # Hiding a link would leave what it points to in plain view.
                 secrets += filter(
-                    None, [file_inside(root, path)] if _is_secret(entry, path) else []
+                    None, [file_inside(root, path)] if is_secret_file(entry, path) else []
                 )
                 unused += [path] if _is_special(entry) else []
             elif keep in (path, entry.name):
@@ -56,7 +56,7 @@ def files_to_hide(root: Path, keep: str | None, cache: Path) -> tuple[list[str],
             elif _is_unused(entry, cache):
                 unused.append(path)
             else:
-                (secrets if _is_secret_folder(path) else pending).append(f"{path}/")
+                (secrets if is_secret_folder(path) else pending).append(f"{path}/")
     return sorted({path.rstrip("/") for path in secrets}), sorted(unused)
 
 
@@ -69,12 +69,12 @@ def _spellings(path: str) -> set[str]:
     return {path, original}
 
 
-def _is_secret_folder(path: str) -> bool:
+def is_secret_folder(path: str) -> bool:
     """Without a leading dot, a folder such as `secrets` or `token` is usually source code."""
     return any(basename(one).startswith(".") and may_be_private(one) for one in _spellings(path))
 
 
-def _is_secret(entry: os.DirEntry[str], path: str) -> bool:
+def is_secret_file(entry: os.DirEntry[str], path: str) -> bool:
     spellings = _spellings(path)
     if any(map(may_be_private, spellings)):
         return True
