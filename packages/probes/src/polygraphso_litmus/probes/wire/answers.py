@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
+from urllib.parse import quote
 
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.wire.messages import METHOD_NOT_FOUND
@@ -37,4 +38,5 @@ def input_response(method: Any, roots: Sequence[str]) -> Any:
 def _root(path: str) -> JsonObject:
     # A sandbox's paths are POSIX ones on any host.
     folder = PurePosixPath(path) if path.startswith("/") else PureWindowsPath(path)
-    return {"uri": folder.as_uri(), "name": folder.name}
+    location = quote(folder.as_posix().removeprefix("/"), safe="/:")
+    return {"uri": f"file:///{location}", "name": folder.name}
