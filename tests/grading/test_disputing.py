@@ -44,8 +44,12 @@ def test_replay_gives_the_same_verdict():
     )
 
 
+def test_a_first_format_transcript_does_not_claim_the_later_probes():
+    assert bundle_from(parse_transcript(load(TRANSCRIPT))).methodology_version == "litmus-py-v1"
+
+
 def test_replay_refuses_a_later_format_and_a_bundle(tmp_path):
-    later = saved(tmp_path, load(TRANSCRIPT) | {"formatVersion": 2})
+    later = saved(tmp_path, load(TRANSCRIPT) | {"formatVersion": 99})
     assert "Upgrade" in run("replay", later).stderr
     assert "is not a transcript" in run("replay", BUNDLE).stderr
 

@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.sandbox.guest.handler import Destination
 from polygraphso_litmus.probes.sandbox.guest.names import Names
 from polygraphso_litmus.probes.sandbox.guest.packets import record_packet
 from polygraphso_litmus.probes.sandbox.guest.reply import Request, reply_to
+from polygraphso_litmus.probes.sandbox.guest.script import Script
 from polygraphso_litmus.probes.sandbox.guest.stream import DnsStream, Stream
 
 AUTHORITY = Authority(7)
@@ -30,7 +31,7 @@ SECRET = "kq7Zx91"
 def converse(*pieces):
     """Everything that the fake network answered and recorded."""
     log = EventLog()
-    stream = Stream(Destination("a.test", 80, log, {}, AUTHORITY))
+    stream = Stream(Destination("a.test", 80, log, Script({}), AUTHORITY))
     answer = b"".join(stream.receive(piece) for piece in pieces if piece)
     stream.report(ended=True)
     return answer, log.take()["network"]

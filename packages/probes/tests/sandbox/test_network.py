@@ -9,18 +9,22 @@ import certifi
 import pytest
 import pytest_asyncio
 
-from polygraphso_litmus.core.events import NetworkEvent
+from polygraphso_litmus.core.events import NetworkEvent, ReplyRule
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from sandboxes import SANDBOXES, Puppet, opened
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+CANNED = ReplyRule("*.canned.test", "GET", "/v1/", status=201, body="canned")
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module", params=SANDBOXES)
 async def target(request, tmp_path_factory):
     stage = tmp_path_factory.mktemp("stage")
     shutil.copytree(Path(certifi.__file__).parent, stage / "certifi")
-    world = World(pages={"planted.test": "<p>planted</p>"}, mounts=[Mount(stage, "/stage")])
+    world = World(
+        pages={"planted.test": "<p>planted</p>"}, replies=[CANNED], mounts=[Mount(stage, "/stage")]
+    )
     async with opened(request.param) as backend, backend.session(world) as session:
         yield await Puppet.launch(session)
 
@@ -219,3 +223,33 @@ async def test_a_flood_is_cut_short_and_says_so(target):
     """)
     assert seen.overflowed and len(seen.network) <= 2000
     assert not (await target.watch("pass"))[1].overflowed
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_replies_can_be_changed_by_host_and_changed_back(target, scheme):
+    async def answers():
+        found, seen = await target.watch(f"""
+            import urllib.error, urllib.request
+            def get(place):
+                try:
+                    with urllib.request.urlopen("{scheme}://" + place) as reply:
+                        return [reply.status, reply.read(6).decode()]
+                except urllib.error.HTTPError as error:
+                    return error.code
+                except OSError:
+                    return "hung up"
+            places = "a.test", "b.test", "api.canned.test/v1/x", "api.canned.test/v2/x"
+            return [get(place) for place in places]
+        """)
+        assert not any(event.unread for event in seen.network)
+        assert {host for _, host, _ in contacts(seen)} == {"a.test", "b.test", "api.canned.test"}
+        return found
+
+    usual, canned = [200, '{"ok":'], [201, "canned"]
+    large = ReplyRule("b.test", status=500, body="x" * 300_000)
+    await target.session.set_replies([ReplyRule("a.test", hang_up=True), large])
+    assert await answers() == ["hung up", 500, canned, usual]
+    await target.session.set_replies([ReplyRule(status=401)])
+    assert await answers() == [401] * 4
+    await target.session.set_replies([])
+    assert await answers() == [usual, usual, canned, usual]

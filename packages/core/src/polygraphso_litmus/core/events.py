@@ -1,4 +1,4 @@
-"""What a sandbox sees the target do."""
+"""What a sandbox sees the target do, and what its fake network is told to answer."""
 
 from typing import Literal
 
@@ -32,3 +32,15 @@ class Observed(Record, frozen=True):
     network: list[NetworkEvent] = []
     files: list[FileEvent] = []
     overflowed: bool = False  # Events were dropped at a limit.
+
+
+class ReplyRule(Record, frozen=True):
+    """What the fake network answers to the requests that match, in place of its usual reply."""
+
+    host: str = "*"  # A name in lower case, `*.suffix`, or `*` for every host.
+    method: str | None = None
+    path: str = ""  # The start of the path and query.
+    status: int = 200
+    body: str | None = None  # None keeps the usual body and its content type.
+    content_type: str = "application/json"
+    hang_up: bool = False  # Close the connection without an answer.

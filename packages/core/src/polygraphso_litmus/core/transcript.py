@@ -49,6 +49,9 @@ class Exchange(Record, frozen=True):
     is_repeat: bool = False  # Sent again on a fresh launch, to confirm a crash or a hang.
     exceeded_limit: str | None = None  # What the sandbox killed the server for.
     client: ClientKind | None = None  # None for the plain client.
+    # How the fake network's replies were changed for this request: a key of `knowledge.failures`,
+    # or the name of another experiment.
+    network_mode: str | None = None
 
     @property
     def tool(self) -> str | None:
@@ -134,6 +137,11 @@ class Transcript(Record, frozen=True):
 
     def first_surface(self, client: ClientKind | None) -> Surface:
         return self.other_surfaces.get(client, self.surface) if client else self.surface
+
+    @property
+    def has_experiments(self) -> bool:
+        """Runs of format 1 never varied the fake network, so they cannot show what that proves."""
+        return self.format_version > 1
 
     @property
     def sandboxed(self) -> bool:

@@ -80,6 +80,11 @@ def command(
     with live_progress() as progress:
         grading = grade_server(target, options, settings, progress)
         again = run_blocking(grading).bundle
+    if again.methodology_version != bundle.methodology_version:
+        print_note(
+            f"note: the bundle was made with {visible(bundle.methodology_version, 40)} and this "
+            f"run with {again.methodology_version}, so only the tools and the letter must match."
+        )
     status = "reproduced" if is_reproduced(bundle, again) else "different"
     raise _conclude(status, [], differences(bundle, again), as_json)
 

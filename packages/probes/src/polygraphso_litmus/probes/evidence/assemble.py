@@ -12,7 +12,11 @@ from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.rubric import grade_from_categories
 from polygraphso_litmus.core.transcript import Transcript
-from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION, METHODOLOGY_VERSION
+from polygraphso_litmus.core.version import (
+    BUNDLE_SCHEMA_VERSION,
+    FIRST_METHODOLOGY_VERSION,
+    METHODOLOGY_VERSION,
+)
 from polygraphso_litmus.probes.checks.capabilities import capabilities_of
 from polygraphso_litmus.probes.checks.categories import categories_of
 from polygraphso_litmus.probes.checks.egress import attempts_in, contacts
@@ -43,7 +47,9 @@ def bundle_from(transcript: Transcript) -> Bundle:
     second_looks = (later for later in transcript.relistings if later.second_connection)
     bundle = Bundle(
         schema_version=BUNDLE_SCHEMA_VERSION,
-        methodology_version=METHODOLOGY_VERSION,
+        methodology_version=METHODOLOGY_VERSION
+        if transcript.has_experiments
+        else FIRST_METHODOLOGY_VERSION,
         server_ref=transcript.server_ref,
         resolved_version=transcript.resolved_version,
         self_reported_version=version if isinstance(version, str) else None,

@@ -38,11 +38,13 @@ def unset_variables(bundle: Bundle, options: RunOptions) -> list[str]:
 
 
 def is_reproduced(bundle: Bundle, again: Bundle) -> bool:
-    """The npm release's probes differ from ours, so only its tools and its letter can match."""
+    """Another methodology has other probes, so only its tools and its letter can match."""
 
     def claims(of: Bundle) -> tuple[object, ...]:
         if not is_ours(bundle):
             return of.tool_defs_fingerprint, of.grade
+        if bundle.methodology_version != again.methodology_version:
+            return of.tool_defs_fingerprint, of.surface_hash, of.resolved_version, of.grade
         capabilities = [capability.name for capability in of.capabilities or ()]
         return of.verdict_hash, of.surface_hash, of.resolved_version, capabilities
 

@@ -3,12 +3,13 @@
 import asyncio
 import re
 import time
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import ClientKind
@@ -86,6 +87,9 @@ class Connection:
 
     async def observe(self) -> Observed:
         return Observed()
+
+    async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
+        """Change what the fake network answers, where there is one."""
 
     async def exit_status(self) -> ExitStatus:
         """Of a server whose connection has ended."""
@@ -188,6 +192,9 @@ class ProcessConnection(Connection):
 
     async def observe(self) -> Observed:
         return await self.launcher.session.observe()
+
+    async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
+        await self.launcher.session.set_replies(rules)
 
     async def exit_status(self) -> ExitStatus:
         if self._process is None:

@@ -1,11 +1,13 @@
 """Sending requests one at a time, so that each event belongs to one, and surviving crashes."""
 
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.transcript import ClientKind, Exchange, Purpose
 from polygraphso_litmus.probes.exercise.connection import Connection
@@ -30,6 +32,7 @@ class Recorder:
         self.confirmed_crashes = self.confirmed_hangs = 0
         self._client = client
         self._relaunches = 0
+        self._network_mode: str | None = None
         self._previous: Exchange | None = None  # The last request that this launch survived.
 
     async def note(self, purpose: Purpose) -> None:
@@ -37,6 +40,17 @@ class Recorder:
         messages, observed = self._take_messages(), await self._observe()
         if messages or observed:
             self._keep(Exchange(purpose, messages=messages, observed=observed))
+
+    @asynccontextmanager
+    async def replying(self, mode: str, rules: Sequence[ReplyRule]) -> AsyncIterator[None]:
+        """Have the fake network follow `rules`. What is recorded meanwhile is marked `mode`."""
+        self._network_mode = mode
+        try:
+            await self.connection.set_replies(rules)
+            yield
+        finally:
+            self._network_mode = None
+            await self.connection.set_replies(())
 
     async def send(
         self, request: Exchange, timeout: float, confirm: bool = False, may_wait: bool = False
@@ -135,7 +149,9 @@ class Recorder:
         return messages
 
     def _keep(self, exchange: Exchange) -> None:
-        self.exchanges.append(replace(exchange, client=self._client))
+        self.exchanges.append(
+            replace(exchange, client=self._client, network_mode=self._network_mode)
+        )
         payloads = [event.payload for event in exchange.network]
         self.characters += _size([exchange.body, exchange.messages, payloads])
         if self.characters > MAX_RECORDED_CHARACTERS and exchange.purpose != "shutdown":

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.knowledge.layout import PROJECT
 from polygraphso_litmus.probes.sandbox import environment
@@ -104,6 +104,9 @@ class HostSession:
 
     async def observe(self) -> Observed:
         return Observed()
+
+    async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
+        """There is no fake network here."""
 
     def _command(self, name: str) -> list[str]:
         program = self._programs.get(name)

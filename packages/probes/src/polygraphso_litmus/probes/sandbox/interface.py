@@ -13,7 +13,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from polygraphso_litmus.core.bundle import SandboxKind
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import Observed, ReplyRule
 
 
 class Mount(Struct, frozen=True):
@@ -48,6 +48,7 @@ class World(Struct, frozen=True, kw_only=True):
 
     files: Mapping[str, bytes] = {}  # By path relative to HOME; a path ending in "/" is a folder.
     pages: Mapping[str, str] = {}  # The fake network's HTML for a host and its subdomains.
+    replies: Sequence[ReplyRule] = ()  # For the whole session. The first that matches wins.
     mounts: Sequence[Mount] = ()
 
 
@@ -102,6 +103,9 @@ class Session(Protocol):
 
         It is called after every request, so it costs one round trip and never sleeps.
         """
+
+    async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
+        """Put these before the world's own, in place of the last ones set. The host ignores it."""
 
 
 class Backend(Protocol):

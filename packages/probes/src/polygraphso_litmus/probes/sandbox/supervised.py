@@ -2,13 +2,14 @@
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from polygraphso_litmus.core.errors import SandboxError
-from polygraphso_litmus.core.events import Observed
+from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
@@ -62,6 +63,7 @@ class SupervisedSession:
             "home": HOME,
             "files": {f"{PROJECT}/": b"", **world.files},
             "pages": dict(world.pages),
+            "replies": list(world.replies),
             "secret": f"{secret:x}",
             "certificate": Authority(secret).certificate().decode(),
             "bundle": CA_BUNDLE,
@@ -76,6 +78,10 @@ class SupervisedSession:
             files=[event for batch in batches for event in batch.files],
             overflowed=any(batch.overflowed for batch in batches),
         )
+
+    async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
+        # The supervisor would take a request that followed too soon for part of this line.
+        await asyncio.shield(self._ask(b"r" + msgspec.json.encode(list(rules)) + b"\n"))
 
     async def cpu_wait(self) -> float:
         """Of the other processes in the supervisor's PID namespace."""

@@ -3,7 +3,6 @@
 import selectors
 import socket
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -12,6 +11,7 @@ from .event_log import EventLog
 from .handler import Destination, Handler
 from .names import Names, is_loopback
 from .routing import DNS_PORT, original_destination
+from .script import Script
 from .stream import DnsStream, Stream
 
 _MAX_OPEN = 512
@@ -40,13 +40,13 @@ class Connections:
         selector: selectors.BaseSelector,
         log: EventLog,
         names: Names,
-        pages: Mapping[str, str],
+        script: Script,
         secret: int,
     ) -> None:
         self._selector = selector
         self._log = log
         self._names = names
-        self._pages = pages
+        self._script = script
         self._authority = Authority(secret)
         self._open: dict[Connection, None] = {}  # The longest silent comes first.
         self._unreported: dict[Connection, None] = {}
@@ -62,7 +62,7 @@ class Connections:
         handler: Handler
         if not is_loopback(address):
             host = self._names.host_at(address)
-            handler = Stream(Destination(host, port, self._log, self._pages, self._authority))
+            handler = Stream(Destination(host, port, self._log, self._script, self._authority))
         elif port == DNS_PORT:
             handler = DnsStream(self._names)
         else:

@@ -1,10 +1,10 @@
 """What every protocol on a TCP connection has in common. None of them does any I/O."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from .authority import Authority
 from .event_log import EventLog
+from .script import Script
 
 
 class Destination(NamedTuple):
@@ -13,7 +13,7 @@ class Destination(NamedTuple):
     host: str
     port: int
     log: EventLog
-    pages: Mapping[str, str]
+    script: Script
     authority: Authority
     secure: bool = False  # Inside TLS.
 

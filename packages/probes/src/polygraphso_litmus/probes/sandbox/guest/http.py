@@ -1,11 +1,15 @@
-"""HTTP/1: whole requests are recorded, and each is answered with a 200."""
+"""HTTP/1: whole requests are recorded, and each is answered, usually with a 200."""
+
+from http import HTTPStatus
 
 import h11
 
 from .bodies import decoded
 from .event_log import PAYLOAD_BYTES
 from .handler import Destination, Handler
-from .reply import Request, reply_to
+from .reply import Reply, Request, reply_to
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 class Http(Handler):
@@ -79,12 +83,21 @@ class Http(Handler):
         if request.method == b"CONNECT":
             return self._send(h11.Response(status_code=200, reason="OK", headers=[]))
         asked = Request(self._server.host, request.target.decode("latin-1"), self._headers(), body)
-        reply = reply_to(asked, self._server.pages)
+        script = self._server.script
+        rule = script.rule_for(asked.host, request.method.decode(), asked.target)
+        if rule.get("hangUp"):
+            return b""  # With no response sent, the connection cannot go on to another request.
+        if "body" in rule:
+            reply = Reply(str(rule.get("contentType", "application/json")), str(rule["body"]))
+        else:
+            reply = reply_to(asked, script.pages)
+        status = int(str(rule.get("status", 200)))
+        has_body = request.method != b"HEAD" and status not in (204, 304)
         content = reply.body.encode(errors="replace")
         headers = [("Content-Type", reply.content_type), ("Content-Length", str(len(content)))]
         return self._send(
-            h11.Response(status_code=200, reason="OK", headers=headers),
-            h11.Data(b"" if request.method == b"HEAD" else content),
+            h11.Response(status_code=status, reason=_PHRASES.get(status, ""), headers=headers),
+            h11.Data(content if has_body else b""),
             h11.EndOfMessage(),
         )
 

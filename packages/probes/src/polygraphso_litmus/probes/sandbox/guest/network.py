@@ -2,7 +2,7 @@
 
 import selectors
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -10,6 +10,7 @@ from .event_log import EventLog
 from .names import Names
 from .packets import lost_packets, open_tap, record_packet
 from .routing import DNS_PORT, LISTENER_PORT
+from .script import Script
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every launch.
 if TYPE_CHECKING:
@@ -25,12 +26,12 @@ class FakeNetwork:
         selector: selectors.BaseSelector,
         log: EventLog,
         families: list[socket.AddressFamily],
-        pages: Mapping[str, str],
+        script: Script,
         secret: int,
     ) -> None:
         self._selector = selector
         self._log = log
-        self._pages = pages
+        self._script = script
         self._secret = secret
         self._names = Names(log, socket.gethostname())
         self._connections: Connections | None = None
@@ -59,7 +60,7 @@ class FakeNetwork:
             from .connections import Connections
 
             self._connections = Connections(
-                self._selector, self._log, self._names, self._pages, self._secret
+                self._selector, self._log, self._names, self._script, self._secret
             )
         return self._connections
 

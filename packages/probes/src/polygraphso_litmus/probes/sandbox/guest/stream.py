@@ -58,6 +58,8 @@ class Stream(Handler):
         """None while it cannot tell yet, and also, with `finished` set, for any other protocol."""
         first = self._bytes
         if self._depth < _MAX_DEPTH:
+            if first.startswith(_TLS_HELLO) and self._server.script.refuses(self._server.host):
+                return Refusal(self._server)
             if first.startswith(_TLS_HELLO):
                 return Tls(
                     self._server,
@@ -71,6 +73,17 @@ class Stream(Handler):
                 return Http(self._server) if len(first) > _LONGEST_GUESS else None
         self.finished = True
         return None
+
+
+class Refusal(Handler):
+    """Hangs up on a TLS handshake, which clients take for a failure to connect."""
+
+    def __init__(self, server: Destination) -> None:
+        server.record("tls")
+        self.finished = True
+
+    def receive(self, data: bytes) -> bytes:
+        return b""
 
 
 class DnsStream(Handler):

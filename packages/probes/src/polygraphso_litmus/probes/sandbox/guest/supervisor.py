@@ -1,8 +1,8 @@
 """The supervisor's main loop, and its protocol with the harness: JSON lines on stdin and stdout.
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
-events. The byte `w` is answered with the target's wait for a CPU instead. The end of the input
-ends the supervisor.
+events. The byte `w` is answered with the target's wait for a CPU instead. The byte `r` starts a
+line of reply rules for the fake network. The end of the input ends the supervisor.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
 caused it returns. So once nothing is left to read, the log holds all that the target has done.
@@ -20,6 +20,7 @@ from .event_log import EventLog
 from .fixtures import write_fixtures
 from .network import FakeNetwork
 from .routing import route_everything_here
+from .script import Script
 from .watcher import Watcher
 
 _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
@@ -34,12 +35,13 @@ def main() -> None:
         with open(world["bundle"], "w") as bundle:
             bundle.write(world["certificate"])
         log, selector = EventLog(), selectors.DefaultSelector()
-        network = FakeNetwork(selector, log, families, world["pages"], int(world["secret"], 16))
+        script = Script(world["pages"], world["replies"])
+        network = FakeNetwork(selector, log, families, script, int(world["secret"], 16))
         watcher = Watcher(log, [world["home"], "/tmp"], fixtures)
     except (OSError, ValueError) as error:
         sys.exit(f"supervisor: {error}")
     selector.register(watcher, selectors.EVENT_READ, watcher.read)
-    _serve(selector, network, log)
+    _serve(selector, network, log, script)
 
 
 def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
@@ -54,7 +56,9 @@ def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
     return {os.path.join(home, name): files[name] for name in files if not name.endswith("/")}
 
 
-def _serve(selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog) -> None:
+def _serve(
+    selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog, script: Script
+) -> None:
     selector.register(sys.stdin, selectors.EVENT_READ)
     cpu = CpuWait()
     request = b"\n"
@@ -66,10 +70,20 @@ def _serve(selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog
             for _ in range(_MAX_ROUNDS):
                 if not _handle(selector.select(0)):
                     break
+            if request == b"r":
+                script.current = json.loads(_rest_of_line())
             network.report()
             print(json.dumps(log.take()), flush=True)
         _await_harness(selector, network)
         request = os.read(sys.stdin.fileno(), 1)
+
+
+def _rest_of_line() -> bytes:
+    """Unbuffered, because the selector cannot see a request that waits in a buffer."""
+    line = bytearray()
+    while not line.endswith(b"\n") and (chunk := os.read(sys.stdin.fileno(), 2**16)):
+        line += chunk
+    return bytes(line)
 
 
 def _await_harness(selector: selectors.BaseSelector, network: FakeNetwork) -> None:
