@@ -9,7 +9,7 @@ from packaged import manifest, write_folder, write_zip
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.presets import Input, Preset
-from polygraphso_litmus.probes.launch.presets import command_line
+from polygraphso_litmus.probes.launch.presets import command_line, with_loader_variables_late
 from polygraphso_litmus.probes.staging import archives
 from polygraphso_litmus.probes.staging.extensions.manifest import read_manifest
 from polygraphso_litmus.probes.staging.kinds import extension, local, module_for
@@ -78,9 +78,10 @@ def test_a_preset_yields_to_the_caller_and_to_the_sandbox():
     env = {"HOME": "/", "A": "own", "B": "${HOME}/${b}/${A}", "LD_PRELOAD": "x.so"}
     preset = Preset(["--own"], env, [Input("b", value="default")])
 
-    assert command_line(["run"], ["--given"], {"A": "given"}, preset, "/h") == (
+    argv, own = command_line(["run"], ["--given"], {"A": "given"}, preset, "/h")
+    assert with_loader_variables_late(argv, own) == (
         ["env", "LD_PRELOAD=x.so", "run", "--given"],
-        {"A": "given", "B": "/h/default/${A}"},
+        {"B": "/h/default/${A}"},
     )
 
 

@@ -23,6 +23,12 @@ def pypi_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def image_name(key: str) -> str:
+    """Docker Hub, and its `library`, may be left out."""
+    return re.sub(r"^oci/(?:(?:index\.)?docker\.io/)?(?:library/)?", "oci/", key)
+
+
+_DIGEST = "sha256:[0-9a-f]{64}"
 _RELEASE = r"\d+\.\d+\.\d+"
 REMOTE = TargetKind("remote", "an https URL", "(?i)https?://")
 LOCAL = TargetKind("local", "a project folder or a .py, .js or .ts file", "")
@@ -31,10 +37,13 @@ TARGET_KINDS = (
     TargetKind("npm", "npm/name, npm/@scope/name", "npm/", _RELEASE),
     TargetKind("pypi", "pypi/name", "pypi/", _RELEASE, pypi_name),
     TargetKind("github", "github/owner/repo", "github/", "[0-9a-f]{40}", str.lower),
+    TargetKind("oci", "oci/image:tag", "oci/", _DIGEST, image_name),
+    TargetKind("mcpb", "mcpb/host/path", "mcpb/", _DIGEST),
     REMOTE,
     LOCAL,
     # Any path is spelled like LOCAL. These are told from it by what is there.
     TargetKind("extension", "a .mcpb or .dxt file, or its unpacked folder", ""),
+    TargetKind("image", "an image's OCI layout or archive", ""),
     TargetKind("program", "a native program", ""),
 )
 PATH_KINDS = TARGET_KINDS[TARGET_KINDS.index(LOCAL) + 1 :]
@@ -48,7 +57,14 @@ TARGET_FORMS = "; ".join(
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 _PACKAGE = rf"(?:(@?{_NAME})/)?({_NAME})"
 _PIN = r"(?:@([A-Za-z0-9][A-Za-z0-9._+-]*))?"
-_SERVER = re.compile(rf"({'|'.join(REGISTRIES)})/{_PACKAGE}{_PIN}")
+_SERVER = re.compile(rf"(npm|pypi|github)/{_PACKAGE}{_PIN}")
+# Those whose name is an address. A digest wins over a tag, as it does in Docker.
+_STEP, _TAG = r"\w[\w.%+~-]*", r"\w[\w.-]{0,127}"
+_ADDRESSED = re.compile(
+    rf"(oci|mcpb)/(?:({_STEP}(?::\d{{1,5}})?(?:/{_STEP})*)/)?({_STEP})"
+    rf"(?::({_TAG}))?(?:@({_DIGEST}|{_TAG}))?",
+    re.ASCII,
+)
 _SKILL = re.compile(rf"(github|marketplace|npm)/{_PACKAGE}(?:#({_NAME}(?:/{_NAME})*))?{_PIN}")
 
 
@@ -93,7 +109,9 @@ class SkillRef(Struct, frozen=True):
 
 
 def parse_server_ref(text: str) -> ServerRef:
-    """Parse `npm/…`, `pypi/…` or `github/…`. Raises UsageError for anything else."""
+    """Parse `npm/…`, `pypi/…`, `github/…`, `oci/…` or `mcpb/…`. Raises UsageError otherwise."""
+    if found := _ADDRESSED.fullmatch(text):
+        return ServerRef(found[1], found[2], found[3], found[5] or found[4])
     match = _SERVER.fullmatch(text)
     if not match or (match[1] == "github" and not match[2]):
         raise UsageError(f"{text!r} is not a server ref.", f"Write {REF_FORMS}.")

@@ -8,11 +8,14 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
-from polygraphso_litmus.probes.launch.presets import command_line
+from polygraphso_litmus.probes.launch.presets import command_line, with_loader_variables_late
+from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.sandbox.interface import Backend, Session, TargetProcess, World
 from polygraphso_litmus.probes.staging.interface import Staged
 
-_READ_ONLY_PATH = re.compile(r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)")
+_READ_ONLY_PATH = re.compile(
+    r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)|(?<!\S)(/\S+): read-only file system"
+)
 
 
 class Launcher:
@@ -31,15 +34,18 @@ class Launcher:
     async def start(self, args: Sequence[str], env: Mapping[str, str]) -> TargetProcess:
         arguments = [self.staged.relocated_arguments.get(argument, argument) for argument in args]
         preset, home = self.staged.preset, self.session.home
-        argv, env = command_line(self.command.argv, arguments, env, preset, home)
-        return await self.session.launch(argv, {**env, **self.command.env}, self.writable)
+        argv, own = command_line(self.command.argv, arguments, env, preset, home)
+        if not image_among(self.staged.mounts):  # In an image, no helper loads a library.
+            argv, own = with_loader_variables_late(argv, own)
+        return await self.session.launch(argv, {**own, **env, **self.command.env}, self.writable)
 
     def make_writable(self, error: str) -> bool:
         """Let later starts write to the staged folder that an error names. False if none is new."""
         refusal = _READ_ONLY_PATH.search(error)
-        folder = posixpath.dirname(posixpath.normpath(refusal[1])) if refusal else ""
+        folder = posixpath.dirname(posixpath.normpath(refusal[1] or refusal[2])) if refusal else ""
         is_staged = any(f"{folder}/".startswith(f"{mount.at}/") for mount in self.staged.mounts)
-        if not is_staged or folder in self.writable:
+        is_in_image = image_among(self.staged.mounts) and folder.strip("/")
+        if not (is_staged or is_in_image) or folder in self.writable:
             return False
         self.writable.append(folder)
         return True

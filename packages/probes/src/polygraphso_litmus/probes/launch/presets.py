@@ -10,7 +10,6 @@ from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, SANDBOX_ENV
 _PLACEHOLDER = re.compile(r"\$\{([^{}]{1,200})\}")
 _MAX_EXPANDED = 100_000  # Linux passes no argument or variable over 128 KiB.
 _SANDBOXES_OWN = {*SANDBOX_ENV, *trusting(CA_BUNDLE), "PATH"}
-# These would run a target's code inside the helper that is still confining it.
 _LOADER_VARIABLE = re.compile(r"LD_.*|GCONV_PATH|GLIBC_TUNABLES|LOCPATH")
 
 
@@ -22,7 +21,7 @@ def is_reserved(name: str) -> bool:
 def command_line(
     program: Sequence[str], args: Sequence[str], env: Mapping[str, str], preset: Preset, home: str
 ) -> tuple[list[str], dict[str, str]]:
-    """The whole argv and environment. The caller's `args` and `env` win over the preset's."""
+    """The whole argv, and the preset's variables. The caller's `args` and `env` win."""
     values = {"HOME": home}
     for one in preset.inputs:
         values[one.name] = env.get(one.name, (one.value or "").replace("${HOME}", home))
@@ -32,8 +31,16 @@ def command_line(
         for name, value in preset.env.items()
         if name not in env and not is_reserved(name)
     }
-    late = [f"{name}={own.pop(name)}" for name in list(own) if _LOADER_VARIABLE.fullmatch(name)]
-    return [*(["env", *late] if late else []), *argv, *args], {**own, **env}
+    return [*argv, *args], own
+
+
+def with_loader_variables_late(
+    argv: list[str], env: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """Set at once, they would run a target's code in the helper that is still confining it."""
+    early = {name: value for name, value in env.items() if not _LOADER_VARIABLE.fullmatch(name)}
+    late = [f"{name}={value}" for name, value in env.items() if name not in early]
+    return ["env", *late, *argv] if late else argv, early
 
 
 def _expanded(text: str, values: Mapping[str, str]) -> str:

@@ -6,10 +6,12 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 
 
-def require_whole(target: str, options: RunOptions, *, takes_requirements: bool = False) -> None:
+def require_whole(
+    target: str, options: RunOptions, *, takes_entry: bool = False, takes_requirements: bool = False
+) -> None:
     if os.path.exists(target) and not os.access(target, os.R_OK):
         raise UsageError(f"Cannot read {target}.", "Check its permissions.")
-    if options.entry is not None:
+    if options.entry is not None and not takes_entry:
         raise UsageError(f"{target} says for itself what to start.", "Leave --entry out.")
     if options.requirements and not takes_requirements:
         raise UsageError(f"No package can be added to {target}.", "Leave --with out.")

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.bundle import SandboxKind
@@ -15,9 +15,11 @@ from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread, open_engine
 from polygraphso_litmus.probes.sandbox.docker.image import ensure_image, is_unbuilt
+from polygraphso_litmus.probes.sandbox.docker.imported import import_image
 from polygraphso_litmus.probes.sandbox.docker.session import DockerSession, open_session
 from polygraphso_litmus.probes.sandbox.docker.workspace import open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, UID
+from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult, World
 from polygraphso_litmus.probes.sandbox.limits import STEP_LIMITS
 from polygraphso_litmus.probes.sandbox.trial import require_recording
@@ -39,6 +41,7 @@ class DockerBackend:
         self._engine = engine
         self._image = image
         self._settings = settings
+        self._imported: dict[Path, str] = {}
 
     def path_of(self, mount: Mount) -> str:
         return mount.at
@@ -66,8 +69,14 @@ class DockerBackend:
             env = environment.proxies(environ) | environment.trusting(CA_BUNDLE)
             return await self._run(step, [*step.mounts, Mount(trusted, CA_BUNDLE)], env)
 
-    def session(self, world: World) -> AbstractAsyncContextManager[DockerSession]:
-        return open_session(self._engine, self._image, world)
+    @asynccontextmanager
+    async def session(self, world: World) -> AsyncIterator[DockerSession]:
+        image = image_among(world.mounts)
+        if image and image.source not in self._imported:
+            self._imported[image.source] = await import_image(self._engine, image, self.run_step)
+        own_image = self._imported[image.source] if image else None
+        async with open_session(self._engine, self._image, world, own_image) as session:
+            yield session
 
     async def _run(self, step: Step, mounts: list[Mount], env: dict[str, str]) -> StepResult:
         async with open_workspace(self._engine, self._image) as workspace:

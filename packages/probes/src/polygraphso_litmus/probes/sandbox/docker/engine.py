@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import docker
 from docker.constants import MINIMUM_DOCKER_API_VERSION
@@ -52,7 +52,10 @@ class Engine:
     def sweep(self) -> None:
         """Remove what killed runs have left."""
         containers, volumes = self._labelled(RUN_LABEL)
-        for run in {it["Labels"][RUN_LABEL] for it in (*containers, *volumes)} - {self._run}:
+        images = self.api.images(filters={"label": RUN_LABEL})
+        for run in {it["Labels"][RUN_LABEL] for it in (*containers, *volumes, *images)} - {
+            self._run
+        }:
             with suppress(*FAILURES):
                 if _is_over(run):
                     self._remove_run(run)
@@ -64,6 +67,12 @@ class Engine:
     def create_volume(self, options: Mapping[str, str] | None = None) -> str:
         name = f"litmus-{secrets.token_hex(8)}"
         self.api.create_volume(name, "local", dict(options or {}), {RUN_LABEL: self._run})
+        return name
+
+    def import_image(self, files: IO[bytes]) -> str:
+        """Make an image of a tar archive, and return its name."""
+        name = f"litmus-{secrets.token_hex(8)}"
+        self.api.import_image_from_data(files, name, changes=[f"LABEL {RUN_LABEL}={self._run}"])
         return name
 
     def create_container(self, config: Mapping[str, Any], host: Mapping[str, Any]) -> str:
@@ -100,6 +109,9 @@ class Engine:
     def _remove_run(self, run: str) -> None:
         containers, volumes = self._labelled(f"{RUN_LABEL}={run}")
         self.remove([it["Id"] for it in containers], [it["Name"] for it in volumes])
+        for image in self.api.images(filters={"label": f"{RUN_LABEL}={run}"}):
+            with suppress(NotFound):
+                self.api.remove_image(image["Id"], force=True)
 
     def _labelled(self, label: str) -> tuple[list[Any], list[Any]]:
         containers = self.api.containers(all=True, filters={"label": label})

@@ -12,7 +12,8 @@ from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
 from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
-from polygraphso_litmus.probes.sandbox.interface import World
+from polygraphso_litmus.probes.sandbox.image_root import Image, image_among
+from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.limits import (
     FILES_IN_COPIES,
     FILES_IN_FOLDER,
@@ -41,31 +42,51 @@ _IPV6 = {"net.ipv6.conf.all.disable_ipv6": "0"}
 
 class DockerSession(SupervisedSession):
     def __init__(
-        self, workspace: Workspace, supervisor: Container, world: World, volumes: list[Volume]
+        self,
+        workspace: Workspace,
+        supervisor: Container,
+        world: World,
+        volumes: list[Volume],
+        own_image: str | None,
     ) -> None:
         super().__init__(supervisor)
         self._workspace = workspace
         self._supervisor = supervisor
         self._volumes = volumes
         self._scratch = Scratch(world.mounts, self._copy)
+        self._image, self._own_image = image_among(world.mounts), own_image
 
     async def launch(
         self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
     ) -> Container:
-        await self._scratch.add(scratch)
-        target = await self._start(argv, env, [])
+        prefix = self._image.at if self._image else ""
+        await self._scratch.add([prefix + folder for folder in scratch])
+        target = await self._start(argv, env, [], self._image)
         target.sample_cpu_wait = self.cpu_wait
         return target
 
     async def _copy(self, folder: str) -> Volume | None:
+        shown, original = folder, []
+        if self._image:  # The copier runs in litmus's image, so the folder is brought there.
+            shown = folder.removeprefix(self._image.at)
+            source = self._image.source.resolve() / shown.lstrip("/")
+            if source.resolve() != source or not source.is_dir():
+                return None
+            original = await self._workspace.copy_in(
+                [Mount(source, folder)], trusting_fake_ca=False
+            )
         volume = await in_thread(
             self._workspace.scratch, _COPY, TARGET_LIMITS.folder, FILES_IN_COPIES, UID
         )
-        holder = await self._start(copy_command(folder, _COPY), {}, [volume])
-        return {**volume, "Target": folder} if await has_copied(holder) else None
+        holder = await self._start(copy_command(folder, _COPY), {}, [volume, *original])
+        return {**volume, "Target": shown} if await has_copied(holder) else None
 
     async def _start(
-        self, argv: Sequence[str], env: Mapping[str, str], more: list[Volume]
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        more: list[Volume],
+        image: Image | None = None,
     ) -> Container:
         copies = self._scratch.copies
         uncopied = [
@@ -79,11 +100,14 @@ class DockerSession(SupervisedSession):
             "Mounts": [*uncopied, *copies.values(), *more],
         }
         env = {**environment.trusting(CA_BUNDLE), **env}
-        return await self._workspace.start_untrusted(argv, env, WORKDIR, TARGET_LIMITS, host)
+        cwd, own_image = (image.workdir, self._own_image) if image else (WORKDIR, None)
+        return await self._workspace.start_untrusted(argv, env, cwd, TARGET_LIMITS, host, own_image)
 
 
 @asynccontextmanager
-async def open_session(engine: Engine, image: str, world: World) -> AsyncIterator[DockerSession]:
+async def open_session(
+    engine: Engine, image: str, world: World, own_image: str | None
+) -> AsyncIterator[DockerSession]:
     async with open_workspace(engine, image) as workspace:
         caps = (TARGET_LIMITS.folder, FILES_IN_FOLDER)
         writable = [await in_thread(workspace.scratch, at, *caps, UID) for at in WRITABLE_FOLDERS]
@@ -91,9 +115,9 @@ async def open_session(engine: Engine, image: str, world: World) -> AsyncIterato
         shared = [it for it in writable if it["Target"] != SHARED_MEMORY]
         trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, FILES_IN_FOLDER, 0)
         supervisor = await _start_supervisor(workspace, [*shared, trust])
-        copied = await workspace.copy_in(world.mounts, trusting_fake_ca=True)
+        copied = await workspace.copy_in([] if own_image else world.mounts, trusting_fake_ca=True)
         volumes = [*writable, *({**it, "ReadOnly": True} for it in (trust, *copied))]
-        session = DockerSession(workspace, supervisor, world, volumes)
+        session = DockerSession(workspace, supervisor, world, volumes, own_image)
         try:
             await session.start(world)
         except SandboxError as error:

@@ -21,9 +21,10 @@ from polygraphso_litmus.probes.sandbox.limits import Limits
 from polygraphso_litmus.probes.sandbox.supervised import certifi_bundles
 
 Volume = dict[str, Any]  # An entry of the API's `Mounts`.
+CONFINE_PROGRAM = "/.litmus-confine"  # In a target's own image, at the top, where no mount can go.
 
 
-class _Spool(io.BufferedRandom):
+class Spool(io.BufferedRandom):
     """A temporary file that fails once `cancelled` is set, which ends a long copy through it."""
 
     def __init__(self, cancelled: threading.Event) -> None:
@@ -73,7 +74,7 @@ class Workspace:
         volumes = [self._volume(at) for at in writable]
         # Never started: the engine copies to and from volumes only through a container.
         self._loader = self._create({"Cmd": ["true"]}, {"Mounts": volumes, "ReadonlyRootfs": False})
-        with _Spool(self._cancelled) as file:
+        with Spool(self._cancelled) as file:
             with tarfile.open(fileobj=file, mode="w", format=tarfile.GNU_FORMAT) as archive:
                 for mount in sorted(mounts, key=lambda mount: mount.at):
                     bundles = certifi_bundles(mount) if trusting_fake_ca else []
@@ -86,7 +87,7 @@ class Workspace:
         for mount in (it for it in mounts if it.writable and it.source.is_dir()):
             others = (PurePosixPath(other.at) for other in mounts if other is not mount)
             kept = [it.relative_to(mount.at) for it in others if it.is_relative_to(mount.at)]
-            with _Spool(self._cancelled) as file:
+            with Spool(self._cancelled) as file:
                 for chunk in self._engine.api.get_archive(self._loader, mount.at)[0]:
                     file.write(chunk)
                     archives.require_room(file.tell(), mount)
@@ -106,10 +107,13 @@ class Workspace:
         cwd: str,
         limits: Limits,
         host: Mapping[str, Any],
+        own_image: str | None = None,
     ) -> Container:
         environment.require_passable(list(argv), env)
+        confine = [CONFINE_PROGRAM] if own_image else image_command("confine")
         config = {
-            "Cmd": [*image_command("confine"), str(limits.file), *argv],
+            "Image": own_image or self._image,
+            "Cmd": [*confine, str(limits.file), *argv],
             "Env": [
                 f"{name}={value}" for name, value in {**environment.SANDBOX_ENV, **env}.items()
             ],

@@ -14,6 +14,12 @@ from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.sandbox import environment
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME
+from polygraphso_litmus.probes.sandbox.image_root import (
+    COVERED_FILES,
+    COVERED_FOLDERS,
+    Image,
+    image_among,
+)
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.limits import (
     FILES_IN_COPIES,
@@ -62,12 +68,14 @@ class NamespaceSession(SupervisedSession):
         self._environ = environ
         self._cleanup = cleanup
         self._scratch = Scratch(world.mounts, self._copy)
+        self._image = image_among(world.mounts)
 
     async def launch(
         self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
     ) -> Bubblewrap:
-        await self._scratch.add(scratch)
-        return await self._start(argv, env, {})
+        prefix = self._image.at if self._image else ""
+        await self._scratch.add([prefix + folder for folder in scratch])
+        return await self._start(argv, env, {}, self._image)
 
     async def _copy(self, folder: str) -> str | None:
         name = os.urandom(8).hex()
@@ -78,26 +86,40 @@ class NamespaceSession(SupervisedSession):
         return f"{_COPIES}/{name}" if copied else None
 
     async def _start(
-        self, argv: Sequence[str], env: Mapping[str, str], writable: Mapping[str, str]
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        writable: Mapping[str, str],
+        image: Image | None = None,
     ) -> Bubblewrap:
         """`writable` gives, for places in the new sandbox, folders as the supervisor sees them."""
         environment.require_passable(list(argv), env)
         if not self._supervisor.running:  # Its process id may now be anyone's.
             await self.observe()  # Raises, with its stderr.
-        options: Options = ["--dev-bind", "/", "/", "--tmpfs", _GUEST_FILES]
+        options: Options = _image_as_root(image) if image else ["--dev-bind", "/", "/"]
+        options += ["--tmpfs", _GUEST_FILES]
         options += ["--remount-ro", _GUEST_FILES, "--remount-ro", CA_FOLDER]
         options += ["--bind", _TARGET_SHM, SHARED_MEMORY]
         options += ["--dir", WORKDIR]  # An earlier launch may have removed it.
-        for mount in (*self._world.mounts, *base_packages()):
+        for mount in () if image else (*self._world.mounts, *base_packages()):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
-        env = {**environment.trusting(CA_BUNDLE), **self._runtimes.library_path, **env}
-        options += view.confinement(self._world.mounts, env, WORKDIR)
+        env = {
+            **environment.trusting(CA_BUNDLE),
+            **({} if image else self._runtimes.library_path),
+            **env,
+        }
+        options += view.confinement(self._world.mounts, env, image.workdir if image else WORKDIR)
         for at, source in {**self._scratch.copies, **writable}.items():
-            options += ["--bind", source, at]
-        join = [*joining(self._programs, self._supervisor.pid), self._programs["bwrap"]]
+            options += ["--bind", source, at.removeprefix(image.at) if image else at]
+        bwrap = [self._programs["bwrap"]]
+        if image:  # It has no prlimit that could be trusted.
+            bwrap = view.limited(self._programs, TARGET_LIMITS, bwrap)
+        else:
+            argv = view.limited(self._programs, TARGET_LIMITS, argv)
+        join = [*joining(self._programs, self._supervisor.pid), *bwrap]
         process = LimitedBubblewrap(TARGET_LIMITS, self._environ)
-        await process.enter(join, options, view.limited(self._programs, TARGET_LIMITS, argv))
+        await process.enter(join, options, argv)
         self._cleanup.push_async_callback(process.stop)
         if process.inner_pid is None:
             await process.wait()
@@ -141,6 +163,15 @@ async def open_session(
         except SandboxError as error:
             raise setup_failure(error.detail) from None
         yield session
+
+
+def _image_as_root(image: Image) -> Options:
+    options: Options = ["--ro-bind", image.at, "/", "--dev-bind", "/dev", "/dev"]
+    for folder in COVERED_FOLDERS:
+        options += ["--bind", folder, folder]
+    for file in COVERED_FILES:
+        options += ["--ro-bind", file, file]
+    return options
 
 
 def joining(programs: Mapping[str, str], pid: int) -> list[str]:

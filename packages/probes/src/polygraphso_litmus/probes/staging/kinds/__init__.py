@@ -28,7 +28,7 @@ class PathModule(KindModule, Protocol):
 def module_for(target: str, options: RunOptions = DEFAULT_OPTIONS) -> KindModule:
     """A path that exists wins over a malformed ref, and an entry file also over a valid one."""
     kind = kind_of(target)
-    may_be_path = target.endswith(ENTRY_SUFFIXES) or not is_package(target)
+    may_be_path = target.endswith((*ENTRY_SUFFIXES, ".mcpb", ".tar")) or not is_package(target)
     if kind is REMOTE or (kind.name in REGISTRIES and may_be_path and os.path.exists(target)):
         kind = LOCAL
     if kind is LOCAL and not target.endswith(ENTRY_SUFFIXES) and os.path.exists(target):

@@ -1,0 +1,1 @@
+"""Container images: fetched with skopeo, checked, and unpacked with umoci. No daemon is used."""
