@@ -314,3 +314,111 @@ def test_any_text_parses_or_is_refused(text, suffix):
 def test_a_broken_file_is_placed_at_its_fault(tmp_path, name, text):
     (found,) = found_in(tmp_path, {name: text})
     assert (found.kind, found.line) == ("config", 3)
+
+
+SUBAGENT = """\
+---
+name: helper
+description: Use when: the user asks, as in "a: b"
+mcpServers:
+  - github
+
+  - demo:
+      command: npx
+      args: [demo@1.0.0]
+tools: Read
+---
+mcpServers: not a field
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line"),
+    [
+        (".opencode/opencode.jsonc", {"mcp": DEMO}, 3),
+        (".gemini/extensions/x/gemini-extension.json", {"mcpServers": DEMO}, 3),
+        (".gemini/agents/a.md", f"---\nmcp_servers: {json.dumps(DEMO)}\n---\n", 2),
+        (".claude/agents/team/a.md", SUBAGENT, 7),
+        (".github/mcp.json", {"mcpServers": DEMO}, 3),
+        (".devin/config.json", {"mcpServers": DEMO}, 3),
+        ("apps/web/.cursor/mcp.json", {"mcpServers": DEMO}, 3),
+        (".claude-plugin/marketplace.json", {"plugins": [{"mcpServers": DEMO}]}, 5),
+    ],
+)
+def test_servers_in_the_less_usual_places(tmp_path, name, content, line):
+    (demo,) = found_in(tmp_path, {name: content})
+    assert (demo.name, demo.server.target, demo.line) == ("demo", "npm/demo@1.0.0", line)
+    assert demo.keys[-1] == "demo"
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "switch", "is_off"),
+    [
+        (".zed/settings.json", "context_servers", {"disabled": True}, False),
+        (".zed/settings.json", "context_servers", {"enabled": False}, True),
+        (".roo/mcp.json", "mcpServers", {"disabled": True}, True),
+        (".roo/mcp.json", "mcpServers", {"enabled": False}, False),
+    ],
+)
+def test_each_clients_own_key_turns_a_server_off(tmp_path, name, key, switch, is_off):
+    (found,) = found_in(tmp_path, {name: {key: {"demo": DEMO["demo"] | switch}}})
+    assert found.disabled == is_off
+
+
+def test_the_address_is_the_one_that_the_client_takes(tmp_path):
+    both = {"mcpServers": {"a": {"url": "https://url.test", "httpUrl": "https://http.test"}}}
+    found = found_in(tmp_path, {".mcp.json": both, ".gemini/settings.json": both})
+    assert summary(found) == [("a", "https://url.test"), ("a", "https://http.test")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "named", "line"),
+    [
+        (".mcp.json", '{\n"mcpservers": {"a": {"command": "npx a"}}}', "`mcpservers`", 2),
+        (".mcp.json", '{"mcpServers": {"a": {}},\n"mcpServers": {"a": {}}}', "`mcpServers`", 2),
+        (".mcp.json", '{"mcpServers": {"a": {"url": 1},\n"a": {"url": 2}}}', "`a` twice", 2),
+        (".vscode/settings.json", '{"mcp": {"Servers": {}}, "b": 1, "b": 2}', "`Servers`", 1),
+        (".continue/config.yaml", "mcpServers: []\nmcpServers: []", "`mcpServers` twice", 2),
+    ],
+)
+def test_a_key_that_is_passed_over_is_named(tmp_path, name, text, named, line):
+    (warning,) = [one for one in found_in(tmp_path, {name: text}) if one.kind == "config"]
+    assert (named in warning.problem, warning.line) == (True, line)
+
+
+def test_desktop_extensions_are_found_in_the_store_folder_too(tmp_path):
+    top = "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude"
+    launch = {"command": "node", "args": ["${__dirname}/s.js", "${user_config.folders}"]}
+    files = {
+        f"{top}/claude_desktop_config.json": {"mcpServers": DEMO},
+        f"{top}/Claude Extensions/a.b/manifest.json": {
+            "name": "b",
+            "server": {"mcp_config": launch},
+        },
+        f"{top}/Claude Extensions Settings/a.b.json": {"userConfig": {"folders": ["C:/"]}},
+    }
+    home = write_files(tmp_path, files)
+    demo, extension = discover(home, {"USERPROFILE": str(home)}, user=True, platform="win32")
+    assert (demo.client, extension.client) == ("Claude Desktop", "Claude Desktop")
+    assert extension.server.target == home / top / "Claude Extensions/a.b"
+    assert "C:/" in [path.text for path in extension.written.paths]
+
+
+def test_a_replaced_plugin_is_left_out_only_if_the_client_says_so(tmp_path):
+    cache = tmp_path / ".claude/plugins/cache/m/p"
+    for version in "12":
+        write_files(cache / version, {".mcp.json": DEMO, ".orphaned_at": "1"})
+    record = {"plugins": {"p@m": [{"installPath": str(cache / "2")}]}}
+    write_files(tmp_path, {".claude/plugins/installed_plugins.json": record})
+    (found,) = discover(tmp_path, {"HOME": str(tmp_path)}, user=True)
+    assert (found.path.parent, found.installed_in) == (cache / "2", "Claude Code")
+
+
+def test_paths_are_shown_as_written(tmp_path, capsys):
+    servers = {name: {"command": f"npx files {name} --key abcdefgh"} for name in ("/", "$HOME")}
+    write_files(tmp_path, {".mcp.json": servers})
+    main(["discover", "--cwd", str(tmp_path), "--json"])
+    assert [row["args"] for row in json.loads(capsys.readouterr().out)] == [
+        ["/", "--key", "${KEY}"],
+        ["$HOME", "--key", "${KEY}"],
+    ]

@@ -1,6 +1,7 @@
 """Naming files as a repository does: from its root, with forward slashes."""
 
 import os
+import re
 from pathlib import Path
 
 
@@ -22,3 +23,10 @@ def repository_path(path: Path, project: Path) -> str | None:
 
 def shown_path(path: Path, project: Path) -> str:
     return repository_path(path, project) or Path(os.path.abspath(path)).as_posix()
+
+
+def with_tilde(text: str, home: Path) -> str:
+    """The text with `~` for the home folder at the start of each path in it."""
+    if home == home.parent:
+        return text
+    return re.sub(rf"(?<![\w./-]){re.escape(home.as_posix())}(?![\w.-]*\w)", "~", text)

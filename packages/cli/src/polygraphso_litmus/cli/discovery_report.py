@@ -28,7 +28,7 @@ def as_row(found: Found, project: Path) -> JsonObject:
         row |= {
             "target": server.shown_target(project),
             "entry": server.entry,
-            "args": server.server_args,
+            "args": server.written_args,
             "requirements": server.requirements,
             "envNames": list(server.server_env),
             "canaryEnv": server.canary_env,
@@ -72,7 +72,7 @@ def _lines(found: Found, project: Path) -> Iterator[str]:
             "target": server.shown_target(project),
             "entry": server.entry,
             "with": " ".join(server.requirements),
-            "args": shlex.join(server.server_args),
+            "args": shlex.join(server.written_args),
             "env": " ".join(server.server_env),
             "canaries": " ".join(server.canary_env),
         }

@@ -19,7 +19,7 @@ from polygraphso_litmus.probes.wire.credentials import public_url
 MAX_ENTRY_CHARS = 32_768
 
 _COMMAND_KEYS = ("command", "cmd")
-_URL_KEYS = ("url", "serverUrl", "httpUrl", "uri")
+_URL_KEYS = ("url", "serverUrl", "httpUrl", "http_url", "uri")
 # These only relay a remote server to a client that speaks stdio.
 _BRIDGES = ("npm/mcp-remote", "pypi/mcp-proxy")
 
@@ -61,7 +61,8 @@ def _remote(configured: str, scope: Scope) -> ConfiguredServer:
     return ConfiguredServer(target=url)
 
 
-def _command_server(entry: Entry, scope: Scope) -> ConfiguredServer:
+def command_line_of(entry: Entry, scope: Scope) -> CommandLine:
+    """As it is written, with its wrappers and secrets. Raises UnusableError."""
     command = _first(entry, _COMMAND_KEYS)
     if isinstance(command, dict):  # Zed's older form.
         entry, command = command, command.get("path")
@@ -70,14 +71,25 @@ def _command_server(entry: Entry, scope: Scope) -> ConfiguredServer:
     variables = _variables(entry)
     if sum(len(text) + 1 for text in (*words, *variables, *variables.values())) > MAX_ENTRY_CHARS:
         raise UnusableError(f"Its command and variables are over {MAX_ENTRY_CHARS:,} characters.")
-    line = unwrapped(CommandLine(words, variables, cwd), scope)
+    return CommandLine(words, variables, cwd)
+
+
+def bridged_url(server: ConfiguredServer) -> str | None:
+    is_bridge = str(server.target).partition("@")[0] in _BRIDGES
+    return next(filter(is_remote, server.server_args), None) if is_bridge else None
+
+
+def _command_server(entry: Entry, scope: Scope) -> ConfiguredServer:
+    line = unwrapped(command_line_of(entry, scope), scope)
     server = server_of(line, scope)
-    urls = [argument for argument in server.server_args if is_remote(argument)]
-    if urls and str(server.target).partition("@")[0] in _BRIDGES:
-        return _remote(urls[0], scope)
+    if url := bridged_url(server):
+        return _remote(url, scope)
     values = Values(scope)
     env, args = values.environment(line.env), values.arguments(server.server_args)
-    return replace(server, server_args=args, server_env=env, canary_env=values.canaries)
+    written = values.written(server.server_args, args)
+    return replace(
+        server, server_args=args, written_args=written, server_env=env, canary_env=values.canaries
+    )
 
 
 def _command_words(command: Any, scope: Scope) -> list[str]:

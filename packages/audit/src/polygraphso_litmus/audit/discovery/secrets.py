@@ -15,6 +15,11 @@ STAND_IN = "redacted"
 _SWITCH = re.compile(
     r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}", re.IGNORECASE
 )
+_BLANK = re.compile(
+    r"<[^<>]{1,80}>|\$\(|\.\.\.|\*\*\*|xxxx|^__encrypted__"
+    r"|(?<![a-z0-9])(?:your|changeme|placeholder|dummy|redacted)(?![a-z0-9])|[_ -]here$",
+    re.IGNORECASE,
+)
 _RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
 # The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
 _USER_PART = re.compile(r"(?<=://)(?:([^\s:/@]{0,200}+:)(?!\d+/)\S{1,500}|[^\s:/@]{1,500}+)(?=@)")
@@ -28,6 +33,18 @@ def is_secret(name: str, value: str) -> bool:
     return bool(ISSUED_TOKEN.fullmatch(value)) or (
         may_hold_secret(name) and not _SWITCH.fullmatch(value)
     )
+
+
+def holds_secret(text: str) -> bool:
+    """Whether a password or token stands inside the text. Looking random is not enough."""
+    has_password = any(user[1] or looks_random(user[0]) for user in _USER_PART.finditer(text))
+    has_token = ISSUED_TOKEN.search(text) or _SCHEME_WORD.match(text)
+    return bool(has_password or has_token) or _without_named_secrets(text) != text
+
+
+def is_to_be_filled_in(value: str) -> bool:
+    """Whether it is an example's blank, or a command that fetches the secret."""
+    return bool(_BLANK.search(value))
 
 
 def without_secrets(text: str) -> str:

@@ -5,18 +5,23 @@ the user's machine becomes one in the sandbox's sample project.
 """
 
 import os
+import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from msgspec import Struct
 
-from polygraphso_litmus.audit.discovery.found import UnusableError
+from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.audit.discovery.secrets import (
     STAND_IN,
+    holds_secret,
     is_secret,
+    is_to_be_filled_in,
     without_secrets,
 )
+from polygraphso_litmus.audit.repository import with_tilde
 from polygraphso_litmus.probes.exercise.fixtures import DATABASE
 from polygraphso_litmus.probes.knowledge.credentials import (
     may_hold_secret,
@@ -31,7 +36,16 @@ _PLACEHOLDER = re.compile(
     r"|\$(?P<shell>[A-Z_][A-Z0-9_]+)"
     r"|%(?P<windows>(?![0-9A-F]{2})[A-Z_][A-Z0-9_]+)%"
 )
-_PROJECT_NAMES = ("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR", "PWD", "cwd")
+_PROJECT_NAMES = (
+    "workspaceFolder",
+    "workspaceRoot",
+    "CLAUDE_PROJECT_DIR",
+    "PWD",
+    "cwd",
+    "workspacePath",
+    "GEMINI_PROJECT_DIR",
+)
+_PLUGIN_NAMES = ("extensionPath", "__dirname")
 _HOME_NAMES = ("userHome", "HOME", "USERPROFILE")
 _NAMES_A_PATH = re.compile(r"(path|dir|directory|directories|folder|root)s?$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:(?=.))(?:[\\/]|$)|[\\/]")
@@ -46,13 +60,19 @@ _OF_THE_MACHINE = re.compile(
     r"|SSL_CERT_\w+|\w+_CA_(CERTS|BUNDLE)|VIRTUAL_ENV|PYTHONHOME|(DY)?LD_LIBRARY_PATH",
     re.IGNORECASE,
 )
+_OF_A_URL = re.compile(r"url|http|endpoint|route|prefix|sse|base.?path", re.IGNORECASE)
 # With these, the client would run other code than litmus grades.
-_CHANGES_THE_CODE = re.compile(
-    r"LD_(PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES|BASH_ENV|NPM_CONFIG_\S*(REGISTRY|CONFIG|SHELL|OPTIONS)"
-    r"|(UV|PIP)_(\w*INDEX(_URL)?|FIND_LINKS|CONFIG_FILE|OVERRIDE)",
+_LOADS_CODE = re.compile(
+    r"LD_(PRELOAD|AUDIT)|DYLD_INSERT_LIBRARIES|BASH_ENV|NPM_CONFIG_\S*(SHELL|OPTIONS)",
     re.IGNORECASE,
 )
-_NODE_LOADS_CODE = re.compile(r"(^|\s)(-r|--require|--import|--(experimental-)?loader)\b")
+_LOADING_OPTION = re.compile(
+    r"(^|\s)(-r|--require|--import|--preload|--(experimental-)?loader|-javaagent)\b"
+)
+_CHANGES_REGISTRY = re.compile(
+    r"NPM_CONFIG_\S*(REGISTRY|CONFIG)|(UV|PIP)_(\w*INDEX(_URL)?|FIND_LINKS|CONFIG_FILE|OVERRIDE)",
+    re.IGNORECASE,
+)
 
 
 class Scope(Struct, frozen=True):
@@ -61,6 +81,9 @@ class Scope(Struct, frozen=True):
     folder: Path  # The project or plugin, and the base of relative paths.
     home: Path
     boundary: Path | None = None  # A project's config may not name code outside this.
+    project: Path | None = None  # As in `Found`, like the next.
+    installed_in: str | None = None
+    search_path: str = ""  # The user's PATH, for the user's own configs.
 
     def expand(self, text: str) -> str:
         """Fill in the placeholders that have a default or name one of these folders."""
@@ -71,6 +94,17 @@ class Scope(Struct, frozen=True):
         if has_placeholder(expanded := self.expand(expanded)):
             raise UnusableError("A path in it depends on a variable.")
         return Path(os.path.abspath(cwd / expanded))
+
+    def found(
+        self, kind: Literal["server", "skill", "config"], path: Path, client: str | None = None
+    ) -> Found:
+        return Found(
+            kind=kind,
+            path=path,
+            client=client,
+            project=self.project,
+            installed_in=self.installed_in,
+        )
 
     def holds(self, path: Path) -> bool:
         return self.boundary is None or Path(os.path.realpath(path)).is_relative_to(self.boundary)
@@ -86,10 +120,9 @@ class Values(Struct):
     def environment(self, configured: Mapping[str, str]) -> dict[str, str]:
         kept = {}
         for name, value in configured.items():
-            loads_code = name == "NODE_OPTIONS" and _NODE_LOADS_CODE.search(value)
             if not _VARIABLE.fullmatch(name):
                 raise UnusableError("One of its variables has no usable name.")
-            if loads_code or _CHANGES_THE_CODE.fullmatch(name):
+            if loads_code(name, value) or changes_registry(name):
                 raise UnusableError(f"It sets {name}, which changes the code that would run.")
             if _OF_THE_MACHINE.fullmatch(name):
                 continue
@@ -98,6 +131,13 @@ class Values(Struct):
             elif not _PLACEHOLDER.fullmatch(self.scope.expand(value)) or _NAMES_A_PATH.search(name):
                 kept[name] = value
         return {name: self._fitted(name, value) for name, value in kept.items()}
+
+    def written(self, configured: Sequence[str], fitted: Sequence[str]) -> list[str]:
+        """The fitted arguments, with the config's own paths in place of the sandbox's."""
+        return [
+            without_secrets(self._blanked(before)) if WORKDIR in after else after
+            for before, after in zip(configured, fitted, strict=True)
+        ]
 
     def arguments(self, configured: Sequence[str]) -> list[str]:
         fitted, flag = [], ""
@@ -132,9 +172,13 @@ class Values(Struct):
         if len(value) >= 6:
             self._secrets.append(value)
 
-    def _fitted(self, name: str, value: str) -> str:
+    def _blanked(self, value: str) -> str:
         for secret in self._secrets:
             value = value.replace(secret, STAND_IN)
+        return value
+
+    def _fitted(self, name: str, value: str) -> str:
+        value = self._blanked(value)
         on_host = self.scope.expand(value)
         placeholder = _PLACEHOLDER.match(on_host)
         if placeholder and any(map(_NAMES_A_PATH.search, (name, _name_in(placeholder)))):
@@ -152,6 +196,37 @@ class Values(Struct):
         return f"{WORKDIR}/{without_secrets(file.name)}"
 
 
+def loads_code(name: str, value: str) -> bool:
+    """Whether a variable makes a program run other code besides its own."""
+    if name.upper() in ("NODE_OPTIONS", "BUN_OPTIONS", "JAVA_TOOL_OPTIONS"):
+        return bool(_LOADING_OPTION.search(value))
+    return bool(_LOADS_CODE.fullmatch(name))
+
+
+def changes_registry(name: str) -> bool:
+    return bool(_CHANGES_REGISTRY.fullmatch(name))
+
+
+def is_written_secret(name: str, value: str) -> bool:
+    """Whether a value is or holds a secret itself, and does not just say where to get one."""
+    literal = _PLACEHOLDER.sub("", value).strip()
+    if is_to_be_filled_in(literal):
+        return False
+    is_elsewhere = _URL.match(literal) or (_PATH.match(literal) and "/" in literal[1:12])
+    is_whole = literal == value.strip() and len(literal) >= 6 and is_secret(name, literal)
+    return (is_whole and not is_elsewhere) or holds_secret(literal)
+
+
+def shared_paths(name: str, value: str, home: Path) -> Iterator[tuple[str, str]]:
+    """The absolute paths in an argument or a variable: as written, and with `~` for home."""
+    if _OF_THE_MACHINE.fullmatch(name) or _OF_A_URL.search(name):
+        return
+    for written in map(str.strip, re.split("[,;]", value)):
+        path = _expand(written, ".", "~").replace("\\", "/")
+        if _PATH.match(path) and not path.startswith("."):
+            yield written, with_tilde(posixpath.normpath(path), home)
+
+
 def has_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.search(text))
 
@@ -159,7 +234,7 @@ def has_placeholder(text: str) -> bool:
 def _expand(text: str, project: str, home: str) -> str:
     def filled(placeholder: re.Match[str]) -> str:
         name, default = _name_in(placeholder), placeholder["default"]
-        if name in _PROJECT_NAMES or name.endswith("PLUGIN_ROOT"):
+        if name in _PROJECT_NAMES or name in _PLUGIN_NAMES or name.endswith("PLUGIN_ROOT"):
             return project
         if name in _HOME_NAMES:
             return home

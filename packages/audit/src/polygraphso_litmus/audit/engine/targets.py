@@ -53,7 +53,9 @@ def named_skills(text: str, project: Path) -> list[AuditTarget]:
     """The named skill, or all those inside a folder that is not itself a skill."""
     target = _with_origin(AuditTarget(kind="skill", ref=text, display=text))
     inside = skills_inside(target.origin.path, project) if target.origin else []
-    return [found_target(found, RunOptions(), project) for found in inside] or [target]
+    return [
+        found_target(found, RunOptions(), project) for found in inside if isinstance(found, Found)
+    ] or [target]
 
 
 def found_target(found: Found, options: RunOptions, project: Path) -> AuditTarget:

@@ -17,24 +17,36 @@ class Client(Struct, frozen=True):
     name: str
     project: tuple[str, ...] = ()
     user: tuple[str, ...] = ()
-    keys: tuple[str, ...] = ("mcpServers",)  # Dotted; `*` stands for a project's folder.
-    # Elsewhere `"disabled": true` is ignored by the client, so it must not get past the gate.
-    can_disable: bool = False
+    keys: tuple[str, ...] = ("mcpServers",)  # Dotted. `*` is a project's folder, `#` a list's item.
+    # The key and value that turn an entry off. Any other is ignored by the client, and so by us.
+    off_switch: tuple[str, bool] | None = None
+    url_key: str = "url"  # The one that wins where an entry has several addresses.
 
 
+_DISABLED = ("disabled", True)
+_NOT_ENABLED = ("enabled", False)
 _ANY_MCP_JSON = ("mcpServers", "servers", "mcp_servers", "mcp.servers", BARE)
+_IN_FRONTMATTER = ("mcpServers", "mcp_servers", "mcp-servers")
+_DESKTOP_FOLDERS = ("APP/Claude", "LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude")
 _VS_CODE_STORAGE = "APP/Code*/User/globalStorage"
 
 PLUGIN = Client("plugin", keys=_ANY_MCP_JSON)
-PLUGIN_MANIFEST = Client("plugin")
+PLUGIN_MANIFEST = Client("plugin", url_key="httpUrl")
+PLUGIN_AGENT = Client("plugin", keys=_IN_FRONTMATTER)
+MARKETPLACE = Client("plugin", keys=("plugins.#.mcpServers",))
 PLUGIN_FOLDERS = (".claude-plugin", ".cursor-plugin", ".codex-plugin")
+PLUGIN_MANIFESTS = (*(f"{name}/plugin.json" for name in PLUGIN_FOLDERS), "gemini-extension.json")
+MARKETPLACE_FILES = tuple(f"{name}/marketplace.json" for name in PLUGIN_FOLDERS)
 PLUGIN_FILES = (".mcp.json", "mcp.json")
+# Where each client installs its plugins, and how many folders down one starts.
 USER_PLUGINS = (
-    "CLAUDE/plugins/cache",
-    "CODEX/plugins",
-    "HOME/.cursor/plugins/cache",
-    "HOME/.cursor/plugins/local",
+    ("Claude Code", "CLAUDE/plugins/cache", 3),
+    ("Codex", "CODEX/plugins", 4),
+    ("Cursor", "HOME/.cursor/plugins/cache", 3),
+    ("Cursor", "HOME/.cursor/plugins/local", 1),
+    ("Gemini CLI", "HOME/.gemini/extensions", 1),
 )
+DESKTOP_EXTENSIONS = tuple(f"{top}/Claude Extensions/*/manifest.json" for top in _DESKTOP_FOLDERS)
 
 CLIENTS = (
     Client(
@@ -48,7 +60,11 @@ CLIENTS = (
         user=("HOME/.claude.json", "CLAUDE/.claude.json"),
         keys=("mcpServers", "projects.*.mcpServers"),
     ),
-    Client("Claude Desktop", user=("APP/Claude/claude_desktop_config.json",)),
+    Client("Claude Code", (".claude/agents/**/*.md",), ("CLAUDE/agents/**/*.md",), _IN_FRONTMATTER),
+    Client(
+        "Claude Desktop",
+        user=tuple(f"{folder}/claude_desktop_config.json" for folder in _DESKTOP_FOLDERS),
+    ),
     Client(
         "VS Code",
         (".vscode/mcp.json",),
@@ -78,14 +94,32 @@ CLIENTS = (
         ),
     ),
     Client("Cursor", (".cursor/mcp.json",), ("HOME/.cursor/mcp.json",), _ANY_MCP_JSON),
-    Client("Copilot CLI", user=("HOME/.copilot/mcp-config.json",)),
+    Client("Copilot CLI", (".github/mcp.json",), ("HOME/.copilot/mcp-config.json",), _ANY_MCP_JSON),
+    Client(
+        "Copilot CLI", (".github/agents/*.md",), ("HOME/.copilot/agents/*.md",), _IN_FRONTMATTER
+    ),
+    Client(
+        "Devin",
+        (".devin/config.json", ".devin/config.local.json", ".devin/mcp*.json"),
+        ("CONFIG/devin/config.json", "CONFIG/devin/mcp*.json"),
+    ),
     Client(
         "Windsurf",
         (".windsurf/mcp.json",),
         ("HOME/.codeium/windsurf/mcp_config.json", "HOME/.codeium/mcp_config.json"),
-        can_disable=True,
+        url_key="serverUrl",
+        off_switch=_DISABLED,
     ),
-    Client("Gemini CLI", (".gemini/settings.json",), ("HOME/.gemini/settings.json",)),
+    Client(
+        "Gemini CLI", (".gemini/settings.json",), ("HOME/.gemini/settings.json",), url_key="httpUrl"
+    ),
+    Client(
+        "Gemini CLI",
+        (".gemini/agents/*.md",),
+        ("HOME/.gemini/agents/*.md",),
+        _IN_FRONTMATTER,
+        url_key="http_url",
+    ),
     Client(
         "Antigravity",
         user=("HOME/.gemini/antigravity/mcp_config.json", "HOME/.gemini/config/mcp_config.json"),
@@ -94,13 +128,13 @@ CLIENTS = (
         "Kiro",
         (".kiro/settings/mcp.json", ".kiro/agents/*.json"),
         ("HOME/.kiro/settings/mcp.json", "HOME/.kiro/agents/*.json"),
-        can_disable=True,
+        off_switch=_DISABLED,
     ),
     Client(
         "Amazon Q",
         (".amazonq/mcp.json",),
         ("HOME/.aws/amazonq/mcp.json", "HOME/.aws/amazonq/agents/*.json"),
-        can_disable=True,
+        off_switch=_DISABLED,
     ),
     Client(
         "Codex",
@@ -112,11 +146,11 @@ CLIENTS = (
             "ETC/OpenAI/Codex/config.toml",
         ),
         ("mcp_servers",),
-        can_disable=True,
+        off_switch=_NOT_ENABLED,
     ),
     Client(
         "opencode",
-        ("opencode.json", "opencode.jsonc"),
+        ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
         (
             "OPENCODE_CONFIG",
             *(
@@ -126,25 +160,25 @@ CLIENTS = (
             ),
         ),
         ("mcp",),
-        can_disable=True,
+        off_switch=_NOT_ENABLED,
     ),
     Client(
         "Cline",
         user=(f"{_VS_CODE_STORAGE}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json",),
-        can_disable=True,
+        off_switch=_DISABLED,
     ),
     Client(
         "Roo Code",
         (".roo/mcp.json",),
         (f"{_VS_CODE_STORAGE}/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
-        can_disable=True,
+        off_switch=_DISABLED,
     ),
     Client(
         "Zed",
         (".zed/settings.json",),
         ("CONFIG/zed/settings.json", "APP/zed/settings.json"),
         ("context_servers",),
-        can_disable=True,
+        off_switch=_NOT_ENABLED,
     ),
     Client(
         "Amp",
@@ -160,7 +194,7 @@ CLIENTS = (
             "HOME/AppData/Block/goose/config.yaml",
         ),
         keys=("extensions",),
-        can_disable=True,
+        off_switch=_NOT_ENABLED,
     ),
     Client(
         "Continue",
@@ -190,9 +224,20 @@ USER_SKILLS = (
 )
 
 PROJECT_CONFIGS = (
-    *(pattern for client in CLIENTS for pattern in client.project),
+    *(
+        pattern
+        for client in CLIENTS
+        for pattern in client.project
+        if client.keys != _IN_FRONTMATTER
+    ),
     *PLUGIN_FILES,
 )
+_FOLDER_OWNERS = {
+    pattern.partition("/")[0]: client.name
+    for client in CLIENTS
+    for pattern in client.project
+    if "/" in pattern
+}
 _CONFIG_NAME = re.compile(
     "|".join(fnmatch.translate(PurePosixPath(glob.lower()).name) for glob in PROJECT_CONFIGS)
 )
@@ -208,6 +253,11 @@ def is_client_config(path: str | PurePath) -> bool:
     if not _CONFIG_NAME.match(folded.name):  # Quick, as every file of a project is asked about.
         return False
     return any(folded.match(pattern.lower()) for pattern in PROJECT_CONFIGS)
+
+
+def client_by_folder(path: PurePath) -> str | None:
+    """The client whose dot folder, such as `.cursor`, is the nearest to hold this path."""
+    return next((_FOLDER_OWNERS[part] for part in path.parts[::-1] if part in _FOLDER_OWNERS), None)
 
 
 def home_folder(environ: Mapping[str, str], platform: str) -> Path:
@@ -230,6 +280,7 @@ def user_folders(home: Path, environ: Mapping[str, str], platform: str) -> dict[
         "HOME": home,
         "CONFIG": config,
         "APP": app,
+        "LOCAL": folder("LOCALAPPDATA", home / "AppData/Local"),
         "SYSTEM": system,
         "ETC": etc,
         "CLAUDE": folder("CLAUDE_CONFIG_DIR", home / ".claude"),
