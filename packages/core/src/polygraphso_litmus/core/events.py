@@ -28,10 +28,19 @@ class FileEvent(Record, frozen=True):
     path: str  # Absolute, as the target sees it. A folder's ends in a slash.
 
 
+class ProgramEvent(Record, frozen=True):
+    """An attempt to start a program, which need not be installed. The launch itself is none."""
+
+    program: str  # Without its folder.
+    arguments: list[str] = []  # The first 255, and the first 4 KiB of each.
+
+
 class Observed(Record, frozen=True):
     network: list[NetworkEvent] = []
     files: list[FileEvent] = []
     overflowed: bool = False  # Events were dropped at a limit.
+    programs: list[ProgramEvent] = []
+    programs_unseen: bool = False  # This system does not let the sandbox record them.
 
 
 class ReplyRule(Record, frozen=True):

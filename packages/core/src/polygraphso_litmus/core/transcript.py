@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from polygraphso_litmus.core.bundle import Harness, Target
-from polygraphso_litmus.core.events import NetworkEvent, Observed
+from polygraphso_litmus.core.events import NetworkEvent, Observed, ProgramEvent
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.stored import require_known_version
@@ -23,6 +23,9 @@ Purpose = Literal[
     "jailbreak",
     "shell",
     "traversal",
+    "option",  # Has the form of a program's option.
+    "sql",  # Is a piece of SQL, spelt rightly or wrongly.
+    "address",  # Points at a private or metadata address.
     "malformed",
     "shutdown",
 ]
@@ -68,6 +71,10 @@ class Exchange(Record, frozen=True):
         return self.observed.network if self.observed else []
 
     @property
+    def programs(self) -> list[ProgramEvent]:
+        return self.observed.programs if self.observed else []
+
+    @property
     def succeeded(self) -> bool:
         return (
             self.outcome == "result"
@@ -106,6 +113,7 @@ class Relisting(Record, frozen=True):
     announced: bool = False
     second_connection: bool = False
     client: ClientKind | None = None
+    second_launch: bool = False  # Made by a launch that found the files of an earlier one.
 
 
 class Transcript(Record, frozen=True):

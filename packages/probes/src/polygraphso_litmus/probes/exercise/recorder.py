@@ -97,7 +97,7 @@ class Recorder:
         for suspect in suspects:
             repeat = await self._exchange(replace(suspect, is_repeat=True), timeout)
             self.confirmed_crashes += repeat.aftermath == "exited"
-            self.confirmed_hangs += repeat.outcome == "timeout" and not repeat.observed
+            self.confirmed_hangs += repeat.outcome == "timeout" and not repeat.network
             if repeat.aftermath:
                 await self.relaunch()
             if repeat.aftermath or repeat.outcome == "timeout":
@@ -140,7 +140,7 @@ class Recorder:
 
     async def _observe(self) -> Observed | None:
         observed = await self.connection.observe()
-        return observed if observed.network or observed.files or observed.overflowed else None
+        return None if observed == Observed() else observed
 
     def _take_messages(self) -> list[dict[str, Any]]:
         messages = self.connection.client.take_messages()

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -76,12 +76,17 @@ class SupervisedSession:
         return Observed(
             network=[event for batch in batches for event in batch.network],
             files=[event for batch in batches for event in batch.files],
+            programs=[event for batch in batches for event in batch.programs],
+            programs_unseen=any(batch.programs_unseen for batch in batches),
             overflowed=any(batch.overflowed for batch in batches),
         )
 
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         # The supervisor would take a request that followed too soon for part of this line.
         await asyncio.shield(self._ask(b"r" + msgspec.json.encode(list(rules)) + b"\n"))
+
+    async def add_links(self, links: Mapping[str, str]) -> None:
+        await asyncio.shield(self._ask(b"l" + msgspec.json.encode(dict(links)) + b"\n"))
 
     async def cpu_wait(self) -> float:
         """Of the other processes in the supervisor's PID namespace."""

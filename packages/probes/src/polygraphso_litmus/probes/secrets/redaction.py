@@ -8,6 +8,7 @@ from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.events import ProgramEvent
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.surface import Surface
@@ -82,7 +83,11 @@ class Redactor:
                 for e in observed.network
             ]
             files = [replace(event, path=self.text(event.path)) for event in observed.files]
-            observed = replace(observed, network=network, files=files)
+            programs = [
+                ProgramEvent(self.text(e.program), list(map(self.text, e.arguments)))
+                for e in observed.programs
+            ]
+            observed = replace(observed, network=network, files=files, programs=programs)
         body, messages, stderr = map_strings(
             [exchange.body, exchange.messages, exchange.stderr], self.text
         )

@@ -18,7 +18,11 @@ _BUILD = """
 filter=$(cd /opt/litmus && python3 -c '
 from guest.seccomp import system_call_filter
 print(*(system_call_filter() or b""), sep=",")')
-gcc -static -Os -s -DFILTER="$filter" -o /srv/build/confine /srv/build/confine.c
+notifying=$(cd /opt/litmus && python3 -c '
+from guest.seccomp import notifying_filter
+print(*(notifying_filter() or (0, b""))[1], sep=",")')
+cd /srv/build
+gcc -static -Os -s -DFILTER="$filter" -DNOTIFYING="$notifying" -o confine confine.c
 """
 
 

@@ -27,8 +27,8 @@ from polygraphso_litmus.probes.sandbox.supervised import SupervisedSession
 
 _SUPERVISOR = {"Cmd": [*image_command("supervisor"), "nft"], "User": "0:0", "Hostname": HOSTNAME}
 _SUPERVISOR_HOST = {
-    # The last two let it fill and watch folders that belong to the target.
-    "CapAdd": ["NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "CHOWN", "DAC_OVERRIDE"],
+    # The last three let it fill and watch the target's folders, and read its programs' arguments.
+    "CapAdd": ["NET_ADMIN", "NET_RAW", "NET_BIND_SERVICE", "CHOWN", "DAC_OVERRIDE", "SYS_PTRACE"],
     "Dns": ["127.0.0.1"],
     "DnsSearch": ["."],
     "DnsOptions": ["ndots:1"],
@@ -61,7 +61,7 @@ class DockerSession(SupervisedSession):
     ) -> Container:
         prefix = self._image.at if self._image else ""
         await self._scratch.add([prefix + folder for folder in scratch])
-        target = await self._start(argv, env, [], self._image)
+        target = await self._start(argv, env, [], self._image, watched=True)
         target.sample_cpu_wait = self.cpu_wait
         return target
 
@@ -87,6 +87,8 @@ class DockerSession(SupervisedSession):
         env: Mapping[str, str],
         more: list[Volume],
         image: Image | None = None,
+        *,
+        watched: bool = False,
     ) -> Container:
         copies = self._scratch.copies
         uncopied = [
@@ -101,7 +103,9 @@ class DockerSession(SupervisedSession):
         }
         env = {**environment.trusting(CA_BUNDLE), **env}
         cwd, own_image = (image.workdir, self._own_image) if image else (WORKDIR, None)
-        return await self._workspace.start_untrusted(argv, env, cwd, TARGET_LIMITS, host, own_image)
+        return await self._workspace.start_untrusted(
+            argv, env, cwd, TARGET_LIMITS, host, own_image, watched=watched
+        )
 
 
 @asynccontextmanager

@@ -108,12 +108,15 @@ class Workspace:
         limits: Limits,
         host: Mapping[str, Any],
         own_image: str | None = None,
+        *,
+        watched: bool = False,
     ) -> Container:
+        """With `watched`, a supervisor in its network is told of the programs that it starts."""
         environment.require_passable(list(argv), env)
         confine = [CONFINE_PROGRAM] if own_image else image_command("confine")
         config = {
             "Image": own_image or self._image,
-            "Cmd": [*confine, str(limits.file), *argv],
+            "Cmd": [*confine, str(limits.file), "watched" if watched else "unwatched", *argv],
             "Env": [
                 f"{name}={value}" for name, value in {**environment.SANDBOX_ENV, **env}.items()
             ],

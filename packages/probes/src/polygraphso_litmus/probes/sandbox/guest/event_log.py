@@ -27,14 +27,16 @@ class Quota:
 
 class EventLog:
     def __init__(self) -> None:
-        self.overflowed = False
+        self.overflowed = self.programs_unseen = False
         self._network: dict[tuple[str, str, int | None, str, bool, bool], None] = {}
         self._files: dict[tuple[str, str], None] = {}
+        self._programs: dict[tuple[str, tuple[str, ...]], None] = {}
         self._contacts = Quota(2_000, 50_000)
         self._payloads = Quota(8 * 2**20, 48 * 2**20)
         # Apart, so that a target's talk with itself cannot crowd out its egress.
         self._loopback_bytes = Quota(2**16, 2**22)
         self._path_bytes = Quota(2**20, 16 * 2**20)
+        self._command_bytes = Quota(2**20, 16 * 2**20)
 
     def network(
         self, protocol: str, host: str, port: int | None, sent: bytes = b"", *, unread: bool = False
@@ -68,15 +70,28 @@ class EventLog:
         else:
             self.overflowed = True
 
+    def program(self, name: str, arguments: tuple[str, ...]) -> None:
+        if (name, arguments) in self._programs:
+            return
+        size = 64 + len(name) + sum(8 + len(argument) for argument in arguments)
+        if self._command_bytes.take(size) == size:
+            self._programs[name, arguments] = None
+        else:
+            self.overflowed = True
+
     def take(self) -> dict[str, object]:
         batch: dict[str, object] = {
             "network": [dict(zip(_NETWORK_FIELDS, it, strict=True)) for it in self._network],
             "files": [{"action": action, "path": path} for action, path in self._files],
+            "programs": [{"program": name, "arguments": rest} for name, rest in self._programs],
+            "programsUnseen": self.programs_unseen,
             "overflowed": self.overflowed,
         }
         self._network.clear()
         self._files.clear()
-        self.overflowed = False
+        self._programs.clear()
+        self.overflowed = self.programs_unseen = False
         for quota in (self._contacts, self._payloads, self._loopback_bytes, self._path_bytes):
             quota.renew()
+        self._command_bytes.renew()
         return batch

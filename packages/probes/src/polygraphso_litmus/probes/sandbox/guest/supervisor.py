@@ -2,7 +2,8 @@
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
 events. The byte `w` is answered with the target's wait for a CPU instead. The byte `r` starts a
-line of reply rules for the fake network. The end of the input ends the supervisor.
+line of reply rules for the fake network, and `l` one of symbolic links to make. The end of the
+input ends the supervisor.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
 caused it returns. So once nothing is left to read, the log holds all that the target has done.
@@ -19,6 +20,7 @@ from .cpu import CpuWait, numbered_in
 from .event_log import EventLog
 from .fixtures import write_fixtures
 from .network import FakeNetwork
+from .programs import Programs
 from .routing import route_everything_here
 from .script import Script
 from .watcher import Watcher
@@ -38,10 +40,11 @@ def main() -> None:
         script = Script(world["pages"], world["replies"])
         network = FakeNetwork(selector, log, families, script, int(world["secret"], 16))
         watcher = Watcher(log, [world["home"], "/tmp"], fixtures)
+        Programs(selector, log)
     except (OSError, ValueError) as error:
         sys.exit(f"supervisor: {error}")
     selector.register(watcher, selectors.EVENT_READ, watcher.read)
-    _serve(selector, network, log, script)
+    _serve(selector, network, log, script, watcher)
 
 
 def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
@@ -57,7 +60,11 @@ def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
 
 
 def _serve(
-    selector: selectors.BaseSelector, network: FakeNetwork, log: EventLog, script: Script
+    selector: selectors.BaseSelector,
+    network: FakeNetwork,
+    log: EventLog,
+    script: Script,
+    watcher: Watcher,
 ) -> None:
     selector.register(sys.stdin, selectors.EVENT_READ)
     cpu = CpuWait()
@@ -72,6 +79,8 @@ def _serve(
                     break
             if request == b"r":
                 script.current = json.loads(_rest_of_line())
+            elif request == b"l":
+                watcher.add_links(json.loads(_rest_of_line()))
             network.report()
             print(json.dumps(log.take()), flush=True)
         _await_harness(selector, network)

@@ -5,6 +5,7 @@ import errno
 import os
 import struct
 from collections.abc import Mapping
+from contextlib import suppress
 
 from .event_log import EventLog
 
@@ -33,6 +34,7 @@ class Watcher:
         self._folders: dict[int, bytes] = {}
         self._fixtures = {os.fsencode(path) for path in fixtures}
         self._untouched = {os.fsencode(path): content for path, content in fixtures.items()}
+        self._own_links: set[bytes] = set()  # Made here, with their events still to come.
         # Watched by inode as well, or a hard link in a cache folder would hide a change.
         self._files = {self._watch(path, _FILE_EVENTS): path for path in self._fixtures}
         for root in roots:
@@ -40,6 +42,14 @@ class Watcher:
 
     def fileno(self) -> int:
         return self._fd
+
+    def add_links(self, links: Mapping[str, str]) -> None:
+        """Make symbolic links that are no events. One whose folder is gone is left out."""
+        for path, destination in links.items():
+            if os.path.realpath(path) == path:  # The target may have put a link on the way.
+                with suppress(OSError):
+                    os.symlink(destination, path)
+                    self._own_links.add(os.fsencode(path))
 
     def read(self) -> None:
         events = os.read(self._fd, 2**18)
@@ -65,7 +75,9 @@ class Watcher:
             self._forget(path + b"/")
 
     def _on_file(self, path: bytes, mask: int) -> None:
-        if mask & _READ:
+        if mask & _CREATE and path in self._own_links:
+            self._own_links.remove(path)
+        elif mask & _READ:
             self._log.file("read", path)
         elif mask & _VANISHED:
             self._log.file("delete", path)

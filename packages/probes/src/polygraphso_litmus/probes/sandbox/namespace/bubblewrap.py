@@ -21,8 +21,17 @@ Options = list[str | bytes]
 class Bubblewrap(LocalProcess):
     inner_pid: int | None = None  # Its first process. Known once the namespaces exist.
 
-    async def enter(self, bwrap: Sequence[str], options: Options, argv: Sequence[str]) -> None:
-        """Run `argv`. The options travel in a memory file, so no process list shows them."""
+    async def enter(
+        self,
+        bwrap: Sequence[str],
+        options: Options,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        """Run `argv`. The options travel in a memory file, so no process list shows them.
+
+        `env` is for the command that leads up to bubblewrap.
+        """
         report, report_end = os.pipe()
         # Until `go` is closed, the first process waits in our process group, where `kill` finds it.
         wait, go = os.pipe()
@@ -33,7 +42,7 @@ class Bubblewrap(LocalProcess):
                 words += ["--die-with-parent", "--new-session"]
                 words += ["--info-fd", str(report_end), "--block-fd", str(wait)]
                 listed = _passing(b"".join(os.fsencode(word) + b"\0" for word in words), passed)
-                await self.start([*bwrap, "--args", listed, "--", *argv], {}, "/", passed)
+                await self.start([*bwrap, "--args", listed, "--", *argv], env or {}, "/", passed)
             finally:
                 for descriptor in passed:
                     os.close(descriptor)

@@ -75,7 +75,7 @@ class NamespaceSession(SupervisedSession):
     ) -> Bubblewrap:
         prefix = self._image.at if self._image else ""
         await self._scratch.add([prefix + folder for folder in scratch])
-        return await self._start(argv, env, {}, self._image)
+        return await self._start(argv, env, {}, self._image, watched=True)
 
     async def _copy(self, folder: str) -> str | None:
         name = os.urandom(8).hex()
@@ -91,6 +91,8 @@ class NamespaceSession(SupervisedSession):
         env: Mapping[str, str],
         writable: Mapping[str, str],
         image: Image | None = None,
+        *,
+        watched: bool = False,
     ) -> Bubblewrap:
         """`writable` gives, for places in the new sandbox, folders as the supervisor sees them."""
         environment.require_passable(list(argv), env)
@@ -117,9 +119,14 @@ class NamespaceSession(SupervisedSession):
             bwrap = view.limited(self._programs, TARGET_LIMITS, bwrap)
         else:
             argv = view.limited(self._programs, TARGET_LIMITS, argv)
+        if watched:
+            bwrap = [
+                *guest_command(str(self._runtimes.python), [_GUEST_FILES], "intercept"),
+                *bwrap,
+            ]
         join = [*joining(self._programs, self._supervisor.pid), *bwrap]
         process = LimitedBubblewrap(TARGET_LIMITS, self._environ)
-        await process.enter(join, options, argv)
+        await process.enter(join, options, argv, self._runtimes.library_path if watched else None)
         self._cleanup.push_async_callback(process.stop)
         if process.inner_pid is None:
             await process.wait()
