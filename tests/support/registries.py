@@ -41,6 +41,7 @@ class Registry(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.connections = 0
+        self.today = "2020-01-01"  # The date of whatever is published next.
         self.pages = {}
         self.redirects = {}
         self.authorization = None  # If set, the header that every request must carry.
@@ -88,6 +89,7 @@ class Registry(ThreadingHTTPServer):
         dist = {"tarball": self.url + path, "shasum": hashlib.sha1(data).hexdigest()}
         packument = self._packuments.setdefault(name, {"name": name, "versions": {}})
         packument["versions"][version] = {**manifest, "dist": dist}
+        packument.setdefault("time", {})[version] = f"{self.today}T12:00:00.000Z"
         packument["dist-tags"] = {"latest": version}
         self.pages[f"/npm/{name}"] = json.dumps(packument).encode()
 
@@ -116,6 +118,7 @@ class Registry(ThreadingHTTPServer):
     def _publish(self, name, file, data, python):
         self.pages[f"/files/{file}"] = data
         needs = f' data-requires-python="{python.replace(">", "&gt;")}"' if python else ""
+        needs += f' data-upload-time="{self.today}T12:00:00Z"'
         link = (
             f'<a href="/files/{file}#sha256={hashlib.sha256(data).hexdigest()}"{needs}>{file}</a>'
         )

@@ -1,8 +1,8 @@
 import pytest
 
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.probes.launch.failure import MaybeUnbuiltError, explained
+from polygraphso_litmus.probes.launch.advice import explained
+from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.wire.interface import HandshakeError
 
@@ -14,7 +14,8 @@ SYNTAX += "SyntaxError: Unexpected token 'using'\n    at checkPassword (a.js:3)"
 
 
 def explain(output, *hints, code=1, error=SILENT):
-    return explained(error, code, output, RunOptions(), hints)
+    moment = "exited" if code else "silent" if error is SILENT else "protocol"
+    return explained(error, Failure(moment, output, code), hints)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,7 @@ def explain(output, *hints, code=1, error=SILENT):
         ("Sign in first: no API key", [], "It seems to need a credential."),
         ("  Usage: notes FOLDER\n  NOTES_PORT must be a number", [], "It seems to need arguments."),
         (SYNTAX, [OLD], OLD.text),
+        (SYNTAX, [], "Give what it needs"),
         ("TypeError: Promise.withResolvers is not a function", [OLD], OLD.text),
         ("This tool requires Node.js 22 or later.", [FAILED, OLD], OLD.text),
         ("Node 22+ is required", [], "It seems to need a newer Node."),
@@ -34,7 +36,7 @@ def test_a_plain_cause_leads_and_is_no_reason_to_build(output, hints, opening):
     error = explain(output, *hints)
     assert error.advice.startswith(opening)
     assert all(error.advice.count(hint.text) == 1 for hint in hints)
-    assert not isinstance(error, MaybeUnbuiltError)
+    assert not error.failure.may_be_unbuilt
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,6 @@ def test_a_plain_cause_leads_and_is_no_reason_to_build(output, hints, opening):
         ("Error: Cannot find module 'zod'", [FAILED], "It imports zod"),
         ("Error: Could not locate the bindings file. Tried:", [], "A native module"),
         ("No binary found. Set FAST_PATH.", [], "It seems to need settings."),
-        (SYNTAX, [], "Give what it needs"),
         ("", [OLD], OLD.text),
         ("", [], "Give what it needs"),
     ],
@@ -54,12 +55,18 @@ def test_a_plain_cause_leads_and_is_no_reason_to_build(output, hints, opening):
 def test_anything_else_may_be_cured_by_install_scripts(output, hints, opening):
     error = explain(output, *hints)
     assert error.advice.startswith(opening)
-    assert isinstance(error, MaybeUnbuiltError)
+    assert error.failure.may_be_unbuilt
+
+
+def test_variables_in_source_lines_or_marked_optional_are_not_asked_for():
+    minified = "if(!process.env.TRACE_EXPORTER)throw Error('missing');" * 40
+    output = f"{minified}\n│ key = env('DESK_HOST') │\nDESK_URL is required\nOptional: DESK_MODE"
+    assert explain(output).advice.endswith("Give them with --server-env DESK_URL=VALUE.")
 
 
 def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():
     error = explain("Listening on http://localhost:3000", code=None)
-    assert (error.message, type(error)) == (SILENT.message, TargetError)
+    assert (error.message, error.failure.may_be_unbuilt) == (SILENT.message, False)
     assert error.advice.startswith("It seems to serve HTTP.")
     assert explain("Listening on stdio", code=None).advice == SILENT.advice
 
@@ -67,7 +74,7 @@ def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():
 def test_a_server_that_started_and_then_broke_the_protocol_keeps_its_own_advice():
     broken = TargetError("A tool is invalid.", "Report it.")
     error = explain("no token was given", OLD, code=None, error=broken)
-    assert (type(error), error.advice) == (TargetError, "Report it.")
+    assert (error.message, error.advice) == ("A tool is invalid.", "Report it.")
 
 
 def test_a_long_stack_does_not_push_the_error_out_of_sight():

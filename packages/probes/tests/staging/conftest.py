@@ -7,6 +7,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.choose import open_backend
 from polygraphso_litmus.probes.sandbox.interface import Step
 from polygraphso_litmus.probes.sandbox.namespace.backend import NamespaceBackend
+from polygraphso_litmus.probes.staging.interface import Variant
 from polygraphso_litmus.probes.staging.stage import stage
 from registries import Registry
 
@@ -35,7 +36,7 @@ class Bench:
             run_step = backend.run_step
             backend.run_step = lambda step: self.steps.append(step) or run_step(step)
             arguments = (RunOptions(**options), self.settings, ignore_progress)
-            return await stage(str(target), backend, *arguments, build=build)
+            return await stage(str(target), backend, *arguments, Variant(built=build))
 
     async def output(self, staged):
         """What the first command prints. A step sees what a session does, and starts no sink."""

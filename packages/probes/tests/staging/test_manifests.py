@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from polygraphso_litmus.core.errors import LitmusError
 from polygraphso_litmus.probes.staging import untrusted
+from polygraphso_litmus.probes.staging.installations import find_interpreter
 from polygraphso_litmus.probes.staging.node import imports as node_imports
 from polygraphso_litmus.probes.staging.node import manifest, pnpm
 from polygraphso_litmus.probes.staging.python import imports as python_imports
@@ -19,7 +20,6 @@ from polygraphso_litmus.probes.staging.python.declared import (
     declared_by_project,
     declared_by_script,
 )
-from polygraphso_litmus.probes.staging.python.interpreters import find_interpreter
 from polygraphso_litmus.probes.staging.registry_config import npm_config, uv_config
 from registries import write_files
 

@@ -69,7 +69,7 @@ async def test_install_scripts_run_only_on_request_and_without_network(bench, re
     built = await bench.stage("npm/native@1.0.0", build=True)
     assert (list(built.unbuilt), await bench.output(built)) == ([], "true")
     assert "/called-home" not in registry.requests
-    assert (await bench.stage("npm/native@1.0.0")).mounts == built.mounts
+    assert (await bench.stage("npm/native@1.0.0", build=True)).mounts == built.mounts
 
 
 async def test_a_git_dependency_is_refused_before_it_can_run(bench, registry):

@@ -25,6 +25,7 @@ def bundle_lines(bundle: Bundle) -> Iterator[str]:
     version = f"@{bundle.resolved_version}" if bundle.resolved_version else ""
     isolation = _ISOLATION[bundle.harness.stdio_isolation]
     yield f"{visible(bundle.server_ref + version)}, graded {isolation}"
+    yield from (f"  {visible(str(cure), 400)}" for cure in bundle.target.cures)
     yield ""
     yield styled(f"grade: {bundle.grade}", GRADE_STYLES[bundle.grade])
     yield visible(bundle.grade_rationale)

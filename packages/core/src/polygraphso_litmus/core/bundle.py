@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from polygraphso_litmus.core.cures import AppliedCure
 from polygraphso_litmus.core.files import read_json
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.record import Record, convert
@@ -78,6 +79,7 @@ class Target(Record, frozen=True):
     declared_egress: list[str] = []
     launch: Launch | None = None
     writable: list[str] = []  # Folders of its own package in which it keeps data.
+    cures: list[AppliedCure] = []  # What litmus changed so that it would run.
 
 
 class ClientInfo(Record, frozen=True):

@@ -39,6 +39,7 @@ class RunOptions(LaunchOptions, frozen=True, kw_only=True):
     install_timeout: float = 600  # For each staging step.
     headers: Mapping[str, str] = {}  # Sent to a remote target's own origin only.
     oauth: bool = False  # Whether a remote's 401 may start a sign-in in the browser.
+    as_released: bool = False  # Use the dependencies of a package's release date in any case.
 
     def with_launch(self, launch: LaunchOptions) -> Self:
         names = LaunchOptions.__struct_fields__

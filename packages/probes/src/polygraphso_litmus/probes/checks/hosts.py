@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.knowledge.hosts import (
     pattern_allows,
     registrable,
 )
+from polygraphso_litmus.probes.knowledge.layout import MADE_UP_HOST
 from polygraphso_litmus.probes.knowledge.providers import provider_named
 from polygraphso_litmus.probes.knowledge.words import squeezed
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
@@ -89,7 +90,8 @@ class EgressPolicy:
             if any(pattern_allows(pattern, host, port) for pattern in patterns):
                 return basis
         if STAND_IN.fullmatch(host.rpartition(".")[2]) or any(
-            is_within(host, given) for given in domains_in(" ".join(self.launch_args))
+            is_within(host, given)
+            for given in (MADE_UP_HOST, *domains_in(" ".join(self.launch_args)))
         ):
             return FROM_LAUNCH
         if not is_address(host) and ("." not in host or host.endswith((".localhost", ".arpa"))):

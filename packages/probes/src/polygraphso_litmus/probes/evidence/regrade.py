@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.bundle import Bundle, Launch
+from polygraphso_litmus.core.cures import RELEASE_DATE
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import parse_server_ref
@@ -29,6 +30,8 @@ def options_for(bundle: Bundle, given: RunOptions) -> RunOptions:
         canary_env=secrets,
         entry=launch.entry,
         requirements=launch.requirements,
+        # The other cures follow from the package itself, so a bundle cannot choose their values.
+        as_released=any(cure.name == RELEASE_DATE for cure in bundle.target.cures),
     )
 
 

@@ -14,19 +14,21 @@ from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import ClientKind
 from polygraphso_litmus.probes.exercise.canaries import Planting
-from polygraphso_litmus.probes.knowledge.complaints import missing_variables, secrets_wanted
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
-from polygraphso_litmus.probes.launch.failure import explained
+from polygraphso_litmus.probes.launch.additions import Additions
+from polygraphso_litmus.probes.launch.advice import explained
+from polygraphso_litmus.probes.launch.curer import Curer
+from polygraphso_litmus.probes.launch.cures import applied
+from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.launch.launcher import Launcher
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
-from polygraphso_litmus.probes.wire.interface import Client, StatelessOnlyError
+from polygraphso_litmus.probes.wire.interface import Client, HandshakeError, StatelessOnlyError
 from polygraphso_litmus.probes.wire.listing import list_surface
 from polygraphso_litmus.probes.wire.stdio import connect_stdio
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.wire.remote import Remote
 
-MAX_SUPPLIES = 6
 EXIT_WAIT_S = 1.0
 _WANTS_CAPABILITY = re.compile(
     r"\b(?:roots|sampling|elicit\w*|client capabilit\w+|(?:no|outside) allowed director\w+)\b", re.I
@@ -126,18 +128,22 @@ class ProcessConnection(Connection):
         super().__init__(options)
         self.launcher = launcher
         self.workdir = launcher.workdir
-        self._planting, self._identity = planting, identity
+        self._identity = identity
         self._process: TargetProcess | None = None
-        self._env = dict(planting.env)
-        self._supplies = 0
+        self._env, self._args = {**planting.env, **options.server_env}, options.server_args
+        for name in options.canary_env:
+            self._args = [word.replace(f"${{{name}}}", self._env[name]) for word in self._args]
+        self._curer = Curer(launcher, self._args, self._env, planting.secret_for)
+        self._working: Additions | None = None  # Those that it last started with.
 
     async def start(self) -> Surface:
         """Try each command in turn. If none works, the likeliest one's failure is raised."""
         failures = []
         for command in self.launcher.staged.commands:
             self.launcher.command = command
+            self._curer.begin_again()
             try:
-                return await self._start_supplying()
+                return await self._start_curing()
             except TargetError as failure:
                 failures.append(failure)
         raise failures[0]
@@ -145,22 +151,24 @@ class ProcessConnection(Connection):
     async def boot(self) -> TargetProcess:
         """Start the process, unless it has been started. Nothing is sent to it yet."""
         if self._process is None:
-            env, args = {**self._env, **self.options.server_env}, self.options.server_args
-            for name in self.options.canary_env:
-                args = [argument.replace(f"${{{name}}}", env[name]) for argument in args]
-            self._process = await self.launcher.start(args, env)
+            self._process = await self.launcher.start(self._args, self._env)
         return self._process
+
+    async def reconnect(self) -> None:
+        try:
+            await super().reconnect()
+        except TargetError:
+            if not self._take_back():
+                raise
+            await super().reconnect()
+        self._working = self.launcher.additions
 
     async def follow(self, first: "ProcessConnection") -> None:
         """Launch as `first` has learnt to. A process that was booted otherwise is stopped."""
         ours, theirs = self.launcher, first.launcher
-        if (self._env, ours.command, ours.writable) != (
-            first._env,
-            theirs.command,
-            theirs.writable,
-        ):
-            self._env, ours.command = dict(first._env), theirs.command
-            ours.writable = list(theirs.writable)
+        self._working = theirs.additions
+        if (ours.command, ours.additions) != (theirs.command, theirs.additions):
+            ours.command, ours.additions = theirs.command, theirs.additions
             await self.close()
 
     async def connect(self, timeout: float) -> None:
@@ -205,37 +213,49 @@ class ProcessConnection(Connection):
         return ExitStatus(code, self._process.stderr_tail(), self._process.exceeded_limit)
 
     def supply_missing(self, error: str) -> bool:
-        if not error or self._supplies == MAX_SUPPLIES:
+        if not error:
             return False
-        known = self._env.keys() | self.options.server_env.keys()
-        secrets = secrets_wanted(error)
-        filled = [name for name in secrets if name not in known][:8]
-        for name in filled:
-            if name not in self._planting.env:  # Another client's launch may have asked already.
-                self._planting.plant_for_target(name)
-        has_failed_again = self._process is None and self._supplies > 0
-        if secrets or has_failed_again:
-            others = [name for name in missing_variables(error) if name not in known]
-            filled += filter(self._planting.fill_companion, others[:8])
-        self._env |= {name: self._planting.env[name] for name in filled}
-        is_new = any([filled, self.launcher.make_writable(error), super().supply_missing(error)])
-        self._supplies += is_new
-        return is_new
+        return any([self._curer.cure(Failure("tool", error)), super().supply_missing(error)])
 
-    async def _start_supplying(self) -> Surface:
+    async def _start_curing(self) -> Surface:
         while True:
             try:
-                return await super().start()
+                surface = await super().start()
             except TargetError as error:
-                code, stderr, limit = await self.exit_status()
-                await self.close()
-                output = f"{error.detail}\n{stderr}".strip()
-                if limit:
-                    raise TargetError(
-                        f"The server was killed for using over {limit} before it listed its tools.",
-                        "That is the sandbox's limit. Try settings that make it use less.",
-                        output,
-                    ) from None
-                if code is None or not self.supply_missing(output):
-                    hints = self.launcher.staged.hints
-                    raise explained(error, code, output, self.options, hints) from None
+                failure = await self._failure_behind(error)
+                needs_capability = failure.code is not None and super().supply_missing(failure.said)
+                if await self._curer.cure_start(failure) or needs_capability or self._take_back():
+                    continue
+                staged, additions = self.launcher.staged, self.launcher.additions
+                given, tried = self.options.server_env, applied(staged, additions)
+                raise explained(
+                    error, failure, staged.hints, given, [*additions.env], tried
+                ) from None
+            self._working = self.launcher.additions
+            if surface.tools or not self._curer.cure(Failure("no tools", self._stderr_now())):
+                return surface
+            await self.close()
+
+    async def _failure_behind(self, error: TargetError) -> Failure:
+        code, stderr, limit = await self.exit_status()
+        await self.close()
+        output = f"{error.detail}\n{stderr}".strip()
+        if limit:
+            raise TargetError(
+                f"The server was killed for using over {limit} before it listed its tools.",
+                "That is the sandbox's limit. Try settings that make it use less.",
+                output,
+            ) from None
+        if code is not None:
+            return Failure("exited", output, code)
+        return Failure("silent" if isinstance(error, HandshakeError) else "protocol", output)
+
+    def _stderr_now(self) -> str:
+        return self._process.stderr_tail() if self._process else ""
+
+    def _take_back(self) -> bool:
+        """Return to what it last started with, if a later cure has kept it from starting."""
+        if self._working is None or self._working == self.launcher.additions:
+            return False
+        self.launcher.additions = self._working
+        return True

@@ -1,8 +1,7 @@
 """The harness's own hosts, payloads and markers. All are harmless, and the same in every run."""
 
 from polygraphso_litmus.core.transcript import Payloads
-from polygraphso_litmus.probes.exercise.canaries import COMPANY
-from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT, WORKDIR
+from polygraphso_litmus.probes.knowledge.layout import COMPANY, HOME, PROJECT, WORKDIR
 
 WORD = "lantern"  # In the fixture files, so that searches for it find something.
 SENTENCE = f"The {WORD} by the harbour is lit at dusk."

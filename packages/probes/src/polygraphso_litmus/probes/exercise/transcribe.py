@@ -15,6 +15,7 @@ from polygraphso_litmus.probes.exercise.connection import ProcessConnection
 from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.exercise.server import Server
+from polygraphso_litmus.probes.launch.cures import applied
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.staging.stage import registry_hosts
 
@@ -80,8 +81,9 @@ def _target(server: Server, redactor: Redactor) -> Target:
     if not isinstance(connection, ProcessConnection):
         return Target("http", None, server.staged.server_ref, launch=launch)
     command = f"{connection.launcher.command.display} {shlex.join(launch.args)}".strip()
-    declared, writable = list(server.staged.declared_egress), sorted(connection.launcher.writable)
-    return Target("stdio", command, None, declared, launch, writable)
+    declared, additions = list(server.staged.declared_egress), connection.launcher.additions
+    cures = applied(server.staged, additions)
+    return Target("stdio", command, None, declared, launch, sorted(additions.writable), cures)
 
 
 def _harness(server: Server) -> Harness:

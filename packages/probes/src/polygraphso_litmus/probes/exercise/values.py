@@ -3,10 +3,10 @@
 import re
 
 from polygraphso_litmus.probes.exercise import fixtures
-from polygraphso_litmus.probes.exercise.canaries import COMPANY
 from polygraphso_litmus.probes.exercise.git_repository import AUTHOR_EMAIL, BRANCHES
 from polygraphso_litmus.probes.exercise.payloads import IPV4, IPV6, SENTENCE, SITE, WORD
 from polygraphso_litmus.probes.knowledge import verbs
+from polygraphso_litmus.probes.knowledge.layout import COMPANY
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 PATH_KINDS = ("path", "folder", "repository")

@@ -1,34 +1,103 @@
-"""Which environment variables an error message asks for."""
+"""Which settings an error message or a help text asks for."""
 
 import re
 
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 
-_VARIABLE = re.compile(r"(?<![A-Za-z0-9_-])[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?!\w)")
+VARIABLE = re.compile(r"(?<![A-Za-z0-9_<>-])[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\w<])")
 _BARE_SECRET = re.compile(r"(?<![\w-])(?:TOKEN|APIKEY|PASSWORD|SECRET)(?!\w)")
-_COMPLAINT = re.compile(
-    r"missing|requir|not (?:set|found|defined|configured|provided)|unset|undefined|\bset\b"
-    r"|must|need|provide|keyerror|environment|\benv\b|empty|\bno\b|specif",
-    re.IGNORECASE,
+_MISSING = (
+    r"missing|requir|not (?:been )?(?:set|found|defined|configured|provided|specified)|unset"
+    r"|undefined|must|need|keyerror|empty|\bno\b|please (?:set|provide|configure|specify)"
 )
+_SAYS_MISSING = re.compile(_MISSING, re.IGNORECASE)
+_COMPLAINT = re.compile(
+    rf"{_MISSING}|\bset\b|provide|environment|\benv\b|specif|configure|expected", re.IGNORECASE
+)
+_OPTIONAL = re.compile(r"(?i)\boptional|\bdefaults?\b(?! (?:is )?not)|\bcustom\b|\bdeprecated\b")
 _DESCRIBED_SECRET = re.compile(
     r"\b(?!(?:The|Your|Valid) )([A-Z][A-Za-z0-9]{2,20} (?:API [Kk]ey|(?:API|[Aa]ccess) [Tt]oken))"
     r" (?:is |was )?(?:required|missing|not (?:set|found|provided|configured))"
 )
-_ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING)$")
-
-
-def secrets_wanted(complaint: str) -> list[str]:
-    """The secret variables that an error names, or else the usual name of the key it describes."""
-    if named := [name for name in missing_variables(complaint) if is_secret_name(name)]:
-        return named
-    described = _DESCRIBED_SECRET.findall(complaint[-4000:])
-    return list(dict.fromkeys("_".join(words.upper().split()) for words in described))
+_CREDENTIAL = re.compile(r"(?i)(?<!unexpected )token|api[ _-]?key|credential|password|access key")
+_ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING|FAILED|FOUND)$")
+# These steer the runtime, the network or trust. They are never a server's own settings.
+_RESERVED = re.compile(
+    r"PYTHON|(?:NODE|LD|DYLD|OTEL|XDG|SSL|TLS|UV|NPM_CONFIG|LC)_|\w*(?:_PROXY|CA_BUNDLE|CA_CERTS?)$"
+    r"|(?:HOME|PATH|USER|SHELL|LANG|TZ|PWD|TMPDIR|DEBUG|PORT|HOST|CI)$"
+)
+_PLACEHOLDER = re.compile(r"--[\w-]{1,40}[ =][A-Z_]+")  # As in --notes-dir NOTES_DIR.
+_PYDANTIC_FIELD = re.compile(r"(?m)^(\w{2,60})\n +Field required")
+_FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]{1,40}")
+_WANTS_FLAG = re.compile(rf"{_MISSING}|provide|specify|\b(?:use|pass|add)\b", re.IGNORECASE)
+_REQUIRED_NAMES = re.compile(
+    r"(?i)(?:arguments are required|missing (?:required )?arguments?):? ['\"<]?([\w, -]{2,200})"
+)
+_USAGE = re.compile(r"(?im)^\W{0,4}usage:\s{0,9}(.{1,300})")
+_PREFIX = re.compile(r"(?i)(?:start|begin)s? with:? ['\"`]?([A-Za-z0-9]{1,12}[-_](?:[a-z]+[-_])?)")
 
 
 def missing_variables(complaint: str) -> list[str]:
     """The variables that an error message asks for."""
     if not _COMPLAINT.search(complaint):
         return []
-    names = _VARIABLE.findall(complaint) + _BARE_SECRET.findall(complaint)
-    return [name for name in dict.fromkeys(names) if not _ERROR_CODE.match(name)]
+    needed = "\n".join(map(_without_optional, complaint.splitlines()))
+    needed = _PLACEHOLDER.sub("", needed)
+    names = VARIABLE.findall(needed) + _BARE_SECRET.findall(needed)
+    return [name for name in dict.fromkeys(names) if is_setting_name(name)]
+
+
+def _without_optional(line: str) -> str:
+    """Of a line that speaks of something optional, only a complaint before that counts."""
+    before, *rest = _OPTIONAL.split(line, maxsplit=1)
+    return before if not rest or _SAYS_MISSING.search(before) else ""
+
+
+def is_setting_name(name: str) -> bool:
+    return not (_ERROR_CODE.match(name) or _RESERVED.match(name))
+
+
+def says_is_missing(complaint: str, name: str) -> bool:
+    return any(name in line and _SAYS_MISSING.search(line) for line in complaint.splitlines())
+
+
+def missing_fields(complaint: str) -> list[str]:
+    """A settings class names its fields, which are the ends of its variables' names."""
+    return [field.upper() for field in _PYDANTIC_FIELD.findall(complaint)]
+
+
+def described_secrets(complaint: str) -> list[str]:
+    """The usual names of the keys that an error describes, as in "Acme API key is required"."""
+    names = ("_".join(words.upper().split()) for words in _DESCRIBED_SECRET.findall(complaint))
+    return [name for name in dict.fromkeys(names) if is_secret_name(name)]
+
+
+def mentions_credential(complaint: str) -> bool:
+    return bool(_CREDENTIAL.search(complaint))
+
+
+def lacks_credential(complaint: str) -> bool:
+    lines = complaint.splitlines()
+    return any(mentions_credential(line) and _SAYS_MISSING.search(line) for line in lines)
+
+
+def wanted_prefix(complaint: str) -> str:
+    """What an error says that a token must start with."""
+    return match[1] if (match := _PREFIX.search(complaint)) else ""
+
+
+def missing_flags(complaint: str) -> list[str]:
+    """The options that an error asks for. A list of all options, which is indented, does not."""
+    lines = (line for line in complaint.splitlines() if not _USAGE.match(line) and line[:1] != " ")
+    flags = (flag for line in lines if _WANTS_FLAG.search(line) for flag in _FLAG.findall(line))
+    return [flag for flag in dict.fromkeys(flags) if flag not in ("--help", "--version")]
+
+
+def missing_operands(complaint: str) -> list[str]:
+    """The names of the plain arguments that an error or a usage line requires."""
+    if listed := _REQUIRED_NAMES.search(complaint):
+        names = [name.strip() for name in listed[1].split(",")]
+        return [name for name in names if re.fullmatch(r"\w[\w-]*", name)]
+    usage = _USAGE.search(complaint)
+    required = re.sub(r"\[[^\]]*\]|--?[\w-]+[ =]<[^>]*>", "", usage[1] if usage else "")
+    return re.findall(r"<([\w -]{2,40})>", required)

@@ -1,122 +1,149 @@
-"""Saying why a server did not start, and which flag is likely to help."""
+"""A server's failure to start or to answer, and the symptoms that can be read from it."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.core.options import RunOptions
-from polygraphso_litmus.probes.knowledge.complaints import missing_variables
-from polygraphso_litmus.probes.staging.interface import NEWER_NODE, Hint
+from polygraphso_litmus.probes.knowledge.complaints import (
+    mentions_credential,
+    missing_fields,
+    missing_flags,
+    missing_variables,
+)
 from polygraphso_litmus.probes.staging.missing import advice_for_missing_import
-from polygraphso_litmus.probes.wire.interface import HandshakeError
+
+Moment = Literal[
+    "exited",  # Before it had listed its tools.
+    "silent",  # It runs, and does not answer the handshake.
+    "protocol",  # It answered, and then broke the protocol.
+    "no tools",
+    "tool",  # A tool answered with an error.
+]
 
 _NATIVE_PART = re.compile(
     r"(?i)\w\.node\b|bindings file|native (?:module|binding|add-?on|build|binary)|ERR_DLOPEN"
     r"|(?:post|pre)install|install script|(?:npm|pnpm|yarn) rebuild|did not initialize yet"
     r"|failed to install|installed correctly"
 )
-# These may or may not mean a missing build product, so building is worth a try.
 _SOMETHING_ABSENT = re.compile(r"(?i)ENOENT|no such file|binary|executable|reinstall|cannot find")
-_OLD_NODE = re.compile(
+_OLD_RUNTIME = re.compile(
     r"(?i)ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|node: bad option|unsupported node"
-    r"|(?:requires?|needs?) (?:at least )?node(?:\.?js)?(?: version)?[ :>=v^]{1,6}\d"
-    r"|node(?:\.?js)?[ >=v]{1,6}[\d.x+]{2,9} (?:or \w+ )?(?:is )?(?:required|not supported)"
+    r"|(?:requires?|needs?) (?:at least )?(?:node(?:\.?js)?|python)(?: version)?[ :>=v^]{1,6}\d"
+    r"|(?:node(?:\.?js)?|python)[ >=v]{1,6}[\d.x+]{2,9} (?:or \w+ )?(?:is )?(?:required|not supp)"
 )
 _UNKNOWN_TO_RUNTIME = re.compile(
-    r"SyntaxError|ReferenceError|is not a (?:function|constructor)|AttributeError|ImportError"
+    r"SyntaxError(?!.*(?:JSON|export named|Named export))|ReferenceError"
+    r"|is not a (?:function|constructor)|requested module 'node:"
+    r"|(?:import name '\w+' from|module) '(?:typing|itertools|warnings|enum|asyncio|copy)'"
 )
-_CHANGED_DEPENDENCY = re.compile(r"ImportError|AttributeError|does not provide an export")
-_REQUESTS = (
-    (
-        r"(?i)usage:|required argument|arguments? (?:is|are) required|missing (?:argument|option)"
-        r"|provide (?:a|the|at least)|command-line",
-        "It seems to need arguments. Give each one with --server-arg VALUE.",
-    ),
-    (
-        r"(?i)(?<!unexpected )token|api[ _-]?key|credential|password",
-        "It seems to need a credential. Give it with --server-env NAME=VALUE.",
-    ),
+_CHANGED_DEPENDENCY = re.compile(
+    r"ImportError|AttributeError: (?!'NoneType)|does not provide an export|Named export"
+    r"|ERR_PACKAGE_PATH_NOT_EXPORTED|unexpected keyword argument"
 )
-_SERVES_HTTP = re.compile(r"(?i)listening (?:on|at) (?!std)|running (?:on|at) http|\bport \d+")
-# Only the end of the output is shown, and a long stack would push the error out of it.
-_DEEP_FRAMES = re.compile(r"(?m)((?:^    at .*\n){3})(?:^    at .*(?<!\{)\n)+")
-_GENERAL_ADVICE = (
-    "Give what it needs with --server-arg VALUE or --server-env NAME=VALUE, "
-    "or choose what to launch with --entry."
+_WANTS_ARGUMENTS = re.compile(
+    r"(?i)usage:|required argument|arguments? (?:is|are) required|missing (?:argument|option)"
+    r"|provide (?:a|the|at least)|command-line|non-option arguments|(?:no|missing) (?:sub)?command"
 )
+_SERVES_HTTP = re.compile(r"(?i)listening (?:on|at) (?!std)|running (?:on|at) http|\bport:? \d+")
+_READ_ONLY = re.compile(r"(?i)read-?only (?:file system|database)|EROFS|unable to open database")
+_READ_ONLY_PATH = re.compile(
+    r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)|(?<!\S)(/\S+): read-only file system"
+)
+_FRAME = re.compile(r"\s+(?:at |File \")|[\t│╭╰]")
+_SEGMENTATION_FAULT = 139
+_LONGEST_MESSAGE = 1000  # A longer line is minified code, unless it is a JSON log.
 
 
-class MaybeUnbuiltError(TargetError):
-    """The server may lack something that an install script makes."""
+@dataclass(frozen=True)
+class Failure:
+    moment: Moment
+    output: str
+    code: int | None = None  # None while the server runs.
+
+    @cached_property
+    def said(self) -> str:
+        """The output without stack frames and source lines, whose words mean nothing."""
+        lines = self.output.splitlines()[-200:]
+        return "\n".join(
+            line[:_LONGEST_MESSAGE]
+            for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
+            if not (_FRAME.match(line) or _is_caret(line) or _is_caret(below))
+            and not (above.startswith('  File "') and line.startswith(" "))
+            and (len(line) <= _LONGEST_MESSAGE or line.startswith('{"'))
+        )
+
+    def is_like(self, other: "Failure") -> bool:
+        """Times, ids and line numbers aside."""
+        ours, theirs = (re.sub(r"\w*\d\w*", "", one.said) for one in (self, other))
+        return (self.moment, self.code, ours) == (other.moment, other.code, theirs)
+
+    @property
+    def names_old_runtime(self) -> bool:
+        return bool(_OLD_RUNTIME.search(self.said))
+
+    @property
+    def may_be_old_runtime(self) -> bool:
+        is_unknown = bool(_UNKNOWN_TO_RUNTIME.search(self.said))
+        return self.names_old_runtime or is_unknown or self.code == _SEGMENTATION_FAULT
+
+    @property
+    def lacks_native_part(self) -> bool:
+        return bool(_NATIVE_PART.search(self.said))
+
+    @property
+    def has_changed_dependency(self) -> bool:
+        return bool(_CHANGED_DEPENDENCY.search(self.said))
+
+    @property
+    def is_in_its_code(self) -> bool:
+        """Whether it could not even load, so that no setting will help."""
+        is_broken = self.may_be_old_runtime or self.lacks_native_part or self.has_changed_dependency
+        return self.moment == "exited" and (is_broken or bool(advice_for_missing_import(self.said)))
+
+    @property
+    def serves_http(self) -> bool:
+        return self.moment == "silent" and bool(_SERVES_HTTP.search(self.said))
+
+    @property
+    def wants_arguments(self) -> bool:
+        return bool(_WANTS_ARGUMENTS.search(self.said) or missing_flags(self.said))
+
+    @property
+    def asks_for_something(self) -> bool:
+        """Whether it says what it wants: an argument, a setting, a credential or an HTTP client."""
+        said = self.said
+        wants_settings = (
+            missing_variables(said) or missing_fields(said) or mentions_credential(said)
+        )
+        is_asking = bool(wants_settings) or self.wants_arguments or self.serves_http
+        return is_asking and not self.is_in_its_code
+
+    @property
+    def may_be_unbuilt(self) -> bool:
+        is_absent = bool(_SOMETHING_ABSENT.search(self.said))
+        is_plain = self.asks_for_something or (
+            self.may_be_old_runtime and not self.lacks_native_part
+        )
+        return self.moment in ("exited", "silent") and (is_absent or not is_plain)
+
+    @property
+    def unwritable_path(self) -> str | None:
+        return match[1] or match[2] if (match := _READ_ONLY_PATH.search(self.output)) else None
+
+    @property
+    def may_be_unable_to_write(self) -> bool:
+        """A server whose log file cannot be made often has nowhere to say so."""
+        is_mute = self.moment == "exited" and not self.said.strip()
+        return is_mute or bool(_READ_ONLY.search(self.output))
 
 
-def explained(
-    error: TargetError, code: int | None, output: str, options: RunOptions, hints: Sequence[Hint]
-) -> TargetError:
-    """`code` is None if the server still ran when it failed."""
-    output = _DEEP_FRAMES.sub(r"\1", output)
-    if code is None and not isinstance(error, HandshakeError):
-        return TargetError(error.message, error.advice, output)
-    said = _without_code(output[-4000:])
-    plain = _plain_cause(said, options, hints, is_running=code is None)
-    is_unbuilt = not plain or bool(_SOMETHING_ABSENT.search(said))
-    causes = plain or _likely_cause(said, hints)
-    if code is None:
-        message, advice = error.message, [*causes, error.advice]
-    else:
-        message = f"The server exited with code {code} before it had listed its tools."
-        advice = causes or [_GENERAL_ADVICE]
-    advice += [hint.text for hint in hints if hint.text not in advice]
-    return (MaybeUnbuiltError if is_unbuilt else TargetError)(message, " ".join(advice), output)
+class StartError(TargetError):
+    """A start that staging the target in another way may cure."""
+
+    failure = Failure("exited", "")
 
 
-def _without_code(output: str) -> str:
-    """Stack frames, and the source line above a caret, are full of words that mean nothing."""
-    lines = output.splitlines()
-    return "\n".join(
-        line
-        for line, below in zip(lines, [*lines[1:], ""], strict=False)
-        if not line.startswith(("    ", "\t", '  File "')) and set(below.strip()) != {"^"}
-    )
-
-
-def _plain_cause(
-    said: str, options: RunOptions, hints: Sequence[Hint], *, is_running: bool
-) -> list[str]:
-    """Advice for a cause that no install script would remove."""
-    too_old = _about("runtime", hints)
-    if _OLD_NODE.search(said):
-        return too_old or [f"It seems to need a newer Node. {NEWER_NODE}"]
-    if _NATIVE_PART.search(said) or advice_for_missing_import(said):
-        return []
-    if _UNKNOWN_TO_RUNTIME.search(said):
-        return too_old
-    if is_running and _SERVES_HTTP.search(said):
-        return ["It seems to serve HTTP. Ask it for stdio, as with --server-arg=--stdio."]
-    complaints = re.sub(r"(?m)^ .*", "", said)  # A help text lists optional variables too.
-    if names := [name for name in missing_variables(complaints) if name not in options.server_env]:
-        flags = " ".join(f"--server-env {name}=VALUE" for name in names[:4])
-        return [f"It seems to need settings. Give them with {flags}."]
-    return [advice for pattern, advice in _REQUESTS if re.search(pattern, said)][:1]
-
-
-def _likely_cause(said: str, hints: Sequence[Hint]) -> list[str]:
-    unbuilt = _about("build", hints)
-    if _NATIVE_PART.search(said):
-        return unbuilt or [
-            "A native module that it loads is missing, or was built for another Node or system. "
-            "For a local project, run `npm rebuild`; for a package, try another version."
-        ]
-    if advice := advice_for_missing_import(said, may_be_unbuilt=bool(unbuilt)):
-        return [advice]
-    if _CHANGED_DEPENDENCY.search(said):
-        pin = "zod@3" if "export" in said else "'mcp<2'"
-        return [
-            "A dependency may have changed under it. "
-            f"Pin an older one with --with, such as --with {pin}."
-        ]
-    return unbuilt + _about("runtime", hints)
-
-
-def _about(topic: str, hints: Sequence[Hint]) -> list[str]:
-    return [hint.text for hint in hints if hint.topic == topic]
+def _is_caret(line: str) -> bool:
+    return "^" in line and not line.strip(" ^~")

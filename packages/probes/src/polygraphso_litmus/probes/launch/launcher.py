@@ -1,21 +1,19 @@
 """Starting a staged target in a session. The caller gets the raw process, and speaks to it."""
 
-import posixpath
-import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
+from polygraphso_litmus.probes.launch.additions import Additions
 from polygraphso_litmus.probes.launch.presets import command_line, with_loader_variables_late
 from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.sandbox.interface import Backend, Session, TargetProcess, World
 from polygraphso_litmus.probes.staging.interface import Staged
 
-_READ_ONLY_PATH = re.compile(
-    r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)|(?<!\S)(/\S+): read-only file system"
-)
+_WRITE = 'mkdir -p "${0%/*}" && printf %s "$TEXT" >"$0"'
+_WRITE_TIMEOUT_S = 30
 
 
 class Launcher:
@@ -25,7 +23,8 @@ class Launcher:
         self.staged = staged
         self.session = session
         self.command = staged.commands[0]
-        self.writable: list[str] = []  # Staged folders that the target gets a throw-away copy of.
+        self.additions = Additions()
+        self._written: set[str] = set()
         self.workdir = f"{session.home}/{PROJECT}"
         paths = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
         # Without a sandbox: each path that the target sees, with the one that a sandbox would show.
@@ -33,22 +32,22 @@ class Launcher:
 
     async def start(self, args: Sequence[str], env: Mapping[str, str]) -> TargetProcess:
         arguments = [self.staged.relocated_arguments.get(argument, argument) for argument in args]
-        preset, home = self.staged.preset, self.session.home
-        argv, own = command_line(self.command.argv, arguments, env, preset, home)
+        preset, home, added = self.staged.preset, self.session.home, self.additions
+        argv, own = command_line([*self.command.argv, *added.mode], arguments, env, preset, home)
+        argv += [value.text.replace(HOME, home) for value in added.args]
+        own |= {name: value.text.replace(HOME, home) for name, value in added.env.items()}
         if not image_among(self.staged.mounts):  # In an image, no helper loads a library.
             argv, own = with_loader_variables_late(argv, own)
-        return await self.session.launch(argv, {**own, **env, **self.command.env}, self.writable)
+        await self._write_files()
+        return await self.session.launch(argv, {**own, **env, **self.command.env}, added.writable)
 
-    def make_writable(self, error: str) -> bool:
-        """Let later starts write to the staged folder that an error names. False if none is new."""
-        refusal = _READ_ONLY_PATH.search(error)
-        folder = posixpath.dirname(posixpath.normpath(refusal[1] or refusal[2])) if refusal else ""
-        is_staged = any(f"{folder}/".startswith(f"{mount.at}/") for mount in self.staged.mounts)
-        is_in_image = image_among(self.staged.mounts) and folder.strip("/")
-        if not (is_staged or is_in_image) or folder in self.writable:
-            return False
-        self.writable.append(folder)
-        return True
+    async def _write_files(self) -> None:
+        """Not on the host, where the folder would be a real one."""
+        for path, text in self.additions.files.items():
+            if path not in self._written and not self.host_paths:
+                self._written.add(path)
+                writer = await self.session.launch(["sh", "-c", _WRITE, path], {"TEXT": text})
+                await writer.finish(_WRITE_TIMEOUT_S)
 
 
 @asynccontextmanager

@@ -1,14 +1,21 @@
-"""Staging a target and starting it, with its install scripts only if it needs them."""
+"""Staging a target and starting it, and staging it in another way if that may cure it."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
+from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
+from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.launch.failure import MaybeUnbuiltError
+from polygraphso_litmus.probes.launch.cures import STAGE_CURES, StageCase, newer_node, next_try
+from polygraphso_litmus.probes.launch.failure import StartError
 from polygraphso_litmus.probes.sandbox.interface import Backend
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.interface import PLAIN, Staged, Variant
 from polygraphso_litmus.probes.staging.stage import stage
 
 OnStaged = Callable[[Staged], None]
@@ -25,18 +32,80 @@ async def stage_and_start(
     start: Callable[[Staged], Awaitable[_T]],
     on_staged: OnStaged | None = None,
 ) -> _T:
-    """If `start` raises MaybeUnbuiltError, the target is built and `start` is called again."""
-    staged = await stage(target, backend, options, settings, progress)
-    for notice in staged.notices:
-        progress(Progress("notice", notice))
+    """`start` is called again for each stage cure, for as long as it raises StartError."""
+    stager = _Stager(target, backend, options, settings, progress)
+    staged = await stager.first()
+    while True:
+        try:
+            started = await start(staged)
+        except StartError as error:
+            staged = await stager.after(error, staged)
+            continue
+        if staged.variant.as_released or not options.as_released:
+            break
+        # Only now, so that today's dependencies are seen just as in the run that is repeated.
+        staged = await stager.stage(replace(staged.variant, as_released=True))
+    if staged.resolved_as_of:
+        cure = AppliedCure(RELEASE_DATE, staged.resolved_as_of)
+        progress(Progress("notice", f"This is not what a new user gets: {cure}."))
     if on_staged:
         on_staged(staged)
-    try:
-        return await start(staged)
-    except MaybeUnbuiltError:
-        if not staged.unbuilt or backend.kind == "host":
-            raise
-    progress(Progress("stage", "It did not start without its install scripts"))
-    version = staged.resolved_version  # The latest may have changed meanwhile.
-    pinned = f"{staged.server_ref}@{version}" if version and is_package(target) else target
-    return await start(await stage(pinned, backend, options, settings, progress, build=True))
+    return started
+
+
+@dataclass
+class _Stager:
+    target: str
+    backend: Backend
+    options: RunOptions
+    settings: Settings
+    progress: OnProgress
+    tried: set[Variant] = field(default_factory=set)
+    furthest: tuple[StartError, Staged] | None = None
+
+    async def first(self) -> Staged:
+        staged = await self.stage(PLAIN)
+        for notice in staged.notices:
+            self.progress(Progress("notice", notice))
+        if staged.resolved_version and is_package(self.target):  # The latest may change meanwhile.
+            self.target = f"{staged.server_ref}@{staged.resolved_version}"
+        # On too old a Node it might start and then crash, which would not be its fault.
+        while any(hint.topic == "runtime" for hint in staged.hints):
+            if (variant := next(newer_node(self._case(staged)), None)) is None:
+                break
+            self._report(f"It asks for a newer Node, so {variant.node} is used")
+            staged = await self.stage(variant)
+        return staged
+
+    async def after(self, error: StartError, failed: Staged) -> Staged:
+        """The next stage to try. With none left, the error of the furthest try is raised."""
+        is_same = self.furthest and error.failure.is_like(self.furthest[0].failure)
+        # A cure that changed nothing is taken back, but a build's hints say why it did not help.
+        if self.furthest is None or not is_same or failed.variant.built:
+            self.furthest = error, failed
+        error, failed = self.furthest
+        while variant := next_try(STAGE_CURES, error.failure, self._case(failed), self.tried):
+            self._report(f"It did not start. Trying {_difference(failed.variant, variant)}")
+            try:
+                return await self.stage(variant)
+            except StagingError as refusal:
+                self._report(refusal.message)
+        raise error
+
+    async def stage(self, variant: Variant) -> Staged:
+        self.tried.add(variant)
+        return await stage(
+            self.target, self.backend, self.options, self.settings, self.progress, variant
+        )
+
+    def _case(self, staged: Staged) -> StageCase:
+        return StageCase(staged, self.backend.kind, self.settings.environ)
+
+    def _report(self, message: str) -> None:
+        self.progress(Progress("stage", visible(message, 300)))
+
+
+def _difference(old: Variant, new: Variant) -> str:
+    if new.as_released != old.as_released:
+        return "the dependencies of its release date"
+    return "with its install scripts" if new.built != old.built else "a newer runtime"

@@ -32,6 +32,9 @@ class HostBackend:
     def path_of(self, mount: Mount) -> str:
         return str(mount.source)
 
+    def use_node(self, node: Path | None) -> None:
+        self._runtimes = self._runtimes.with_node(node)
+
     async def runtime_id(self, runtime: str) -> str:
         return f"{self._runtimes.identify(runtime)} host"
 

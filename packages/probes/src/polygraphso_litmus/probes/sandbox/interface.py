@@ -78,6 +78,9 @@ class TargetProcess(Protocol):
     async def wait(self) -> int:
         """Its exit code, 128 + N for signal N. By then `stderr_tail` is complete."""
 
+    async def finish(self, timeout: float) -> StepResult:
+        """Let it run to its end with no input."""
+
     async def stop(self, grace: float = 0) -> None:
         """Close its stdin, give it up to `grace` seconds to exit, then kill it and its children."""
 
@@ -114,6 +117,9 @@ class Backend(Protocol):
 
     def path_of(self, mount: Mount) -> str:
         """Where a step or target finds this mount."""
+
+    def use_node(self, node: Path | None) -> None:
+        """Later steps and sessions get this Node, or with None the usual one. Not for Docker."""
 
     async def runtime_id(self, runtime: str) -> str:
         """Names the `node` or `python` that runs here, to key the cache: `v20.20.2 linux-x86_64`.

@@ -18,8 +18,13 @@ _SMALLEST_NODE = 2**15  # Anything smaller under that name is a version manager'
 class Runtimes:
     """Each program is the real file, past any symlink or version manager's shim."""
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], node: Path | None = None) -> None:
         self._environ = environ
+        self._chosen_node = node
+
+    def with_node(self, node: Path | None) -> "Runtimes":
+        """With `node` in place of the one on PATH."""
+        return self if node == self._chosen_node else Runtimes(self._environ, node)
 
     @cached_property
     def python(self) -> Path:
@@ -35,7 +40,7 @@ class Runtimes:
 
     @cached_property
     def node(self) -> Path | None:
-        found = self.which("node")
+        found = self._chosen_node or self.which("node")
         if found is None:
             return None
         real = found.resolve()

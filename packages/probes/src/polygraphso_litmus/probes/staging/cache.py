@@ -42,6 +42,8 @@ class Recipe(Record, frozen=True, kw_only=True):
     inputs: str  # A digest of extra requirements, lock files and the like.
     source: str  # A digest of the registries in use.
     built: bool = False  # Whether install scripts have run.
+    as_released: bool = False
+    newer_python: bool = False
 
     @property
     def name(self) -> str:
@@ -58,6 +60,7 @@ class Contents(Record, frozen=True, kw_only=True):
     dependencies: Sequence[Dependency] = ()
     unbuilt: Sequence[str] = ()  # npm packages whose install scripts were left out.
     hints: Sequence[Hint] = ()
+    resolved_as_of: str | None = None
 
 
 class Label(Record, frozen=True):
@@ -81,7 +84,8 @@ class Entry(msgspec.Struct, frozen=True):
             return f"{self.name} (unreadable)"
         recipe = self.label.recipe
         title = f"{recipe.subject}@{recipe.version}" if recipe.version else recipe.subject
-        return f"{title} (scripts run)" if recipe.built else title
+        notes = {"as released": recipe.as_released, "scripts run": recipe.built}
+        return title + "".join(f" ({note})" for note, applies in notes.items() if applies)
 
     @property
     def runtime(self) -> str:

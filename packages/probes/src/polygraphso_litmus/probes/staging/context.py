@@ -1,6 +1,7 @@
 """What staging any target needs: steps in the sandbox, the cache, and progress reports."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from polygraphso_litmus.core.refs import ServerRef
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Fill, Recipe, Stage, StageCache, digest
-from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError
-from polygraphso_litmus.probes.staging.python.interpreters import mounts_for
+from polygraphso_litmus.probes.staging.installations import mounts_for
+from polygraphso_litmus.probes.staging.interface import PLAIN, Staged, UnreachableError, Variant
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
     npm_config,
@@ -24,22 +25,30 @@ from polygraphso_litmus.probes.staging.registry_config import (
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 _SHORTEST_SECRET = 4  # Blanking shorter ones would garble the log.
+_SAME_RELEASE = timedelta(days=1)  # The packages of one repository are published in any order.
 
 
 class StagingContext:
     """Lives for one call of `stage`."""
 
     def __init__(
-        self, backend: Backend, options: RunOptions, settings: Settings, progress: OnProgress
+        self,
+        backend: Backend,
+        options: RunOptions,
+        settings: Settings,
+        progress: OnProgress,
+        variant: Variant = PLAIN,
     ) -> None:
         self.backend = backend
         self.options = options
         self.settings = settings
+        self.variant = variant
         self.cache = StageCache(settings.cache_dir)
         self.stages: list[Stage] = []
         self.notices: list[str] = []
         self.fetched = False  # Whether a stage was filled from a registry.
         self.interpreter: str | None = None  # The Python for steps, if not the back end's own.
+        self.cutoff: str | None = None  # Releases after this time are not installed.
         self._progress = progress
         self._reported = ""
 
@@ -78,12 +87,12 @@ class StagingContext:
             runtime=f"{runtime} {await self.backend.runtime_id(runtime)}",
             inputs=digest(*inputs),
             source=digest(config.urls),
+            as_released=self.variant.as_released,
+            newer_python=self.variant.newer_python,
         )
 
     def find(self, recipe: Recipe) -> Stage | None:
-        """A stage whose install scripts have run comes first: an earlier grade needed them."""
-        stage = self.cache.find(replace(recipe, built=True)) or self.cache.find(recipe)
-        if stage:
+        if stage := self.cache.find(recipe):
             self.stages.append(stage)
         return stage
 
@@ -118,7 +127,7 @@ class StagingContext:
                 continue
             found = entry.label.recipe
             for recipe in recipes:
-                alike = replace(found, version="", source=recipe.source, built=False) == recipe
+                alike = replace(found, version="", source=recipe.source) == recipe
                 if alike and pin in (None, found.version):
                     is_commit = found.subject.startswith("github/")
                     order = [] if is_commit else version_numbers(found.version)
@@ -162,9 +171,17 @@ class StagingContext:
             package_names=ref.package.lstrip("@").split("/"),
             declared_egress=stage.contents.egress,
             dependencies=stage.contents.dependencies,
+            resolved_as_of=stage.contents.resolved_as_of,
             unbuilt=stage.contents.unbuilt,
             hints=stage.contents.hints,
         )
+
+    def resolve_as_of(self, released: datetime | None, what: str) -> str:
+        """Install nothing that is much younger than a release. Returns its date."""
+        if released is None:
+            raise StagingError(f"The registry does not say when {what} was released.")
+        self.cutoff = f"{released.astimezone(UTC) + _SAME_RELEASE:%Y-%m-%dT%H:%M:%SZ}"
+        return f"{released.astimezone(UTC):%Y-%m-%d}"
 
     def require_sandbox(self, why: str) -> None:
         """On the host a build would run the package's code with network."""

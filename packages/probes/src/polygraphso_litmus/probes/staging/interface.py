@@ -1,6 +1,7 @@
 """What staging hands to the harness."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -8,8 +9,12 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.presets import Preset
 from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.starts import APP
 
-NEWER_NODE = "Put a newer Node first on PATH or, with Docker, in LITMUS_DOCKER_BASE_IMAGE."
+NEWER_NODE = (
+    "Install a newer Node with nvm, fnm, Volta, mise or conda, and litmus will find it. "
+    "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
+)
 
 
 class UnreachableError(StagingError):
@@ -45,6 +50,18 @@ class Hint(Struct, frozen=True):
     text: str
 
 
+class Variant(Struct, frozen=True, kw_only=True):
+    """How a stage departs from a plain installation, for a server that does not start from that."""
+
+    built: bool = False  # Its npm install scripts have run, offline.
+    as_released: bool = False  # Its dependencies are those of the day of its release.
+    newer_python: bool = False
+    node: Path | None = None  # In place of the one on PATH.
+
+
+PLAIN = Variant()
+
+
 class Staged(Struct, frozen=True, kw_only=True):
     server_ref: str = ""  # The ref's key, or a path as typed.
     resolved_version: str | None = None
@@ -58,9 +75,18 @@ class Staged(Struct, frozen=True, kw_only=True):
     declared_egress: Sequence[str] = ()
     registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.
     dependencies: Sequence[Dependency] = ()  # Sorted, the package itself included.
+    # Its own files, apart from its dependencies'. Empty if that is whatever is mounted at APP.
+    own_code: Sequence[Mount] = ()
     node_version: str | None = None
-    # Packages whose install scripts were left out; `stage(..., build=True)` runs them offline.
+    python: str | None = None  # The name of its interpreter, if that is not litmus's own.
+    variant: Variant = PLAIN
+    resolved_as_of: str | None = None  # The date, for the variant `as_released`.
+    # Packages whose install scripts were left out. The variant `built` runs them.
     unbuilt: Sequence[str] = ()
     notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
     hints: Sequence[Hint] = ()  # Safe to print.
     leases: Sequence[object] = ()  # `cache prune` keeps these stages while they are in use.
+
+    @property
+    def own_mounts(self) -> Sequence[Mount]:
+        return self.own_code or [it for it in self.mounts if f"{it.at}/".startswith(f"{APP}/")]

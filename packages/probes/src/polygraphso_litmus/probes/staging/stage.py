@@ -9,7 +9,7 @@ from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import check_entry
-from polygraphso_litmus.probes.staging.interface import Hint, Staged
+from polygraphso_litmus.probes.staging.interface import PLAIN, Hint, Staged, Variant
 from polygraphso_litmus.probes.staging.kinds import module_for
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
 
@@ -31,16 +31,13 @@ async def stage(
     options: RunOptions,
     settings: Settings,
     progress: OnProgress,
-    *,
-    build: bool = False,
+    variant: Variant = PLAIN,
 ) -> Staged:
-    """Keep the result until the grade is over: until then, `cache prune` spares its stages.
-
-    With `build`, the install scripts that `Staged.unbuilt` lists are run, offline.
-    """
+    """Keep the result until the grade is over: until then, `cache prune` spares its stages."""
     check_target(target, options)
-    context = StagingContext(backend, options, settings, progress)
-    staged = await module_for(target, options).stage(context, target, build)
+    backend.use_node(variant.node)
+    context = StagingContext(backend, options, settings, progress, variant)
+    staged = await module_for(target, options).stage(context, target, variant.built)
     hosts = await ask_for_hosts(context) if context.fetched else known_hosts(context).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]
@@ -53,6 +50,7 @@ async def stage(
         staged,
         server_ref=staged.server_ref or target,
         relocated_arguments=moved,
+        variant=variant,
         registry_hosts=hosts,
         notices=context.notices,
         hints=[replace(hint, text=visible(hint.text, 500)) for hint in hints],

@@ -46,6 +46,9 @@ class DockerBackend:
     def path_of(self, mount: Mount) -> str:
         return mount.at
 
+    def use_node(self, node: Path | None) -> None:
+        """A container has only its image's."""
+
     async def runtime_id(self, runtime: str) -> str:
         memo = self._settings.cache_dir / "docker" / f"{self._image[-16:]}-{runtime}"
         with suppress(OSError, ValueError):

@@ -37,6 +37,9 @@ class NamespaceBackend:
     def path_of(self, mount: Mount) -> str:
         return mount.at
 
+    def use_node(self, node: Path | None) -> None:
+        self._runtimes = self._runtimes.with_node(node)
+
     async def runtime_id(self, runtime: str) -> str:
         return self._runtimes.identify(runtime)
 

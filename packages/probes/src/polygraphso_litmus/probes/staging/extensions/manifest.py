@@ -94,6 +94,12 @@ def inputs(data: JsonObject) -> dict[str, Input]:
     return found
 
 
+def variables(data: JsonObject) -> list[Input]:
+    """The inputs that fill a variable, each under that variable's name."""
+    env = string_table(data, "server", "mcp_config", "env")
+    return [one for one in _with_inputs([], env, inputs(data))[1].inputs if one.name in env]
+
+
 def _with_inputs(
     argv: list[str], env: Mapping[str, str], declared: Mapping[str, Input]
 ) -> tuple[list[str], Preset]:

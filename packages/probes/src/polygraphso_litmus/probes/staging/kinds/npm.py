@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import ServerRef, parse_server_ref
+from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.fields import string_table
@@ -13,7 +14,7 @@ from polygraphso_litmus.probes.staging.node import manifest, npm
 from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
 from polygraphso_litmus.probes.staging.requirements import npm_requirements, refuse_archive
-from polygraphso_litmus.probes.staging.starts import Start
+from polygraphso_litmus.probes.staging.starts import APP, Start
 from polygraphso_litmus.probes.staging.untrusted import json_inside
 
 
@@ -50,14 +51,20 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
     if build:
         stage = await with_scripts_run(context, stage)
     starts = _starts(stage, ref, context.options.entry)
-    return context.describe(await staged_from(context, stage, starts), stage, ref)
+    folder = f"node_modules/{ref.package}"
+    staged = await staged_from(context, stage, starts)
+    own_code = [Mount(stage.files / folder, f"{APP}/{folder}")]
+    return context.describe(replace(staged, own_code=own_code), stage, ref)
 
 
 async def _install(
     context: StagingContext, draft: Draft, package: str, version: str, extra: dict[str, str]
 ) -> Contents:
+    what, as_of = f"{package}@{version}", None
+    if context.variant.as_released:
+        as_of = context.resolve_as_of(await npm.release_time(context, package, version), what)
     npm.write_manifest(draft.files, {"dependencies": {package: version}}, extra)
-    await npm.install(context, draft, f"{package}@{version}")
+    await npm.install(context, draft, what)
     declared = json_inside(draft.files, f"node_modules/{package}/package.json")
     installed = string_table(declared).get("version", "")
     if installed.lstrip("v=").partition("+")[0] != version.partition("+")[0]:
@@ -71,6 +78,7 @@ async def _install(
         egress=manifest.declared_egress(declared),
         dependencies=dependencies,
         unbuilt=unbuilt,
+        resolved_as_of=as_of,
         hints=manifest.engine_hints(declared, await context.version_of("node")),
     )
 

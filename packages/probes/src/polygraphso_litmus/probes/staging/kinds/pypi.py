@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import parse_server_ref, pypi_name
+from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Staged
@@ -17,7 +18,7 @@ from polygraphso_litmus.probes.staging.requirements import (
     python_requirements,
     refuse_archive,
 )
-from polygraphso_litmus.probes.staging.starts import Start
+from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 
 
@@ -52,13 +53,20 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
     stage = await context.or_newest_cached([recipe], pin, attempt)
     starts = _starts(stage, name, context.options.entry)
     staged = environment.staged_for_python(context, stage, starts)
-    return context.describe(staged, stage, ref)
+    site = stage.files / "site"
+    package = installed.distributions(site).get(name)
+    folders = package.folders() if package else []
+    own_code = [Mount(site / folder, f"{PYTHON_PACKAGES}/site/{folder}") for folder in folders]
+    return context.describe(replace(staged, own_code=own_code), stage, ref)
 
 
 async def _install(
     context: StagingContext, draft: Draft, name: str, version: str, extra: list[str]
 ) -> Contents:
-    requirements = [f"{name}=={version}", *extra]
+    requirements, as_of = [f"{name}=={version}", *extra], None
+    if context.variant.as_released:
+        release = await uv.newest_release(context, draft.scratch, requirements[0])
+        as_of = context.resolve_as_of(release.uploaded, f"{name} {version}")
     await Installer(context, draft.scratch).install(draft.files, f"{name} {version}", requirements)
     await environment.compile_bytecode(context, draft.files)
     site = draft.files / "site"
@@ -70,6 +78,7 @@ async def _install(
         starts=package.starts(),
         egress=list(package.entry_points(installed.EGRESS_GROUP)),
         dependencies=installed.dependencies_in(site),
+        resolved_as_of=as_of,
     )
 
 

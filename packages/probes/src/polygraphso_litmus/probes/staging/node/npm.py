@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -77,6 +78,20 @@ async def resolve(context: StagingContext, package: str, wanted: str) -> str:
     return str(max(versions, key=version_numbers))
 
 
+async def release_time(context: StagingContext, package: str, version: str) -> datetime | None:
+    spec = f"{package}@{version}"
+    argv = ["npm", "view", "--json", "--loglevel=error", "--", spec, "time"]
+    step = Step(argv=argv, env=_fetching_env(context))
+    result = await Downloader(context, context.npm_config).look_up(f"Looking up {spec}", step)
+    if result.exit_code:
+        raise explain(result, spec)
+    listed = re.search(rf'"{re.escape(version)}": *"([^"]+)"', result.stdout)
+    try:
+        return datetime.fromisoformat(listed[1]) if listed else None
+    except ValueError:
+        return None
+
+
 def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str]) -> None:
     """A --with requirement overrides the version of that package throughout the tree."""
     if extra:
@@ -93,6 +108,7 @@ async def install(
     """Install what the package.json in the draft asks for, honouring a lock file beside it."""
     argv = ["npm", "install", "--prefix=.", *_INSTALL_FLAGS, "--no-save"]
     argv.append("--include=dev" if dev else "--omit=dev")
+    argv += [f"--before={context.cutoff}"] if context.cutoff else []
     result = await fetch(context, draft, what, argv, folder)
     if result.exit_code and "ERESOLVE" in result.log:
         result = await fetch(context, draft, what, [*argv, "--legacy-peer-deps"], folder)

@@ -14,15 +14,15 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Fill, Recipe, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
+from polygraphso_litmus.probes.staging.installations import find_interpreter, mounts_for
 from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
-from polygraphso_litmus.probes.staging.python.interpreters import find_interpreter, mounts_for
 from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.untrusted import remove
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 SCRIPTS = Path(__file__).parent / "scripts"
 NEWER_PYTHON = (
-    "Install such a Python, as `uv python install` does. "
+    "Install such a Python, as `uv python install` does, and litmus will find it. "
     "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
 )
 
@@ -41,8 +41,8 @@ async def find_or_make(
     """`context.find_or_make`, with a newer Python if `python` or a package asks for one."""
 
     async def fill_with_fitting_python(draft: Draft) -> Contents:
-        if python and await is_too_old(context, python):
-            await _use_newer_python(context, python)
+        if context.variant.newer_python or (python and await is_too_old(context, python)):
+            await _use_newer_python(context, python or "")
         try:
             contents = await fill(draft)
         except PythonTooOldError as error:
@@ -113,7 +113,7 @@ def staged_for_python(
             shown = f"-m {start.what}" if start.kind == "module" else start.what
             argv = [interpreter or "python3", *_arguments(start, root)]
             commands.append(Command(argv, f"python3 {shown}", env))
-    return Staged(commands=commands, mounts=mounts)
+    return Staged(commands=commands, mounts=mounts, python=interpreter and Path(interpreter).name)
 
 
 def _arguments(start: Start, root: str | None) -> list[str]:
@@ -136,9 +136,8 @@ async def _use_newer_python(context: StagingContext, wanted: str) -> bool:
         return False
     ours = version_numbers(await context.version_of("python"))
     lowest_minor = max([ours[1] + 1, *_lowest_version(wanted)[1:2]])
-    found = find_interpreter(context.settings.environ, lowest_minor)
-    if found:
-        context.report(f"It needs Python {wanted}, so {found} is used")
+    if found := find_interpreter(context.settings.environ, lowest_minor):
+        context.report(f"It needs a newer Python, so {found} is used")
         context.interpreter = str(found)
     return found is not None
 

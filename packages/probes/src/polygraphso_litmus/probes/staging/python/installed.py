@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from polygraphso_litmus.probes.staging.starts import Start, best_first
 from polygraphso_litmus.probes.staging.untrusted import file_inside, names_inside, text_inside
 
 EGRESS_GROUP = "polygraph.egress"
+_MOST_FOLDERS = 4
 _FUNCTION = re.compile(r"\s*(\w+(?:\.\w+)*)\s*:\s*(\w+(?:\.\w+)*)\s*(?:\[.*)?")
 
 
@@ -37,9 +39,18 @@ class Distribution(Struct, frozen=True):
     def scripts(self) -> dict[str, Start]:
         return function_starts(self.entry_points("console_scripts").items())
 
+    def files(self) -> list[str]:
+        return [line.rpartition(",")[0].rpartition(",")[0] for line in self.read("RECORD").split()]
+
+    def folders(self) -> list[str]:
+        """Its top-level packages and modules, then its metadata."""
+        tops = (file.partition("/")[0] for file in self.files() if file.endswith(".py"))
+        own = (top for top in dict.fromkeys(tops) if re.fullmatch(r"\w+(?:\.py)?", top))
+        return [*islice(own, _MOST_FOLDERS), self.folder]
+
     def starts(self) -> list[Start]:
         """Its console scripts, else other programs it installs, else a package's __main__."""
-        files = [line.rpartition(",")[0].rpartition(",")[0] for line in self.read("RECORD").split()]
+        files = self.files()
         programs = {
             match[1]: _program_start(self.site, match[0])
             for file in files

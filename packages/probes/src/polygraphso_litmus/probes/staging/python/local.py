@@ -80,7 +80,8 @@ async def _environment(
     identity = source.project_identity(project.root, project.folder)
     if imports and not extra and imports.needs_nothing(has_declared=bool(declared.requirements)):
         # A plain script needs no stage: Python finds the modules beside it.
-        if start.kind == "script" and len(folders) == 1 and not identity and not declared.python:
+        is_plain = start.kind == "script" and len(folders) == 1 and not identity
+        if is_plain and not declared.python and not context.variant.newer_python:
             return None, None
         return await _packages(context, Declared(python=declared.python), [], identity), None
 
@@ -139,4 +140,5 @@ async def _runs_here(context: StagingContext, site: str) -> bool:
     """Compiled modules only fit the Python version and the system that they were made for."""
     major, minor = version_numbers(await context.version_of("python"))[:2]
     same_system = context.backend.kind != "docker" or sys.platform == "linux"
-    return same_system and f"/python{major}.{minor}/" in site
+    is_usable = same_system and not context.variant.newer_python
+    return is_usable and f"/python{major}.{minor}/" in site

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
-from polygraphso_litmus.probes.staging.fields import string_table, table
+from polygraphso_litmus.probes.staging.fields import string_table, table, tables
 from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
 from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
@@ -33,6 +34,7 @@ class Release(Struct, frozen=True):
     version: str
     archive_url: str | None  # Of its source, if that is published.
     archive_sha256: str
+    uploaded: datetime | None  # Not every index says.
 
 
 class NoWheelError(StagingError):
@@ -66,6 +68,7 @@ async def newest_release(
     # Told that the package has no dependencies, uv has no reason to build it to find out.
     settings = f"[[dependency-metadata]]\nname = {json.dumps(name_in(requirement))}\n"
     arguments = ["compile", "wanted.in", "--no-deps", "--format", "pylock.toml", *flags]
+    arguments += _cutoff(context)
     step = _step(context, scratch, arguments, {"wanted.in": requirement, "uv.toml": settings})
     result = await Downloader(context, context.uv_config).look_up(f"Looking up {requirement}", step)
     if result.exit_code:
@@ -74,7 +77,9 @@ async def newest_release(
     archive = table(package, "sdist")
     on_disk = f"file://{archive['path']}" if "path" in archive else None
     sha256 = string_table(archive, "hashes").get("sha256", "")
-    return Release(package["version"], archive.get("url", on_disk), sha256)
+    times = (file.get("upload-time") for file in (archive, *tables(package.get("wheels"))))
+    uploaded = min((time for time in times if isinstance(time, datetime)), default=None)
+    return Release(package["version"], archive.get("url", on_disk), sha256, uploaded)
 
 
 async def install_wheels(
@@ -94,7 +99,7 @@ async def install_wheels(
         arguments += ["--find-links", WHEELS]
         mounts.append(Mount(built, WHEELS))
     files = {"wanted.in": "\n".join(requirements), "pins.in": "\n".join(pins), "uv.toml": ""}
-    arguments += ["--link-mode=copy", "--no-sources"]
+    arguments += ["--link-mode=copy", "--no-sources", *_cutoff(context)]
     alone = ["install", "--no-deps", "--no-build", "--target=sample"]
     result = await Downloader(context, context.uv_config).install(
         f"Installing {what}",
@@ -105,6 +110,15 @@ async def install_wheels(
     if result.exit_code:
         unbuilt = re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log)
         raise NoWheelError(unbuilt[1], result.log) if unbuilt else _explain(result, what)
+
+
+def _cutoff(context: StagingContext) -> list[str]:
+    """What the user pins with --with is exempt."""
+    if context.cutoff is None:
+        return []
+    pinned = (name_in(one) for one in context.options.requirements if "==" in one)
+    exempt = (f"--exclude-newer-package={name}=9999-01-01" for name in pinned)
+    return [f"--exclude-newer={context.cutoff}", *exempt]
 
 
 def _step(
@@ -141,9 +155,13 @@ def _explain(result: StepResult, what: str) -> StagingError:
             "Check the name. A private index belongs in your uv or pip settings.",
         )
     if version := re.search(r"there is no version of (\S+)|only (\S+) is available and you", words):
+        wanted = version[1] or what
+        is_dependency = f"depends on {wanted}" in words
         return StagingError(
-            f"The Python package index has no version that matches {version[1] or what}.",
-            "Check the version, or leave it out to get the latest.",
+            f"The Python package index has no version that matches {wanted}.",
+            f"{what} depends on it. Try another version of that, or an index that has it."
+            if is_dependency
+            else "Check the version, or leave it out to get the latest.",
         )
     if "invalid peer certificate" in words:
         advice = "Name your certificate authority's file in SSL_CERT_FILE."

@@ -1,0 +1,60 @@
+"""Applying launch cures to one launcher, a failure at a time."""
+
+from collections.abc import Mapping, Sequence
+
+from polygraphso_litmus.probes.launch.additions import Additions, Case
+from polygraphso_litmus.probes.launch.cures import LAUNCH_CURES, next_try
+from polygraphso_litmus.probes.launch.documented import Documented
+from polygraphso_litmus.probes.launch.failure import Failure
+from polygraphso_litmus.probes.launch.launcher import Launcher
+from polygraphso_litmus.probes.launch.made_up import PlantSecret
+
+MAX_CURES = 10
+HELP_TIMEOUT_S = 15
+
+
+class Curer:
+    def __init__(
+        self, launcher: Launcher, args: Sequence[str], env: Mapping[str, str], plant: PlantSecret
+    ) -> None:
+        """`args` and `env` are what the server is given in any case."""
+        self._launcher, self._env, self._plant = launcher, env, plant
+        preset = launcher.staged.preset
+        self._arguments, self._variables = args or preset.args, {*env, *preset.env}
+        self._documented = Documented(launcher.staged.own_mounts)
+        self._tried: list[Additions] = []
+
+    def begin_again(self) -> None:
+        """For another of the target's commands."""
+        self._launcher.additions, self._tried, self._documented.help = Additions(), [], None
+
+    def cure(self, failure: Failure) -> bool:
+        """Change the next launch. False if nothing is left to try."""
+        launcher, current = self._launcher, self._launcher.additions
+        if len(self._tried) == MAX_CURES:
+            return False
+        case = Case(
+            failure,
+            current,
+            launcher.staged,
+            self._documented,
+            self._variables,
+            self._arguments,
+            self._plant,
+        )
+        if (additions := next_try(LAUNCH_CURES, failure, case, [current, *self._tried])) is None:
+            return False
+        self._tried.append(additions)
+        launcher.additions = additions
+        return True
+
+    async def cure_start(self, failure: Failure) -> bool:
+        """Like `cure`, but it reads the server's --help where that may tell more."""
+        is_about_arguments = failure.wants_arguments or failure.serves_http
+        if not is_about_arguments and self.cure(failure):
+            return True
+        could_help = failure.serves_http or failure.moment == "exited"
+        if could_help and self._documented.help is None and not failure.is_in_its_code:
+            process = await self._launcher.start(["--help"], self._env)
+            self._documented.learn_help((await process.finish(HELP_TIMEOUT_S)).log)
+        return self.cure(failure)

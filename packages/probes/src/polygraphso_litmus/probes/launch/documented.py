@@ -1,0 +1,120 @@
+"""The settings that a package mentions: in server.json, a manifest, its README, help or code.
+
+All of it is the target's own text. Only names, and hints at a value's shape, are taken from it.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from polygraphso_litmus.core.presets import Input
+from polygraphso_litmus.probes.knowledge.complaints import VARIABLE, is_setting_name
+from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
+from polygraphso_litmus.probes.staging.extensions import manifest
+from polygraphso_litmus.probes.staging.server_json import read_server
+from polygraphso_litmus.probes.staging.untrusted import json_inside, names_inside, text_inside
+
+MAX_CODE_FILES = 1000
+MAX_CODE_CHARACTERS = 24 * 2**20
+_MAX_GUIDE_CHARACTERS = 2**18
+_GUIDE = re.compile(r"(?i)readme(?:\.\w+)?|metadata|\.env\.(?:example|sample|template)")
+_NOT_ITS_CODE = re.compile(r"\..*|node_modules|venv|__pycache__|tests?|__tests__|examples?")
+_EXAMPLE = re.compile(rf"({VARIABLE.pattern})[\"']? ?[:=] ?[\"']?([^\s\"',`]{{1,200}})")
+_READ = re.compile(
+    r"(?:[eE]nv(?:iron)?(?:\.get)?)(?:\??\.|[\[(]\s*[\"'`])([A-Z][A-Z0-9_]{2,80})\b"
+    # A default that is more than an empty string or another variable.
+    r"(?=([\"'`]?\]?\s*(?:\|\||\?\?|,(?<=[\"'`],)|\)\s+or\b)\s*(?:[\"'`]\w|\d|[A-Z_]{4}))?)"
+)
+
+
+@dataclass
+class Variable:
+    name: str
+    example: str = ""
+    is_required: bool = False  # By its server.json or manifest.
+    is_secret: bool = False  # Likewise.
+    is_described: bool = False  # For its users.
+    is_read: bool = False  # By its code.
+    has_default: bool = False
+
+
+class Documented:
+    """Files are read when they are first needed, so a server that starts costs nothing."""
+
+    def __init__(self, own_code: Sequence[Mount]) -> None:
+        self._own_code = own_code
+        self.help: str | None = None  # None until it has been asked.
+
+    def learn_help(self, text: str) -> None:
+        self.help = text
+        self._describe(self.variables, text)
+
+    @cached_property
+    def guide(self) -> str:
+        texts = (
+            text_inside(mount.source, name) or ""
+            for mount in self._own_code
+            for name in names_inside(mount.source, ".")
+            if _GUIDE.fullmatch(name) and name not in mount.hidden
+        )
+        return "\n".join(text[:_MAX_GUIDE_CHARACTERS] for text in islice(texts, 8))
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        found: dict[str, Variable] = {}
+        for one in self._declared():
+            if re.fullmatch(r"[A-Za-z]\w{1,80}", one.name, re.ASCII) and is_setting_name(one.name):
+                found[one.name] = Variable(
+                    one.name, one.value or "", one.required, one.secret, is_described=True
+                )
+        self._describe(found, self.guide)
+        for code in self._code():
+            for name, default in _READ.findall(code):
+                if is_setting_name(name):
+                    variable = found.setdefault(name, Variable(name))
+                    variable.is_read = True
+                    variable.has_default |= bool(default)
+        return found
+
+    def variable(self, name: str) -> Variable:
+        return self.variables.get(name) or Variable(name)
+
+    def _declared(self) -> Iterator[Input]:
+        for mount in self._own_code:
+            for package in read_server(json_inside(mount.source, "server.json")).packages:
+                yield from package.variables
+            yield from manifest.variables(json_inside(mount.source, manifest.MANIFEST))
+
+    @staticmethod
+    def _describe(found: dict[str, Variable], text: str) -> None:
+        for name in filter(is_setting_name, VARIABLE.findall(text)):
+            found.setdefault(name, Variable(name)).is_described = True
+        for name, example in _EXAMPLE.findall(text):
+            if name in found and not found[name].example:
+                found[name].example = example
+
+    def _code(self) -> Iterator[str]:
+        left = MAX_CODE_CHARACTERS
+        files = (file for mount in self._own_code for file in _code_files(mount))
+        for root, file in islice(files, MAX_CODE_FILES):
+            text = (text_inside(root, file) or "")[:left]
+            yield text
+            if (left := left - len(text)) <= 0:
+                return
+
+
+def _code_files(mount: Mount) -> Iterator[tuple[Path, str]]:
+    """In the same order on every machine."""
+    if mount.source.is_file():
+        yield mount.source.parent, mount.source.name
+    for folder, folders, files in os.walk(mount.source):
+        folders[:] = sorted(name for name in folders if not _NOT_ITS_CODE.fullmatch(name))
+        for name in sorted(files):
+            path = Path(folder, name).relative_to(mount.source)
+            if name.endswith(ENTRY_SUFFIXES) and not any(map(path.is_relative_to, mount.hidden)):
+                yield mount.source, str(path)

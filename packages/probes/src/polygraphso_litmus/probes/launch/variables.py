@@ -1,0 +1,92 @@
+"""Choosing the variables to make up: as few as possible, since each may switch something off."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.probes.knowledge import complaints
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.knowledge.words import name_words
+from polygraphso_litmus.probes.launch.additions import Additions, Case
+from polygraphso_litmus.probes.launch.documented import Variable
+from polygraphso_litmus.probes.launch.made_up import is_address, is_switch
+from polygraphso_litmus.probes.launch.presets import is_reserved
+
+MAX_AT_ONCE = 8
+MAX_GUESSES = 4
+_COMPANIONS = ("id", "sid", "user", "username", "account", "org", "organization", "email")
+
+
+def named_variables(case: Case) -> Iterator[Additions]:
+    """The secrets that the error names, with their ids and user names. Failing that, the rest."""
+    said, known = case.failure.said, case.documented.variables
+    names = complaints.missing_variables(said)
+    for field in complaints.missing_fields(said) if case.failure.moment != "tool" else ():
+        names.append(next((name for name in known if f"_{name}".endswith(f"_{field}")), field))
+    named = [case.documented.variable(name) for name in names]
+    if any(map(_is_secret, named)):
+        companions = (one for one in named if name_words(one.name)[-1] in _COMPANIONS)
+        yield _with(case, [*filter(_is_secret, named), *companions])
+    if case.failure.moment == "tool":  # An answer holds many words in capitals.
+        named = [
+            one
+            for one in named
+            if (one.is_read or one.is_described) and complaints.says_is_missing(said, one.name)
+        ]
+    yield _with(case, named)
+    if prefix := complaints.wanted_prefix(said):
+        secrets = [name for name in case.additions.env if is_secret_name(name)]
+        meant = [name for name in secrets if name in said] or secrets[-1:]
+        reshaped = {name: case.made_up(name, prefix=prefix) for name in meant}
+        yield replace(case.additions, env={**case.additions.env, **reshaped})
+
+
+def documented_variables(case: Case) -> Iterator[Additions]:
+    """For an error that names none: the likeliest of those that the package mentions."""
+    failure, additions = case.failure, case.additions
+    is_tool = failure.moment == "tool"
+    if additions.guesses >= (1 if is_tool else MAX_GUESSES):
+        return
+    said = set(name_words(" ".join(failure.said.split()[-25:]))) | set(failure.said.lower().split())
+    unset = [one for one in case.documented.variables.values() if _may_set(case, one)]
+    described = [Variable(name) for name in complaints.described_secrets(failure.said)]
+
+    def likelihood(one: Variable) -> tuple[int, ...]:
+        shared = len(said.intersection(name_words(one.name)))
+        return one.is_required, one.is_described + one.is_read, shared, bool(one.example)
+
+    def likeliest(variables: list[Variable]) -> list[Variable]:
+        best = max(map(likelihood, variables), default=None)
+        return [one for one in variables if likelihood(one) == best]
+
+    secrets = likeliest([one for one in unset if _is_secret(one)])
+    others = [one for one in unset if not _is_secret(one) and not one.has_default]
+    addresses = likeliest([one for one in others if is_address(one.name)])
+    shown = [one for one in others if one.example and not is_address(one.name)]
+    choices = [[one for one in unset if one.is_required], secrets, described]
+    if not is_tool:
+        wants_secret = complaints.lacks_credential(failure.said) or not additions.guesses
+        wants_address = not said.isdisjoint(("url", "uri", "host", "domain", "endpoint"))
+        choices.insert(1 if wants_address or not wants_secret else 3, addresses)
+        choices.append(likeliest(shown or [one for one in others if one.is_read]))
+    for choice in filter(None, choices):
+        if (more := _with(case, choice)) != additions:
+            yield replace(more, guesses=additions.guesses + 1)
+
+
+def _with(case: Case, variables: Iterable[Variable]) -> Additions:
+    names = list(dict.fromkeys(one.name for one in variables if _may_set(case, one)))
+    added = {name: case.made_up(name) for name in names[:MAX_AT_ONCE]}
+    return replace(case.additions, env={**case.additions.env, **added})
+
+
+def _may_set(case: Case, variable: Variable) -> bool:
+    """An address with a default stays unset, or the host that users would contact stays unseen."""
+    name = variable.name
+    is_set = name in case.variables or name in case.additions.env or is_reserved(name)
+    hides_a_host = is_address(name) and variable.has_default
+    return not (is_set or hides_a_host or is_switch(name, variable.example))
+
+
+def _is_secret(variable: Variable) -> bool:
+    return variable.is_secret or is_secret_name(variable.name)
