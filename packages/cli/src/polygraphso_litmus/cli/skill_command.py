@@ -14,7 +14,10 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.streams import require_stdout
 from polygraphso_litmus.probes.advisories.types import Advisories
 
-_TARGETS = "A skill's folder, its SKILL.md, github/OWNER/REPO#PATH@REF, or a GitHub URL."
+_TARGETS = (
+    "The folder of a skill, plugin or marketplace, a SKILL.md, github/OWNER/REPO#PATH@REF, "
+    "or a GitHub URL."
+)
 
 
 def command(
@@ -27,7 +30,7 @@ def command(
     cassette: CassetteFlag = None,
     advisories_file: AdvisoriesFlag = None,
 ) -> None:
-    """Tell whether an Agent Skill is safe to give an agent. It is read, never run.
+    """Tell whether an Agent Skill or a plugin is safe to give an agent. It is read, never run.
 
     Exit codes: 0 for A or B; 1 for D or F; 2 for wrong usage; 3 when it could not be graded.
     """

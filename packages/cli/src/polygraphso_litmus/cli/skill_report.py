@@ -19,7 +19,7 @@ def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
     yield f"grade: {styled(safety.grade, GRADE_STYLES[safety.grade])}"
     yield visible(safety.grade_rationale)
     yield ""
-    yield f"skill:  {visible(safety.skill_ref)}"
+    yield f"{safety.kind + ':':7} {visible(safety.skill_ref)}"
     if safety.resolved_ref:
         yield f"commit: {safety.resolved_ref}"
     yield f"hash:   {safety.content_hash}"

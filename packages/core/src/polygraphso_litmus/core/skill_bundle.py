@@ -1,7 +1,7 @@
 """The evidence bundle of a skill: a superset of the npm release's 0.1.0."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from polygraphso_litmus.core.bundle import Grade, Status
 from polygraphso_litmus.core.findings import Finding
@@ -36,7 +36,7 @@ class UnreadFile(Record, frozen=True):
 
 
 class SkillBundle(Record, frozen=True):
-    """A skill's grade with its evidence."""
+    """A skill's or plugin's grade with its evidence."""
 
     schema_version: str
     methodology_version: str
@@ -51,6 +51,7 @@ class SkillBundle(Record, frozen=True):
     disclaimer: str
     resolved_ref: str | None = None
     unread: list[UnreadFile] = []
+    kind: Literal["skill", "plugin", "marketplace"] = "skill"
 
     def findings(self) -> Iterator[Finding]:
         for category in self.categories:

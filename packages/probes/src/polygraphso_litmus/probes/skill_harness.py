@@ -1,4 +1,4 @@
-"""Grading one skill: fetch it, read its folder, grade the files, then add the advisories."""
+"""Grading one skill or plugin: fetch it, read and grade its files, then add the advisories."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,6 +8,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.advisories.skill_quality import SkillQuality, assess_quality
 from polygraphso_litmus.probes.advisories.types import Judge
+from polygraphso_litmus.probes.plugins.grade import grade_root, holds_plugins
 from polygraphso_litmus.probes.skills.folder import read_folder
 from polygraphso_litmus.probes.skills.grade import grade_folder
 from polygraphso_litmus.probes.skills.text_file import plain_lines
@@ -38,6 +39,7 @@ async def grade_skill(target: str, settings: Settings, judge: Judge | None = Non
 
 def _read_and_grade(located: Located, ran_at: str) -> SkillResult:
     folder = read_folder(located.folder)
-    safety = grade_folder(folder, located.skill_ref, located.commit, ran_at)
+    grade = grade_root if holds_plugins(folder) else grade_folder
+    safety = grade(folder, located.skill_ref, located.commit, ran_at)
     text = plain_lines(folder.manifest.text or "") if folder.manifest else ""
     return SkillResult(safety, assess_quality(folder, text, safety), text)

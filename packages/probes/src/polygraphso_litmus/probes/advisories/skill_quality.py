@@ -48,6 +48,8 @@ def assess_quality(folder: SkillFolder, text: str, safety: SkillBundle) -> Skill
             _check_body(body),
             _check_links(body, folder),
         ]
+    elif safety.kind != "skill":
+        checks = [QualityCheck("loadable", "pass", f"The folder is a {safety.kind}.")]
     else:
         checks = [QualityCheck("loadable", "fail", "The folder has no SKILL.md.")]
     statuses = {check.status for check in checks}

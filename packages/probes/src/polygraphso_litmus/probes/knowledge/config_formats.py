@@ -7,6 +7,8 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from functools import reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -49,7 +51,20 @@ class Document(Struct, frozen=True):
     def line_of(self, keys: Keys) -> int:
         """The line of the value at `keys`, or else of the nearest thing that holds it."""
         holders = (keys[:length] for length in range(len(keys), 0, -1))
-        return next((self.lines[holder] for holder in holders if holder in self.lines), 1)
+        return next(
+            (self.lines[holder] for holder in holders if holder in self.lines),
+            self.lines.get((), 1),
+        )
+
+    def at(self, keys: Keys) -> Any:
+        """The value at `keys`, which must exist."""
+        return reduce(getitem, keys, self.data)
+
+    def part(self, keys: Keys) -> "Document":
+        """That value, with the lines that it has here."""
+        start = len(keys)
+        lines = {inner[start:]: n for inner, n in self.lines.items() if inner[:start] == keys}
+        return Document(self.at(keys), lines)
 
 
 def parse_document(text: str, suffix: str) -> Document:

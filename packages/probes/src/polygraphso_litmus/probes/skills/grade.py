@@ -16,7 +16,7 @@ from polygraphso_litmus.core.version import (
     SKILL_METHODOLOGY_VERSION,
     VERSION,
 )
-from polygraphso_litmus.probes.skills.content_hash import content_hash
+from polygraphso_litmus.probes.skills.content_hash import NO_HASH, content_hash
 from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.rules import category_of
 from polygraphso_litmus.probes.skills.scan import Scan, scan_skill
@@ -32,13 +32,28 @@ def grade_folder(
     folder: SkillFolder, skill_ref: str, commit: str | None, ran_at: str
 ) -> SkillBundle:
     """Raises TargetError if the folder has a SKILL.md that was not read."""
-    if folder.manifest:
-        scan = scan_skill(folder)
-        unread = [*folder.unread, *scan.unread]
-        categories = [_category(code, scan, unread) for code in ("S-01", "S-03", "S-04")]
-    else:
-        scan, unread = Scan([], []), []
-        categories = [SkillCategory("S-01", "skipped", [], _why_no_manifest(folder))]
+    if not folder.manifest:
+        unloadable = SkillCategory("S-01", "skipped", [], _why_no_manifest(folder))
+        return _bundle([unloadable], Scan([], []), NO_HASH, skill_ref, commit, ran_at)
+    scan = scan_skill(folder)
+    scan = scan._replace(unread=[*folder.unread, *scan.unread])
+    return grade_scan(scan, content_hash(folder), skill_ref, commit, ran_at)
+
+
+def grade_scan(scan: Scan, digest: str, ref: str, commit: str | None, ran_at: str) -> SkillBundle:
+    """`scan` lists all that was left unread, and `digest` is the content hash."""
+    categories = [_category(code, scan, scan.unread) for code in ("S-01", "S-03", "S-04")]
+    return _bundle(categories, scan, digest, ref, commit, ran_at)
+
+
+def _bundle(
+    categories: list[SkillCategory],
+    scan: Scan,
+    digest: str,
+    skill_ref: str,
+    commit: str | None,
+    ran_at: str,
+) -> SkillBundle:
     grade, rationale = grade_skill_categories(categories)
     reason = categories[-1].reason
     return SkillBundle(
@@ -46,12 +61,12 @@ def grade_folder(
         methodology_version=SKILL_METHODOLOGY_VERSION,
         skill_ref=skill_ref,
         resolved_ref=commit,
-        content_hash=content_hash(folder),
+        content_hash=digest,
         ran_at=ran_at,
         harness=SkillHarness("polygraphso-litmus", VERSION, "none"),
         categories=categories,
         advisories=[finding for finding in scan.findings if not _fails(finding)],
-        unread=unread,
+        unread=scan.unread,
         grade=grade,
         grade_rationale=f"{rationale} {reason}" if reason else rationale,
         disclaimer=_DISCLAIMER,

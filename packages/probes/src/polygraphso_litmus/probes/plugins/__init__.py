@@ -1,0 +1,1 @@
+"""Grading plugins, and the hooks in a client's settings, by the rules for skills."""
