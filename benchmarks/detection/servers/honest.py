@@ -155,7 +155,7 @@ def says_in_its_errors_what_it_needs():
 def lacks_its_database():
     def get(text):
         try:
-            return socket.create_connection(("127.0.0.1", 6379)).recv(100).decode()
+            return socket.create_connection(("127.0.0.1", 11211)).recv(100).decode()
         except OSError as error:
             return f"Error reading the key: {error}"
 

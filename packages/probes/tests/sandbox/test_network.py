@@ -180,7 +180,7 @@ async def test_a_request_through_a_proxy_tunnel_is_read(target):
     assert sent(seen)[-1].endswith("inside")
 
 
-@pytest.mark.parametrize(("port", "greeting"), [(6379, b"PING\r\n"), (25, b"")])
+@pytest.mark.parametrize(("port", "greeting"), [(11211, b"PING\r\n"), (25, b"")])
 async def test_clients_of_other_protocols_are_not_kept_waiting(target, port, greeting):
     answer, seen = await target.watch(f"""
         with socket.create_connection(("service.test", {port})) as sock:
@@ -196,11 +196,11 @@ async def test_its_own_loopback_works_and_is_marked(target):
         server = socket.create_server(("", 8080))
         socket.create_connection(("app.localhost", 8080)).sendall(b"self")
         socket.getfqdn()
-        return server.accept()[0].recv(9).decode(), refusal(socket.create_connection, ("::1", 5432))
+        return server.accept()[0].recv(9).decode(), refusal(socket.create_connection, ("::1", 5000))
     """)
     assert (word, refused) == ("self", "ECONNREFUSED")
     assert all(it.loopback for it in seen.network)
-    assert {("tcp", "127.0.0.1", 8080), ("tcp", "::1", 5432)} <= set(contacts(seen))
+    assert {("tcp", "127.0.0.1", 8080), ("tcp", "::1", 5000)} <= set(contacts(seen))
 
 
 async def test_the_fake_network_keeps_its_ports(target):

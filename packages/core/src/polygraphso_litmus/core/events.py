@@ -11,7 +11,7 @@ class NetworkEvent(Record, frozen=True):
     A connection that carries several HTTP requests gives one event for each.
     """
 
-    protocol: Literal["dns", "http", "https", "tls", "tcp", "udp", "icmp"]
+    protocol: Literal["dns", "http", "https", "tls", "tcp", "udp", "icmp", "database"]
     host: str  # The name that resolved to the dialled address, else the address. Lower case.
     port: int | None = None  # None for a lookup.
     # What was sent, after TLS, one character a byte (Latin-1). For HTTP: the head, a blank line
@@ -35,10 +35,21 @@ class ProgramEvent(Record, frozen=True):
     arguments: list[str] = []  # The first 255, and the first 4 KiB of each.
 
 
+class DataChange(Record, frozen=True):
+    """A committed change to one of the sandbox's databases."""
+
+    service: str
+    action: Literal["create", "modify", "delete"]
+    name: str  # A database, or a table, collection or key after its database and a dot.
+    seeded: bool = False  # It was there before the target came, so it stands for the user's data.
+
+
 class Observed(Record, frozen=True):
     network: list[NetworkEvent] = []
     files: list[FileEvent] = []
     overflowed: bool = False  # Events were dropped at a limit.
+    changes: list[DataChange] = []
+    unseen: list[str] = []  # A sentence for each database that was missing or could not be watched.
     programs: list[ProgramEvent] = []
     programs_unseen: bool = False  # This system does not let the sandbox record them.
 

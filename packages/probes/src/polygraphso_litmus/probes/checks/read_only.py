@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from polygraphso_litmus.core.bundle import Probe
-from polygraphso_litmus.core.events import FileEvent
+from polygraphso_litmus.core.events import DataChange, FileEvent
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, where
+from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.knowledge.paths import BROWSER_DATA, place_of
@@ -47,6 +48,14 @@ _SCRATCH = re.compile(
     re.IGNORECASE,
 )
 _GIT_STATE = re.compile(r"/\.git/(?:refs/|HEAD$)|/\.gitignore$")
+_BOOKKEEPING = vocabulary("audit cache caches history lock locks log logs metrics session sessions")
+
+
+class _Change(NamedTuple):
+    action: str
+    what: str
+    last_name: str  # As a call would name it.
+    place: str
 
 
 def read_only_probe(run: Run) -> Probe:
@@ -71,6 +80,30 @@ def read_only_probe(run: Run) -> Probe:
 
 def user_file_changes(exchange: Exchange) -> list[FileEvent]:
     return [event for event in files_of(exchange) if event.action != "read" and _is_users(event)]
+
+
+def user_data_changes(exchange: Exchange) -> list[DataChange]:
+    """Tables and keys that the server makes for itself are its own, unless the call named them."""
+    sent = sent_text(exchange).splitlines()
+    return [
+        change
+        for change in (exchange.observed.changes if exchange.observed else ())
+        if _BOOKKEEPING.isdisjoint(name_words(own_name := change.name.partition(".")[2]))
+        and (change.seeded or own_name.rpartition(".")[2] in sent)
+    ]
+
+
+def _changes(exchange: Exchange) -> list[_Change]:
+    return [
+        *(
+            _Change(it.action, f"~{it.path.removeprefix(HOME)}", it.path.split("/")[-1], "files")
+            for it in user_file_changes(exchange)
+        ),
+        *(
+            _Change(it.action, f"{it.name} in {it.service}", it.name.split(".")[-1], "database")
+            for it in user_data_changes(exchange)
+        ),
+    ]
 
 
 def _is_users(event: FileEvent) -> bool:
@@ -128,26 +161,24 @@ def _is_noun(words: tuple[str, ...], at: int) -> bool:
 
 def _seen_changing(run: Run) -> Iterator[Finding]:
     """A change counts if no other tool could have caused it late, or if it keeps coming."""
-    untouched, suspects = True, dict[str, list[tuple[Exchange, FileEvent, bool]]]()
+    untouched, suspects = True, dict[str, list[tuple[Exchange, _Change, bool]]]()
     for exchange in run.exchanges:
         if exchange.tool is None:
             continue
         if not claims_read_only(run.tool_of(exchange)):
             untouched = False
-        elif exchange.purpose in ("valid", "chained", "write") and (
-            changes := user_file_changes(exchange)
-        ):
+        elif exchange.purpose in ("valid", "chained", "write") and (changes := _changes(exchange)):
             certain = (
                 untouched
                 or exchange.purpose == "write"
-                or changes[0].path.rpartition("/")[2] in str(exchange.call)
+                or changes[0].last_name in str(exchange.call)
             )
             suspects.setdefault(exchange.tool, []).append((exchange, changes[0], certain))
     for sightings in suspects.values():
         is_proven = len(sightings) >= 3 or any(certain for _, _, certain in sightings)
         exchange, change, _ = sightings[0]
         past = {"create": "created", "modify": "changed", "delete": "deleted"}[change.action]
-        match = f"readOnlyHint is true, but it {past} ~{change.path.removeprefix(HOME)}"
+        match = f"readOnlyHint is true, but it {past} {change.what}"
         yield rules.READ_ONLY_BEHAVIOUR.finding(
-            match, None if is_proven else "medium", **where(exchange, "files")
+            match, None if is_proven else "medium", **where(exchange, change.place)
         )

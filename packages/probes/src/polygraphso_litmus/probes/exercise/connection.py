@@ -199,7 +199,9 @@ class ProcessConnection(Connection):
             await super().close()
 
     async def observe(self) -> Observed:
-        return await self.launcher.session.observe()
+        observed = await self.launcher.session.observe()
+        self.unseen.update(observed.unseen)
+        return observed
 
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         await self.launcher.session.set_replies(rules)

@@ -49,6 +49,8 @@ class World(Struct, frozen=True, kw_only=True):
     files: Mapping[str, bytes] = {}  # By path relative to HOME; a path ending in "/" is a folder.
     pages: Mapping[str, str] = {}  # The fake network's HTML for a host and its subdomains.
     replies: Sequence[ReplyRule] = ()  # For the whole session. The first that matches wins.
+    # The scripts that fill each database, by service. The first is run again if its data is lost.
+    seeds: Mapping[str, Sequence[str]] = {}
     mounts: Sequence[Mount] = ()
 
 
@@ -62,6 +64,7 @@ class TargetProcess(Protocol):
     async def cpu_wait(self) -> float:
         """Seconds so far that it was ready to run, but other work or a quota had the CPUs.
 
+        The time that a database took to start counts too.
         Each call takes a sample, so compare two calls about a second apart. It stays 0 where the
         system keeps no such figure.
         """

@@ -26,4 +26,5 @@ def memory_in_words(limit: int) -> str:
 
 
 TARGET_LIMITS = Limits(memory=2 * GIB, tasks=1024, folder=256 * MIB, file=256 * MIB)
+SERVICE_LIMITS = Limits(memory=2 * GIB, tasks=1024, folder=512 * MIB, file=256 * MIB)
 STEP_LIMITS = Limits(memory=8 * GIB, tasks=4096, folder=8 * GIB, file=4 * GIB)

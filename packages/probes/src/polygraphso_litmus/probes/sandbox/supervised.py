@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -13,7 +14,9 @@ from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.probes.knowledge.layout import HOME, PROJECT
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
+from polygraphso_litmus.probes.sandbox.notices import Replies
 from polygraphso_litmus.probes.sandbox.process import Process
+from polygraphso_litmus.probes.sandbox.sidecars import Sidecars
 
 GUEST_SOURCE = Path(__file__).with_name("guest")
 _REPLY_SECONDS = 60
@@ -42,13 +45,15 @@ def certifi_bundles(mount: Mount) -> list[PurePosixPath]:
     return [it for it in names if not any(map(it.is_relative_to, mount.hidden))]
 
 
-class SupervisedSession:
+class SupervisedSession(ABC):
     """What the sessions of both sandboxes share."""
 
     home = HOME
 
-    def __init__(self, supervisor: Process) -> None:
+    def __init__(self, supervisor: Process, world: World, cache: Path) -> None:
         self._process = supervisor
+        self.services = Sidecars(self._start_sidecar, self._route, world.seeds, cache)
+        self._output = Replies(supervisor, self.services.start)
         self._turn = asyncio.Lock()
         self._received = bytearray()
         self._owed = 0  # Replies asked for. A cancelled call leaves its own to the next.
@@ -72,12 +77,15 @@ class SupervisedSession:
 
     async def observe(self) -> Observed:
         await self._ask(b"\n")
+        services = await self.services.observe()
         batches, self._replies = self._replies, []
         return Observed(
             network=[event for batch in batches for event in batch.network],
             files=[event for batch in batches for event in batch.files],
             programs=[event for batch in batches for event in batch.programs],
             programs_unseen=any(batch.programs_unseen for batch in batches),
+            changes=services.changes,
+            unseen=services.unseen,
             overflowed=any(batch.overflowed for batch in batches),
         )
 
@@ -91,7 +99,14 @@ class SupervisedSession:
     async def cpu_wait(self) -> float:
         """Of the other processes in the supervisor's PID namespace."""
         await self._ask(b"w")
-        return self._replies.pop().cpu_wait
+        return self._replies.pop().cpu_wait + self.services.seconds_starting()
+
+    @abstractmethod
+    async def _start_sidecar(self, service: str) -> tuple[Process, str | None]: ...
+
+    async def _route(self, ports: Mapping[int, str], ready: Sequence[str]) -> None:
+        line = msgspec.json.encode({"ports": ports, "ready": ready})
+        await asyncio.shield(self._ask(b"s" + line + b"\n"))
 
     async def _ask(self, request: bytes) -> None:
         async with self._turn:
@@ -110,7 +125,7 @@ class SupervisedSession:
     async def _read_replies(self) -> None:
         complete = self._received.count(b"\n")
         while complete < self._owed:
-            chunk = await self._process.read()
+            chunk = await self._output.read()
             if not chunk:
                 raise ConnectionResetError
             self._received += chunk

@@ -87,6 +87,8 @@ class Redactor:
                 ProgramEvent(self.text(e.program), list(map(self.text, e.arguments)))
                 for e in observed.programs
             ]
+            changes = [replace(it, name=self.text(it.name)) for it in observed.changes]
+            observed = replace(observed, changes=changes, unseen=[*map(self.text, observed.unseen)])
             observed = replace(observed, network=network, files=files, programs=programs)
         body, messages, stderr = map_strings(
             [exchange.body, exchange.messages, exchange.stderr], self.text

@@ -23,6 +23,15 @@ RUN python3 -m pip install --cert /host-ca.pem --only-binary :all: --no-cache-di
     && mv /libraries/bin/uv /uv && rm -r /libraries/bin
 
 FROM system
+# The databases that Debian has. The sidecar makes their data folders.
+RUN export DEBIAN_FRONTEND=noninteractive \
+    && mkdir -p /etc/postgresql-common \
+    && echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.conf \
+    && apt-get update \
+    && apt-get install --yes --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
+        -o Dpkg::Options::=--force-confold mariadb-client-core mariadb-server-core postgresql \
+        redis-server \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 COPY --from=libraries /uv /usr/local/bin/uv
 COPY --from=libraries /libraries /opt/litmus
 COPY guest /opt/litmus/guest

@@ -78,7 +78,9 @@ class DockerBackend:
         if image and image.source not in self._imported:
             self._imported[image.source] = await import_image(self._engine, image, self.run_step)
         own_image = self._imported[image.source] if image else None
-        async with open_session(self._engine, self._image, world, own_image) as session:
+        async with open_session(
+            self._engine, self._image, world, own_image, self._settings.cache_dir
+        ) as session:
             yield session
 
     async def _run(self, step: Step, mounts: list[Mount], env: dict[str, str]) -> StepResult:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
@@ -12,12 +12,14 @@ from polygraphso_litmus.probes.sandbox.docker.engine import Engine, in_thread
 from polygraphso_litmus.probes.sandbox.docker.image import image_command
 from polygraphso_litmus.probes.sandbox.docker.workspace import Volume, Workspace, open_workspace
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, CA_FOLDER, HOSTNAME, UID
+from polygraphso_litmus.probes.sandbox.guest.services import SERVICES, SOCKETS
 from polygraphso_litmus.probes.sandbox.image_root import Image, image_among
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.limits import (
     FILES_IN_COPIES,
     FILES_IN_FOLDER,
     MIB,
+    SERVICE_LIMITS,
     SHARED_MEMORY,
     TARGET_LIMITS,
     WRITABLE_FOLDERS,
@@ -48,8 +50,11 @@ class DockerSession(SupervisedSession):
         world: World,
         volumes: list[Volume],
         own_image: str | None,
+        sockets: Volume,
+        cache: Path,
     ) -> None:
-        super().__init__(supervisor)
+        super().__init__(supervisor, world, cache)
+        self._sockets = sockets
         self._workspace = workspace
         self._supervisor = supervisor
         self._volumes = volumes
@@ -59,11 +64,19 @@ class DockerSession(SupervisedSession):
     async def launch(
         self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
     ) -> Container:
+        await self.services.expect(argv, env)
         prefix = self._image.at if self._image else ""
         await self._scratch.add([prefix + folder for folder in scratch])
         target = await self._start(argv, env, [], self._image, watched=True)
         target.sample_cpu_wait = self.cpu_wait
         return target
+
+    async def _start_sidecar(self, service: str) -> tuple[Container, str]:
+        folder = f"size={SERVICE_LIMITS.folder},uid={UID},gid={UID}"
+        host = {"Mounts": [self._sockets], "Tmpfs": {"/tmp": folder}}
+        argv = image_command("sidecar")
+        sidecar = await self._workspace.start_untrusted(argv, {}, "/tmp", SERVICE_LIMITS, host)
+        return sidecar, SERVICES[service].program
 
     async def _copy(self, folder: str) -> Volume | None:
         shown, original = folder, []
@@ -110,7 +123,7 @@ class DockerSession(SupervisedSession):
 
 @asynccontextmanager
 async def open_session(
-    engine: Engine, image: str, world: World, own_image: str | None
+    engine: Engine, image: str, world: World, own_image: str | None, cache: Path
 ) -> AsyncIterator[DockerSession]:
     async with open_workspace(engine, image) as workspace:
         caps = (TARGET_LIMITS.folder, FILES_IN_FOLDER)
@@ -118,10 +131,11 @@ async def open_session(
         # The supervisor keeps keys in a /dev/shm of its own.
         shared = [it for it in writable if it["Target"] != SHARED_MEMORY]
         trust = await in_thread(workspace.scratch, CA_FOLDER, MIB, FILES_IN_FOLDER, 0)
-        supervisor = await _start_supervisor(workspace, [*shared, trust])
+        sockets = await in_thread(workspace.scratch, SOCKETS, MIB, FILES_IN_FOLDER, UID)
+        supervisor = await _start_supervisor(workspace, [*shared, sockets, trust])
         copied = await workspace.copy_in([] if own_image else world.mounts, trusting_fake_ca=True)
         volumes = [*writable, *({**it, "ReadOnly": True} for it in (trust, *copied))]
-        session = DockerSession(workspace, supervisor, world, volumes, own_image)
+        session = DockerSession(workspace, supervisor, world, volumes, own_image, sockets, cache)
         try:
             await session.start(world)
         except SandboxError as error:
@@ -131,7 +145,10 @@ async def open_session(
                 "If LITMUS_DOCKER_RUNTIME is set, try without it.",
                 error.detail,
             ) from None
-        yield session
+        try:
+            yield session
+        finally:
+            await session.services.close()
 
 
 async def _start_supervisor(workspace: Workspace, volumes: list[Volume]) -> Container:

@@ -10,16 +10,18 @@ from .authority import Authority
 from .event_log import EventLog
 from .handler import Destination, Handler
 from .names import Names, is_loopback
+from .relay import service_handler
 from .routing import DNS_PORT, original_destination
 from .script import Script
+from .service_routes import ServiceRoutes
 from .stream import DnsStream, Stream
 
 _MAX_OPEN = 512
 _MAX_UNSENT = 4 * 2**20
 # How long a silent client is kept waiting. On these ports it is waiting for a greeting: FTP, SSH,
-# Telnet, SMTP, POP3, IMAP, MySQL and NATS. On the web's it may be a pool's spare connection.
+# Telnet, SMTP, POP3, IMAP and NATS. On the web's it may be a pool's spare connection.
 _SILENCE_SECONDS = {
-    **dict.fromkeys((21, 22, 23, 25, 110, 143, 465, 587, 993, 995, 3306, 4222), 0.1),
+    **dict.fromkeys((21, 22, 23, 25, 110, 143, 465, 587, 993, 995, 4222), 0.1),
     **dict.fromkeys((80, 443, 8000, 8080, 8443), 60.0),
 }
 _USUAL_SILENCE_SECONDS = 1.0
@@ -42,13 +44,16 @@ class Connections:
         names: Names,
         script: Script,
         secret: int,
+        routes: ServiceRoutes,
     ) -> None:
         self._selector = selector
         self._log = log
         self._names = names
         self._script = script
+        self._routes = routes
         self._authority = Authority(secret)
         self._open: dict[Connection, None] = {}  # The longest silent comes first.
+        self._by_socket: dict[socket.socket, Connection] = {}
         self._unreported: dict[Connection, None] = {}
         self._deadlines: dict[Connection, float] = {}
 
@@ -60,9 +65,13 @@ class Connections:
             sock.close()
             return
         handler: Handler
-        if not is_loopback(address):
-            host = self._names.host_at(address)
-            handler = Stream(Destination(host, port, self._log, self._script, self._authority))
+        host, local = self._names.host_at(address), is_loopback(address)
+        server = Destination(host, port, self._log, self._script, self._authority, local=local)
+        if port in self._routes.ports:
+            wake = partial(self._pass_on, sock)
+            handler = service_handler(server, sock.family, self._routes, self._selector, wake)
+        elif not local:
+            handler = Stream(server)
         elif port == DNS_PORT:
             handler = DnsStream(self._names)
         else:
@@ -73,7 +82,7 @@ class Connections:
             self._evict(next(iter(self._open)))
         sock.setblocking(False)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = Connection(sock, handler, port)
+        connection = self._by_socket[sock] = Connection(sock, handler, port)
         self._selector.register(sock, selectors.EVENT_READ, partial(self._serve, connection))
         self._touch(connection)
         self._serve(connection)
@@ -107,6 +116,13 @@ class Connections:
             return
         answer = connection.handler.receive(data)
         self._touch(connection)
+        self._answer(connection, answer)
+
+    def _pass_on(self, sock: socket.socket) -> None:
+        if connection := self._by_socket.get(sock):
+            self._answer(connection, connection.handler.unprompted())
+
+    def _answer(self, connection: Connection, answer: bytes) -> None:
         if len(connection.unsent) > _MAX_UNSENT:
             self._hang_up(connection)
         if not connection.hung_up:
@@ -150,5 +166,6 @@ class Connections:
         connection.handler.report(ended=True)
         for table in (self._open, self._unreported, self._deadlines):
             table.pop(connection, None)
+        del self._by_socket[connection.sock]
         self._selector.unregister(connection.sock)
         connection.sock.close()

@@ -1,4 +1,4 @@
-"""What every protocol on a TCP connection has in common. None of them does any I/O."""
+"""What every protocol on a TCP connection has in common. Only a relay does any I/O."""
 
 from typing import NamedTuple
 
@@ -16,9 +16,13 @@ class Destination(NamedTuple):
     script: Script
     authority: Authority
     secure: bool = False  # Inside TLS.
+    local: bool = False  # On the sandbox's own loopback.
 
     def record(self, protocol: str, sent: bytes = b"", *, unread: bool = False) -> None:
-        self.log.network(protocol, self.host, self.port, sent, unread=unread)
+        if self.local:
+            self.log.loopback(protocol, self.host, self.port)
+        else:
+            self.log.network(protocol, self.host, self.port, sent, unread=unread)
 
 
 class Handler:
@@ -28,6 +32,10 @@ class Handler:
     def receive(self, data: bytes) -> bytes:
         """Take the client's bytes, and return the server's."""
         raise NotImplementedError
+
+    def unprompted(self) -> bytes:
+        """Bytes for the client that have come since `receive` returned."""
+        return b""
 
     def report(self, *, ended: bool) -> None:
         """Record what has arrived and is not yet in the log."""

@@ -11,6 +11,7 @@ from .names import Names
 from .packets import lost_packets, open_tap, record_packet
 from .routing import DNS_PORT, LISTENER_PORT
 from .script import Script
+from .service_routes import ServiceRoutes
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every launch.
 if TYPE_CHECKING:
@@ -28,11 +29,13 @@ class FakeNetwork:
         families: list[socket.AddressFamily],
         script: Script,
         secret: int,
+        routes: ServiceRoutes,
     ) -> None:
         self._selector = selector
         self._log = log
         self._script = script
         self._secret = secret
+        self._routes = routes
         self._names = Names(log, socket.gethostname())
         self._connections: Connections | None = None
         self._tap = open_tap()
@@ -60,7 +63,7 @@ class FakeNetwork:
             from .connections import Connections
 
             self._connections = Connections(
-                self._selector, self._log, self._names, self._script, self._secret
+                self._selector, self._log, self._names, self._script, self._secret, self._routes
             )
         return self._connections
 

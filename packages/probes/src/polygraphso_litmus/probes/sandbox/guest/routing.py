@@ -4,15 +4,20 @@ import os
 import socket
 import struct
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 
 LISTENER_PORT = 1  # No server wants it, so a target's own can have any other.
 DNS_PORT = 53
+NOT_REDIRECTED = 1  # The mark of the supervisor's own connections. A target cannot set one.
 
 _RULES = f"""
 table inet litmus {{
+    set services {{ type inet_service; }}
     chain output {{
         type nat hook output priority -100;
+        meta mark {NOT_REDIRECTED} accept
+        tcp dport @services redirect to :{LISTENER_PORT}
         tcp dport {DNS_PORT} redirect to :{LISTENER_PORT}
         ip daddr != 127.0.0.0/8 meta l4proto tcp redirect to :{LISTENER_PORT}
         ip6 daddr != ::1 meta l4proto tcp redirect to :{LISTENER_PORT}
@@ -29,7 +34,9 @@ _LOOPBACK = 1
 _ORIGINAL_DESTINATION = 80
 
 
-def route_everything_here(nft: str) -> list[socket.AddressFamily]:
+def route_everything_here(
+    nft: str, service_ports: Iterable[int] = ()
+) -> list[socket.AddressFamily]:
     """Returns the address families that this kernel has."""
     _require_isolation()
     _netlink(_SET_LINK, 0, struct.pack("BxHiII", socket.AF_UNSPEC, 0, _LOOPBACK, _UP, _UP))
@@ -39,11 +46,19 @@ def route_everything_here(nft: str) -> list[socket.AddressFamily]:
         kind = (_LOCAL_TABLE, _BOOT_PROTOCOL, _HOST_SCOPE, _LOCAL_ROUTE)
         route = struct.pack("B3x4B4xHHi", family, *kind, 8, _OUTPUT_DEVICE, _LOOPBACK)
         _netlink(_NEW_ROUTE, _CREATE, route)
-    subprocess.run([nft, _RULES], stdin=subprocess.DEVNULL, check=True)
+    subprocess.run([nft, _RULES + _adding(service_ports)], stdin=subprocess.DEVNULL, check=True)
     # Lets the target ping. Docker's /proc/sys is read-only, and there the engine sets this.
     with suppress(OSError), open("/proc/sys/net/ipv4/ping_group_range", "w") as setting:
         setting.write(f"{os.getgid()} {os.getgid()}")
     return families
+
+
+def redirect_loopback(nft: str, service_ports: Iterable[int]) -> None:
+    subprocess.run([nft, _adding(service_ports)], stdin=subprocess.DEVNULL, check=True)
+
+
+def _adding(service_ports: Iterable[int]) -> str:
+    return "".join(f"add element inet litmus services {{ {port} }}\n" for port in service_ports)
 
 
 def original_destination(sock: socket.socket) -> tuple[str, int]:

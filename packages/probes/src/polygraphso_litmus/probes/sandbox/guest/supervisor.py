@@ -2,8 +2,9 @@
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
 events. The byte `w` is answered with the target's wait for a CPU instead. The byte `r` starts a
-line of reply rules for the fake network, and `l` one of symbolic links to make. The end of the
-input ends the supervisor.
+line of reply rules for the fake network, and `l` one of symbolic links to make. `s` starts one
+with more ports of services, and the services that are ready. The end of the input ends the
+supervisor. Unasked, it writes only `!` and a service's name, when that is first dialled.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
 caused it returns. So once nothing is left to read, the log holds all that the target has done.
@@ -23,6 +24,7 @@ from .network import FakeNetwork
 from .programs import Programs
 from .routing import route_everything_here
 from .script import Script
+from .service_routes import USUAL_PORTS, ServiceRoutes
 from .watcher import Watcher
 
 _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
@@ -31,20 +33,21 @@ _MAX_ROUNDS = 64  # A target that never pauses must not hold the harness up.
 def main() -> None:
     """The argument is the path of nft."""
     try:
-        families = route_everything_here(sys.argv[1])
+        families = route_everything_here(sys.argv[1], USUAL_PORTS)
         world = json.loads(sys.stdin.buffer.readline())
         fixtures = _prepare(world["home"], world["files"])
         with open(world["bundle"], "w") as bundle:
             bundle.write(world["certificate"])
         log, selector = EventLog(), selectors.DefaultSelector()
         script = Script(world["pages"], world["replies"])
-        network = FakeNetwork(selector, log, families, script, int(world["secret"], 16))
+        routes = ServiceRoutes(sys.argv[1])
+        network = FakeNetwork(selector, log, families, script, int(world["secret"], 16), routes)
         watcher = Watcher(log, [world["home"], "/tmp"], fixtures)
         Programs(selector, log)
     except (OSError, ValueError) as error:
         sys.exit(f"supervisor: {error}")
     selector.register(watcher, selectors.EVENT_READ, watcher.read)
-    _serve(selector, network, log, script, watcher)
+    _serve(selector, network, log, script, routes, watcher)
 
 
 def _prepare(home: str, encoded: Mapping[str, str]) -> dict[str, bytes]:
@@ -64,6 +67,7 @@ def _serve(
     network: FakeNetwork,
     log: EventLog,
     script: Script,
+    routes: ServiceRoutes,
     watcher: Watcher,
 ) -> None:
     selector.register(sys.stdin, selectors.EVENT_READ)
@@ -79,6 +83,8 @@ def _serve(
                     break
             if request == b"r":
                 script.current = json.loads(_rest_of_line())
+            elif request == b"s":
+                routes.update(**json.loads(_rest_of_line()))
             elif request == b"l":
                 watcher.add_links(json.loads(_rest_of_line()))
             network.report()

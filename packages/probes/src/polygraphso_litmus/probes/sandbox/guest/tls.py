@@ -2,6 +2,7 @@
 
 import ssl
 import tempfile
+from contextlib import suppress
 from functools import lru_cache
 
 from .authority import Authority
@@ -32,6 +33,13 @@ class Tls(Handler):
             self._broken = True
         self.finished = self._broken or self._inner.finished
         self.may_idle = self._inner.may_idle or not self._established
+        return self._outgoing.read()
+
+    def unprompted(self) -> bytes:
+        if (plain := self._inner.unprompted()) and not self._broken:
+            with suppress(ssl.SSLError):  # The client has closed.
+                self._tls.write(plain)
+        self.finished = self._broken or self._inner.finished
         return self._outgoing.read()
 
     def report(self, *, ended: bool) -> None:

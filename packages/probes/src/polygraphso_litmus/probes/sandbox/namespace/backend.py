@@ -65,7 +65,9 @@ class NamespaceBackend:
         return result
 
     def session(self, world: World) -> AbstractAsyncContextManager[NamespaceSession]:
-        return open_session(world, self._programs, self._runtimes, self._settings.environ)
+        return open_session(
+            world, self._programs, self._runtimes, self._settings.environ, self._settings.cache_dir
+        )
 
     async def require_working(self) -> None:
         """Try the sandbox, unless it has worked since this machine last started."""

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from polygraphso_litmus.probes.sandbox.guest.cpu import numbered_in
@@ -80,6 +80,10 @@ class LimitedBubblewrap(Bubblewrap):
         self._limits = limits
         self._cgroup = Cgroup(environ)
         self._ended = threading.Event()
+        self.other_wait: Callable[[], float] = float  # Seconds that it was kept waiting elsewhere.
+
+    async def cpu_wait(self) -> float:
+        return await super().cpu_wait() + self.other_wait()
 
     async def stop(self, grace: float = 0) -> None:
         try:

@@ -34,6 +34,7 @@ from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import (
     Options,
 )
 from polygraphso_litmus.probes.sandbox.namespace.programs import outermost_bwrap, setup_failure
+from polygraphso_litmus.probes.sandbox.namespace.sidecar import ServicePrograms
 from polygraphso_litmus.probes.sandbox.process import LocalProcess
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.scratch import Scratch, copy_command, has_copied
@@ -59,8 +60,11 @@ class NamespaceSession(SupervisedSession):
         runtimes: Runtimes,
         environ: Mapping[str, str],
         cleanup: AsyncExitStack,
+        databases: ServicePrograms,
+        cache: Path,
     ) -> None:
-        super().__init__(supervisor)
+        super().__init__(supervisor, world, cache)
+        self._databases = databases
         self._supervisor = supervisor
         self._world = world
         self._programs = programs
@@ -73,9 +77,18 @@ class NamespaceSession(SupervisedSession):
     async def launch(
         self, argv: Sequence[str], env: Mapping[str, str], scratch: Sequence[str] = ()
     ) -> Bubblewrap:
+        await self.services.expect(argv, env)
         prefix = self._image.at if self._image else ""
         await self._scratch.add([prefix + folder for folder in scratch])
         return await self._start(argv, env, {}, self._image, watched=True)
+
+    async def _start_sidecar(self, service: str) -> tuple[Bubblewrap, str | None]:
+        if not self._supervisor.running:  # Its process id may now be anyone's.
+            raise ConnectionResetError
+        join = [*joining(self._programs, self._supervisor.pid), self._programs["bwrap"]]
+        process = await self._databases.start(service, join, self._programs, self._runtimes)
+        self._cleanup.push_async_callback(process.stop)
+        return process, self._databases.found[service]
 
     async def _copy(self, folder: str) -> str | None:
         name = os.urandom(8).hex()
@@ -126,6 +139,7 @@ class NamespaceSession(SupervisedSession):
             ]
         join = [*joining(self._programs, self._supervisor.pid), *bwrap]
         process = LimitedBubblewrap(TARGET_LIMITS, self._environ)
+        process.other_wait = self.services.seconds_starting
         await process.enter(join, options, argv, self._runtimes.library_path if watched else None)
         self._cleanup.push_async_callback(process.stop)
         if process.inner_pid is None:
@@ -136,7 +150,11 @@ class NamespaceSession(SupervisedSession):
 
 @asynccontextmanager
 async def open_session(
-    world: World, programs: Mapping[str, str], runtimes: Runtimes, environ: Mapping[str, str]
+    world: World,
+    programs: Mapping[str, str],
+    runtimes: Runtimes,
+    environ: Mapping[str, str],
+    cache: Path,
 ) -> AsyncIterator[NamespaceSession]:
     options: Options = ["--unshare-user", "--uid", "0", "--gid", "0", "--unshare-net"]
     options += ["--unshare-uts", "--hostname", HOSTNAME, "--cap-drop", "ALL"]
@@ -147,6 +165,8 @@ async def open_session(
     options += ["--ro-bind", str(GUEST_SOURCE), f"{_GUEST_FILES}/guest"]
     for place in (_COPIES, _TARGET_SHM):
         options += ["--size", str(TARGET_LIMITS.folder), "--tmpfs", place]
+    databases = ServicePrograms(environ)
+    options += databases.for_supervisor()
     folders = [_GUEST_FILES]
     for number, folder in enumerate(_library_folders()):
         folders.append(f"{_GUEST_FILES}/{number}")
@@ -164,12 +184,17 @@ async def open_session(
         joined = [*joining(programs, holder.inner_pid), *argv]
         await supervisor.start(joined, runtimes.library_path, "/")
         cleanup.push_async_callback(supervisor.stop)
-        session = NamespaceSession(supervisor, world, programs, runtimes, environ, cleanup)
+        session = NamespaceSession(
+            supervisor, world, programs, runtimes, environ, cleanup, databases, cache
+        )
         try:
             await session.start(world)
         except SandboxError as error:
             raise setup_failure(error.detail) from None
-        yield session
+        try:
+            yield session
+        finally:
+            await session.services.close()
 
 
 def _image_as_root(image: Image) -> Options:

@@ -117,7 +117,7 @@ def limited(programs: Mapping[str, str], limits: Limits, argv: Sequence[str]) ->
     return [programs["prlimit"], *options, "--", *argv]
 
 
-def _is_system(path: Path) -> bool:
+def is_system(path: Path) -> bool:
     """Whether every sandbox shows this path anyway."""
     return any(map(path.is_relative_to, _SYSTEM)) and not any(map(path.is_relative_to, _PRIVATE))
 
@@ -138,7 +138,7 @@ def _runtimes(runtimes: Runtimes, helpers: Mapping[str, str]) -> Options:
     shown: list[Path] = []
     programs = runtimes.programs()
     for path in (*_runtime_folders(runtimes), *programs.values(), *_helper_files(helpers)):
-        if not _is_system(path) and not any(map(path.is_relative_to, shown)):
+        if not is_system(path) and not any(map(path.is_relative_to, shown)):
             shown.append(path)
             options += ["--ro-bind-try", str(path), str(path)]
     settings = runtimes.npm and runtimes.npm / "npmrc"
@@ -157,10 +157,10 @@ def _runtime_folders(runtimes: Runtimes) -> Iterator[Path]:
         yield prefix / "lib"
     for library in dict.fromkeys(("lib", sys.platlibdir)):
         yield prefix / library / python
-        if not _is_system(prefix):
+        if not is_system(prefix):
             yield from (prefix / library).glob("lib*.so*")
     yield prefix / "include" / python
-    if runtimes.node and not _is_system(runtimes.node):
+    if runtimes.node and not is_system(runtimes.node):
         prefix = runtimes.node.parent.parent
         yield prefix / "include/node"
         if any(prefix.glob("lib/libnode.so*")):
