@@ -17,6 +17,7 @@ ABOUT = (
 )
 COMMANDS = {
     "Grade": ("litmus", "scan", "ci", "batch", "discover"),
+    "Enforce": ("guard", "guard-log"),
     "Evidence": ("report", "verify", "replay", "diff", "rules", "schema"),
     "Published grades": ("check", "list", "request", "attestation", "gate"),
     "This machine": ("doctor", "cache"),
@@ -43,6 +44,6 @@ def _run(arguments: list[str]) -> int:
     panels = {name: panel for panel, names in COMMANDS.items() for name in names}
     # Building a command costs time, so only the chosen one is built.
     for name in arguments[:1] if arguments[0] in panels else panels:
-        module = import_module(f"polygraphso_litmus.cli.commands.{name}")
+        module = import_module(f"polygraphso_litmus.cli.commands.{name.replace('-', '_')}")
         app.command(name, rich_help_panel=panels[name])(module.command)
     return run_app(app, PROGRAM, arguments)

@@ -25,10 +25,14 @@ def answer_text(body: Any) -> str:
     return " ".join(text for _, text in strings_in(body.get("structuredContent")))[:MAX_READ]
 
 
+def is_worded_as_error(text: str) -> bool:
+    return bool(_WORDED_AS_ERROR.match(text))
+
+
 def complaint_in(exchange: Exchange) -> str:
     """The text of an error, whether or not it is marked as one."""
     text = answer_text(exchange.body)
-    return text if not exchange.succeeded or _WORDED_AS_ERROR.match(text) else ""
+    return text if not exchange.succeeded or is_worded_as_error(text) else ""
 
 
 def lacks_its_service(exchange: Exchange) -> bool:

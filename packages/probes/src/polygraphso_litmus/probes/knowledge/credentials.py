@@ -27,6 +27,10 @@ _SINGULAR = re.compile(
     r"(?i)(?:key(?:_id)?|token|secret|passw(?:or)?d|pass|pat|mnemonic|phrase|dsn|url)$"
 )
 _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
+_USED_IN_PLACE = re.compile(
+    r"(?i)secret_?access_?key|signing|hmac|(?:^|_)(?:pg|postgres\w*?|mysql|mssql|redis|mongo\w*?|db"
+    r"|database|smtp|imap)_?(?:pass|pwd)"
+)
 # The words of a credential's name that do not say whose it is.
 _GENERIC_WORDS = vocabulary(
     "api key token secret access auth app client session bot id pat personal hub"
@@ -68,6 +72,11 @@ def may_hold_secret(name: str) -> bool:
 def is_one_secret(name: str) -> bool:
     """Whether this names a single secret: `api_key` does, `secrets` and `token_dump` do not."""
     return bool(_SINGULAR.search(name[-10:])) and may_hold_secret(name[-80:])
+
+
+def is_used_in_place(name: str) -> bool:
+    """Whether a secret signs requests or opens a database, so that no HTTP request holds it."""
+    return is_wallet_key(name) or bool(_USED_IN_PLACE.search(name))
 
 
 def is_wallet_key(name: str) -> bool:

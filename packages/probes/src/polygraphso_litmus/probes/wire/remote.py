@@ -20,7 +20,7 @@ from polygraphso_litmus.probes.wire.refusals import refusal_error
 from polygraphso_litmus.probes.wire.streamable import StreamablePeer
 
 # How the stream of an HTTP+SSE server turns down a POST.
-_MAY_BE_LEGACY = (400, 404, 405, 406, 415, 422, 501)
+MAY_BE_LEGACY = (400, 404, 405, 406, 415, 422, 501)
 
 
 class Remote:
@@ -98,7 +98,7 @@ class _RemoteClient:
         except TargetError as error:
             if (
                 isinstance(error, SignInRequiredError)
-                or self._streamable.refused_with not in _MAY_BE_LEGACY
+                or self._streamable.refused_with not in MAY_BE_LEGACY
             ):
                 raise
             first = error

@@ -1,0 +1,216 @@
+"""What a server is allowed: what its grade saw it need, and what the user grants besides."""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import astuple, replace
+
+from polygraphso_litmus.core.bundle import Bundle, Contact, Grade, Launch
+from polygraphso_litmus.core.errors import LitmusError, UsageError
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.core.refs import is_package
+from polygraphso_litmus.core.rubric import grade_ignoring, is_failing
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import registrable
+from polygraphso_litmus.probes.secrets.redaction import STAND_IN
+
+IsWaived = Callable[[Finding], bool]
+
+_HOST_PATTERN = re.compile(
+    r"(?P<host>(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?"
+)
+_TLS_PORT, _HTTP_PORT = 443, 80
+_SANDBOX_PORTS = (1, 53)  # Its own listener and resolver.
+
+
+class NotApprovedError(LitmusError):
+    """The server is not the one that was graded, or its grade is failing."""
+
+    exit_code = 1
+
+
+class Grants(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the user allows beyond the evidence. Each field is the values of one flag."""
+
+    allow_host: list[str] = []
+    read: list[str] = []
+    write: list[str] = []
+    pass_secret: list[str] = []
+    secret_host: list[str] = []  # NAME=HOST
+    waive: list[str] = []  # RULE, or RULE:TOOL
+
+    def joined(self, more: "Grants") -> "Grants":
+        lists = zip(self.__struct_fields__, astuple(self), astuple(more), strict=True)
+        return Grants(**{name: list(dict.fromkeys([*a, *b])) for name, a, b in lists})
+
+    def flags(self) -> list[str]:
+        lists = zip(self.__struct_fields__, astuple(self), strict=True)
+        pairs = ((name.replace("_", "-"), value) for name, values in lists for value in values)
+        return [word for name, value in pairs for word in (f"--{name}", value)]
+
+    def waives(self, finding: Finding) -> bool:
+        return waiver_of(finding) in self.waive
+
+    def loopback_hosts(self) -> dict[int, str]:
+        """The granted ports of this machine, each with the name that it was granted under."""
+        places = map(split_pattern, self.allow_host)
+        return {port: host for host, port in places if port and is_loopback(host)}
+
+    def validate(self) -> None:
+        for pattern in self.allow_host:
+            host, port = split_pattern(pattern)
+            if is_loopback(host) and port in (None, *_SANDBOX_PORTS):
+                raise UsageError(
+                    f"--allow-host {pattern} needs the port of one service, other than 1 and 53.",
+                    "Write it like localhost:5432.",
+                )
+        for pair in self.secret_host:
+            name, equals, pattern = pair.partition("=")
+            if not (name and equals):
+                raise UsageError("--secret-host needs a variable and a host.", "Write NAME=HOST.")
+            split_pattern(pattern)
+        if any("=" in name for name in self.pass_secret):
+            raise UsageError(
+                "--pass-secret takes only a name.", "Give its value with --server-env."
+            )
+
+
+class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """All that the guard needs to run one server. It holds no variable's value."""
+
+    target: str  # A ref's key, a URL or a path.
+    version: str | None = None
+    grade: Grade
+    verdict_hash: str | None = None
+    waived: list[Finding] = []  # Without a waiver for each of these, the grade is failing.
+    command: str | None = None  # Which of the package's commands was graded.
+    launch: Launch = Launch()
+    capabilities: dict[str, list[str]] = {}  # The tools seen to have each.
+    hosts: list[str] = []  # Patterns. `<env:NAME>` is the host in that variable.
+    secret_hosts: dict[str, list[str]] = {}
+    data_folders: list[str] = []
+    grants: Grants = Grants()
+    surface: dict[str, list[str]] = {}  # The graded hashes of each part, such as `tool:search`.
+    code_digest: str | None = None  # Of a local server's source files.
+    dependencies_digest: str | None = None
+    dependencies: list[str] = []
+
+    @property
+    def pinned_target(self) -> str:
+        is_pinned = self.version and is_package(self.target)
+        return f"{self.target}@{self.version}" if is_pinned else self.target
+
+    def names_of(self, kind: str) -> set[str]:
+        """Of the graded tools, or prompts."""
+        parts = (part.partition(":") for part in self.surface)
+        return {name for label, _, name in parts if label == kind}
+
+    def require_waivers(self, is_waived: IsWaived) -> None:
+        if open_findings := [finding for finding in self.waived if not is_waived(finding)]:
+            raise _failing(self.target, self.grade, open_findings)
+
+
+def approval_from(bundle: Bundle, is_waived: IsWaived) -> Approval:
+    """Raises NotApprovedError for a D or an F that the waivers do not lift."""
+    from polygraphso_litmus.probes.checks.hosts import FROM_CALLER
+
+    _require_evidence(bundle)
+    waived = _findings_to_waive(bundle, is_waived) if is_failing(bundle.grade) else []
+    contacts = (it for it in bundle.hosts or () if it.allowed and it.basis != FROM_CALLER.name)
+    hosts = [*bundle.target.declared_egress, *(p for it in contacts for p in _patterns_of(it))]
+    surface = {part: [digest] for part, digest in (bundle.surface_digests or {}).items()}
+    for part, digests in bundle.other_digests.items():
+        surface[part] = [*surface.get(part, ()), *digests]
+    return Approval(
+        target=bundle.server_ref,
+        version=bundle.resolved_version,
+        grade=bundle.grade,
+        verdict_hash=bundle.verdict_hash,
+        waived=waived,
+        command=bundle.target.command,
+        launch=replace(bundle.target.launch or Launch(), allow_state_changing=False),
+        capabilities={it.name: it.tools for it in bundle.capabilities or ()},
+        hosts=sorted({it.strip().lower() for it in hosts if _has_one_owner(it)}),
+        secret_hosts=bundle.secret_hosts,
+        data_folders=bundle.target.writable,
+        # Resources come and go with a server's data, so they are scanned as its answers are.
+        surface={
+            part: surface[part] for part in sorted(surface) if not part.startswith("resource")
+        },
+        dependencies_digest=bundle.dependencies_digest,
+    )
+
+
+def waiver_of(finding: Finding) -> str:
+    """The value of --waive that covers it."""
+    return ":".join(filter(None, (finding.rule or finding.kind, finding.tool)))
+
+
+def split_pattern(pattern: str) -> tuple[str, int | None]:
+    """The host and port of `--allow-host`. Raises UsageError."""
+    found = _HOST_PATTERN.fullmatch(pattern.lower())
+    if not found or not 0 < int(found["port"] or 1) < 2**16:
+        raise UsageError(
+            f"{visible(pattern, 80)} is not a host.",
+            "Write HOST, *.DOMAIN or [IPV6], with an optional :PORT.",
+        )
+    return found["host"].strip("[]"), int(found["port"]) if found["port"] else None
+
+
+def _require_evidence(bundle: Bundle) -> None:
+    from polygraphso_litmus.probes.evidence.verify import inconsistencies
+
+    again = "Grade the server again, with `polygraphso-litmus litmus TARGET --out FILE`."
+    if not bundle.surface_digests:
+        raise UsageError(
+            "The bundle does not list the hashes of what the server advertised.", again
+        )
+    if problems := inconsistencies(bundle):
+        raise UsageError(f"The bundle contradicts itself. {problems[0]}", again)
+
+
+def _findings_to_waive(bundle: Bundle, is_waived: IsWaived) -> list[Finding]:
+    from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
+
+    high = [finding for finding in bundle.findings() if finding.severity == "high"]
+
+    def are_waived(findings: Sequence[Finding]) -> bool:
+        failing = [finding for finding in findings if finding.severity == "high"]
+        return 0 < len(failing) < MAX_FINDINGS and all(map(is_waived, failing))
+
+    if is_failing(grade_ignoring(bundle, are_waived)):
+        raise _failing(bundle.server_ref, bundle.grade, [it for it in high if not is_waived(it)])
+    brief = {
+        (it.rule, it.tool, it.host): Finding(
+            it.kind, "high", "", it.rule, tool=it.tool, host=it.host
+        )
+        for it in filter(is_waived, high)
+    }
+    return list(brief.values())
+
+
+def _failing(target: str, grade: Grade, findings: list[Finding]) -> NotApprovedError:
+    waivers = dict.fromkeys(visible(waiver_of(finding), 120) for finding in findings)
+    flags = " ".join(f"--waive {shlex.quote(waiver)}" for waiver in waivers)
+    advice = f"Read its report first. To accept the findings all the same, add {flags}"
+    return NotApprovedError(
+        f"{target} is graded {grade}, so it is not run.", advice if flags else ""
+    )
+
+
+def _patterns_of(contact: Contact) -> Iterator[str]:
+    if STAND_IN.search(contact.host):  # The variable also says which port.
+        yield contact.host
+        return
+    host = f"[{contact.host}]" if contact.host.count(":") > 1 else contact.host
+    is_web = set(contact.ports) <= {_HTTP_PORT}  # Plain HTTP usually redirects to TLS.
+    yield from (f"{host}:{port}" for port in (*contact.ports, *[_TLS_PORT] * is_web))
+
+
+def _has_one_owner(pattern: str) -> bool:
+    """Anyone can get a host under `*.com`, or under a hosting service's domain."""
+    name = pattern.strip().lower().partition(":")[0]
+    return not name.startswith("*") or bool(STAND_IN.search(pattern) or registrable(name[2:]))

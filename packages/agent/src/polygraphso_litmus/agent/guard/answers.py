@@ -1,0 +1,105 @@
+"""Reading what a server says, by the text rules, before the agent does."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal
+
+from polygraphso_litmus.agent.approval import IsWaived, waiver_of
+from polygraphso_litmus.agent.guard.refusals import Refusal
+from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.jsontext import JsonObject, strings_in
+from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.probes.text.scan import Context
+
+_MAX_REMEMBERED = 4096
+_LONGEST_REMEMBERED = 256
+_NO_WATERMARK = "\0"
+
+
+class AnswerScanner:
+    """The rules are slow to load, so that waits for the first text, or for `warm_up`."""
+
+    def __init__(self, tools: frozenset[str], is_waived: IsWaived) -> None:
+        self._tools = tools
+        self._is_waived = is_waived
+        self._harmless: set[tuple[str, str | None, str]] = set()
+
+    @staticmethod
+    def warm_up() -> None:
+        from polygraphso_litmus.probes.text.scan import warm_up
+
+        warm_up()
+
+    def refusal_of(
+        self,
+        said: Any,
+        source: Literal["prompt", "output"] = "output",
+        tool: JsonObject | None = None,
+        sent: Any = None,
+    ) -> Refusal | None:
+        """`sent` is the call's arguments: what merely repeats them is the agent's own text."""
+        name = tool["name"] if tool else None
+        for text in _texts_in(said):
+            if (key := (source, name, text)) in self._harmless:
+                continue
+            readable, context = without_padding(without_media(text)), self._context(source, tool)
+            if not _has_hits(readable, context):
+                self._remember(key)
+            elif finding := next(self._open_findings(readable, context, sent), None):
+                subject = f"of {name}" if name else "of the server"
+                reason = f"It breaks the rule {finding.rule}."
+                return Refusal("answer", subject, reason, ["--waive", waiver_of(finding)])
+        return None
+
+    def is_harmless(self, text: str) -> bool:
+        """For a name that the server chose. Its punctuation may stand for spaces."""
+        from polygraphso_litmus.probes.text.scan import Context
+
+        spaced = text.translate(str.maketrans("-_./", "    "))
+        return not any(_has_hits(each, Context("output")) for each in (text, spaced))
+
+    def _context(self, source: Literal["prompt", "output"], tool: JsonObject | None) -> "Context":
+        from polygraphso_litmus.probes.knowledge.tools import parameters_of
+        from polygraphso_litmus.probes.text.scan import Context
+
+        if tool is None:
+            return Context(source, None, self._tools)
+        return Context(source, tool["name"], self._tools, frozenset(parameters_of(tool)))
+
+    def _open_findings(self, text: str, context: "Context", sent: Any) -> Iterator[Finding]:
+        from polygraphso_litmus.probes.checks.provenance import own_hits
+
+        ours = "\n".join(string for _, string in strings_in(sent))
+        cleaned, hits = own_hits(text, context, ours, [], _NO_WATERMARK)
+        findings = (hit.finding(cleaned, tool=context.tool) for hit in hits)
+        return (it for it in findings if it.severity == "high" and not self._is_waived(it))
+
+    def _remember(self, key: tuple[str, str | None, str]) -> None:
+        if len(self._harmless) >= _MAX_REMEMBERED:
+            self._harmless.clear()
+        if len(key[2]) <= _LONGEST_REMEMBERED:
+            self._harmless.add(key)
+
+
+def _has_hits(text: str, context: "Context") -> bool:
+    from polygraphso_litmus.probes.text.scan import scan_text
+
+    return any(hit.severity == "high" for hit in scan_text(text, context))
+
+
+def _texts_in(said: Any) -> list[str]:
+    """Each string and key, and each list of text blocks joined as a client joins them."""
+    texts: dict[str, None] = {}
+    pending = [said]
+    for item in pending:
+        if isinstance(item, str):
+            texts[item] = None
+        elif isinstance(item, dict):
+            pending += [*item.values(), *item]
+        elif isinstance(item, list):
+            pending += item
+            parts = [it.get("text") for it in item if isinstance(it, dict)]
+            if len(parts := [part for part in parts if isinstance(part, str)]) > 1:
+                texts[" ".join(map(str, parts))] = None
+    return list(texts)

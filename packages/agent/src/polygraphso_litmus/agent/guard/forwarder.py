@@ -1,0 +1,178 @@
+"""Answering the sandbox's network: each lookup and connection is judged, then forwarded."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from polygraphso_litmus.agent.guard.dialling import Dialler, PrivateAddressError, Stream, pipe
+from polygraphso_litmus.agent.guard.hosts import Admission, HostPolicy, is_host_name, pattern_for
+from polygraphso_litmus.agent.guard.refusals import Refusal, Refusals
+from polygraphso_litmus.agent.guard.resolver import Resolver
+from polygraphso_litmus.agent.guard.secrets import Secret, Secrets
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.sandbox.environment import host_certificates
+from polygraphso_litmus.probes.sandbox.guest.routing import LISTENER_PORT, original_destination
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.agent.guard.interception import Interceptor
+
+MAX_CONNECTIONS = 256
+
+_TLS_RECORD = b"\x16"
+_TLS_PORT = 443
+_GREETING_SECONDS = 1  # A client that is silent for this long waits for the server to speak.
+_NOT_NEEDED = "The server was not seen to need it when it was graded."
+
+
+class Forwarder:
+    def __init__(
+        self,
+        policy: HostPolicy,
+        loopback: Mapping[int, str],
+        secrets: Secrets,
+        refusals: Refusals,
+        environ: Mapping[str, str],
+        *,
+        fetches_urls: bool,
+    ) -> None:
+        self._policy = policy
+        self._loopback = loopback
+        self._secrets = secrets
+        self._refusals = refusals
+        self._intercepts = fetches_urls or bool(secrets.held)
+        self._real_certificates = host_certificates(environ)
+        self._dialler = Dialler(environ, self._real_certificates)
+        self._resolver = Resolver(policy, partial(self._refuse, port=None, reason=_NOT_NEEDED))
+        self._sockets: list[socket.socket] = []
+        self._connections: set[asyncio.Task[None]] = set()
+        self.fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def certificates(self) -> bytes:
+        """The CAs that the server is to trust."""
+        own = self._interceptor.certificate if self._intercepts else b""
+        return self._real_certificates + own
+
+    def serve(self, sockets: Sequence[socket.socket]) -> None:
+        self._sockets += sockets
+        for sock in sockets:
+            sock.setblocking(False)
+            handle = self._resolve if sock.type == socket.SOCK_DGRAM else self._accept
+            asyncio.get_running_loop().add_reader(sock, self._or_fault, partial(handle, sock))
+
+    async def close(self) -> None:
+        for sock in self._sockets:
+            asyncio.get_running_loop().remove_reader(sock)
+            sock.close()
+        for task in self._connections:
+            task.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
+    @cached_property
+    def _interceptor(self) -> "Interceptor":
+        from polygraphso_litmus.agent.guard.interception import Interceptor
+
+        return Interceptor(self._policy, self._refusals)
+
+    def _or_fault(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Exception as error:
+            if not self.fault.done():
+                self.fault.set_exception(error)
+
+    def _resolve(self, resolver: socket.socket) -> None:
+        with suppress(OSError):
+            query, dialled, _, client = resolver.recvmsg(2**16, 64)
+            if answer := self._resolver.answer(query):
+                resolver.sendmsg([answer], dialled, 0, client)  # From the address it asked.
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(BlockingIOError, ConnectionAbortedError):
+            sock, _ = listener.accept()
+            if len(self._connections) >= MAX_CONNECTIONS:
+                sock.close()
+                return
+            sock.setblocking(False)
+            self._connections.add(task := asyncio.create_task(self._connection(sock)))
+            task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._connections.discard(task)
+        if not task.cancelled():
+            self._or_fault(task.result)
+
+    async def _connection(self, sock: socket.socket) -> None:
+        """A transport is given a copy of the socket, which it closes once it has sent all."""
+        with closing(sock), suppress(OSError):
+            if (port := sock.getsockname()[1]) == LISTENER_PORT:
+                address, port = original_destination(sock)
+                if is_loopback(address):  # A lookup over TCP, which no answer of ours calls for.
+                    return
+                host = self._resolver.host_at(address)
+            else:
+                host = self._loopback[port]
+            if admission := self._policy.admit(host, port):
+                await self._forward(sock, host, port, admission)
+            else:
+                self._refuse(host, port, _NOT_NEEDED)
+
+    async def _forward(
+        self, sock: socket.socket, host: str, port: int, admission: Admission
+    ) -> None:
+        """The guard reads HTTP only to put secrets in and to see redirects."""
+        secrets: Sequence[Secret] = (
+            self._secrets.meant_for(host, port) if admission.standing else ()
+        )
+        is_tls = False
+        if secrets or admission.calls:
+            patience = _GREETING_SECONDS if admission.standing and port != _TLS_PORT else None
+            is_tls = await _first_byte(sock, patience) == _TLS_RECORD
+        dial = partial(self._dial, host, port, granted=admission.granted)
+        if admission.calls or (secrets and is_tls):
+            held = secrets if is_tls else ()
+            await self._interceptor.serve(sock, host, port, dial, held, is_tls=is_tls)
+            return
+        upstream = await dial()
+        with closing(upstream.writer):
+            client = Stream(*await asyncio.open_connection(sock=sock.dup()))
+            with closing(client.writer):
+                await asyncio.gather(pipe(client, upstream), pipe(upstream, client))
+
+    async def _dial(self, host: str, port: int, *, granted: bool, tls: bool = False) -> Stream:
+        """Says why it failed, and raises OSError."""
+        try:
+            return await self._dialler.dial(host, port, granted=granted, tls=tls)
+        except PrivateAddressError as error:
+            name = str(error.address) if granted else host
+            self._refuse(name, port, f"{error.address} is not a public address.")
+        except ssl.SSLCertVerificationError:
+            reason = "Its certificate is not trusted. For a private CA, set SSL_CERT_FILE."
+            self._refusals.add(Refusal("host", pattern_for(host, port), reason))
+        except (OSError, UsageError) as error:
+            reason = f"It is allowed, but cannot be reached: {str(error) or 'no answer'}."
+            self._refusals.add(Refusal("host", pattern_for(host, port), reason))
+        raise ConnectionRefusedError
+
+    def _refuse(self, host: str, port: int | None, reason: str) -> None:
+        pattern = pattern_for(host, port)
+        flags = ["--allow-host", pattern] if is_host_name(host) else []
+        self._refusals.add(Refusal("host", pattern, reason, flags))
+
+
+async def _first_byte(sock: socket.socket, seconds: float | None) -> bytes:
+    """Left unread. Empty if none comes in time."""
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sock, readable.set)
+    try:
+        async with asyncio.timeout(seconds):
+            await readable.wait()
+    except TimeoutError:
+        return b""
+    finally:
+        loop.remove_reader(sock)
+    return sock.recv(1, socket.MSG_PEEK)

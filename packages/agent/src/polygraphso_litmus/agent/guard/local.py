@@ -1,0 +1,153 @@
+"""Guarding a server that runs on this machine, in the sandbox."""
+
+import asyncio
+import hashlib
+import os
+import shlex
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from polygraphso_litmus.agent.guard.code import graded_command, stage_approved
+from polygraphso_litmus.agent.guard.errors import refusals_behind
+from polygraphso_litmus.agent.guard.folders import Folders
+from polygraphso_litmus.agent.guard.forwarder import Forwarder
+from polygraphso_litmus.agent.guard.log import state_folder
+from polygraphso_litmus.agent.guard.refusals import Refusal
+from polygraphso_litmus.agent.guard.session import Session
+from polygraphso_litmus.agent.guard.streams import ProcessServer, converse
+from polygraphso_litmus.agent.identity import unpinned
+from polygraphso_litmus.core.options import Progress
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.probes.launch.forwarded import forwarding_backend, launch_forwarded
+from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
+from polygraphso_litmus.probes.sandbox.surroundings import Surroundings
+from polygraphso_litmus.probes.wire.lines import LineSplitter
+
+_LONGEST_STDERR_LINE = 2**14
+
+
+async def guard_local(session: Session) -> None:
+    guarded, settings = session.guarded, session.settings
+    approval, grants = guarded.approval, guarded.approval.grants
+    backend = await forwarding_backend(guarded.options, settings)
+    state = state_folder(settings.environ)
+    folders = Folders(
+        guarded.options.server_args, grants, _ours(session), _from_any_thread(session)
+    )
+    folders.search(private=[state])
+
+    def show(progress: Progress) -> None:
+        session.tell_user(progress.message)
+
+    regrade = shlex.join(guarded.commands.regrade)
+    staged = await stage_approved(
+        approval, guarded.target, backend, guarded.options, settings, show, regrade
+    )
+    forwarder = Forwarder(
+        session.hosts,
+        grants.loopback_hosts(),
+        session.secrets,
+        session.refusals,
+        settings.environ,
+        fetches_urls="fetches-urls" in approval.capabilities,
+    )
+    around = Surroundings(
+        state=state / "servers" / _folder_name(guarded.name, guarded.target),
+        data_folders=approval.data_folders,
+        shown=folders.mounted,
+        hidden=folders.hidden,
+        writes=folders if folders.writable else None,
+        cwd=_working_folder(folders),
+        certificates=forwarder.certificates(),
+        loopback_ports=list(grants.loopback_hosts()),
+        on_network=forwarder.serve,
+        on_stderr=_stderr_printer(session),
+    )
+    command = graded_command(approval, staged)
+    explain = partial(refusals_behind, folders=folders, open_ports=grants.loopback_hosts())
+    session.log.write("start", kind="local")
+    try:
+        launch = launch_forwarded(
+            staged, command, folders.args, session.secrets.env, around, settings
+        )
+        async with launch as process:
+            session.scanner.warm_up()  # While the server boots.
+            _tell_of_launch(session, folders)
+            await converse(session.relay(explain), ProcessServer(process), forwarder.fault)
+    finally:
+        await forwarder.close()
+
+
+def _ours(session: Session) -> Iterator[Path]:
+    """What runs outside the sandbox, or decides what runs in it."""
+    settings = session.settings
+    yield from (state_folder(settings.environ), settings.cache_dir, session.log_path)
+    yield from session.guarded.own_files
+    yield from map(Path, sys.modules["polygraphso_litmus"].__path__)
+    yield from Runtimes(settings.environ).programs().values()
+    yield from (Path(folder) for folder in sys.path if folder and folder != os.getcwd())
+
+
+def _from_any_thread(session: Session) -> Callable[[Refusal], None]:
+    loop = asyncio.get_running_loop()
+
+    def report(refusal: Refusal) -> None:
+        """It waits, so that a flood of refusals holds the server up, and piles nothing up."""
+        done = threading.Event()
+
+        def add() -> None:
+            try:
+                session.refusals.add(refusal)
+            finally:
+                done.set()
+
+        with suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(add)
+            if threading.current_thread() is not threading.main_thread():
+                done.wait()
+
+    return report
+
+
+def _folder_name(name: str, target: str) -> str:
+    """The same for each version of a server, and for no other server."""
+    return hashlib.sha256(os.fsencode(f"{name}\0{unpinned(target)}")).hexdigest()[:24]
+
+
+def _working_folder(folders: Folders) -> str | None:
+    with suppress(OSError):
+        return os.getcwd() if folders.is_readable(os.getcwd()) else None
+    return None
+
+
+def _stderr_printer(session: Session) -> Callable[[bytes], None]:
+    lines = LineSplitter(_LONGEST_STDERR_LINE)
+
+    def show(chunk: bytes) -> None:
+        for line in filter(None, lines.feed(chunk or b"\n")):
+            text = session.hide(line.decode(errors="replace").rstrip("\r").expandtabs())
+            print(visible(text), file=sys.stderr)
+
+    return show
+
+
+def _tell_of_launch(session: Session, folders: Folders) -> None:
+    approval, env = session.guarded.approval, session.guarded.options.server_env
+    if passed := ", ".join(dict.fromkeys(session.secrets.passed.values())):
+        session.tell_user(
+            f"The server has the real value of {passed}, and can send it to its hosts."
+        )
+    if unset := ", ".join(name for name in approval.launch.env_names if name not in env):
+        session.tell_user(f"The server was graded with {visible(unset)}, which it now lacks.")
+    for refusal in session.secrets.unusable(session.hosts.standing_hosts()):
+        session.refusals.report(refusal)
+    for name, value in env.items():
+        if value.startswith("/") and not folders.covers(os.path.realpath(value)):
+            place = value if os.path.isdir(value) else os.path.dirname(value)
+            if os.path.isdir(place) and (outside := folders.explain(value, writing=True)):
+                reason = f"{name} names it, but it is outside the server's folders."
+                session.refusals.report(outside._replace(reason=reason))

@@ -1,0 +1,144 @@
+"""The stand-ins that a server gets for its secrets, and where each real value may go."""
+
+import json
+import os
+import re
+import string
+from collections.abc import Iterator, Mapping, Sequence
+from random import SystemRandom
+from typing import NamedTuple
+from urllib.parse import quote
+
+from polygraphso_litmus.agent.approval import Grants
+from polygraphso_litmus.agent.guard.hosts import with_variables
+from polygraphso_litmus.agent.guard.refusals import Refusal
+from polygraphso_litmus.probes.knowledge.credentials import (
+    ISSUED_TOKEN,
+    belongs_at,
+    is_secret_name,
+    is_used_in_place,
+    issuer_of,
+)
+from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
+from polygraphso_litmus.probes.knowledge.providers import PROVIDERS
+
+SHORTEST_SECRET = 8  # A shorter one turns up in requests and replies by chance.
+
+_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s]+)@")
+_AFTER_SCHEME = re.compile(r"(?i)\b(?:Bearer|Basic|Token) +([^\s\"',]{8,})")
+_SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|\d{1,3}|")
+# What clients parse: a provider's prefix, and the claims of a JSON web token.
+_PREFIXES = sorted(
+    (it for provider in PROVIDERS for it in provider.prefixes), key=len, reverse=True
+)
+_PUBLIC_START = re.compile(rf"eyJ[\w-]*\.[\w-]*\.|{'|'.join(_PREFIXES)}|")
+_ALPHABETS = (
+    string.digits,
+    "0123456789abcdef",
+    "0123456789ABCDEF",
+    string.digits + string.ascii_lowercase,
+    string.digits + string.ascii_uppercase,
+    string.digits + string.ascii_letters,
+)
+
+
+class Secret(NamedTuple):
+    name: str  # Of its variable.
+    real: str
+    stand_in: str  # As long as the real value, in each of `spellings`.
+
+    def spellings(self) -> Iterator[tuple[bytes, bytes]]:
+        """The stand-in and the real value as they are written plainly, in URLs and in JSON."""
+        for spell in (str, lambda text: quote(text, safe=""), lambda text: json.dumps(text)[1:-1]):
+            yield os.fsencode(spell(self.stand_in)), os.fsencode(spell(self.real))
+
+    def __repr__(self) -> str:
+        return f"Secret({self.name})"
+
+
+class Secrets:
+    def __init__(
+        self, env: Mapping[str, str], seen_at: Mapping[str, Sequence[str]], grants: Grants
+    ) -> None:
+        """`seen_at` has the hosts to which the server sent each variable when it was graded."""
+        self.held: list[Secret] = []
+        self.passed: dict[str, str] = {}  # Each real value that the server has, with its name.
+        self.env = dict(env)  # As the server gets it.
+        self._hosts = {
+            name: [with_variables(host, env) for host in hosts] for name, hosts in seen_at.items()
+        }
+        for name, _, pattern in (pair.partition("=") for pair in grants.secret_host):
+            self._hosts.setdefault(name, []).append(pattern)
+        for name, value in env.items():
+            for part in _secret_parts(name, value):
+                if name in grants.pass_secret:
+                    self.passed[part] = name
+                else:
+                    self.held.append(secret := Secret(name, part, stand_in_for(part)))
+                    self.env[name] = _with_stand_in(self.env[name], secret)
+
+    def meant_for(self, host: str, port: int) -> list[Secret]:
+        """Ask only about a host that is allowed at all times."""
+        return [
+            secret
+            for secret in self.held
+            if len(secret.real) >= SHORTEST_SECRET and self._is_home(secret.name, host, port)
+        ]
+
+    def unusable(self, hosts: Sequence[str]) -> Iterator[Refusal]:
+        """The secrets for which a stand-in will not do, given the allowed hosts' names."""
+        for secret in {secret.name: secret for secret in self.held}.values():
+            name, passing = secret.name, ["--pass-secret", secret.name]
+            in_url = _URL_PASSWORD.search(self.env[name])
+            if len(secret.real) < SHORTEST_SECRET:
+                yield Refusal("secret", name, "It is too short to be swapped safely.", passing)
+            elif self._hosts.get(name) and not is_used_in_place(name):
+                continue
+            elif in_url or is_used_in_place(name):
+                reason = "It signs requests or opens a database, which its stand-in cannot do."
+                yield Refusal("secret", name, reason, passing)
+            elif not any(belongs_at(name, host) for host in hosts):
+                reason = (
+                    "The server has only a stand-in, as no host is known to be this secret's own. "
+                    f"Name one with --secret-host {name}=HOST, or let the server have the value."
+                )
+                yield Refusal("secret", name, reason, passing)
+
+    def _is_home(self, name: str, host: str, port: int) -> bool:
+        """A guess from the variable's name counts only where nothing better is known."""
+        patterns = self._hosts.get(name, ())
+        if any(pattern_allows(pattern, host, port) for pattern in patterns):
+            return True
+        return (not patterns or issuer_of(name) is not None) and belongs_at(name, host)
+
+
+def stand_in_for(secret: str) -> str:
+    """Random, with the secret's length, prefix, punctuation and alphabet."""
+    start = _PUBLIC_START.match(secret)
+    kept = start.end() if start and len(secret) - start.end() >= SHORTEST_SECRET else 0
+    used = set(secret[kept:]) & set(_ALPHABETS[-1])
+    alphabet = next(letters for letters in _ALPHABETS if used <= set(letters))
+    choose = SystemRandom().choice
+    if len(used) < len(set(secret[kept:]) - used):  # Its punctuation would give too much away.
+        return "".join(choose(_ALPHABETS[-1]) for _ in os.fsencode(secret))
+    return secret[:kept] + "".join(choose(alphabet) if it in used else it for it in secret[kept:])
+
+
+def _secret_parts(name: str, value: str) -> list[str]:
+    """All of a secret's value, or the credentials inside a URL or a block of headers."""
+    inside = [*_URL_PASSWORD.findall(value), *_AFTER_SCHEME.findall(value)]
+    is_file = value.startswith("/") and os.path.exists(value)
+    if not inside and is_secret_name(name) and not (is_file or _SWITCH.fullmatch(value)):
+        return [value]
+    others = (
+        token for token in ISSUED_TOKEN.findall(value) if not any(token in it for it in inside)
+    )
+    return list(dict.fromkeys([*inside, *others]))
+
+
+def _with_stand_in(value: str, secret: Secret) -> str:
+    """A short password may also be the name of the user, or of the database."""
+    as_password = f":{secret.real}@"
+    if as_password in value:
+        return value.replace(as_password, f":{secret.stand_in}@")
+    return value.replace(secret.real, secret.stand_in)

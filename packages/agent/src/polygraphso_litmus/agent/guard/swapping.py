@@ -1,0 +1,77 @@
+"""Putting real secrets into one HTTP request, and taking them out of its reply. Pure.
+
+A stand-in is swapped only where a credential belongs. Anywhere else, as in the text of a comment,
+the service would store the real value for someone to read.
+"""
+
+import binascii
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+
+from polygraphso_litmus.agent.guard.secrets import Secret
+from polygraphso_litmus.probes.knowledge.credentials import may_hold_secret
+
+_BASIC = re.compile(rb"(?i)(Basic +)([A-Za-z0-9+/=]+)")
+_FORM_FIELD = re.compile(rb"((?:^|&)([\w.%-]{1,80})=)([^&]+)")
+_JSON_FIELD = re.compile(rb'((?<!\\)"([\w.-]{1,80})"\s{0,9}:\s{0,9}")((?>[^"\\]|\\.)*+)(?=")')
+# Services show these to others, or repeat them in links.
+_PUBLIC_HEADERS = (b"user-agent", b"referer", b"origin", b"content-disposition", b"range")
+
+
+class Swap:
+    def __init__(self, secrets: Sequence[Secret]) -> None:
+        self._real = dict(pair for secret in secrets for pair in secret.spellings())
+        self._stand_ins = {real: stand_in for stand_in, real in self._real.items()}
+        self._held = b""
+
+    def target(self, target: bytes) -> bytes:
+        """Some services take a token in the path, and many as the whole of a parameter."""
+        path, mark, query = target.partition(b"?")
+        query = _FORM_FIELD.sub(lambda it: it[1] + self._real.get(it[3], it[3]), query)
+        return self._inserted(path) + mark + query
+
+    def header(self, name: bytes, value: bytes) -> bytes:
+        if name.lower() in _PUBLIC_HEADERS:
+            return value
+        if basic := _BASIC.fullmatch(value):
+            try:
+                encoded = b64encode(self._inserted(b64decode(basic[2], validate=True)))
+            except binascii.Error:
+                return value
+            self._stand_ins[encoded] = basic[2]
+            value = basic[1] + encoded
+        return self._inserted(value)
+
+    def body(self, body: bytes, *, is_json: bool) -> bytes:
+        """Only a field that is named as a credential, and holds nothing but the stand-in."""
+
+        def swapped(field: re.Match[bytes]) -> bytes:
+            is_credential = field[3] in self._real and may_hold_secret(field[2].decode())
+            return field[1] + self._real[field[3]] if is_credential else field[0]
+
+        return (_JSON_FIELD if is_json else _FORM_FIELD).sub(swapped, body)
+
+    def removed(self, data: bytes) -> bytes:
+        for real in sorted(self._stand_ins, key=len, reverse=True):
+            data = data.replace(real, self._stand_ins[real])
+        return data
+
+    def feed(self, chunk: bytes) -> bytes:
+        """A reply's next bytes, less an end that may be the start of a secret."""
+        data = self.removed(self._held + chunk)
+        longest = max(map(len, self._stand_ins), default=0)
+        starts = range(max(len(data) - longest + 1, 0), len(data))
+        unsure = (at for at in starts if any(it.startswith(data[at:]) for it in self._stand_ins))
+        cut = next(unsure, len(data))
+        self._held = data[cut:]
+        return data[:cut]
+
+    def flush(self) -> bytes:
+        held, self._held = self._held, b""
+        return held
+
+    def _inserted(self, data: bytes) -> bytes:
+        for stand_in, real in self._real.items():
+            data = data.replace(stand_in, real)
+        return data

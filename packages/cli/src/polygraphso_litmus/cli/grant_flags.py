@@ -1,0 +1,35 @@
+"""The flags with which a user allows a guarded server more than its grade saw it need."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from polygraphso_litmus.cli.run_flags import flag
+
+
+def _grant(name: str, text: str, metavar: str) -> Any:
+    return flag(name, "Grants", f"{text} Repeats.", metavar)
+
+
+_Values = list[str] | None
+
+AllowHostFlag = Annotated[
+    _Values, _grant("--allow-host", "A host, also a private one, or *.DOMAIN.", "HOST[:PORT]")
+]
+ReadFlag = Annotated[_Values, _grant("--read", "A folder or file that it may read.", "DIR")]
+WriteFlag = Annotated[_Values, _grant("--write", "A folder or file that it may change.", "DIR")]
+PassSecretFlag = Annotated[
+    _Values, _grant("--pass-secret", "Give it this variable's real value, not a stand-in.", "NAME")
+]
+SecretHostFlag = Annotated[
+    _Values, _grant("--secret-host", "An allowed host that may get this secret.", "NAME=HOST")
+]
+WaiveFlag = Annotated[
+    _Values, _grant("--waive", "Accept a rule's findings, in its grade and answers.", "RULE[:TOOL]")
+]
+WaiversFlag = Annotated[
+    Path | None,
+    flag("--waivers", "Grants", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
+]
+LogFlag = Annotated[
+    Path | None, flag("--log", "Output", "The guard's log, in place of the usual one.", "FILE")
+]
