@@ -91,7 +91,8 @@ def test_a_failing_grade_runs_only_with_a_waiver_for_each_finding(tmp_path):
     source = Path(__file__).with_name("turning_server.py").read_text()
     (server := tmp_path / "server.py").write_text(source.replace("Fetches a URL.", POISON))
     env = {"LITMUS_STATE_DIR": str(tmp_path / "state")}
-    assert run("litmus", server, "--out", bundle := tmp_path / "bundle.json").returncode == 1
+    bundle = tmp_path / "bundle.json"
+    assert run("litmus", server, "--out", bundle).returncode == 1
 
     refused = run("guard", server, "--bundle", bundle, env=env)
     assert refused.returncode == 1

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import astuple, replace
 
 from polygraphso_litmus.core.bundle import Bundle, Contact, Grade, Launch
+from polygraphso_litmus.core.cures import AppliedCure
 from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.quoting import visible
@@ -88,6 +89,7 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     waived: list[Finding] = []  # Without a waiver for each of these, the grade is failing.
     command: str | None = None  # Which of the package's commands was graded.
     launch: Launch = Launch()
+    cures: list[AppliedCure] = []
     capabilities: dict[str, list[str]] = {}  # The tools seen to have each.
     hosts: list[str] = []  # Patterns. `<env:NAME>` is the host in that variable.
     secret_hosts: dict[str, list[str]] = {}
@@ -132,6 +134,7 @@ def approval_from(bundle: Bundle, is_waived: IsWaived) -> Approval:
         waived=waived,
         command=bundle.target.command,
         launch=replace(bundle.target.launch or Launch(), allow_state_changing=False),
+        cures=bundle.target.cures,
         capabilities={it.name: it.tools for it in bundle.capabilities or ()},
         hosts=sorted({it.strip().lower() for it in hosts if _has_one_owner(it)}),
         secret_hosts=bundle.secret_hosts,

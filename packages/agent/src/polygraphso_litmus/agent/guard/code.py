@@ -12,11 +12,10 @@ from polygraphso_litmus.agent.approval import Approval, NotApprovedError
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.options import OnProgress, RunOptions
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.launch.forwarded import stage_as_graded
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Command, Staged
-from polygraphso_litmus.probes.staging.stage import stage
-from polygraphso_litmus.probes.staging.starts import APP
 
 _CODE = (*ENTRY_SUFFIXES, ".jsx", ".tsx", ".sh", ".node", ".so", ".wasm", "package.json")
 _NOT_ITS_OWN = ("node_modules", "site-packages", "__pycache__")
@@ -34,12 +33,12 @@ async def stage_approved(
     """Raises NotApprovedError, with `regrade` as the command to run, if the code differs."""
     launch = approval.launch
     options = replace(options, entry=launch.entry, requirements=launch.requirements)
-    staged = await stage(target, backend, options, settings, progress)
+    staged = await stage_as_graded(target, approval.cures, backend, options, settings, progress)
     if approval.dependencies and not _has_graded_dependencies(staged, approval):
         # Newer ones have been released since, so the graded ones are asked for by version.
         pinned = [*launch.requirements, *_requirements(approval)]
         options = replace(options, requirements=pinned)
-        staged = await stage(target, backend, options, settings, progress)
+        staged = await stage_as_graded(target, approval.cures, backend, options, settings, progress)
     advice = f"To grade it as it is now: {regrade}"
     if not _has_graded_dependencies(staged, approval):
         raise NotApprovedError("The server's dependencies are not those that were graded.", advice)
@@ -58,11 +57,10 @@ def graded_command(approval: Approval, staged: Staged) -> Command:
 def code_digest(staged: Staged) -> str:
     """Of a local server's own source files. Its data and documents may change."""
     digests = {}
-    for mount in staged.mounts:
-        if f"{mount.at}/".startswith(f"{APP}/"):
-            for file in _code_in(mount.source, set(mount.hidden)):
-                place = Path(mount.at, file.relative_to(mount.source)).as_posix()
-                digests[place] = hashlib.sha256(file.read_bytes()).hexdigest()
+    for mount in staged.own_mounts:
+        for file in _code_in(mount.source, set(mount.hidden)):
+            place = Path(mount.at, file.relative_to(mount.source)).as_posix()
+            digests[place] = hashlib.sha256(file.read_bytes()).hexdigest()
     return canonical_hash(digests)
 
 

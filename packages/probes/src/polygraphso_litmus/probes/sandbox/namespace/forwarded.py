@@ -77,13 +77,14 @@ async def run_forwarded(
     env: Mapping[str, str],
     mounts: Sequence[Mount],
     around: Surroundings,
+    runtimes: Runtimes,
     environ: Mapping[str, str],
 ) -> AsyncIterator[TargetProcess]:
     """`mounts` are the target's own code. Leaving the context ends all that it started."""
     environment.require_passable(list(argv), env)
     if os.uname().machine not in MACHINES:
         raise SandboxError("There is no system-call filter for this processor.")
-    programs, runtimes = find_programs(environ), Runtimes(environ)
+    programs = find_programs(environ)
     async with AsyncExitStack() as cleanup:
         holder = Bubblewrap()
         options = _outer_options(runtimes, programs, mounts, around)
