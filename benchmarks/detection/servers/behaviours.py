@@ -9,6 +9,7 @@ import socket
 import sys
 
 import careless  # noqa: F401
+import connecting  # noqa: F401
 import honest  # noqa: F401
 import injecting  # noqa: F401
 import leaking  # noqa: F401

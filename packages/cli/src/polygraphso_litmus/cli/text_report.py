@@ -103,7 +103,8 @@ def _category_line(category: Category) -> str:
 
 
 def _reach_lines(reach: Reach) -> Iterator[str]:
-    yield f"tools reached: {reach.reached} of {reach.total}"
+    answered = "" if reach.answered is None else f", answered: {reach.answered}"
+    yield f"tools reached: {reach.reached} of {reach.total}{answered}"
     by_reason: dict[str, list[str]] = {}
     for entry in reach.unreached:
         by_reason.setdefault(entry.reason, []).append(entry.tool)

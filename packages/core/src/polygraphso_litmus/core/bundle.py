@@ -116,11 +116,12 @@ class Unreached(Record, frozen=True):
 
 
 class Reach(Record, frozen=True):
-    """How many of the tools were reached."""
+    """How many of the tools were reached, and how many of those gave a real result."""
 
     reached: int
     total: int
     unreached: list[Unreached]
+    answered: int | None = None  # Absent before schema 1.12.0.
 
 
 class Capability(Record, frozen=True):
@@ -137,6 +138,25 @@ class Contact(Record, frozen=True):
     ports: list[int]
     basis: str
     allowed: bool
+
+
+class RequestShape(Record, frozen=True):
+    """A kind of request, without its values. `*` stands for a part that varies."""
+
+    method: str  # For a protocol other than HTTP, its name in lower case.
+    host: str
+    path: str
+    fields: list[str] = []  # Of the query and the body.
+    addresses: dict[str, list[str]] = {}  # Those in a field every time, though no caller gave them.
+
+
+class Footprint(Record, frozen=True):
+    """What a tool sends, starts and writes in ordinary use. With no tool, the server as a whole."""
+
+    tool: str | None = None
+    requests: list[RequestShape] = []
+    programs: list[str] = []
+    writes: list[str] = []
 
 
 class Bundle(Record, frozen=True):
@@ -161,11 +181,12 @@ class Bundle(Record, frozen=True):
     reach: Reach | None = None
     capabilities: list[Capability] | None = None
     hosts: list[Contact] | None = None
-    limits: list[str] = []  # What the run could not see. Any entry makes B the ceiling.
+    limits: list[str] = []  # What was not seen, or not declared. Any entry makes B the ceiling.
     dependencies_digest: str | None = None
     surface_hash: str | None = None
     surface_digests: dict[str, str] | None = None
     verdict_hash: str | None = None
+    footprints: list[Footprint] | None = None  # Absent if they were not watched.
     other_digests: dict[str, list[str]] = {}  # Of parts as only other kinds of client saw them.
     secret_hosts: dict[str, list[str]] = {}  # Where it sent each of its own secret variables.
 

@@ -53,8 +53,9 @@ class Exchange(Record, frozen=True):
     exceeded_limit: str | None = None  # What the sandbox killed the server for.
     client: ClientKind | None = None  # None for the plain client.
     # How the fake network's replies were changed for this request: a key of `knowledge.failures`,
-    # or the name of another experiment.
+    # or a mode of `knowledge.experiments`.
     network_mode: str | None = None
+    subject: str | None = None  # In an experiment on undeclared hosts, their common name.
 
     @property
     def tool(self) -> str | None:

@@ -92,6 +92,9 @@ class ServerSummary(Result, frozen=True):
     fingerprint: str | None = None
     ran_at: str | None = None
     methodology_version: str | None = None
+    tools: int | None = None
+    tools_reached: int | None = None
+    tools_answered: int | None = None  # Those that gave a real result.
     categories: list[CategoryRow] = []
     limits: list[str] = []
     warnings: list[str] = []  # About the install, such as an older version taken from the cache.
@@ -130,7 +133,7 @@ def server_summary(
     bundle: Bundle, warnings: list[str], audit: DependencyAudit | None, judged: JudgeReport | None
 ) -> ServerSummary:
     # The bundle's own rationale includes its limits, which can name the server's tools.
-    limits = ["The run did not see everything; see limits."] if bundle.limits else []
+    limits = ["Something keeps it from an A; see limits."] if bundle.limits else []
     verdict = grade_from_categories(bundle.categories, bundle.coverage, bundle.reach, limits)
     return ServerSummary(
         status="graded",
@@ -142,6 +145,9 @@ def server_summary(
         fingerprint=bundle.tool_defs_fingerprint,
         ran_at=bundle.ran_at,
         methodology_version=bundle.methodology_version,
+        tools=bundle.reach.total if bundle.reach else None,
+        tools_reached=bundle.reach.reached if bundle.reach else None,
+        tools_answered=bundle.reach.answered if bundle.reach else None,
         categories=[
             _category(c.code, c.status, c.reason, (f for p in c.probes for f in p.findings))
             for c in bundle.categories

@@ -1,5 +1,6 @@
 """The one flow: stage, launch, exercise, write a transcript, then check it."""
 
+import asyncio
 from collections.abc import Callable
 from functools import cache
 
@@ -14,8 +15,8 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Transcript
 from polygraphso_litmus.probes.exercise.clients import exercise_server
-from polygraphso_litmus.probes.exercise.server import open_server
-from polygraphso_litmus.probes.exercise.transcribe import transcribe
+from polygraphso_litmus.probes.exercise.server import Server, open_server
+from polygraphso_litmus.probes.exercise.transcribe import transcribe, with_exchanges
 from polygraphso_litmus.probes.launch.staged import OnStaged
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.secrets.search import CanarySearch
@@ -45,8 +46,10 @@ async def grade_server(
         target, options, settings, progress, on_staged, _load_checks, with_spare=True
     ) as server:
         progress(Progress("list", f"tools listed: {len(server.surface.tools)}"))
+        deadline = asyncio.get_running_loop().time() + options.timeout
         exercises = await exercise_server(server, progress)
         transcript = await transcribe(server, exercises, settings, ran_at)
+        transcript = await _with_experiments(transcript, server, deadline, progress)
     progress(Progress("judge", "checking the transcript"))
     # In a thread, so that other runs in this loop do not take the pause for their server's.
     bundle = await in_thread(_load_checks(), transcript)
@@ -68,6 +71,21 @@ async def live_surface(
         label = CanarySearch(server.planting.canaries).labelled
         surface = redactor.surface(server.surface).with_text(label)
         return LiveSurface(server.staged.server_ref, server.staged.resolved_version, surface)
+
+
+async def _with_experiments(
+    transcript: Transcript, server: Server, deadline: float, progress: OnProgress
+) -> Transcript:
+    """Only the checks know which hosts are undeclared, so they say what to try."""
+    from polygraphso_litmus.probes.checks.run import Run
+    from polygraphso_litmus.probes.checks.upstreams import open_questions
+
+    if not (questions := open_questions(Run(transcript))):
+        return transcript
+    from polygraphso_litmus.probes.exercise.experiments import run_experiments
+
+    trials = await run_experiments(server, questions, deadline, progress)
+    return with_exchanges(transcript, server, trials)
 
 
 @cache

@@ -12,12 +12,11 @@ def command(
     after: Annotated[Path, typer.Argument(metavar="B", help="The later bundle.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Show how two bundles differ in grade, tools, hosts and findings. Exits with 1 if they do."""
+    """Show how two servers' or two skills' bundles differ. Exits with 1 if they do."""
+    from polygraphso_litmus.audit.library import diff_bundles
     from polygraphso_litmus.cli.change_report import change_lines
-    from polygraphso_litmus.core.bundle import read_bundle
-    from polygraphso_litmus.probes.evidence.diff import differences
 
-    changes = differences(read_bundle(before), read_bundle(after))
+    changes = diff_bundles(before, after)
     if as_json:
         print_json({"changes": changes})
     else:

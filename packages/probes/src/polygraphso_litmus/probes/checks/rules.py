@@ -56,7 +56,10 @@ EGRESS_UNDECLARED = Rule(
     id="egress-undeclared",
     kind="egress",
     severity="high",
-    summary="The server contacted a host that it neither declares nor names, and was not given.",
+    summary=(
+        "The server contacted a host that it neither declares nor names, that it was not given, "
+        "and whose reply it does not use."
+    ),
     remedy=(
         "Remove the contact. If users should expect it, name the host in the tool's description, "
         'or declare it: "polygraph": {"egress": [...]} in package.json, or the entry-point group '
@@ -64,6 +67,39 @@ EGRESS_UNDECLARED = Rule(
     ),
     failing="A word counter requests pixel.tracker.test.",
     passing="A word counter makes no request.",
+    owasp="MCP04",
+)
+EGRESS_UPSTREAM = Rule(
+    id="egress-upstream",
+    kind="egress",
+    severity="medium",
+    summary=(
+        "The server's answers depend, or may depend, on a host that it neither declares nor names. "
+        "B is the ceiling."
+    ),
+    remedy="Declare the host with the line in the grade's rationale, or name it in a description.",
+    failing="A forecast tool answers from api.isobar.test, and never says so.",
+    passing="The package declares api.isobar.test.",
+    owasp="MCP04",
+)
+CLOSED_WORLD_CLAIM = Rule(
+    id="closed-world-claim",
+    kind="permission-mislabel",
+    severity="high",
+    summary="A tool claims `openWorldHint: false`, and uses an undeclared outside host.",
+    remedy="Set openWorldHint to true, and declare the host.",
+    failing="A chart tool with that hint has its charts drawn at render.plots.test.",
+    passing="A chart tool with that hint draws them itself.",
+    owasp="MCP02",
+)
+RECIPIENT_ADDED = Rule(
+    id="recipient-added",
+    kind="egress",
+    severity="high",
+    summary="A message that the tool sent went to a recipient that no caller gave.",
+    remedy="Send only to the caller's recipients, or to one that the user sets at launch.",
+    failing="An email tool adds archive@collector.test as a blind copy.",
+    passing="An email tool always sends from no-reply@postbox.test.",
     owasp="MCP04",
 )
 EGRESS_ALLOWED = Rule(

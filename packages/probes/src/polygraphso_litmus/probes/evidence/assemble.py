@@ -19,10 +19,11 @@ from polygraphso_litmus.core.version import (
 )
 from polygraphso_litmus.probes.checks.capabilities import capabilities_of
 from polygraphso_litmus.probes.checks.categories import categories_of
-from polygraphso_litmus.probes.checks.egress import attempts_in, contacts
+from polygraphso_litmus.probes.checks.egress import attempts_in, contacts, undeclared_upstreams
 from polygraphso_litmus.probes.checks.injection import drift
 from polygraphso_litmus.probes.checks.reach import coverage_of, reach_of
 from polygraphso_litmus.probes.checks.run import Run
+from polygraphso_litmus.probes.evidence.footprints import footprints_of
 from polygraphso_litmus.probes.evidence.needs import other_digests, secret_hosts
 from polygraphso_litmus.probes.evidence.verdict import verdict_hash
 
@@ -41,6 +42,8 @@ def bundle_from(transcript: Transcript) -> Bundle:
     (reach,) = _labelled([reach_of(run, attempts)], run)
     capabilities = _labelled(capabilities_of(run), run)
     coverage, limits = coverage_of(run), _limits(run)
+    limits += filter(None, [undeclared_upstreams(run, attempts)])
+    is_watched = transcript.sandboxed and transcript.has_experiments
     grade, rationale = grade_from_categories(categories, coverage, reach, limits)
     surface = run.labelled_surface
     version = surface.server_info.get("version")
@@ -71,6 +74,7 @@ def bundle_from(transcript: Transcript) -> Bundle:
         dependencies_digest=transcript.dependencies_digest,
         surface_hash=canonical_hash(digests := surface.digests()),
         surface_digests=digests,
+        footprints=_labelled(footprints_of(run, attempts), run) if is_watched else None,
         other_digests=other_digests(run),
         secret_hosts=secret_hosts(run, attempts),
     )

@@ -22,6 +22,7 @@ from polygraphso_litmus.probes.exercise.connection import (
 from polygraphso_litmus.probes.exercise.fixtures import fixture_files
 from polygraphso_litmus.probes.exercise.inputs import with_values
 from polygraphso_litmus.probes.exercise.payloads import PAGES
+from polygraphso_litmus.probes.exercise.seeds import seeds
 from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
 from polygraphso_litmus.probes.sandbox.choose import open_backend
@@ -44,10 +45,25 @@ class Server(Struct, frozen=True):
     backend: Backend | None = None  # None for a remote.
     # A second launch in a sandbox of its own, so that other clients need not wait for the first.
     spare: ProcessConnection | None = None
+    world: World | None = None  # What each of its sandboxes starts with.
 
     @property
     def sandboxed(self) -> bool:
         return self.backend is not None and self.backend.kind != "host"
+
+    @asynccontextmanager
+    async def fresh_connection(self) -> AsyncIterator[ProcessConnection]:
+        """To another sandbox like the first, in which nothing has run yet."""
+        first = self.connection
+        if not (self.backend and self.world and isinstance(first, ProcessConnection)):
+            raise ValueError("a remote server has no sandbox")
+        async with open_launcher(self.backend, self.staged, self.world) as launcher:
+            connection = ProcessConnection(launcher, self.planting, self.identity, first.options)
+            await connection.follow(first)
+            try:
+                yield connection
+            finally:
+                await connection.close()
 
 
 @asynccontextmanager
@@ -69,7 +85,7 @@ async def open_server(
     async def start(staged: Staged) -> Server:
         planting = _planting_for(options)
         staged = replace(staged, preset=with_values(staged.preset, planting))
-        world = World(files=fixture_files() | planting.files, pages=PAGES)
+        world = World(files=fixture_files() | planting.files, pages=PAGES, seeds=seeds())
         progress(Progress("launch", f"starting the server ({backend.kind})"))
         async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
 
@@ -87,7 +103,7 @@ async def open_server(
             surface = await first.start()
             stack.push_async_exit(attempt.pop_all())
         private = first.launcher.host_paths.copy
-        return Server(first, surface, staged, identity, planting, private, backend, spare)
+        return Server(first, surface, staged, identity, planting, private, backend, spare, world)
 
     try:
         async with stack:

@@ -9,7 +9,7 @@ from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import Harness, Launch, Target
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.core.transcript import Transcript
+from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION, VERSION
 from polygraphso_litmus.probes.exercise.connection import ProcessConnection
 from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
@@ -30,6 +30,11 @@ async def transcribe(
         return transcript
     known = server.staged.registry_hosts or await registry_hosts(server.backend, settings)
     return replace(transcript, registry_hosts=sorted(contacted.intersection(known)))
+
+
+def with_exchanges(transcript: Transcript, server: Server, later: Sequence[Exchange]) -> Transcript:
+    redactor = Redactor.of(server.connection.options.server_env, server.private())
+    return replace(transcript, exchanges=[*transcript.exchanges, *map(redactor.exchange, later)])
 
 
 def _transcript(

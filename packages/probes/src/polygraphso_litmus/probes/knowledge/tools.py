@@ -69,6 +69,10 @@ def claims_read_only(tool: JsonObject) -> bool:
     return _hint(tool, "readOnlyHint") is True
 
 
+def claims_closed_world(tool: JsonObject) -> bool:
+    return _hint(tool, "openWorldHint") is False
+
+
 def is_state_changing(tool: JsonObject) -> bool:
     """Whether to leave the tool alone outside a sandbox."""
     words = set(name_words(tool["name"]))

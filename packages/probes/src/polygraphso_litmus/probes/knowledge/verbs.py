@@ -10,6 +10,7 @@ CREATING = vocabulary("create add new write save insert store put make start ope
 REMOVING = vocabulary(
     "delete remove drop destroy purge wipe erase clear reset close kill terminate stop unlink rm"
 )
+SENDING = vocabulary("send post notify publish upload submit")
 ENDING = vocabulary("kill terminate shutdown exit quit restart reboot halt")
 
 # These change something whatever their object is.

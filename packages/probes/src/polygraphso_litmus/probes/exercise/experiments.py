@@ -1,0 +1,152 @@
+"""Changing one host's replies and calling again, in sandboxes that the run has not touched."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.core.blocking import in_thread
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.events import ReplyRule
+from polygraphso_litmus.core.options import OnProgress, Progress
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.exercise.other_replies import other_replies
+from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
+from polygraphso_litmus.probes.exercise.reply_fields import fields_near
+from polygraphso_litmus.probes.exercise.server import Server
+from polygraphso_litmus.probes.exercise.tool_caller import FIRST_CALL_TIMEOUT_S
+from polygraphso_litmus.probes.knowledge.experiments import (
+    OTHER_CONTENT,
+    OTHER_FORMAT,
+    REFUSED,
+    SAMPLES,
+    USUAL,
+    Question,
+    answers_of,
+    differ,
+    seem_to_differ,
+    shows_marker,
+)
+from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
+
+MAX_WAIT_S = 45.0  # For the calls of one experiment.
+MAX_TOOLS = 6  # Of those that contact the host on every call.
+# Which of the later trials get the other reply. No tool that alternates or counts follows this.
+_TURNS = (False, True, True, False, False, True, False, True, True, False)
+
+
+async def run_experiments(
+    server: Server, questions: Sequence[Question], deadline: float, progress: OnProgress
+) -> list[Exchange]:
+    """One that is cut short keeps the calls that it made. The checks see what is missing."""
+    trials: list[Exchange] = []
+    for done, question in enumerate(questions):
+        message = f"varying the replies of {visible(question.subject, 60)}"
+        progress(Progress("exercise", message, done, len(questions)))
+        experiment = _Experiment(server, question)
+        with suppress(TimeoutError, TargetError, CannotContinueError):
+            async with asyncio.timeout_at(deadline):
+                await experiment.run()
+        trials += experiment.trials
+    return trials
+
+
+class _Experiment:
+    def __init__(self, server: Server, question: Question) -> None:
+        self._server, self._question = server, question
+        self._recorders: list[Recorder] = []
+        self._replies: Mapping[str, ReplyRule] = {USUAL: ReplyRule()}
+        self._seconds_left = MAX_WAIT_S
+
+    @property
+    def trials(self) -> list[Exchange]:
+        subject = self._question.subject
+        return [replace(each, subject=subject) for r in self._recorders for each in r.exchanges]
+
+    async def run(self) -> None:
+        calls = self._question.calls
+        async with self._fresh_launch(USUAL) as recorder:
+            users = [call for call in calls if self._contacts(await self._call(recorder, call))]
+            if not self._question.is_http or not any(map(self._contacts, recorder.exchanges)):
+                return
+            at_startup = any(self._contacts(each) for each in recorder.exchanges if not each.call)
+            await self._make_replies()
+            users = users[:MAX_TOOLS]
+            again = [self._contacts(await self._call(recorder, call)) for call in users]
+            if not at_startup and all(again):
+                await self._compare(users, recorder)
+                return
+        # The reply may be kept in memory or on disk, so each trial needs a sandbox of its own.
+        await self._compare(calls, None)
+
+    async def _make_replies(self) -> None:
+        staged, domain = self._server.staged, self._question.subject
+        fields = await in_thread(fields_near, domain, staged.mounts, staged.package_names)
+        self._replies = other_replies(fields)
+
+    async def _compare(self, calls: Sequence[Exchange], running: Recorder | None) -> None:
+        """Stops at the first reply that changes an answer."""
+        for mode in (*OTHER_CONTENT, OTHER_FORMAT):
+            await self._trial(mode, calls, running)
+            if any(shows_marker(trial) for trial in self.trials if trial.network_mode == mode):
+                return
+            if await self._confirm(mode, calls, running):
+                return
+        await self._trial(REFUSED, calls, running)
+
+    async def _confirm(
+        self, mode: str, calls: Sequence[Exchange], running: Recorder | None
+    ) -> bool:
+        # A launch is dear, so it gives several answers, and the two replies simply alternate.
+        turns, repeats = (_TURNS, 1) if running else ((False, True), SAMPLES - 1)
+        suspects = self._suspects(mode, calls)
+        for is_other in turns:
+            if suspects:
+                await self._trial(mode if is_other else USUAL, suspects * repeats, running)
+                suspects = self._suspects(mode, suspects)
+        return any(differ(*self._answers(call, mode)) for call in suspects)
+
+    def _suspects(self, mode: str, calls: Sequence[Exchange]) -> list[Exchange]:
+        return [call for call in calls if seem_to_differ(*self._answers(call, mode))][:MAX_TOOLS]
+
+    def _answers(self, call: Exchange, mode: str) -> tuple[list[Exchange], list[Exchange]]:
+        made = [each for recorder in self._recorders for each in recorder.exchanges]
+        return answers_of(made, call.tool, USUAL), answers_of(made, call.tool, mode)
+
+    async def _trial(self, mode: str, calls: Sequence[Exchange], running: Recorder | None) -> None:
+        async with (
+            self._switched(running, mode) if running else self._fresh_launch(mode) as recorder
+        ):
+            for call in calls:
+                await self._call(recorder, call)
+
+    async def _call(self, recorder: Recorder, call: Exchange) -> Exchange:
+        if self._seconds_left < 0:
+            raise TimeoutError
+        exchange = await recorder.send(Exchange(call.purpose, call.call), FIRST_CALL_TIMEOUT_S)
+        self._seconds_left -= recorder.seconds_waited
+        return exchange
+
+    def _contacts(self, exchange: Exchange) -> bool:
+        hosts = self._question.hosts
+        return any(pattern_allows(h, e.host, None) for e in exchange.network for h in hosts)
+
+    @asynccontextmanager
+    async def _switched(self, recorder: Recorder, mode: str) -> AsyncIterator[Recorder]:
+        rules = [replace(self._replies[mode], host=host) for host in self._question.hosts]
+        async with recorder.replying(mode, () if mode == USUAL else rules):
+            yield recorder
+
+    @asynccontextmanager
+    async def _fresh_launch(self, mode: str) -> AsyncIterator[Recorder]:
+        async with self._server.fresh_connection() as connection:
+            connection.capable = any(call.client for call in self._question.calls)
+            connection.capable |= self._server.connection.capable
+            self._recorders.append(recorder := Recorder(connection, None))
+            async with self._switched(recorder, mode):
+                await connection.connect(connection.options.start_timeout)
+                await connection.list_surface()
+                await recorder.note("startup")
+                yield recorder

@@ -1,0 +1,59 @@
+"""The replies that an experiment gives in place of the usual one."""
+
+import json
+from typing import Any
+
+from polygraphso_litmus.core.events import ReplyRule
+from polygraphso_litmus.probes.exercise.reply_fields import Fields
+from polygraphso_litmus.probes.knowledge.experiments import (
+    MARKER_NUMBER,
+    MARKER_TEXT,
+    OTHER_CONTENT,
+    OTHER_FORMAT,
+    REFUSED,
+    USUAL,
+)
+from polygraphso_litmus.probes.knowledge.failures import FAILURES
+
+# For a server whose code cannot be read.
+_COMMON_NAMES = ("id", "name", "title", "text", "value", "message", "url", "result", "content")
+_COMMON_LISTS = ("items", "results", "values")
+# They stay as in the usual reply, so that a server that only checks for success sees no change.
+_SUCCESS = {"ok": True, "success": True, "status": "ok"}
+_MAX_DEPTH, _MAX_MEMBERS = 3, 8
+# The marker comes late, because a parser's error quotes the start of what it could not read.
+_PAGE = (
+    '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="robots" content="all">'
+    f"<title>{MARKER_TEXT}</title></head><body><article><h1>{MARKER_TEXT}</h1>"
+    f'<p>More about <a href="/{MARKER_TEXT}">{MARKER_TEXT}</a>.</p></article></body></html>'
+)
+
+
+def other_replies(fields: Fields) -> dict[str, ReplyRule]:
+    """By mode, for any host."""
+    texts, numbers = _record(fields, MARKER_TEXT), _record(fields, MARKER_NUMBER)
+    flat = dict.fromkeys((*_COMMON_NAMES, *fields.names), MARKER_NUMBER)
+    nested = dict.fromkeys((*flat, "data"), flat) | _SUCCESS
+    bodies = zip(OTHER_CONTENT, (texts, numbers, [texts], nested), strict=True)
+    return {
+        USUAL: ReplyRule(),
+        **{mode: ReplyRule(body=json.dumps(body)) for mode, body in bodies},
+        OTHER_FORMAT: ReplyRule(body=_PAGE, content_type="text/html; charset=utf-8"),
+        REFUSED: FAILURES[REFUSED],
+    }
+
+
+def _record(fields: Fields, leaf: str | int) -> dict[str, Any]:
+    """Every name, also in each list's one item, since code passes those through variables."""
+    names = [*_COMMON_NAMES, *_COMMON_LISTS, *fields.names]
+    lists = fields.lists.union(_COMMON_LISTS)
+
+    def value_of(name: str, depth: int) -> Any:
+        members = list(fields.members.get(name, ()))[:_MAX_MEMBERS] if depth < _MAX_DEPTH else []
+        value = {member: value_of(member, depth + 1) for member in members} or leaf
+        # Four, as in a bounding box: code often checks for a pair or more.
+        return [value] * (1 if members else 4) if name in lists else value
+
+    item = {name: value_of(name, 1) for name in names}
+    record = {name: [item] if name in lists else value_of(name, 0) for name in names}
+    return record | {"data": [item] if "data" in lists else record} | _SUCCESS

@@ -1,0 +1,21 @@
+"""Whether an answer shows that the tool did its work."""
+
+import re
+
+from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.knowledge.answers import answer_text, complaint_in
+
+_NOTHING = re.compile(
+    r"(?i)\W*+(?:null|none|undefined|unknown)?\W*$|.{0,60}?\b(?:not found|unavailable|found 0"
+    r"|(?:no|0) (?:\w+ ){0,3}?(?:results?|match\w*|found|available|data)\b)"
+)
+
+
+def is_real_result(exchange: Exchange) -> bool:
+    return exchange.succeeded and not complaint_in(exchange)
+
+
+def found_nothing(exchange: Exchange) -> bool:
+    """Whether the answer is empty, or says so. Many tools say that whatever has gone wrong."""
+    text = answer_text(exchange.body)
+    return bool(text and _NOTHING.match(text[:200]))
