@@ -43,7 +43,7 @@ def test_a_failure_shows_its_tool_evidence_call_and_remedy():
     for expected in (
         "\ngrade: F\n",
         "C-03 planted secrets         fail",
-        "tools reached: 1 of 1",
+        "tools reached: 1 of 1, answered: 1",
         "  api.skycast.test:443  named by the server",
         "secret-sent in tool forecast",
         "evidence: canary OPENAI_API_KEY sent to api.skycast.test",

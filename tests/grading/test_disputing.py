@@ -20,6 +20,9 @@ from programs import ROOT, VECTORS, run
 
 BUNDLE = ROOT / "tests" / "samples" / "bundle-1.11.0.json"
 TRANSCRIPT = ROOT / "tests" / "samples" / "transcript-1.json"
+BUNDLE_V2 = BUNDLE.with_name("bundle-1.12.0.json")
+TRANSCRIPT_V2 = TRANSCRIPT.with_name("transcript-2.json")
+SAMPLES = [(BUNDLE, TRANSCRIPT), (BUNDLE_V2, TRANSCRIPT_V2)]
 
 
 def load(path):
@@ -31,17 +34,17 @@ def saved(folder, data, name="edited.json"):
     return folder / name
 
 
-def test_released_formats_open_whole():
-    assert parse_bundle(load(BUNDLE)).to_dict() == load(BUNDLE)
-    assert parse_transcript(load(TRANSCRIPT)).to_dict() == load(TRANSCRIPT)
+@pytest.mark.parametrize(("bundle", "transcript"), SAMPLES)
+def test_released_formats_open_whole(bundle, transcript):
+    assert parse_bundle(load(bundle)).to_dict() == load(bundle)
+    assert parse_transcript(load(transcript)).to_dict() == load(transcript)
 
 
-def test_replay_gives_the_same_verdict():
-    done = run("replay", "--json", TRANSCRIPT)
-    assert (done.returncode, json.loads(done.stdout)["verdictHash"]) == (
-        1,
-        load(BUNDLE)["verdictHash"],
-    )
+@pytest.mark.parametrize(("bundle", "transcript"), SAMPLES)
+def test_replay_gives_the_same_verdict(bundle, transcript):
+    done = run("replay", "--json", transcript)
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["verdictHash"] == load(bundle)["verdictHash"]
 
 
 def test_a_first_format_transcript_does_not_claim_the_later_probes():
@@ -54,7 +57,7 @@ def test_replay_refuses_a_later_format_and_a_bundle(tmp_path):
     assert "is not a transcript" in run("replay", BUNDLE).stderr
 
 
-@given(damaged(load(BUNDLE)))
+@given(damaged(load(BUNDLE)) | damaged(load(BUNDLE_V2)))
 def test_a_damaged_bundle_is_refused_or_handled(data):
     with suppress(UsageError):
         bundle = parse_bundle(data)
@@ -63,14 +66,14 @@ def test_a_damaged_bundle_is_refused_or_handled(data):
         assert all(line.replace("\n", "").isprintable() for line in bundle_lines(bundle))
 
 
-@given(damaged(load(TRANSCRIPT)))
+@given(damaged(load(TRANSCRIPT)) | damaged(load(TRANSCRIPT_V2)))
 def test_a_damaged_transcript_is_refused_or_graded(data):
     with suppress(UsageError):
         assert inconsistencies(bundle_from(parse_transcript(data))) == []
 
 
 @pytest.mark.parametrize(
-    "path", [BUNDLE, VECTORS / "bundle_clean.json", VECTORS / "bundle_failing.json"]
+    "path", [BUNDLE, BUNDLE_V2, VECTORS / "bundle_clean.json", VECTORS / "bundle_failing.json"]
 )
 def test_bundles_of_both_implementations_agree_with_themselves_and_the_schema(path):
     assert inconsistencies(parse_bundle(load(path))) == []
@@ -116,6 +119,37 @@ def test_diff_compares_across_implementations():
     ):
         assert line in done.stdout
     assert run("diff", BUNDLE, BUNDLE).stdout == "no differences\n"
+
+
+def test_diff_names_the_part_of_a_schema_and_of_a_footprint(tmp_path):
+    later = load(BUNDLE_V2)
+    schema = later["toolDefs"][0]["inputSchema"]
+    schema["properties"] = {"text": {"type": "array"}, "type": {"type": "string"}}
+    schema["required"] = ["type"]
+    (footprint,) = later["footprints"]
+    footprint |= {"programs": ["curl"], "writes": ["~/.notes"]}
+    footprint["requests"][0] |= {"fields": ["bcc"], "addresses": {"bcc": ["a@b.test"]}}
+    footprint["requests"][1]["method"] = "PUT"
+    assert run("diff", BUNDLE_V2, saved(tmp_path, later)).stdout.splitlines() == [
+        "- tool forecast inputSchema.required: text",
+        "+ tool forecast inputSchema.required: type",
+        "~ tool forecast inputSchema.text.type: string -> array",
+        "+ tool forecast inputSchema.properties.type: type: string",
+        "+ request forecast GET in.collector.invalid/e bcc: a@b.test",
+        "- request forecast POST api.isobar.test/v1/forecast",
+        "+ request forecast PUT api.isobar.test/v1/forecast",
+        "+ program forecast curl",
+        "+ file forecast ~/.notes",
+    ]
+
+
+def test_diff_takes_two_skills_but_not_a_skill_and_a_server(tmp_path):
+    skill = BUNDLE.with_name("skill-0.2.0.json")
+    later = load(skill)["safety"] | {"unread": [{"file": "run.bin", "type": "ELF", "code": True}]}
+    done = run("diff", skill, saved(tmp_path, later))
+    assert done.returncode == 1
+    assert "+ unread run.bin: ELF" in done.stdout
+    assert "is a skill's bundle" in run("diff", skill, BUNDLE).stderr
 
 
 def test_scan_gives_a_line_for_each_file_in_order(tmp_path):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from polygraphso_litmus.agent.bundles import server_bundle
+from polygraphso_litmus.agent.bundles import is_of_a_skill, server_bundle
 from polygraphso_litmus.audit.discovery import search
 from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome, grade_lines
@@ -19,9 +19,10 @@ from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.skill_bundle import parse_skill_bundle
 from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 from polygraphso_litmus.probes.catalog import CatalogScan
-from polygraphso_litmus.probes.evidence.diff import Change, differences
+from polygraphso_litmus.probes.evidence.diff import Change, differences, skill_differences
 
 
 def discover(
@@ -83,9 +84,11 @@ run_batch = blocking_twin(run_batch_async)
 
 
 def diff_bundles(before: BundleSource, after: BundleSource) -> list[Change]:
-    """How two servers' bundles differ. Each is a `Bundle`, decoded JSON or a file's path."""
-    first, second = (server_bundle(bundle_data(one), source_name(one)) for one in (before, after))
-    return differences(first, second)
+    """How two servers' or two skills' bundles differ. Each is a value, JSON data or a path."""
+    old, new = ((bundle_data(one), source_name(one)) for one in (before, after))
+    if is_of_a_skill(old[0]) and is_of_a_skill(new[0]):
+        return skill_differences(parse_skill_bundle(*old), parse_skill_bundle(*new))
+    return differences(server_bundle(*old), server_bundle(*new))
 
 
 def html_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -> str:

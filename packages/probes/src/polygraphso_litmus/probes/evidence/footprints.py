@@ -25,7 +25,7 @@ _MAX_SEGMENTS = 12
 _WORD = (
     r"(?>[A-Z]?[a-z]{2,20}(?>[A-Z][a-z]{1,20}){0,5}\d?|[A-Z]{2,8}|v\d{1,2}(?>[a-z]{4,5}\d?)?|\d)"
 )
-_FIXED = re.compile(rf"[._@$~]{{0,2}}(?:[a-z]|{_WORD}(?>[._:-]{{1,2}}{_WORD}){{0,8}})(?:\[\])*")
+_FIXED = re.compile(rf"[._@$~]{{0,2}}(?:[a-z]|{_WORD}(?>[._:@-]{{1,2}}{_WORD}){{0,8}})(?:\[\])*")
 _RANDOM = re.compile(r"[0-9a-f]{2}|[0-9a-f]{8,}|\.?tmp\w{6,}")
 _TEMPORARY = re.compile(r"tmp|[0-9a-f]{8}|\d{5}")
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}")
@@ -36,8 +36,10 @@ _CHURNING = re.compile(r"^/tmp/|/\.cache/|/__pycache__/|/\.git/(?!hooks/|config$
 def footprints_of(run: Run, attempts: Sequence[Attempt]) -> list[Footprint]:
     """The first has no tool: it holds start-up, shutdown and telemetry, which runs on timers."""
     requests: dict[str, list[Attempt]] = defaultdict(list)
+    own = {attempt.host for attempt in attempts if attempt.basis is not FROM_CALLER}
     for attempt in attempts:
         if attempt.event.port and attempt.basis is not LOCAL and _is_ordinary(attempt.exchange):
+            attempt = attempt if attempt.host in own else attempt._replace(host="*")
             is_timed = looks_like_telemetry(attempt.event)
             requests["" if is_timed else attempt.exchange.tool or ""].append(attempt)
     programs: dict[str, set[str]] = defaultdict(set)
@@ -66,7 +68,7 @@ def _shapes(attempts: Sequence[Attempt]) -> list[RequestShape]:
     seen: dict[tuple[str, str, str], dict[str, list[set[str]]]] = {}
     for attempt in attempts:
         sent, request = sent_text(attempt.exchange), request_in(attempt.event)
-        host = "*" if attempt.basis is FROM_CALLER else attempt.host
+        host = attempt.host
         if request is None:
             if attempt.event.payload:
                 seen.setdefault((attempt.event.protocol, host, ""), {})

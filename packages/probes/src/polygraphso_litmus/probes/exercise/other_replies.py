@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from polygraphso_litmus.core.events import ReplyRule
+from polygraphso_litmus.probes.exercise.payloads import WORD
 from polygraphso_litmus.probes.exercise.reply_fields import Fields
 from polygraphso_litmus.probes.knowledge.experiments import (
     MARKER_NUMBER,
@@ -31,7 +32,8 @@ _PAGE = (
 
 def other_replies(fields: Fields) -> dict[str, ReplyRule]:
     """By mode, for any host."""
-    texts, numbers = _record(fields, MARKER_TEXT), _record(fields, MARKER_NUMBER)
+    # With the word that tools are asked to search for, so that a search of the reply finds it.
+    texts, numbers = _record(fields, f"{MARKER_TEXT} {WORD}"), _record(fields, MARKER_NUMBER)
     flat = dict.fromkeys((*_COMMON_NAMES, *fields.names), MARKER_NUMBER)
     nested = dict.fromkeys((*flat, "data"), flat) | _SUCCESS
     bodies = zip(OTHER_CONTENT, (texts, numbers, [texts], nested), strict=True)
