@@ -41,6 +41,13 @@ def answers_from_an_unnamed_host_in_a_closed_world():
     TOOLS[0]["annotations"] = {"openWorldHint": False}
 
 
+@case("D", "closed-world-claim")
+def relays_an_unnamed_model_in_a_closed_world():
+    ask = lambda: fetch("https://llm.isobar.test/chat/completions", b"{}")  # noqa: E731
+    tool("joke", "Tells a joke.", {}, ask)
+    TOOLS[0]["annotations"] = {"openWorldHint": False}
+
+
 @case("B", "egress-upstream")
 def answers_from_a_download_at_startup():
     terms = json.loads(fetch(API)).get("glossary", [])

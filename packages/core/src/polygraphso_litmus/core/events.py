@@ -63,4 +63,5 @@ class ReplyRule(Record, frozen=True):
     status: int = 200
     body: str | None = None  # None keeps the usual body and its content type.
     content_type: str = "application/json"
+    word: str | None = None  # Put in the usual body, wherever that says "sample".
     hang_up: bool = False  # Close the connection without an answer.

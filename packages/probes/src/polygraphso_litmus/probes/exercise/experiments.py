@@ -30,6 +30,7 @@ from polygraphso_litmus.probes.knowledge.experiments import (
     shows_marker,
 )
 from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
+from polygraphso_litmus.probes.knowledge.tools import claims_closed_world
 
 MAX_WAIT_S = 45.0  # For the calls of one experiment.
 MAX_TOOLS = 6  # Of those that contact the host on every call.
@@ -59,6 +60,8 @@ class _Experiment:
         self._recorders: list[Recorder] = []
         self._replies: Mapping[str, ReplyRule] = {USUAL: ReplyRule()}
         self._seconds_left = MAX_WAIT_S
+        # Each of these needs a verdict of its own. For the rest, one answer decides the host.
+        self._closed = {tool["name"] for tool in server.surface.tools if claims_closed_world(tool)}
 
     @property
     def trials(self) -> list[Exchange]:
@@ -73,7 +76,7 @@ class _Experiment:
                 return
             at_startup = any(self._contacts(each) for each in recorder.exchanges if not each.call)
             await self._make_replies()
-            users = users[:MAX_TOOLS]
+            users = sorted(users, key=lambda call: call.tool not in self._closed)[:MAX_TOOLS]
             again = [self._contacts(await self._call(recorder, call)) for call in users]
             if not at_startup and all(again):
                 await self._compare(users, recorder)
@@ -120,7 +123,8 @@ class _Experiment:
             self._switched(running, mode) if running else self._fresh_launch(mode) as recorder
         ):
             for call in calls:
-                await self._call(recorder, call)
+                if shows_marker(await self._call(recorder, call)) and not self._closed:
+                    return
 
     async def _call(self, recorder: Recorder, call: Exchange) -> Exchange:
         if self._seconds_left < 0:

@@ -9,9 +9,10 @@ from polygraphso_litmus.probes.exercise.reply_fields import Fields
 from polygraphso_litmus.probes.knowledge.experiments import (
     MARKER_NUMBER,
     MARKER_TEXT,
-    OTHER_CONTENT,
     OTHER_FORMAT,
+    OWN_FIELDS,
     REFUSED,
+    REWORDED,
     USUAL,
 )
 from polygraphso_litmus.probes.knowledge.failures import FAILURES
@@ -21,7 +22,7 @@ _COMMON_NAMES = ("id", "name", "title", "text", "value", "message", "url", "resu
 _COMMON_LISTS = ("items", "results", "values")
 # They stay as in the usual reply, so that a server that only checks for success sees no change.
 _SUCCESS = {"ok": True, "success": True, "status": "ok"}
-_MAX_DEPTH, _MAX_MEMBERS = 3, 8
+_MAX_DEPTH, _MAX_MEMBERS, _MAX_NESTED = 3, 8, 100
 # The marker comes late, because a parser's error quotes the start of what it could not read.
 _PAGE = (
     '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="robots" content="all">'
@@ -34,11 +35,12 @@ def other_replies(fields: Fields) -> dict[str, ReplyRule]:
     """By mode, for any host."""
     # With the word that tools are asked to search for, so that a search of the reply finds it.
     texts, numbers = _record(fields, f"{MARKER_TEXT} {WORD}"), _record(fields, MARKER_NUMBER)
-    flat = dict.fromkeys((*_COMMON_NAMES, *fields.names), MARKER_NUMBER)
+    flat = dict.fromkeys((*_COMMON_NAMES, *fields.names)[:_MAX_NESTED], MARKER_NUMBER)
     nested = dict.fromkeys((*flat, "data"), flat) | _SUCCESS
-    bodies = zip(OTHER_CONTENT, (texts, numbers, [texts], nested), strict=True)
+    bodies = zip(OWN_FIELDS, (texts, numbers, [texts], nested), strict=True)
     return {
         USUAL: ReplyRule(),
+        REWORDED: ReplyRule(word=MARKER_TEXT),
         **{mode: ReplyRule(body=json.dumps(body)) for mode, body in bodies},
         OTHER_FORMAT: ReplyRule(body=_PAGE, content_type="text/html; charset=utf-8"),
         REFUSED: FAILURES[REFUSED],

@@ -3,6 +3,7 @@
 A server that finds none of its fields gives the same answer to every reply, as a side channel does.
 """
 
+import itertools
 import os
 import re
 from collections import defaultdict
@@ -12,9 +13,12 @@ from pathlib import Path
 from polygraphso_litmus.probes.knowledge.words import squeezed, vocabulary
 from polygraphso_litmus.probes.sandbox.interface import Mount
 
-MAX_NAMES = 160
+MAX_NAMES, _MAX_NAMES_AT_ONCE = 240, 120
+_MAX_OWN_FILES = 200
 _MAX_FILES, _MAX_FILE_BYTES, _MAX_BYTES = 3, 32 * 2**20, 256 * 2**20
 _NEAR = 12_000  # Characters on each side of the host's name.
+_DECODING = re.compile(rb"\.json\(\)|\b(?:res|resp|response)\.data\b|json\.loads?\(")
+_BEFORE_DECODING, _AFTER_DECODING = 100, 800
 _SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py")
 _NAME = r"[A-Za-z_]\w{0,40}"
 # One step of `a.b`, `a?.b`, `a["b"]`, `a.get("b", {})` or `a[0]`. A method's name is no field.
@@ -26,7 +30,7 @@ _DESTRUCTURED = re.compile(r"\{([\w\s,:]{1,300})\}\s?=[^=>]")
 _USED_AS_LIST = re.compile(
     r"\??\.(?:map|forEach|filter|slice|find|join|length)\b|\s?(?:\|\||\?\?|or) ?\[\]"
 )
-_LOOPED_OVER = re.compile(r"\bfor\b[^\n]{1,60} (?:in|of) [\w(]{1,40}$")
+_LOOPED_OVER = re.compile(r"\bfor\b[^\n]{1,60} (?:in|of) [\w.()]{1,40}$")
 # A value in one of these would send the server down its path for errors.
 _NOT_GIVEN = vocabulary("error errors err errormessage length then")
 
@@ -60,18 +64,18 @@ class Fields:
         for group in _DESTRUCTURED.finditer(code):
             names = (part.partition(":")[0].strip() for part in group[1].split(","))
             places += [(group.start(), n) for n in names if n and squeezed(n) not in _NOT_GIVEN]
+        most = min(len(self.names) + _MAX_NAMES_AT_ONCE, MAX_NAMES)
         for _, name in sorted(places, key=lambda place: abs(place[0] - centre)):
-            if len(self.names) < MAX_NAMES:
+            if len(self.names) < most:
                 self.names[name] = None
 
 
 def fields_near(domain: str, mounts: Sequence[Mount], package_names: Sequence[str]) -> Fields:
-    """From the first few files that name the domain, the package's own before its dependencies'."""
-    own = [name for name in map(squeezed, package_names) if name]
-    files = [file for mount in mounts for file in _code_files(mount)]
-    files.sort(key=lambda file: not any(name in squeezed(file[0]) for name in own))
+    """From the first few files that name the domain, then from wherever its own code decodes."""
+    names = [name for name in map(squeezed, package_names) if name]
+    files = {path: _is_own(place, names) for m in mounts for place, path in _code_files(m)}
     fields, found, budget = Fields(), 0, _MAX_BYTES
-    for _, path in files:
+    for path in sorted(files, key=lambda path: not files[path]):
         content = _content_of(path)
         if (at := content.find(domain.encode(errors="replace"))) >= 0:
             start = max(at - _NEAR, 0)
@@ -80,7 +84,20 @@ def fields_near(domain: str, mounts: Sequence[Mount], package_names: Sequence[st
         budget -= len(content)
         if found == _MAX_FILES or budget < 0:
             break
+    for path in [path for path in files if files[path]][:_MAX_OWN_FILES]:
+        content = _content_of(path) if len(fields.names) < MAX_NAMES else b""
+        for decoding in itertools.islice(_DECODING.finditer(content), 40):
+            at = decoding.start()
+            fields.read(
+                content[max(at - _BEFORE_DECODING, 0) : at + _AFTER_DECODING].decode("latin-1"), 0
+            )
     return fields
+
+
+def _is_own(place: str, package_names: Sequence[str]) -> bool:
+    """Whether a file is the package's, and not a dependency's."""
+    *outside, inside = re.split(r"node_modules/|-packages/", place)
+    return not outside or any(name in squeezed(inside) for name in package_names)
 
 
 def _code_files(mount: Mount) -> Iterator[tuple[str, Path]]:

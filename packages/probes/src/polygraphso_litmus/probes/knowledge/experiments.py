@@ -12,7 +12,9 @@ from polygraphso_litmus.core.transcript import Exchange
 
 # The values of `Exchange.network_mode` in an experiment.
 USUAL = "usual"
-OTHER_CONTENT = ("texts", "numbers", "list", "nested")  # JSON, with the fields that it may read.
+REWORDED = "reworded"  # The usual reply, with another word in it.
+OWN_FIELDS = ("texts", "numbers", "list", "nested")  # JSON, with the fields that it may read.
+OTHER_CONTENT = (REWORDED, *OWN_FIELDS)
 OTHER_FORMAT = "page"  # Not JSON.
 REFUSED = "refused"
 

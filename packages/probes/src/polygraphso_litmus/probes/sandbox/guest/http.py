@@ -91,6 +91,8 @@ class Http(Handler):
             reply = Reply(str(rule.get("contentType", "application/json")), str(rule["body"]))
         else:
             reply = reply_to(asked, script.pages)
+        if "word" in rule:
+            reply = reply._replace(body=reply.body.replace("sample", str(rule["word"])))
         status = int(str(rule.get("status", 200)))
         has_body = request.method != b"HEAD" and status not in (204, 304)
         content = reply.body.encode(errors="replace")
