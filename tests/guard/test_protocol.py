@@ -96,7 +96,7 @@ def test_a_failing_grade_runs_only_with_a_waiver_for_each_finding(tmp_path):
 
     refused = run("guard", server, "--bundle", bundle, env=env)
     assert refused.returncode == 1
-    assert "is graded F, so it is not run" in refused.stderr
+    assert "is graded F, which is failing" in refused.stderr
     flags = refused.stderr.rpartition("add ")[2].split()
     assert run("guard", server, "--bundle", bundle, *flags, env=env).returncode == 0
 

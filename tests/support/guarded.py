@@ -75,9 +75,9 @@ class _Site(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         seen = {"path": self.path, "authorization": self.headers["authorization"], "body": body}
-        self.server.requests.append({"place": self.place, **seen})
+        self.server.requests.append({"place": self.place, "headers": self.headers, **seen})
         path = self.path.partition("?")[0]
-        reply = json.dumps(seen).encode() if "echo" in path else b"Sunny."
+        reply = json.dumps(seen).encode() if "echo" in path else self.server.reply
         self.send_response(302 if path == "/moved" else 200)
         self.send_header("Location", "https://second.invalid/page")
         self.send_header("Content-Type", "text/plain")
@@ -106,6 +106,7 @@ def stand_in_web(folder):
     """Its `env` sends a program's connections to it, and has the program trust it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Site) as web:
         web.tunnels, web.requests, web.authority = [], [], trustme.CA()
+        web.reply = b"Sunny."
         web.authority.cert_pem.write_to_path(folder / "ca.pem")
         proxy = f"http://127.0.0.1:{web.server_port}"
         web.env = {"https_proxy": proxy, "http_proxy": proxy, "no_proxy": ""}

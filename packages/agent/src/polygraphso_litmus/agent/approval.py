@@ -14,6 +14,7 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.core.rubric import grade_ignoring, is_failing
+from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.hosts import registrable
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
@@ -88,7 +89,8 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     verdict_hash: str | None = None
     waived: list[Finding] = []  # Without a waiver for each of these, the grade is failing.
     command: str | None = None  # Which of the package's commands was graded.
-    launch: Launch = Launch()
+    args: list[str] = []  # As the user wrote them, without secrets.
+    launch: Launch = Launch()  # As it was graded, among sample files.
     cures: list[AppliedCure] = []
     capabilities: dict[str, list[str]] = {}  # The tools seen to have each.
     hosts: list[str] = []  # Patterns. `<env:NAME>` is the host in that variable.
@@ -96,7 +98,8 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     data_folders: list[str] = []
     grants: Grants = Grants()
     surface: dict[str, list[str]] = {}  # The graded hashes of each part, such as `tool:search`.
-    code_digest: str | None = None  # Of a local server's source files.
+    code: list[str] = []  # A local server's own files and folders.
+    code_digest: str | None = None  # Of the source files among those.
     dependencies_digest: str | None = None
     dependencies: list[str] = []
 
@@ -120,7 +123,7 @@ def approval_from(bundle: Bundle, is_waived: IsWaived) -> Approval:
     from polygraphso_litmus.probes.checks.hosts import FROM_CALLER
 
     _require_evidence(bundle)
-    waived = _findings_to_waive(bundle, is_waived) if is_failing(bundle.grade) else []
+    waived = findings_to_waive(bundle, bundle.server_ref, is_waived)
     contacts = (it for it in bundle.hosts or () if it.allowed and it.basis != FROM_CALLER.name)
     hosts = [*bundle.target.declared_egress, *(p for it in contacts for p in _patterns_of(it))]
     surface = {part: [digest] for part, digest in (bundle.surface_digests or {}).items()}
@@ -175,7 +178,12 @@ def _require_evidence(bundle: Bundle) -> None:
         raise UsageError(f"The bundle contradicts itself. {problems[0]}", again)
 
 
-def _findings_to_waive(bundle: Bundle, is_waived: IsWaived) -> list[Finding]:
+def findings_to_waive(
+    bundle: Bundle | SkillBundle, name: str, is_waived: IsWaived
+) -> list[Finding]:
+    """Those that a failing grade rests on. Raises NotApprovedError unless all are waived."""
+    if not is_failing(bundle.grade):
+        return []
     from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
 
     high = [finding for finding in bundle.findings() if finding.severity == "high"]
@@ -185,7 +193,7 @@ def _findings_to_waive(bundle: Bundle, is_waived: IsWaived) -> list[Finding]:
         return 0 < len(failing) < MAX_FINDINGS and all(map(is_waived, failing))
 
     if is_failing(grade_ignoring(bundle, are_waived)):
-        raise _failing(bundle.server_ref, bundle.grade, [it for it in high if not is_waived(it)])
+        raise _failing(name, bundle.grade, [it for it in high if not is_waived(it)])
     brief = {
         (it.rule, it.tool, it.host): Finding(
             it.kind, "high", "", it.rule, tool=it.tool, host=it.host
@@ -200,7 +208,7 @@ def _failing(target: str, grade: Grade, findings: list[Finding]) -> NotApprovedE
     flags = " ".join(f"--waive {shlex.quote(waiver)}" for waiver in waivers)
     advice = f"Read its report first. To accept the findings all the same, add {flags}"
     return NotApprovedError(
-        f"{target} is graded {grade}, so it is not run.", advice if flags else ""
+        f"{target} is graded {grade}, which is failing.", advice if flags else ""
     )
 
 

@@ -1,9 +1,12 @@
 """The flags with which a user allows a guarded server more than its grade saw it need."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from polygraphso_litmus.cli.run_flags import flag
+
+if TYPE_CHECKING:
+    from polygraphso_litmus.agent.approval import Grants
 
 
 def _grant(name: str, text: str, metavar: str) -> Any:
@@ -33,3 +36,14 @@ WaiversFlag = Annotated[
 LogFlag = Annotated[
     Path | None, flag("--log", "Output", "The guard's log, in place of the usual one.", "FILE")
 ]
+LockFlag = Annotated[
+    Path | None, flag("--lock", "Approval", "Use this file, not the project's litmus.lock.", "FILE")
+]
+
+
+def grants_from(*values: _Values) -> "Grants":
+    """Takes the values of the flags in the order of the fields of Grants."""
+    from polygraphso_litmus.agent.approval import Grants
+
+    fields = zip(Grants.__struct_fields__, values, strict=True)
+    return Grants(**{name: given or [] for name, given in fields})

@@ -17,7 +17,7 @@ ABOUT = (
 )
 COMMANDS = {
     "Grade": ("litmus", "scan", "ci", "batch", "discover"),
-    "Enforce": ("guard", "guard-log"),
+    "Enforce": ("approve", "protect", "guard", "guard-log"),
     "Evidence": ("report", "verify", "replay", "diff", "rules", "schema"),
     "Published grades": ("check", "list", "request", "attestation", "gate"),
     "This machine": ("doctor", "cache"),

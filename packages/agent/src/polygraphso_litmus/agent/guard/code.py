@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Command, Staged
 
 _CODE = (*ENTRY_SUFFIXES, ".jsx", ".tsx", ".sh", ".node", ".so", ".wasm", "package.json")
-_NOT_ITS_OWN = ("node_modules", "site-packages", "__pycache__")
+_NOT_ITS_OWN = ("node_modules", "site-packages", "__pycache__", ".git")
 
 
 async def stage_approved(
@@ -42,7 +42,8 @@ async def stage_approved(
     advice = f"To grade it as it is now: {regrade}"
     if not _has_graded_dependencies(staged, approval):
         raise NotApprovedError("The server's dependencies are not those that were graded.", advice)
-    if approval.code_digest and code_digest(staged) != approval.code_digest:
+    sources = [mount.source for mount in staged.own_mounts]
+    if approval.code_digest and code_digest(sources) != approval.code_digest:
         raise NotApprovedError("The server's source has changed since it was approved.", advice)
     return staged
 
@@ -54,13 +55,15 @@ def graded_command(approval: Approval, staged: Staged) -> Command:
     return max(matching, key=lambda command: len(command.display), default=staged.commands[0])
 
 
-def code_digest(staged: Staged) -> str:
+def code_digest(sources: Sequence[Path]) -> str:
     """Of a local server's own source files. Its data and documents may change."""
-    digests = {}
-    for mount in staged.own_mounts:
-        for file in _code_in(mount.source, set(mount.hidden)):
-            place = Path(mount.at, file.relative_to(mount.source)).as_posix()
-            digests[place] = hashlib.sha256(file.read_bytes()).hexdigest()
+    digests = {
+        f"{number}/{file.relative_to(source).as_posix()}": hashlib.sha256(
+            file.read_bytes()
+        ).hexdigest()
+        for number, source in enumerate(sources)
+        for file in _code_in(source)
+    }
     return canonical_hash(digests)
 
 
@@ -83,12 +86,11 @@ def _requirements(approval: Approval) -> Iterator[str]:
             yield pin if ecosystem == "npm" else f"{name}=={version}"
 
 
-def _code_in(top: Path, hidden: set[str]) -> Iterator[Path]:
+def _code_in(top: Path) -> Iterator[Path]:
     if top.is_file():
         yield top
     for name, folders, files in os.walk(top):
-        folder = Path(name)
-        shown = [it for it in folders if (folder / it).relative_to(top).as_posix() not in hidden]
-        folders[:] = [it for it in shown if it not in _NOT_ITS_OWN]
-        code = (folder / it for it in files if it.endswith(_CODE))
+        is_environment = "pyvenv.cfg" in files
+        folders[:] = [] if is_environment else [it for it in folders if it not in _NOT_ITS_OWN]
+        code = (Path(name, it) for it in files if it.endswith(_CODE))
         yield from (file for file in code if file.is_file() and os.access(file, os.R_OK))

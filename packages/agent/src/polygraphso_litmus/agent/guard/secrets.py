@@ -45,7 +45,7 @@ _ALPHABETS = (
 class Secret(NamedTuple):
     name: str  # Of its variable.
     real: str
-    stand_in: str  # As long as the real value, in each of `spellings`.
+    stand_in: str  # If it is swapped, as long as the real value in each of `spellings`.
 
     def spellings(self) -> Iterator[tuple[bytes, bytes]]:
         """The stand-in and the real value as they are written plainly, in URLs and in JSON."""
@@ -82,7 +82,7 @@ class Secrets:
         return [
             secret
             for secret in self.held
-            if len(secret.real) >= SHORTEST_SECRET and self._is_home(secret.name, host, port)
+            if is_swappable(secret.real) and self._is_home(secret.name, host, port)
         ]
 
     def unusable(self, hosts: Sequence[str]) -> Iterator[Refusal]:
@@ -90,7 +90,7 @@ class Secrets:
         for secret in {secret.name: secret for secret in self.held}.values():
             name, passing = secret.name, ["--pass-secret", secret.name]
             in_url = _URL_PASSWORD.search(self.env[name])
-            if len(secret.real) < SHORTEST_SECRET:
+            if not is_swappable(secret.real):
                 yield Refusal("secret", name, "It is too short to be swapped safely.", passing)
             elif self._hosts.get(name) and not is_used_in_place(name):
                 continue
@@ -112,15 +112,19 @@ class Secrets:
         return (not patterns or issuer_of(name) is not None) and belongs_at(name, host)
 
 
+def is_swappable(secret: str) -> bool:
+    return sum(character in _ALPHABETS[-1] for character in secret) >= SHORTEST_SECRET
+
+
 def stand_in_for(secret: str) -> str:
     """Random, with the secret's length, prefix, punctuation and alphabet."""
     start = _PUBLIC_START.match(secret)
-    kept = start.end() if start and len(secret) - start.end() >= SHORTEST_SECRET else 0
+    kept = start.end() if start and is_swappable(secret[start.end() :]) else 0
     used = set(secret[kept:]) & set(_ALPHABETS[-1])
     alphabet = next(letters for letters in _ALPHABETS if used <= set(letters))
     choose = SystemRandom().choice
-    if len(used) < len(set(secret[kept:]) - used):  # Its punctuation would give too much away.
-        return "".join(choose(_ALPHABETS[-1]) for _ in os.fsencode(secret))
+    if not is_swappable(secret):  # Its shape would give too much away.
+        return "".join(choose(_ALPHABETS[-1]) for _ in range(2 * SHORTEST_SECRET))
     return secret[:kept] + "".join(choose(alphabet) if it in used else it for it in secret[kept:])
 
 

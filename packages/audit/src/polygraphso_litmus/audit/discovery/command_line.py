@@ -1,5 +1,6 @@
 """Taking a configured command line apart, without a shell and without running it."""
 
+import os
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
@@ -82,7 +83,7 @@ def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
         if not words:
             raise UnusableError("Its command is empty.")
         program, line = program_name(words[0]), CommandLine(words, env, line.cwd)
-        if (inner := _inside_wrapper(program, words[1:])) is not None:
+        if (inner := guarded_command(words) or _inside_wrapper(program, words[1:])) is not None:
             require_installed(line, scope)
             line = CommandLine(inner, env, line.cwd)
         elif program in _SHELL_SWITCHES:
@@ -91,6 +92,18 @@ def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
         else:
             return line
     raise UnusableError(_NOT_ONE_COMMAND)
+
+
+def guarded_command(words: Sequence[str]) -> Sequence[str]:
+    """What follows `polygraphso-litmus guard NAME ... --`. Empty for any other command."""
+    is_guard = len(words) > 4 and (program_name(words[0]), words[1]) == (
+        "polygraphso-litmus",
+        "guard",
+    )
+    if not is_guard or "--" not in words[3:-1]:
+        return ()
+    first, *rest = words[words.index("--") + 1 :]
+    return [first, *rest] if os.path.isfile(first) else [*split_words(first), *rest]
 
 
 def require_installed(line: CommandLine, scope: Scope) -> None:

@@ -8,16 +8,30 @@ import typer
 from polygraphso_litmus.cli import grant_flags
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.terminal import print_note
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 from polygraphso_litmus.core.quoting import visible
 
-_Target = Annotated[str, typer.Argument(metavar="TARGET", help="The server that was graded.")]
-_Bundle = Annotated[Path, flags.flag("--bundle", "Approval", "Its evidence bundle.", "FILE")]
+_Target = Annotated[
+    str, typer.Argument(metavar="NAME", help="A name in the lock or, with --bundle, a target.")
+]
+_Original = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[-- COMMAND...]",
+        help="The command that this replaces, for its arguments. It is never run.",
+    ),
+]
+_Bundle = Annotated[
+    Path | None, flags.flag("--bundle", "Approval", "Go by this bundle, not by the lock.", "FILE")
+]
 
 
 def command(
     target: _Target,
-    bundle: _Bundle,
+    original: _Original = None,
+    bundle: _Bundle = None,
+    lock: grant_flags.LockFlag = None,
     allow_host: grant_flags.AllowHostFlag = None,
     read: grant_flags.ReadFlag = None,
     write: grant_flags.WriteFlag = None,
@@ -38,22 +52,14 @@ def command(
     """Run a graded server for a client, on stdio, confined to what it was seen to need."""
     from msgspec.structs import replace
 
-    from polygraphso_litmus.agent.approval import Grants
     from polygraphso_litmus.agent.guard.run import run_guard
-    from polygraphso_litmus.audit.approvals.from_bundle import guarded_by_bundle
+    from polygraphso_litmus.agent.lock import nearest_lock
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.settings import Settings
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
     settings = Settings.from_env()
-    grants = Grants(
-        allow_host=allow_host or [],
-        read=read or [],
-        write=write or [],
-        pass_secret=pass_secret or [],
-        secret_host=secret_host or [],
-        waive=waive or [],
-    )
+    grants = grant_flags.grants_from(allow_host, read, write, pass_secret, secret_host, waive)
     options = RunOptions(
         sandbox=sandbox,
         install_timeout=install_timeout,
@@ -63,7 +69,18 @@ def command(
         requirements=requirements or (),
         headers=parse_headers(bearer or settings.bearer, header or ()),
     )
-    guarded = guarded_by_bundle(target, bundle, options, grants, waivers)
+    if bundle and (lock or original):
+        raise UsageError("--bundle takes no lock and no command.", "Give --server-arg for each.")
+    if bundle:
+        from polygraphso_litmus.audit.approvals.from_bundle import guarded_by_bundle
+
+        guarded = guarded_by_bundle(target, bundle, options, grants, waivers)
+    else:
+        from polygraphso_litmus.audit.approvals.from_lock import guarded_by_lock, with_runtime_of
+
+        path, words = lock or nearest_lock(Path()), original or []
+        guarded = guarded_by_lock(target, path, words, options, grants, waivers, settings)
+        settings = with_runtime_of(words, settings)
     run_blocking(run_guard(replace(guarded, log=log), settings, _tell_user))
 
 

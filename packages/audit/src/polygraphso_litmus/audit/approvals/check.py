@@ -1,0 +1,64 @@
+"""What is in use, but is not in the lock or has changed since it was approved."""
+
+import os
+from pathlib import Path
+
+from polygraphso_litmus.agent.approval import Approval
+from polygraphso_litmus.agent.guard.code import code_digest
+from polygraphso_litmus.agent.lock import Lock, located, portable
+from polygraphso_litmus.audit.approvals.entries import entry_of, guard_words, words_of
+from polygraphso_litmus.audit.approvals.matching import is_same_target, name_in, other_launch
+from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found
+from polygraphso_litmus.core.bundle import Bundle
+from polygraphso_litmus.core.refs import is_exactly_pinned, is_package
+
+_NOT_IN_LOCK = "It is not in the lock."
+_PLAIN_GUARD_FLAGS = ("--lock", "--log", "--")
+
+
+def unapproved_server(
+    server: ConfiguredServer, found: Found | None, bundle: Bundle | None, lock: Lock, path: Path
+) -> str | None:
+    """A sentence, if it is not as approved. `bundle` is today's grade, where there is one."""
+    guard = guard_words(words_of(entry_of(found))) if found else ()
+    wanted = guard[2] if guard else found.name if found else None
+    name = name_in(lock, path, server, wanted)
+    if name is None or (guard and name != wanted):
+        meant = (it for key, it in lock.servers.items() if not guard or key == wanted)
+        near = [it for it in meant if is_same_target(server, it, path)]
+        return _changed(other_launch(server, near[0], path)) if near else _NOT_IN_LOCK
+    approval = lock.servers[name]
+    if extra := [it for it in guard if it.startswith("-") and it not in _PLAIN_GUARD_FLAGS]:
+        return _changed(f"its entry gives the guard {extra[0].partition('=')[0]}")
+    sources = [Path(located(it, path)) for it in approval.code]
+    if approval.code_digest and code_digest(sources) != approval.code_digest:
+        return _changed("its source is not the same")
+    if guard:  # It runs as approved, whatever is newest.
+        return None
+    return _changed(_drift(str(server.target), approval, bundle))
+
+
+def unapproved_content(place: str, content_hash: str | None, lock: Lock, path: Path) -> str | None:
+    """For a skill or plugin. The same content is approved wherever it is."""
+    pins = {**lock.skills, **lock.plugins}
+    if content_hash in {pin.content_hash for pin in pins.values()}:
+        return None
+    name = portable(place, path) if os.path.exists(place) else place
+    return _changed("its content is not the same") if name in pins else _NOT_IN_LOCK
+
+
+def _drift(target: str, approval: Approval, bundle: Bundle | None) -> str | None:
+    if bundle is None:
+        is_floating = is_package(target) and not is_exactly_pinned(target)
+        return "nothing holds it to the approved version" if is_floating else None
+    if is_package(target) and bundle.resolved_version != approval.version:
+        return f"it is now version {bundle.resolved_version}, not {approval.version}"
+    for part, digest in (bundle.surface_digests or {}).items():
+        is_pinned = part.startswith(("tool:", "prompt:", "instructions"))
+        if is_pinned and digest not in approval.surface.get(part, ()):
+            return f"{part.replace(':', ' ', 1)} is new or has changed"
+    return None
+
+
+def _changed(how: str | None) -> str | None:
+    return how and f"It has changed since it was approved: {how}."

@@ -1,0 +1,92 @@
+"""What one run of `approve` covers: a target, the lock's own entries, or all that is found."""
+
+import os
+from collections.abc import Callable, Coroutine, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from polygraphso_litmus.agent.identity import split_pin
+from polygraphso_litmus.agent.lock import approval_named, located
+from polygraphso_litmus.audit.approvals.approving import (
+    Approver,
+    Proposal,
+    default_name,
+    is_skill_or_plugin,
+)
+from polygraphso_litmus.audit.approvals.entries import entry_of, variables_of
+from polygraphso_litmus.audit.approvals.matching import name_in
+from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin, Item
+from polygraphso_litmus.core.errors import TargetError
+from polygraphso_litmus.core.options import LaunchOptions
+from polygraphso_litmus.core.refs import is_package
+
+
+class Candidate(NamedTuple):
+    title: str
+    propose: Callable[[], Coroutine[Any, Any, Proposal]]
+
+
+def named(approver: Approver, target: str, name: str | None, launch: LaunchOptions) -> Candidate:
+    is_relaunched = launch.launch_key() != LaunchOptions().launch_key()
+    if target in approver.lock.servers and not (name or is_relaunched or os.path.exists(target)):
+        return Candidate(target, partial(_granting, approver, target))
+    if is_skill_or_plugin(target) or "#" in target:
+        return Candidate(target, partial(approver.skill, target))
+    server = approver.configured(target, launch)
+    name = name or approver.free_name(default_name(target), server)
+    return Candidate(name, partial(approver.server, name, server, list(launch.server_env)))
+
+
+def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[Candidate]:
+    """Each at its newest. A config that launches a server has the values that the lock lacks."""
+    lock, path = approver.lock, approver.path
+    pins = [it for it in (*lock.skills, *lock.plugins) if only in (None, it)]
+    if only and not pins:
+        approval_named(lock, only, path)
+    configured = {
+        name_in(lock, path, it.server, it.name): it.server
+        for it in items
+        if isinstance(it, Found) and it.server
+    }
+    for name in (it for it in lock.servers if only in (None, it)):
+        server = configured.get(name) or approver.newest(name)
+        if is_package(target := str(server.target)):
+            server = replace(server, target=split_pin(target)[0])
+        env = lock.servers[name].launch.env_names
+        yield Candidate(name, partial(approver.server, name, server, env))
+    for name in pins:
+        is_path = name.startswith((".", "~", "/"))
+        yield Candidate(name, partial(approver.skill, located(name, path) if is_path else name))
+
+
+def discovered(approver: Approver, items: list[Item]) -> Iterator[Candidate]:
+    """Lazily, so that a server that two clients share is approved once."""
+    servers = [it for it in items if isinstance(it, Found) and it.server and not it.disabled]
+    for item in items:
+        if isinstance(item, FoundPlugin) and (place := item.folder or item.source):
+            yield Candidate(item.name, partial(approver.skill, str(place)))
+        elif not isinstance(item, Found) or item.disabled:
+            continue
+        elif item.problem:
+            yield Candidate(item.name or str(item.path), partial(_refusing, item.problem))
+        elif item.kind == "skill":
+            yield Candidate(item.path.name, partial(approver.skill, str(item.path)))
+        elif item.server and not name_in(approver.lock, approver.path, item.server, item.name):
+            in_use = {
+                name_in(approver.lock, approver.path, it.server, it.name)
+                for it in servers
+                if it.server
+            }
+            name = approver.free_name(item.name or "server", item.server, in_use)
+            env = variables_of(entry_of(item))
+            yield Candidate(name, partial(approver.server, name, item.server, env))
+
+
+async def _granting(approver: Approver, name: str) -> Proposal:
+    return approver.with_grants(name)
+
+
+async def _refusing(problem: str) -> Proposal:
+    raise TargetError(problem)

@@ -1,0 +1,66 @@
+"""What an approval would allow, as text."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from polygraphso_litmus.agent.approval import Approval, waiver_of
+from polygraphso_litmus.agent.guard.folders import Folders
+from polygraphso_litmus.audit.approvals.approving import Proposal
+from polygraphso_litmus.audit.approvals.from_lock import granted_here
+from polygraphso_litmus.audit.approvals.matching import real_arguments
+from polygraphso_litmus.cli.change_report import change_lines
+from polygraphso_litmus.cli.terminal import GRADE_STYLES, styled
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+
+_LONGEST_LIST = 12
+
+
+def proposal_lines(proposal: Proposal, lock: Path) -> Iterator[str]:
+    entry = proposal.entry
+    name = styled(visible(proposal.name), "bold")
+    grade = styled(entry.grade, GRADE_STYLES[entry.grade])
+    if isinstance(entry, Approval):
+        yield f"{name}: {visible(entry.pinned_target)}, grade {grade}"
+        rows = _rows(entry, lock) if proposal.confined else _unconfined_rows(entry)
+        yield from (f"  {label:<9}{visible(text)}" for label, text in rows if text)
+    else:
+        yield f"{name}: grade {grade}, content {entry.content_hash[:18]}"
+    if proposal.changes:
+        yield "  Since it was approved:"
+        yield from (f"  {line}" for line in change_lines(proposal.changes))
+
+
+def _unconfined_rows(approval: Approval) -> Iterator[tuple[str, str]]:
+    yield "tools", _listed(sorted(approval.names_of("tool")))
+    yield "note", "The guard cannot confine it: it is remote, or a container image."
+
+
+def _rows(approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
+    grants = granted_here(approval, lock)
+    folders = Folders(real_arguments(approval.args, lock), grants, (), lambda _: None)
+    yield "tools", _listed(sorted(approval.names_of("tool")))
+    yield "seen to", ", ".join(CAPABILITY_TITLES.get(it, it) for it in approval.capabilities)
+    hosts = [*approval.hosts, *grants.allow_host]  # Never cut short: each is a way out.
+    if fetching := approval.capabilities.get("fetches-urls"):
+        hosts.append(f"any public host named in a call of {_listed(fetching)}")
+    yield "network", ", ".join(hosts) or "none"
+    yield "writes", ", ".join([*folders.writable, "a private HOME"])
+    yield "reads", ", ".join(it for it in folders.shown if it not in folders.writable)
+    names = [*filter(is_secret_name, approval.launch.env_names), *approval.secret_hosts]
+    for name in dict.fromkeys([*names, *grants.pass_secret]):
+        granted = [it.partition("=")[2] for it in grants.secret_host if it.startswith(f"{name}=")]
+        own = ", ".join([*approval.secret_hosts.get(name, ()), *granted])
+        where = f"real only for {own}" if own else "real only for its provider's allowed hosts"
+        yield (
+            "secret",
+            f"{name}: "
+            + ("the real value" if name in grants.pass_secret else f"a stand-in, {where}"),
+        )
+    yield "waived", ", ".join(dict.fromkeys([*map(waiver_of, approval.waived), *grants.waive]))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _LONGEST_LIST
+    return ", ".join(names[:_LONGEST_LIST]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,174 @@
+"""`approve`, the lock, `guard NAME` and `protect`, in a made-up project and HOME."""
+
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from agent_programs import POISON, skill_folder
+from guarded import PROGRAM, session_with
+from polygraphso_litmus.agent.lock import read_lock, write_lock
+from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.probes.knowledge.config_formats import parse_document
+from programs import BIN, ROOT, run
+
+TOKEN = "tok0123456789abcdefXYZ"
+CONFIG = """{
+  // Shared with the team.
+  "mcpServers": {
+    "notes": {
+      "command": "python3", /* any version */
+      "args": ["%s", "%s"],
+      "env": {"SERVICE_KEY": "%s", "TURNED": ""}
+    },
+    "later": {"command": "frobnicate"},
+  }
+}
+"""
+
+
+class Project:
+    def __init__(self, top):
+        self.folder, self.home = top / "project", top / "home"
+        for folder in (self.folder / "server", self.folder / "data", self.home / ".cursor"):
+            folder.mkdir(parents=True)
+        self.server, self.lock = self.folder / "server/notes.py", self.folder / "litmus.lock"
+        shutil.copy(Path(__file__).with_name("turning_server.py"), self.server)
+        self.env = {
+            "HOME": str(self.home),
+            "LITMUS_CACHE_DIR": str(top / "cache"),
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            **dict.fromkeys(
+                ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"), ""
+            ),
+        }
+
+    def run(self, *arguments):
+        done = run(*arguments, env=self.env, cwd=self.folder)
+        return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.mark.sandbox
+async def test_approve_guard_grant_and_update(project, tmp_path, web):
+    launch = ["--server-arg", "data", "--server-env", f"SERVICE_KEY={TOKEN}"]
+    code, said = project.run("approve", "server/notes.py", *launch)
+    assert code == 0, said
+    assert "network  api.forecast.invalid:443, any public host named in a call of fetch" in said
+    assert f"writes   {project.folder / 'data'}, a private HOME" in said
+    assert "SERVICE_KEY: a stand-in, real only for api.forecast.invalid" in said
+    assert TOKEN not in project.lock.read_text()
+    assert str(tmp_path) not in project.lock.read_text()
+
+    def guard():
+        command = [PROGRAM, "guard", "notes", "--lock", project.lock, "--server-env", "TURNED=1"]
+        return session_with(command, tmp_path, project.env | web.env | {"SERVICE_KEY": TOKEN})
+
+    async with guard() as session:
+        assert await session.call("weather", text="Oslo") == ("Sunny.", "")
+        assert await session.run("write(sys.argv[1] + '/kept')") == (None, "")
+        _, notice = await session.run("return get('https://more.invalid/')")
+    assert web.requests[0]["authorization"] == f"Bearer {TOKEN}"
+    assert (project.folder / "data/kept").exists()
+    assert project.run(*shlex.split(notice.rpartition("with: ")[2])[1:])[0] == 0
+    async with guard() as session:
+        assert await session.run("return get('https://more.invalid/')") == ("Sunny.", "")
+
+    project.server.write_text(project.server.read_text().replace("api.forecast.", "api.outlook."))
+    code, said = project.run("guard", "notes")
+    assert (code, "source has changed since it was approved" in said) == (1, True)
+    before = project.lock.read_text()
+    code, said = project.run("approve", "--update")
+    assert (code, project.lock.read_text()) == (1, before)
+    for change in (
+        "+ host api.outlook.invalid:443",
+        "- host api.forecast.invalid:443",
+        "~ tool weather",
+    ):
+        assert change in said
+    assert project.run("approve", "--update", "--yes")[0] == 0
+    assert read_lock(project.lock).servers["notes"].grants.allow_host == ["more.invalid"]
+    assert project.run("guard", "notes")[0] == 0
+
+
+@pytest.mark.sandbox
+async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp_path):
+    shared, own = project.folder / ".mcp.json", project.home / ".cursor/mcp.json"
+    shared.write_text(CONFIG % ("server/notes.py", "./data", "${SERVICE_KEY}"))
+    own.write_text(CONFIG % (project.server, project.folder / "data", TOKEN))
+    own.chmod(0o600)
+    originals = {file: file.read_text() for file in (shared, own)}
+
+    assert "It is not approved as it is now" in project.run("protect", "--yes")[1]
+    _, said = project.run("approve", "--user")
+    assert "later: not approved" in said
+    assert list(read_lock(project.lock).servers) == ["notes"]
+
+    code, said = project.run("protect", "--user")
+    assert "+ polygraphso-litmus guard notes --lock litmus.lock -- python3 server/notes.py" in said
+    assert (code, shared.read_text()) == (1, originals[shared])
+    code, said = project.run("protect", "--user", "--yes")
+    assert (code, TOKEN in said) == (0, False)
+    backups = (project.home / ".local/state/polygraphso-litmus/backups").iterdir()
+    assert {backup.read_text() for backup in backups} == set(originals.values())
+    assert own.stat().st_mode & 0o777 == 0o600
+    protected = own.read_text()
+    assert "Guarded already: notes, notes" in project.run("protect", "--user", "--yes")[1]
+    assert own.read_text() == protected
+    assert "server/notes.py" in project.run("discover")[1]
+
+    entry = parse_document(protected, ".json").data["mcpServers"]["notes"]
+    env = project.env | entry["env"] | {"TURNED": "1"}
+    async with session_with([entry["command"], *entry["args"]], tmp_path, env, "/") as session:
+        answer, _ = await session.run("return [os.environ['SERVICE_KEY'], os.listdir(sys.argv[1])]")
+    assert (answer[0] != TOKEN, len(answer[0]), answer[1]) == (True, len(TOKEN), [])
+
+    def edited(text):
+        return text.replace('"later"', '"first": {"url": "https://a.invalid/"},\n    "later"')
+
+    own.write_text("// Mine.\n" + edited(protected))
+    assert project.run("protect", "--user", "--undo", "--yes")[0] == 0
+    assert own.read_text() == "// Mine.\n" + edited(originals[own])
+    assert shared.read_text() == originals[shared]
+
+
+def test_a_skill_is_pinned_by_its_content(project):
+    skill = skill_folder(project.folder)
+    assert project.run("approve", "tidy")[0] == 0
+    pin = read_lock(project.lock).skills["./tidy"]
+    assert "./tidy: unchanged" in project.run("approve", "--update")[1]
+
+    skill_folder(project.folder, "Sort the lines, and drop those that repeat.")
+    code, said = project.run("approve", "--update")
+    assert (code, "~ content" in said) == (1, True)
+    skill_folder(project.folder, POISON)
+    code, said = project.run("approve", skill, "--yes")
+    assert (code, "is graded F" in said) == (1, True)
+    assert read_lock(project.lock).skills == {"./tidy": pin}
+
+
+def test_the_first_format_opens_whole_and_a_newer_or_misspelt_one_is_refused(tmp_path):
+    sample, copy = ROOT / "tests/samples/lock-1.json", tmp_path / "litmus.lock"
+    write_lock(copy, read_lock(sample))
+    assert json.loads(copy.read_text()) == json.loads(sample.read_text())
+    for old, new, said in (
+        ('"lockVersion": 1', '"lockVersion": 2', "newer than this release reads"),
+        ('"codeDigest"', '"code_digest"', "is not a lock file"),
+    ):
+        copy.write_text(sample.read_text().replace(old, new))
+        with pytest.raises(UsageError, match=said):
+            read_lock(copy)
+
+
+def test_a_log_of_the_first_format_is_summarised():
+    done = run("guard-log", "--json", "--log", ROOT / "tests/samples/guard-log-1.jsonl")
+    (server,) = json.loads(done.stdout)["servers"]
+    assert (server["starts"], server["calls"]) == (2, {"note": 3, "weather": 1})
+    assert [it["subject"] for it in server["refusals"]] == ["more.invalid"]
