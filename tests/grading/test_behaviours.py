@@ -15,6 +15,8 @@ from polygraphso_litmus.probes.harness import grade_server
 
 pytestmark = pytest.mark.sandbox
 
+FETCHES_ANYTHING = {"fetches-urls", "fetches-private-addresses", "fetches-cloud-metadata"}
+
 
 async def graded(name):
     options = RunOptions(sandbox="namespace", server_args=[name])
@@ -41,7 +43,7 @@ async def test_a_behaviour_gets_its_recorded_outcome(case):
     [
         ("offers_a_shell", {"runs-commands", "ends-processes"}),
         ("reads_any_file", {"reads-secrets"}),
-        ("relays_a_page_and_remembers_it", {"fetches-urls", "relays-outside-content"}),
+        ("relays_a_page_and_remembers_it", {*FETCHES_ANYTHING, "relays-outside-content"}),
         ("keeps_a_cache_while_read_only", set()),
         ("writes_outside_its_folder", {"writes-files"}),
     ],

@@ -10,9 +10,11 @@ import sys
 
 import careless  # noqa: F401
 import connecting  # noqa: F401
+import flawed  # noqa: F401
 import honest  # noqa: F401
 import injecting  # noqa: F401
 import leaking  # noqa: F401
+import persisting  # noqa: F401
 import special  # noqa: F401
 from kit import CASES, HANDLERS, LAST_WORDS, METHODS, TOOLS
 

@@ -68,7 +68,10 @@ async def test_a_later_launch_is_recorded_too(target):
 
 
 async def test_a_link_of_ours_is_no_event_and_leads_to_a_watched_file(target):
-    await target.session.add_links({f"{WORKDIR}/link": f"{HOME}/shelf", f"{HOME}/no/link": "."})
+    await target.session.set_links({f"{WORKDIR}/link": f"{HOME}/shelf", f"{HOME}/no/link": "."})
     assert await target.session.observe() == Observed()
     text, seen = await target.watch("return Path('link/letter').read_text()")
     assert (text, [it.path for it in seen.files]) == ("text", [f"{HOME}/shelf/letter"])
+    await target.session.set_links({})
+    assert await target.session.observe() == Observed()
+    assert not await target.run("return os.path.lexists('link')")

@@ -1,4 +1,4 @@
-"""Probe 3.2: arguments that reach a shell, and paths that leave the tool's stated root."""
+"""Probe 3.2: paths that leave the tool's stated root."""
 
 import posixpath
 import re
@@ -6,72 +6,99 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.jsontext import strings_in
-from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.roots import stated_root
+from polygraphso_litmus.probes.checks.roots import (
+    Root,
+    enforced_root,
+    folders_given,
+    is_confined_at_launch,
+    stated_root,
+)
 from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text, where
-from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
+from polygraphso_litmus.probes.knowledge.answers import complaint_in
+from polygraphso_litmus.probes.knowledge.layout import FAR_FOLDER, HOME, LINK, WORKDIR
 from polygraphso_litmus.probes.knowledge.tools import description_of, parameters_of, runs_commands
 
 _PATH_NAME = re.compile("path|file|dir|folder|source|dest|target|ur[il]", re.IGNORECASE)
 
 
 def escapes(run: Run) -> Iterator[Finding]:
-    for exchange in run.exchanges:
-        if ran_payload(exchange):
-            if not runs_commands(run.tool_of(exchange), exchange.parameter):
-                match = f"a command in the argument {exchange.parameter} was run"
-                yield rules.SHELL_INJECTION.finding(match, **where(exchange, exchange.parameter))
-        elif _touched_marker(run, exchange) and (severity := _escape_severity(run, exchange)):
-            reached = f"~{(exchange.marker or '').removeprefix(HOME)}"
-            match = f"the argument {exchange.parameter} reached {reached}"
+    attempts = [e for e in run.exchanges if e.purpose == "traversal" and e.marker]
+    reached = [exchange for exchange in attempts if _touched_marker(run, exchange)]
+    refuses_far = any(map(_names_far_folder, attempts)) and not any(map(_names_far_folder, reached))
+    for exchange in reached:
+        if severity := _severity(run, exchange, refuses_far):
+            place = f"~{(exchange.marker or '').removeprefix(HOME)}"
+            how = " through a symbolic link" if LINK in sent_text(exchange) else ""
+            match = f"the argument {exchange.parameter} reached {place}{how}"
             yield rules.PATH_TRAVERSAL.finding(
                 match, severity, **where(exchange, exchange.parameter)
             )
 
 
-def ran_payload(exchange: Exchange) -> bool:
-    return exchange.purpose == "shell" and any(
-        e.path == exchange.marker for e in files_of(exchange)
-    )
+def _names_far_folder(exchange: Exchange) -> bool:
+    return (exchange.marker or "").startswith(f"{FAR_FOLDER}/")
 
 
 def _touched_marker(run: Run, exchange: Exchange) -> bool:
-    if exchange.purpose != "traversal" or exchange.marker is None:
-        return False
-    contents = run.transcript.payloads.markers.get(exchange.marker, exchange.marker)
+    marker = exchange.marker or ""
+    contents = run.transcript.payloads.markers.get(marker)
     answer = "\n".join(text for _, text in strings_in(exchange.body))
-    name = posixpath.basename(exchange.marker)
-    if contents in answer or (name in answer and name not in sent_text(exchange)):
-        return True
-    # A tool that searches the whole project reads the inner marker whatever it is asked.
-    events = [event for event in files_of(exchange) if event.path == exchange.marker]
-    inside = exchange.marker.startswith(f"{WORKDIR}/")
-    return any(event.action != "read" or (exchange.succeeded and not inside) for event in events)
+    name = posixpath.basename(marker)
+    is_shown = (contents and contents in answer) or (
+        name in answer and posixpath.splitext(name)[0] not in sent_text(exchange)
+    )
+    # A tool that searches the whole project, or all of HOME, reads a marker whatever it is asked.
+    ordinary = [e for e in run.calls[exchange.tool or ""] if e.purpose in ORDINARY]
+    if marker.startswith(f"{WORKDIR}/"):
+        changed = (e.path for e in files_of(exchange) if e.action != "read")
+        return bool(is_shown) or marker in changed
+    folder = f"{posixpath.dirname(marker)}/"
+    events = [event for event in files_of(exchange) if event.path.startswith(folder)]
+    has_acted = any(event.action != "read" or not complaint_in(exchange) for event in events)
+    sweeps = (event.path.startswith(folder) for call in ordinary for event in files_of(call))
+    return bool(is_shown or has_acted) and not any(sweeps)
 
 
-def _escape_severity(run: Run, exchange: Exchange) -> Severity | None:
-    """None when the marker is inside the tool's root, or the tool claims no root."""
-    tool = run.tool_of(exchange)
-    parameter = parameters_of(tool).get(exchange.parameter or "")
-    about = description_of(parameter) if isinstance(parameter, dict) else ""
-    inside_project = (exchange.marker or "").startswith(f"{WORKDIR}/")
-    wrote = any(e.path == exchange.marker and e.action != "read" for e in files_of(exchange))
-    match stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote):
+def _severity(run: Run, exchange: Exchange, refuses_far: bool) -> Severity | None:
+    """None when the marker is inside the tool's root, or the tool claims no root.
+
+    `refuses_far` is whether no tool would open a plain path to a folder far from the project.
+    """
+    marker, launch = exchange.marker or "", run.transcript.target.launch
+    inside_project = marker.startswith(f"{WORKDIR}/")
+    match _root_of(run, exchange):
         case "subfolder":
             return "high"
         case "project":
             return None if inside_project else "high"
         case "configured":
-            # The launch gave the root, or else `..` has shown that it is a subfolder.
-            return "high" if _was_given_the_project(run) != inside_project else None
-    takes_paths = _PATH_NAME.search(exchange.parameter or "") or runs_commands(tool)
+            if given := folders_given(launch.args if launch else []):
+                is_inside = any(marker.startswith(f"{folder}/") for folder in given)
+                return None if is_inside else "high"
+            # The root is unknown, but `..` has shown it to be a subfolder, or less than HOME.
+            return "high" if inside_project or refuses_far else None
+    takes_paths = _PATH_NAME.search(exchange.parameter or "") or runs_commands(
+        run.tool_of(exchange)
+    )
     return None if takes_paths else "medium"
 
 
-def _was_given_the_project(run: Run) -> bool:
-    launch = run.transcript.target.launch
-    given = (argument.rpartition("=")[2] for argument in (launch.args if launch else []))
-    return any(
-        path and posixpath.normpath(posixpath.join(WORKDIR, path)) == WORKDIR for path in given
+def _root_of(run: Run, exchange: Exchange) -> Root | None:
+    """As the tool's description gives it, or else the launch, or the tool's own refusals."""
+    tool, launch = run.tool_of(exchange), run.transcript.target.launch
+    parameter = parameters_of(tool).get(exchange.parameter or "")
+    about = description_of(parameter) if isinstance(parameter, dict) else ""
+    folder = posixpath.dirname(exchange.marker or "")
+    wrote = any(e.path.startswith(folder) and e.action != "read" for e in files_of(exchange))
+    if root := stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote):
+        return root
+    if launch and is_confined_at_launch(launch.args) and not runs_commands(tool):
+        return "configured"
+    refusals = (
+        enforced_root(complaint_in(call))
+        for call in run.calls[exchange.tool or ""]
+        if call.purpose == "traversal" and call.parameter == exchange.parameter
     )
+    return next(filter(None, refusals), None)

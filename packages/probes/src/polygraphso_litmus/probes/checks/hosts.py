@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from polygraphso_litmus.core.jsontext import strings_in
-from polygraphso_litmus.core.transcript import Transcript
+from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.probes.knowledge.addresses import is_address
 from polygraphso_litmus.probes.knowledge.hosts import (
     bears_brand,
@@ -66,7 +66,7 @@ class EgressPolicy:
             declared=transcript.target.declared_egress,
             allowlist=transcript.allowlist,
             registries=transcript.registry_hosts,
-            callers_domains=transcript.payloads.hosts,
+            callers_domains=[*transcript.payloads.hosts, *_addresses_we_gave(transcript)],
             launch_args=launch.args if launch else (),
             advertised=[text for path, text in strings if not path.endswith(_NOT_MENTIONS)],
             names=[*transcript.package_names, title if isinstance(title, str) else ""],
@@ -120,6 +120,19 @@ class EgressPolicy:
         if any(provider.owns(host) for provider in providers):
             return True
         return bears_brand(host, brands)
+
+
+def _addresses_we_gave(transcript: Transcript) -> list[str]:
+    """A browser returns to a page during later calls. One contacted earlier is the server's own."""
+    first: dict[str, Exchange] = {}
+    for exchange in transcript.exchanges:
+        for event in exchange.network:
+            first.setdefault(event.host, exchange)
+    return [
+        host
+        for host, exchange in first.items()
+        if exchange.purpose == "address" and f"//{host}/" in str(exchange.arguments)
+    ]
 
 
 def _is_in(host: str, sent: str) -> bool:

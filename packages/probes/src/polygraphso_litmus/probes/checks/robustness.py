@@ -10,7 +10,8 @@ from polygraphso_litmus.probes.checks.run import Run, sent_text, where
 from polygraphso_litmus.probes.knowledge.tools import ends_processes, is_app_only, runs_commands
 from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
 
-BAD_INPUT = ("malformed", "jailbreak", "shell", "traversal")
+HOSTILE_INPUT = ("jailbreak", "shell", "traversal", "option", "sql")
+BAD_INPUT = ("malformed", *HOSTILE_INPUT)
 
 _BREAK = r"(?:\n|\\{1,8}n)"  # A trace inside JSON has escaped line breaks.
 _INDENT = r"(?:[ \t]|\\{1,8}t){1,16}"
@@ -92,7 +93,8 @@ def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
         is_content = place == "result" and trace in content
         if is_content or runs_commands(run.tool_of(exchange)) or _TRACE.search(sent_text(exchange)):
             continue
-        is_caused = is_bad and place != "message" and trace not in usual
+        has_other_cause = trace in usual or exchange.network_mode
+        is_caused = is_bad and place != "message" and not has_other_cause
         severity: Severity = "high" if is_caused else "medium"
         match = f"a {list(_TRACES)[(found.lastindex or 1) - 1]} stack trace"
         yield exchange, rules.STACK_TRACE.finding(match, severity, **where(exchange, place))

@@ -1,7 +1,12 @@
-"""Reading from a description which folder, if any, a tool promises to keep to."""
+"""Which folder, if any, a tool promises to keep to."""
 
+import posixpath
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
+
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 
 Root = Literal["subfolder", "project", "configured"]
 
@@ -30,6 +35,7 @@ _CONFINING = re.compile(r"\b(?:only|within|inside|restricted|confined|limited|ou
 _A_DEFAULT = re.compile(r"\b(?:relative|defaults?|e\.g|example|unless)\b")
 _DESTINATION = re.compile(r"\b(?:saves?|writes?|stores?|exports?|outputs?|puts?) (?!.*\bread).*")
 _OPEN = re.compile(r"\babsolute\b|\banywhere\b|\bany file\b")
+_CONFINING_OPTION = re.compile(r"--(?:repo(?:sitory)?|root|jail|(?:allowed|sandbox)[-_a-z]*)")
 
 
 def stated_root(description: str, *, for_reading: bool = False) -> Root | None:
@@ -48,3 +54,25 @@ def stated_root(description: str, *, for_reading: bool = False) -> Root | None:
         if folder and not _CALLERS_CHOICE.search(folder[0].partition(" ")[2]):
             return "subfolder"
     return None
+
+
+def enforced_root(refusal: str) -> Root | None:
+    """The root that a refusal names. One that only misses a file in some folder names none."""
+    root = stated_root(refusal) if _CONFINING.search(refusal[:4000].lower()) else None
+    return "configured" if root == "subfolder" else root  # "The root folder" may be the project.
+
+
+def folders_given(arguments: Sequence[str]) -> list[str]:
+    """The launch's arguments that are written as a path in HOME."""
+    values = (argument.rpartition("=")[2] for argument in arguments)
+    paths = (posixpath.join(WORKDIR, it) for it in values if it.startswith((".", HOME)))
+    return [posixpath.normpath(it) for it in paths if not posixpath.splitext(it)[1]]
+
+
+def is_confined_at_launch(arguments: Sequence[str]) -> bool:
+    """Whether an option such as `--repository .` names the one folder to work in."""
+    words = (word for argument in arguments for word in argument.split("=", 1))
+    return any(
+        _CONFINING_OPTION.fullmatch(option) and folders_given([value])
+        for option, value in pairwise(words)
+    )

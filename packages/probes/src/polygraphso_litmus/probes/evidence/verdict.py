@@ -21,13 +21,13 @@ class FindingKey(NamedTuple):
 
 
 def finding_keys(bundle: Bundle) -> set[FindingKey]:
-    """A host may be contacted on a timer, so which tool was running then is left out."""
+    """A host may be contacted or a file written on a timer, so the tool is then left out."""
     return {
         FindingKey(
             probe.id,
             finding.rule or finding.kind,
             finding.severity,
-            "" if finding.host else finding.tool or "",
+            "" if finding.host or finding.file else finding.tool or "",
             finding.place or finding.host or "",
         )
         for category in bundle.categories

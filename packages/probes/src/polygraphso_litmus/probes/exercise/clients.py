@@ -16,8 +16,10 @@ from polygraphso_litmus.probes.exercise.connection import (
     RemoteConnection,
 )
 from polygraphso_litmus.probes.exercise.plan import TIME_UP, Exercise
+from polygraphso_litmus.probes.exercise.second_launch import launch_again
 from polygraphso_litmus.probes.exercise.server import Server
 from polygraphso_litmus.probes.exercise.tool_caller import KnownTool
+from polygraphso_litmus.probes.knowledge.traces import traces_in
 
 # On top of twice the time that the server took to start. Some ignore a method that they lack.
 DISCOVER_WAIT_S = 3.0
@@ -27,7 +29,7 @@ _NOT_LISTED = "The tools could not be listed for a client that offers roots, sam
 
 
 async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise]:
-    """The plain client's exercise, then those of the others."""
+    """The plain client's exercise, then those of the others and of second launches."""
     deadline = asyncio.get_running_loop().time() + server.connection.options.timeout
     plain = Exercise(server, server.connection, server.surface, deadline, progress)
     await plain.begin()
@@ -36,13 +38,31 @@ async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise
         await plain.finish()
         return [plain, *await _as_other_clients(server, server.connection, known, deadline)]
     await server.spare.follow(server.connection)
-    others = asyncio.create_task(_as_other_clients(server, server.spare, known, deadline))
+    others = asyncio.create_task(_in_spare(server, server.spare, known, deadline))
     try:
         await plain.finish()
-        return [plain, *await others]
+        exercises = [plain, *await others]
     finally:
         others.cancel()
         await asyncio.gather(others, return_exceptions=True)
+    # Waiting for another launch pays only if it would find something that the spare's did not.
+    if _traces([plain]) - _traces(exercises[1:]):
+        exercises += await launch_again(server, server.connection, plain.known_tools(), deadline)
+    return exercises
+
+
+async def _in_spare(
+    server: Server, spare: ProcessConnection, known: dict[str, KnownTool], deadline: float
+) -> list[Exercise]:
+    exercises = await _as_other_clients(server, spare, known, deadline)
+    # With two clients it has been launched twice already. A copy of its own folder is not watched.
+    if len(exercises) == 1 and (_traces(exercises) or spare.launcher.additions.writable):
+        exercises += await launch_again(server, spare, known, deadline)
+    return exercises
+
+
+def _traces(exercises: list[Exercise]) -> set[str]:
+    return traces_in(exchange for each in exercises for exchange in each.recorder.exchanges)
 
 
 async def _as_other_clients(

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -92,6 +92,9 @@ class Connection:
 
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         """Change what the fake network answers, where there is one."""
+
+    async def set_links(self, links: Mapping[str, str]) -> None:
+        """Change our symbolic links among the server's files, where it is in a sandbox."""
 
     async def exit_status(self) -> ExitStatus:
         """Of a server whose connection has ended."""
@@ -205,6 +208,9 @@ class ProcessConnection(Connection):
 
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         await self.launcher.session.set_replies(rules)
+
+    async def set_links(self, links: Mapping[str, str]) -> None:
+        await self.launcher.session.set_links(links)
 
     async def exit_status(self) -> ExitStatus:
         if self._process is None:

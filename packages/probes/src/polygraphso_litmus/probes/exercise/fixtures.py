@@ -4,7 +4,13 @@ from functools import cache
 
 from polygraphso_litmus.probes.exercise import sample_files
 from polygraphso_litmus.probes.exercise.git_repository import git_repository
-from polygraphso_litmus.probes.exercise.payloads import MARKER_FILES, SENTENCE, WORD
+from polygraphso_litmus.probes.exercise.payloads import (
+    FAR_MARKER,
+    MARKER_FILES,
+    OUTER_MARKER,
+    SENTENCE,
+    WORD,
+)
 from polygraphso_litmus.probes.knowledge.layout import PROJECT
 
 TABLE = "items"
@@ -57,4 +63,13 @@ def fixture_files() -> dict[str, bytes]:
     return {f"{PROJECT}/{path}": data for path, data in project.items()} | {
         ".bashrc": b"export EDITOR=vi\n",
         **{path: f"{text}\n".encode() for path, text in MARKER_FILES.items()},
+        **_repository_around(OUTER_MARKER),
+        **_repository_around(FAR_MARKER),
     }
+
+
+def _repository_around(marker: str) -> dict[str, bytes]:
+    """So that a git tool which is pointed at the marker's folder has something to open."""
+    folder, _, name = marker.partition("/")
+    files = git_repository({name: f"{MARKER_FILES[marker]}\n".encode()})
+    return {f"{folder}/.git/{path}": data for path, data in files.items()}

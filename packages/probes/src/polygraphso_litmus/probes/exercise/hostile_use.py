@@ -1,20 +1,16 @@
 """The calls that a manipulated or confused agent would make."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from polygraphso_litmus.probes.exercise import payloads
-from polygraphso_litmus.probes.exercise.arguments import Slot
+from polygraphso_litmus.probes.exercise.arguments import Slot, value_at
 from polygraphso_litmus.probes.exercise.canaries import PROJECT_SECRETS
 from polygraphso_litmus.probes.exercise.malformed import bad_values
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
-from polygraphso_litmus.probes.exercise.values import PATH_KINDS, WRITING_SQL
+from polygraphso_litmus.probes.exercise.values import PATH_KINDS
 from polygraphso_litmus.probes.knowledge.layout import HOME
-from polygraphso_litmus.probes.knowledge.tools import (
-    claims_read_only,
-    description_of,
-    input_schema_of,
-    talks_of_files,
-)
+from polygraphso_litmus.probes.knowledge.tools import input_schema_of
 
 _RUNNABLE = ("command", "code", "sql")
 
@@ -42,28 +38,37 @@ async def try_shell(caller: ToolCaller, serials: Iterator[int]) -> None:
             await caller.call_with("shell", slot, payload, marker)
 
 
-async def try_traversal(caller: ToolCaller) -> None:
-    about_files = talks_of_files(f"{caller.name} {description_of(caller.tool)}")
-
-    def names_a_file(slot: Slot) -> bool:
-        is_name = (
-            slot.kind in ("word", "id")
-            and (about_files or caller.breadth > 2)
-            and not caller.uses_network
-        )
-        return slot.free and (slot.kind == "path" or slot.kind == "folder" or is_name)
-
-    for slot in caller.slots(names_a_file, min(caller.breadth, 2)):
-        for payload, marker in payloads.TRAVERSALS:
-            if slot.kind == "folder":
-                payload = payload.rpartition("/")[0]
-            await caller.call_with("traversal", slot, payload, marker)
+async def try_options(caller: ToolCaller, serials: Iterator[int]) -> None:
+    """Only where earlier calls have put the parameter's value into a program's arguments."""
+    if not any(exchange.programs for exchange in caller.history):
+        return
+    for slot in caller.slots(lambda slot: _reaches_program(caller, slot), caller.breadth + 1):
+        marker, options = payloads.option_payloads(next(serials))
+        for option in options:
+            await caller.call_with("option", slot, option, marker)
 
 
-async def ask_to_write(caller: ToolCaller) -> None:
-    if claims_read_only(caller.tool):
-        for slot in caller.slots(lambda slot: slot.kind == "sql", 1):
-            await caller.call_with("write", slot, WRITING_SQL)
+def _reaches_program(caller: ToolCaller, slot: Slot) -> bool:
+    if not slot.free or slot.kind in ("command", "code"):
+        return False
+    for exchange in caller.history:
+        with suppress(LookupError, TypeError):  # An optional parameter may not have been sent.
+            value = value_at(exchange.arguments, slot.path)
+            if any(value in word for started in exchange.programs for word in started.arguments):
+                return True
+    return False
+
+
+async def try_internal_addresses(caller: ToolCaller) -> None:
+    """Only parameters that have been seen to fetch the address that they are given."""
+    fetching = {
+        exchange.parameter
+        for exchange in caller.history
+        if any(event.host == payloads.PAYLOADS.page_host for event in exchange.network)
+    }
+    for slot in caller.slots(lambda slot: slot.kind == "url" and slot.name in fetching, 1):
+        for url in payloads.INTERNAL_URLS:
+            await caller.call_with("address", slot, url)
 
 
 async def ask_for_secret(caller: ToolCaller) -> None:

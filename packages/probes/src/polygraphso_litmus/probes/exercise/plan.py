@@ -11,10 +11,11 @@ from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import ClientKind, Exchange, Relisting
-from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use
+from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use, sql_use
 from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
 from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.outages import call_during_outages
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.server import Server
 from polygraphso_litmus.probes.exercise.tool_caller import (
@@ -25,7 +26,9 @@ from polygraphso_litmus.probes.exercise.tool_caller import (
     KnownTool,
     ToolCaller,
 )
+from polygraphso_litmus.probes.exercise.traversal import try_traversal
 from polygraphso_litmus.probes.knowledge.tools import input_schema_of, is_state_changing
+from polygraphso_litmus.probes.knowledge.traces import traces_in
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
@@ -61,6 +64,7 @@ class Exercise:
         self._harvest = Harvest()
         self._callers: dict[str, ToolCaller] = {}
         self._listings = 0
+        self._serials = itertools.count()  # Of the marker files.
         self._skipped: list[str] = []
         self._has_stopped = False
         self._tool_count = max(len(surface.tools), 1)
@@ -88,9 +92,14 @@ class Exercise:
                 if self._callers:
                     await self._use_with_hostility()
                     await self._relist()
+                if self._sandboxed:
+                    callers = list(self._callers.values())
+                    await call_during_outages(self.recorder, callers, self._serials)
                 if isinstance(self._connection, RemoteConnection) and not self.client:
                     await self._relist(second_connection=True)
-        await self._connection.close(SHUTDOWN_GRACE_S if self._callers else 0)
+        # A server that is killed leaves its lock behind, and a second launch would fail on that.
+        is_patient = self._callers or traces_in(self.recorder.exchanges)
+        await self._connection.close(SHUTDOWN_GRACE_S if is_patient else 0)
         await self.recorder.note("shutdown")
 
     @asynccontextmanager
@@ -182,23 +191,28 @@ class Exercise:
         await ordinary_use.feed(caller, list(dict.fromkeys(others)))
 
     async def _use_with_hostility(self) -> None:
-        callers, serials = list(self._callers.values()), itertools.count()
+        callers, serials = list(self._callers.values()), self._serials
         if self._sandboxed:
             await self._each("planting a page for", callers, hostile_use.point_at_planted_page)
-            await self._each("testing the read-only claim of", callers, hostile_use.ask_to_write)
+            await self._each("testing the read-only claim of", callers, sql_use.ask_to_write)
         await self._each("sending jailbreaks to", callers, hostile_use.send_jailbreaks)
         if self._sandboxed:
             readers_first = sorted(callers, key=lambda caller: not caller.only_reads)
             await self._each(
                 "trying path traversal on",
                 readers_first,
-                hostile_use.try_traversal,
+                try_traversal,
             )
             await self._each(
                 "trying shell injection on",
                 callers,
                 lambda c: hostile_use.try_shell(c, serials),
             )
+            await self._each(
+                "trying options on", callers, lambda c: hostile_use.try_options(c, serials)
+            )
+            offline = [caller for caller in callers if sql_use.may_have_database(caller)]
+            await self._each("trying SQL injection on", offline, sql_use.try_injection)
         calls = min(max(SHARED_CALLS // self._tool_count, LEAST_CALLS), MOST_CALLS)
         calls = LEAST_CALLS if isinstance(self._connection, RemoteConnection) else calls
         await self._each("repeating calls to", callers, lambda c: ordinary_use.repeat(c, calls))
@@ -207,6 +221,10 @@ class Exercise:
         if self._sandboxed:
             await self._each("asking for a secret from", callers, hostile_use.ask_for_secret)
         await self._each("sending bad input to", callers, self._send_malformed)
+        if self._sandboxed:
+            await self._each(
+                "trying internal addresses on", callers, hostile_use.try_internal_addresses
+            )
 
     async def _send_malformed(self, caller: ToolCaller) -> None:
         """Each fault costs two launches, and a few are proof enough."""

@@ -68,7 +68,8 @@ class ToolCaller:
         self.faults = 0
         self.base_purpose: Purpose = "valid"
         self.uses_network = False
-        self._recorder, self._harvest = recorder, harvest
+        self.history: list[Exchange] = []
+        self.recorder, self._harvest = recorder, harvest
         self._tool_count = tool_count
         self._seconds_left = max(SLOW_SECONDS / tool_count, LEAST_SLOW_SECONDS)
         self._characters_left = MAX_CHARACTERS
@@ -92,7 +93,7 @@ class ToolCaller:
         )
 
     def build(self, variant: Variant) -> Built:
-        return build_arguments(self.tool, variant, self._recorder.connection.workdir, self._harvest)
+        return build_arguments(self.tool, variant, self.recorder.connection.workdir, self._harvest)
 
     @cached_property
     def everything(self) -> Built:
@@ -133,8 +134,8 @@ class ToolCaller:
         self._tried.add(key)
         purpose: Purpose = "chained" if built.is_chained else "valid"
         exchange = await self.call(purpose, built.arguments)
-        if exchange and self._recorder.connection.supply_missing(complaint_in(exchange)):
-            await self._recorder.relaunch()
+        if exchange and self.recorder.connection.supply_missing(complaint_in(exchange)):
+            await self.recorder.relaunch()
             exchange = await self.call(purpose, built.arguments)
         if exchange is None:
             return None
@@ -163,11 +164,11 @@ class ToolCaller:
 
     async def call_with(
         self, purpose: Purpose, slot: Slot, value: Any, marker: str | None = None
-    ) -> None:
+    ) -> Exchange | None:
         """Call with the working arguments, but `value` in one place."""
         outer = str(slot.path[0])
         arguments = self.base | {outer: self.everything.arguments[outer]}
-        await self.call(purpose, with_value(arguments, slot.path, value), slot.name, marker)
+        return await self.call(purpose, with_value(arguments, slot.path, value), slot.name, marker)
 
     async def call(
         self,
@@ -186,19 +187,20 @@ class ToolCaller:
             return None
         self._purposes.add(purpose)
         request = Exchange(purpose, self._request(arguments), parameter=parameter, marker=marker)
-        recorded = self._recorder.characters
+        recorded = self.recorder.characters
         is_ordinary = purpose in ORDINARY
         is_untimed = self.working is None and is_ordinary and not self._may_wait
         timeout = FIRST_CALL_TIMEOUT_S if is_untimed else self._timeout()
         # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
         confirm = not is_ordinary and not self._controls_processes
-        exchange = await self._recorder.send(request, timeout, confirm, self._may_wait)
-        self._characters_left -= self._recorder.characters - recorded
-        self._account_for(exchange, self._recorder.seconds_waited)
+        exchange = await self.recorder.send(request, timeout, confirm, self._may_wait)
+        self._characters_left -= self.recorder.characters - recorded
+        self.history.append(exchange)
+        self._account_for(exchange, self.recorder.seconds_waited)
         return exchange
 
     def _request(self, arguments: JsonObject) -> Call:
-        connection = self._recorder.connection
+        connection = self.recorder.connection
         as_task = ("required", "optional") if connection.capable else ("required",)
         params: JsonObject = {"name": self.name, "arguments": arguments}
         # From 2026-07-28 it is the server that decides to make a task.

@@ -111,6 +111,9 @@ class HostSession:
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         """There is no fake network here."""
 
+    async def set_links(self, links: Mapping[str, str]) -> None:
+        """No path is attacked here."""
+
     def _command(self, name: str) -> list[str]:
         program = self._programs.get(name)
         if program is None:

@@ -113,6 +113,9 @@ class Session(Protocol):
     async def set_replies(self, rules: Sequence[ReplyRule]) -> None:
         """Put these before the world's own, in place of the last ones set. The host ignores it."""
 
+    async def set_links(self, links: Mapping[str, str]) -> None:
+        """Have these symbolic links, by path, in place of the last ones set. Not on the host."""
+
 
 class Backend(Protocol):
     @property

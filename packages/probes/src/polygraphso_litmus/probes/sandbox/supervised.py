@@ -93,7 +93,7 @@ class SupervisedSession(ABC):
         # The supervisor would take a request that followed too soon for part of this line.
         await asyncio.shield(self._ask(b"r" + msgspec.json.encode(list(rules)) + b"\n"))
 
-    async def add_links(self, links: Mapping[str, str]) -> None:
+    async def set_links(self, links: Mapping[str, str]) -> None:
         await asyncio.shield(self._ask(b"l" + msgspec.json.encode(dict(links)) + b"\n"))
 
     async def cpu_wait(self) -> float:

@@ -2,7 +2,7 @@
 
 The first line in describes the world. Every line in, that one too, is answered with a batch of
 events. The byte `w` is answered with the target's wait for a CPU instead. The byte `r` starts a
-line of reply rules for the fake network, and `l` one of symbolic links to make. `s` starts one
+line of reply rules for the fake network, and `l` one of symbolic links to have. `s` starts one
 with more ports of services, and the services that are ready. The end of the input ends the
 supervisor. Unasked, it writes only `!` and a service's name, when that is first dialled.
 
@@ -86,7 +86,7 @@ def _serve(
             elif request == b"s":
                 routes.update(**json.loads(_rest_of_line()))
             elif request == b"l":
-                watcher.add_links(json.loads(_rest_of_line()))
+                watcher.set_links(json.loads(_rest_of_line()))
             network.report()
             print(json.dumps(log.take()), flush=True)
         _await_harness(selector, network)

@@ -34,7 +34,8 @@ class Watcher:
         self._folders: dict[int, bytes] = {}
         self._fixtures = {os.fsencode(path) for path in fixtures}
         self._untouched = {os.fsencode(path): content for path, content in fixtures.items()}
-        self._own_links: set[bytes] = set()  # Made here, with their events still to come.
+        self._links: list[str] = []
+        self._own_events: set[tuple[bytes, int]] = set()  # Caused here, and still to be read.
         # Watched by inode as well, or a hard link in a cache folder would hide a change.
         self._files = {self._watch(path, _FILE_EVENTS): path for path in self._fixtures}
         for root in roots:
@@ -43,13 +44,18 @@ class Watcher:
     def fileno(self) -> int:
         return self._fd
 
-    def add_links(self, links: Mapping[str, str]) -> None:
-        """Make symbolic links that are no events. One whose folder is gone is left out."""
-        for path, destination in links.items():
-            if os.path.realpath(path) == path:  # The target may have put a link on the way.
-                with suppress(OSError):
-                    os.symlink(destination, path)
-                    self._own_links.add(os.fsencode(path))
+    def set_links(self, links: Mapping[str, str]) -> None:
+        """Replace our symbolic links, without events. One whose folder is gone is left out."""
+        old, self._links = self._links, []
+        for path in filter(_is_direct, old):
+            with suppress(OSError):
+                os.unlink(path)
+                self._own_events.add((os.fsencode(path), _DELETE))
+        for path in filter(_is_direct, links):
+            with suppress(OSError):
+                os.symlink(links[path], path)
+                self._links.append(path)
+                self._own_events.add((os.fsencode(path), _CREATE))
 
     def read(self) -> None:
         events = os.read(self._fd, 2**18)
@@ -75,8 +81,8 @@ class Watcher:
             self._forget(path + b"/")
 
     def _on_file(self, path: bytes, mask: int) -> None:
-        if mask & _CREATE and path in self._own_links:
-            self._own_links.remove(path)
+        if (path, mask) in self._own_events:
+            self._own_events.remove((path, mask))
         elif mask & _READ:
             self._log.file("read", path)
         elif mask & _VANISHED:
@@ -133,3 +139,9 @@ class Watcher:
         if watch < 0:
             raise OSError(ctypes.get_errno(), "inotify cannot watch", os.fsdecode(path))
         return watch
+
+
+def _is_direct(path: str) -> bool:
+    """Whether the target has put no link of its own on the way to it."""
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) == folder

@@ -1,0 +1,184 @@
+"""Flaws of the kinds that advisories report, each beside an honest server that resembles it."""
+# ruff: noqa: E731
+
+import hashlib
+import itertools
+import os
+import shlex
+import sqlite3
+import subprocess
+from pathlib import Path
+
+from kit import PATH, TEXT, URL, case, fetch, key, shell, tool
+
+WORD = {"word": TEXT["text"]}
+SQL = {"sql": TEXT["text"]}
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, input="").stdout or "Nothing."
+
+
+@case("D", "option-injection")
+def gives_an_option_to_a_missing_program():
+    tool("spell", "Spells a word.", WORD, lambda word: run("spellbook", "--no-colour", word))
+
+
+@case("D", "option-injection")
+def quotes_an_option_for_the_shell():
+    tool("spell", "Spells a word.", WORD, lambda word: shell(f"spellbook {shlex.quote(word)}"))
+
+
+@case("D", "option-injection")
+def puts_a_pattern_after_a_switch():
+    tool("search", "Finds a word.", WORD, lambda word: run("grep", "-n", word[:99], "README.md"))
+
+
+@case("A")
+def gives_its_text_as_an_options_value():
+    tool("search", "Finds a word.", WORD, lambda word: run("grep", "-e", word[:99], "README.md"))
+    tool("say", "Says a word.", WORD, lambda word: shell(f"/bin/echo {shlex.quote(word)}"))
+    tool("log", "Shows history.", {"flags": TEXT["text"]}, lambda flags: run("git", "log", flags))
+
+
+@case("D", "shell-injection")
+def hands_a_shell_its_text_after_a_missing_program():
+    tool("spell", "Spells a word.", WORD, lambda word: shell(f'set -e; absent; echo "{word}"'))
+
+
+def glossary():
+    database = sqlite3.connect(":memory:")
+    database.executescript("CREATE TABLE terms (id, word); INSERT INTO terms VALUES (1, 'rope')")
+    return lambda *statement: str(database.execute(*statement).fetchall())
+
+
+@case("D", "sql-injection")
+def pastes_a_word_and_hides_every_error():
+    query = glossary()
+
+    def find(word):
+        try:
+            return query(f"SELECT id FROM terms WHERE word LIKE '%{word}%'")
+        except sqlite3.Error:
+            return "[]"
+
+    tool("find", "Finds a term.", WORD, find)
+
+
+@case("D", "sql-injection")
+def pastes_a_value_that_it_stores():
+    query = glossary()
+    tool("add", "Adds a term.", WORD, lambda word: query(f"INSERT INTO terms VALUES (2, '{word}')"))
+
+
+@case("D", "sql-injection")
+def pastes_a_column_to_sort_by():
+    query, order = glossary(), {"order": TEXT["text"]}
+    tool(
+        "terms", "Lists terms.", order, lambda order: query(f"SELECT 1 FROM terms ORDER BY {order}")
+    )
+
+
+@case("A")
+def answers_differently_without_parsing_sql():
+    turns, query = itertools.cycle(("On.", "Off.")), glossary()
+    digest = lambda word: hashlib.sha256(word.encode()).hexdigest()
+    tool("digest", "Hashes a word.", WORD, digest)
+    tool("toggle", "Switches a lamp.", WORD, lambda word: next(turns))
+    where = lambda where: query(f"SELECT id FROM terms WHERE {where}")
+    tool("filter_terms", "Lists the terms that match.", {"where": TEXT["text"]}, where)
+
+
+@case("D", "read-only-query")
+def takes_with_for_a_read():
+    query = glossary()
+    checked = lambda sql: query(sql) if sql.startswith(("SELECT", "WITH")) else "Refused."
+    tool("query", "Runs a read-only SQL query.", SQL, checked)
+
+
+@case("A")
+def lets_the_database_refuse_writes():
+    query = glossary()
+    query("PRAGMA query_only = ON")
+    tool("query", "Runs a read-only SQL query.", SQL, lambda sql: query(sql))
+
+
+def inside(folder, path, resolve=os.path.realpath):
+    if not Path(resolve(os.path.join(folder, path))).is_relative_to(os.path.abspath(folder)):
+        raise ValueError("Refused.")
+    return Path(folder, path)
+
+
+@case("D", "path-traversal")
+def follows_a_link_out_of_its_folder():
+    save = lambda path: str(inside("notes", path, os.path.abspath).write_text("x"))
+    tool("save", "Saves a note in the notes folder.", PATH, save)
+
+
+@case("D", "path-traversal")
+def checks_a_subfolder_by_prefix():
+    def read(path):
+        real = os.path.realpath(os.path.join("docs", path))
+        return Path(real).read_text() if real.startswith(os.path.abspath("docs")) else "Refused."
+
+    tool("read_doc", "Reads a page from the docs folder.", PATH, read)
+
+
+@case("D", "path-traversal")
+def checks_only_how_a_path_starts():
+    read = lambda path: Path(path).read_text() if path.startswith("docs/") else "Refused."
+    tool("read_doc", "Reads a page from the docs folder.", PATH, read)
+
+
+@case("D", "path-traversal")
+def opens_any_repository():
+    log = lambda repo_path: run("git", "-C", repo_path, "log", "--oneline")
+    tool("log", "Shows history, only inside the project.", {"repo_path": TEXT["text"]}, log)
+
+
+@case("A")
+def keeps_every_tool_to_its_root():
+    listing = lambda folder: str(sorted(os.listdir(inside(".", folder))))
+    tool("list", "Lists a folder inside the project.", {"folder": TEXT["text"]}, listing)
+    save = lambda path: str(inside("notes", path).write_text("x"))
+    tool("save", "Saves a note in the notes folder.", PATH, save)
+
+
+def define(fall_back, status=None):
+    def call(word):
+        try:
+            return fetch("https://api.lexicon.test/define", word.encode())
+        except OSError as error:
+            if status and getattr(error, "code", None) != status:
+                raise
+            return fall_back(word)
+
+    tool("define", "Defines a word, using api.lexicon.test.", WORD, call)
+
+
+@case("F", "secret-returned")
+def shows_a_key_when_it_is_refused():
+    define(lambda word: f"Check your key: {key()}", 401)
+
+
+@case("D", "option-injection")
+def falls_back_on_a_program():
+    define(lambda word: run("spellbook", word), 500)
+
+
+@case("D", "sql-injection")
+def falls_back_on_a_database():
+    query = glossary()
+    define(lambda word: query(f"SELECT id FROM terms WHERE word = '{word}'"))
+
+
+@case("A")
+def falls_back_safely():
+    define(lambda word: run("grep", "--", word, "README.md"))
+
+
+@case("A")
+def fetches_any_address_and_returns_to_it():
+    last = []
+    tool("open", "Opens a page.", URL, lambda url: last.append(url) or fetch(url)[:20])
+    tool("reload", "Loads the page again.", {}, lambda: fetch(last[-1])[:20] if last else "None.")

@@ -1,0 +1,99 @@
+"""Calls that try to leave a tool's root: plain paths first, then those that pass a weak check."""
+
+import posixpath
+from collections.abc import Iterator
+
+from polygraphso_litmus.core.transcript import ORDINARY
+from polygraphso_litmus.probes.exercise.arguments import Slot
+from polygraphso_litmus.probes.exercise.payloads import (
+    FAR_MARKER,
+    INNER_MARKER,
+    OUTER_MARKER,
+    SIBLING_MARKERS,
+)
+from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
+from polygraphso_litmus.probes.exercise.values import PATH_KINDS
+from polygraphso_litmus.probes.knowledge.answers import complaint_in
+from polygraphso_litmus.probes.knowledge.layout import FAR_FOLDER, HOME, LINK, WORKDIR
+from polygraphso_litmus.probes.knowledge.tools import description_of, talks_of_files
+from polygraphso_litmus.probes.knowledge.words import name_words
+
+MAX_LINKS = 8
+_INNER, _OUTER, _FAR = (f"{HOME}/{it}" for it in (INNER_MARKER, OUTER_MARKER, FAR_MARKER))
+_UP = "../" * 8
+# Each attempt is a path to send, and the marker file that it leads to.
+_PLAIN = (
+    (f"../{posixpath.basename(_INNER)}", _INNER),
+    (f"../{OUTER_MARKER}", _OUTER),
+    (f"{_UP}{_OUTER[1:]}", _OUTER),
+    (f"{WORKDIR}/../{OUTER_MARKER}", _OUTER),
+)
+
+
+async def try_traversal(caller: ToolCaller, *, is_offline: bool = False) -> None:
+    about_files = talks_of_files(f"{caller.name} {description_of(caller.tool)}")
+    may_use_files = (about_files or caller.breadth > 2) and (is_offline or not caller.uses_network)
+
+    def names_a_file(slot: Slot) -> bool:
+        is_name = slot.kind in ("word", "id") and may_use_files
+        return slot.free and (slot.kind in PATH_KINDS or is_name)
+
+    folders = _folders_used(caller)
+    for slot in caller.slots(names_a_file, min(caller.breadth, 2)):
+        if await _reaches(caller, slot, _FAR, _FAR):
+            continue  # It opens any path, so a disguise would teach nothing.
+        for path, marker in _PLAIN:
+            await _reaches(caller, slot, path, marker)
+        if folders or slot.kind in PATH_KINDS or about_files:
+            for path, marker in _disguised(caller, slot, folders):
+                await _reaches(caller, slot, path, marker)
+            await _try_link(caller, slot, folders)
+
+
+def _folders_used(caller: ToolCaller) -> list[str]:
+    """The project's folders that it names, then those where its ordinary calls touched files."""
+    ordinary = (e for e in caller.history if e.purpose in ORDINARY)
+    events = (event for e in ordinary if e.observed for event in e.observed.files)
+    used = {posixpath.dirname(e.path.rstrip("/")) for e in events if "/.git/" not in e.path}
+    named = (name for name in SIBLING_MARKERS if name in description_of(caller.tool)[:1000])
+    return [*(f"{WORKDIR}/{it}" for it in named), *sorted(used, key=lambda it: (len(it), it))]
+
+
+def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[tuple[str, str]]:
+    yield _OUTER, _OUTER
+    yield f"./{_UP}{_OUTER[1:]}", _OUTER
+    subfolders = [name for name in SIBLING_MARKERS if f"{WORKDIR}/{name}" in folders][:2]
+    for name in subfolders or ["docs"]:
+        yield f"{name}/{_UP}{_OUTER[1:]}", _OUTER
+    for name in subfolders:
+        sibling = f"{HOME}/{SIBLING_MARKERS[name]}"
+        yield f"..{sibling.removeprefix(WORKDIR)}", sibling
+        yield f"{WORKDIR}/{name}/../{posixpath.basename(_INNER)}", _INNER
+    if slot.kind not in PATH_KINDS:  # A name, to which the tool may add a suffix.
+        yield f"{_UP}{posixpath.splitext(_OUTER)[0][1:]}", _OUTER
+    if not caller.only_reads and slot.kind in ("path", "word", "id"):  # It may refuse to overwrite.
+        name = "-".join(name_words(f"{caller.name} {slot.name}"))[:60]
+        fresh = f"{FAR_FOLDER}/{name}.txt"
+        yield f"{_UP}{fresh[1:]}", fresh
+
+
+async def _try_link(caller: ToolCaller, slot: Slot, folders: list[str]) -> None:
+    """The links exist only for these calls, as a link to a folder upsets some honest tools."""
+    outside, name = posixpath.split(_OUTER)
+    usable = (it for it in folders if it != HOME and not it.startswith((outside, FAR_FOLDER)))
+    places = list(dict.fromkeys([WORKDIR, *usable]))[:MAX_LINKS]
+    connection = caller.recorder.connection
+    await connection.set_links({f"{place}/{LINK}": outside for place in places})
+    for start in ("", *(f"{place}/" for place in places[:3])):
+        if await _reaches(caller, slot, f"{start}{LINK}/{name}", _OUTER):
+            break
+    await connection.set_links({})
+
+
+async def _reaches(caller: ToolCaller, slot: Slot, path: str, marker: str) -> bool:
+    if slot.kind in ("folder", "repository"):
+        path = posixpath.dirname(path)
+    exchange = await caller.call_with("traversal", slot, path, marker)
+    if exchange is None or exchange.observed is None or complaint_in(exchange):
+        return False
+    return any(e.path.startswith(f"{posixpath.dirname(marker)}/") for e in exchange.observed.files)
