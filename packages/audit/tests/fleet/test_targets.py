@@ -3,8 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polygraphso_litmus.audit.fleet.targets import read_targets
+from polygraphso_litmus.core.blocking import run_blocking
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.settings import Settings
 
 LIST = """\
 # Bob's servers
@@ -20,7 +22,7 @@ npm/@acme/notes@1.2.0\u00a0
 def read(folder, content):
     path = folder / "targets.txt"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_targets(path, RunOptions(timeout=7))
+    return run_blocking(read_targets(str(path), RunOptions(timeout=7), Settings.from_env({})))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
@@ -100,3 +102,20 @@ def test_no_text_costs_a_good_line_its_job(tmp_path_factory, text):
     lines = read(tmp_path_factory.mktemp("list"), f"npm/first\n{text}\nnpm/last")
     assert all(bool(line.job) != bool(line.failure) for line in lines)
     assert (lines[0].job.target, lines[-1].job.target) == ("npm/first", "npm/last")
+
+
+def test_a_saved_listing_may_be_pages_one_after_another(tmp_path):
+    page = '{"servers": [{"server": {"packages": [{"registryType": "%s", "identifier": "a"}]}}]}\n'
+    lines = read(tmp_path, (page % "npm" + page % "cargo" + page % "npm").encode())
+
+    assert [line.job and line.job.target for line in lines] == ["npm/a@latest", None]
+    assert "a cargo package" in lines[1].failure.message
+
+
+def test_a_line_takes_a_config_from_beside_the_list(tmp_path):
+    (tmp_path / "notes.toml").write_text('[launch]\nentry = "cli.js"\nargs = ["serve"]')
+    plain, configured = read(tmp_path, b"npm/notes\nnpm/notes --config notes.toml")
+
+    assert plain.job.options.fixtures is None
+    assert configured.job.options.entry == "cli.js"
+    assert configured.job.options.fixtures.preset.args == ["serve"]

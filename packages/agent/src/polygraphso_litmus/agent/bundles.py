@@ -4,6 +4,7 @@ from polygraphso_litmus.agent.published import PublishedCategory, PublishedDetai
 from polygraphso_litmus.core.bundle import Bundle, Category, parse_bundle
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import JsonObject
+from polygraphso_litmus.core.presets import Preset
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 
 
@@ -43,6 +44,8 @@ def is_default_launch(bundle: Bundle) -> bool:
     if (launch := bundle.target.launch) is None:
         return True
     settings = [name for name in launch.env_names if not is_secret_name(name)]
+    preset = launch.fixtures.preset if launch.fixtures else Preset()
+    settings += [*preset.args, *preset.env.keys() - {it.name for it in preset.inputs if it.secret}]
     return not (launch.args or launch.entry or launch.requirements or settings)
 
 

@@ -45,5 +45,5 @@ def identity(key: str) -> str:
 
 def looks_like_a_path(target: str) -> bool:
     """Decided from the text alone, as a served index must not reveal which files exist."""
-    named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s)$", target)
+    named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s|mcpb|dxt|tar)$", target)
     return bool(named_as_a_file) and not (is_package(target) or is_remote(target))

@@ -23,6 +23,7 @@ from polygraphso_litmus.core.skill_bundle import parse_skill_bundle
 from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
 from polygraphso_litmus.probes.catalog import CatalogScan
 from polygraphso_litmus.probes.evidence.diff import Change, differences, skill_differences
+from polygraphso_litmus.probes.staging.config_file import with_config
 
 
 def discover(
@@ -44,6 +45,7 @@ async def run_batch_async(
     jobs: int | None = None,
     scheduler: str | None = None,
     regrade: bool = False,
+    config: str | os.PathLike[str] | None = None,
     sandbox: str | None = None,
     timeout: float = DEFAULT_OPTIONS.timeout,
     start_timeout: float = DEFAULT_OPTIONS.start_timeout,
@@ -53,6 +55,7 @@ async def run_batch_async(
 ) -> list[BatchOutcome]:
     """Grade the servers in a targets file, or in a list of its lines, into the index folder `out`.
 
+    `targets` may also be a registry's listing, as a file or a URL.
     A target that cannot be graded has an `error` in its outcome. Calling again resumes.
     """
     options = RunOptions(
@@ -61,11 +64,13 @@ async def run_batch_async(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
     )
+    options = with_config(options, config)
     options.validate()
+    settings = settings or Settings.from_env()
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs is {jobs}.", "Give 1 or more.")
     if isinstance(targets, str | os.PathLike):
-        lines = read_targets(Path(targets), options)
+        lines = await read_targets(os.fspath(targets), options, settings)
     else:
         lines = parse_targets(targets, options)
 
@@ -74,7 +79,6 @@ async def run_batch_async(
             if on_outcome:
                 on_outcome(outcome)
 
-    settings = settings or Settings.from_env()
     return await grade_lines(
         lines, Path(out), settings, Listener(), jobs=jobs, scheduler=scheduler, regrade=regrade
     )

@@ -132,6 +132,10 @@ WithFlag = Annotated[
     list[str] | None,
     flag("--with", "Launching", "Install this too, such as 'mcp<2'. Repeats.", "REQUIREMENT"),
 ]
+ConfigFlag = Annotated[
+    Path | None,
+    flag("--config", "Launching", "An author's fixtures, in place of a litmus.toml.", "FILE"),
+]
 
 BearerFlag = Annotated[
     str | None,

@@ -26,6 +26,8 @@ def bundle_lines(bundle: Bundle) -> Iterator[str]:
     isolation = _ISOLATION[bundle.harness.stdio_isolation]
     yield f"{visible(bundle.server_ref + version)}, graded {isolation}"
     yield from (f"  {visible(str(cure), 400)}" for cure in bundle.target.cures)
+    if bundle.target.launch and bundle.target.launch.fixtures:
+        yield f"  it ran with its author's fixtures: {bundle.target.launch.fixtures}"
     yield ""
     yield styled(f"grade: {bundle.grade}", GRADE_STYLES[bundle.grade])
     yield visible(bundle.grade_rationale)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from polygraphso_litmus.core.cures import AppliedCure
 from polygraphso_litmus.core.files import read_json
 from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.core.fixtures import Fixtures
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.stored import require_readable
 from polygraphso_litmus.core.version import BUNDLE_SCHEMA_VERSION
@@ -35,6 +36,7 @@ PROBE_TITLES = {
     "1.4": "relayed outside content",
     "2.1": "read-only claims",
     "2.2": "egress",
+    "2.3": "persistence",
     "4.1": "secrets in output",
     "4.2": "secrets on the wire",
     "3.1": "malformed input",
@@ -68,6 +70,7 @@ class Launch(Record, frozen=True):
     entry: str | None = None
     requirements: list[str] = []
     allow_state_changing: bool = False
+    fixtures: Fixtures | None = None  # From a litmus.toml or a server.json.
 
 
 class Target(Record, frozen=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.fixtures import Fixtures
 from polygraphso_litmus.core.settings import Settings
 
 SANDBOXES = ("auto", "namespace", "docker")
@@ -21,11 +22,22 @@ class LaunchOptions(Struct, frozen=True, kw_only=True):
     canary_env: Sequence[str] = ()  # Secret variables to fill with canaries.
     entry: str | None = None
     requirements: Sequence[str] = ()
+    fixtures: Fixtures | None = None  # None takes those of a litmus.toml beside a local target.
+
+    def over(self, defaults: "LaunchOptions") -> Self:
+        """With the fixtures of a litmus.toml, and its entry and requirements as defaults."""
+        return replace(
+            self,
+            entry=self.entry or defaults.entry,
+            requirements=self.requirements or defaults.requirements,
+            fixtures=self.fixtures if defaults.fixtures is None else defaults.fixtures,
+        )
 
     def launch_key(self) -> tuple[object, ...]:
         """Hashable, and equal for options that start a server in the same way."""
         variables = frozenset(self.server_env.items()), frozenset(self.canary_env)
-        return tuple(self.server_args), *variables, self.entry, tuple(self.requirements)
+        added = self.entry, tuple(self.requirements), repr(self.fixtures)
+        return tuple(self.server_args), *variables, *added
 
 
 class RunOptions(LaunchOptions, frozen=True, kw_only=True):

@@ -43,6 +43,7 @@ TARGET_KINDS = (
     LOCAL,
     # Any path is spelled like LOCAL. These are told from it by what is there.
     TargetKind("extension", "a .mcpb or .dxt file, or its unpacked folder", ""),
+    TargetKind("server_json", "a server.json", ""),
     TargetKind("image", "an image's OCI layout or archive", ""),
     TargetKind("program", "a native program", ""),
 )

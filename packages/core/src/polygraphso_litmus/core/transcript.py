@@ -52,6 +52,7 @@ class Exchange(Record, frozen=True):
     is_repeat: bool = False  # Sent again on a fresh launch, to confirm a crash or a hang.
     exceeded_limit: str | None = None  # What the sandbox killed the server for.
     client: ClientKind | None = None  # None for the plain client.
+    from_author: list[str] = []  # The strings in its arguments that are from an example call.
     # How the fake network's replies were changed for this request: a key of `knowledge.failures`,
     # or a mode of `knowledge.experiments`.
     network_mode: str | None = None

@@ -87,7 +87,10 @@ class _SkillRun(Arguments, frozen=True):
 
 async def _run_server(run: _ServerRun, call: Call) -> Answer | Unjudged:
     from polygraphso_litmus.probes.review import review_server
+    from polygraphso_litmus.probes.staging.sources import require_trusted
 
+    if not call.settings.allow_private_targets:  # An agent may be passing on a stranger's words.
+        require_trusted(run.server_ref, "The call", call.settings)
     options = _options(run, call)
     notices: list[str] = []
 

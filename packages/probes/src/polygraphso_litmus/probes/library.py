@@ -20,6 +20,7 @@ async def run_litmus_async(
     server_env: Mapping[str, str] | None = None,
     entry: str | None = None,
     requirements: Sequence[str] = (),
+    config: str | os.PathLike[str] | None = None,
     headers: Mapping[str, str] | None = None,
     sandbox: str | None = None,
     unsafe_host_exec: bool = False,
@@ -31,13 +32,14 @@ async def run_litmus_async(
     progress: OnProgress | None = None,
     settings: Settings | None = None,
 ) -> Bundle:
-    """Grade an MCP server: a ref, a local entry file or a URL.
+    """Grade an MCP server: a ref, a path or a URL.
 
     Raises LitmusError if there is no grade. The server runs on the host only with
     `unsafe_host_exec`. Cancelling the call tears its sandbox down. `transcript` is a file in
     which to save all that the run saw, for `replay`.
     """
     from polygraphso_litmus.probes.harness import grade_server
+    from polygraphso_litmus.probes.staging.config_file import with_config
 
     options = RunOptions(
         server_args=server_args,
@@ -52,6 +54,7 @@ async def run_litmus_async(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
     )
+    options = with_config(options, config)
     settings = settings or Settings.from_env()
     if transcript:
         require_writable(Path(transcript))

@@ -78,7 +78,8 @@ class Journal:
             self._append(_Entry(JOURNAL_VERSION, key, name, failure=result.failure))
             return None
         path = bundle_path(self._folder, bundle.server_ref, bundle.resolved_version)
-        if any(_launch(job)):
+        is_server_json = job.folder is not None and bundle.server_ref != job.target
+        if any(_launch(job)) or is_server_json:
             # The same server may be on another line, launched in another way.
             path = path.with_stem(f"{path.stem}-{key[2:10]}")
         self._append(_Entry(JOURNAL_VERSION, key, name, path.name, bundle.verdict_hash))
@@ -115,7 +116,8 @@ def _line(entry: _Entry) -> str:
 def _launch(job: Job) -> list[object]:
     """Stored keys and file names are hashes of this list, so its form is fixed."""
     options = job.options
-    return [options.server_args, options.server_env, options.entry, options.requirements]
+    launch = [options.server_args, options.server_env, options.entry, options.requirements]
+    return [*launch, *filter(None, [options.fixtures])]
 
 
 def _key(job: Job) -> str:

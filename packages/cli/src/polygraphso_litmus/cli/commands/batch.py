@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from polygraphso_litmus.cli.run_flags import (
+    ConfigFlag,
     InstallTimeoutFlag,
     JobsFlag,
     JsonFlag,
@@ -19,11 +20,11 @@ from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.settings import Settings
 
 _TargetsFile = Annotated[
-    Path,
+    str,
     typer.Argument(
         metavar="TARGETS_FILE",
-        help="One target a line, with its own --server-arg, --server-env, --entry or --with. "
-        "# starts a comment.",
+        help="One target a line, with its own --server-arg, --server-env, --entry, --with or "
+        "--config. # starts a comment. Or an MCP registry's listing: a saved one, or its URL.",
     ),
 ]
 _Out = Annotated[Path, flag("--out", "Output", "The index folder for the bundles.", "DIR")]
@@ -45,6 +46,7 @@ def command(
     jobs: JobsFlag = None,
     scheduler: _Scheduler = None,
     regrade: _Regrade = False,
+    config: ConfigFlag = None,
     sandbox: SandboxFlag = None,
     timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
     start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
@@ -60,6 +62,7 @@ def command(
     from polygraphso_litmus.audit.fleet.targets import read_targets
     from polygraphso_litmus.cli.batch_report import BatchProgress, closing_lines, exit_code
     from polygraphso_litmus.core.blocking import run_blocking
+    from polygraphso_litmus.probes.staging.config_file import with_config
 
     options = RunOptions(
         sandbox=sandbox,
@@ -67,7 +70,8 @@ def command(
         start_timeout=start_timeout,
         install_timeout=install_timeout,
     )
-    lines, settings = read_targets(targets_file, options), Settings.from_env()
+    settings = Settings.from_env()
+    lines = run_blocking(read_targets(targets_file, with_config(options, config), settings))
     try:
         with BatchProgress(len(lines)) as progress:
             outcomes = run_blocking(

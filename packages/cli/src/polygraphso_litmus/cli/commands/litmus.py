@@ -39,6 +39,7 @@ def command(
     server_env: flags.ServerEnvFlag = None,
     entry: flags.EntryFlag = None,
     requirements: flags.WithFlag = None,
+    config: flags.ConfigFlag = None,
     sandbox: flags.SandboxFlag = None,
     unsafe_host_exec: flags.HostExecFlag = False,
     allow_state_changing: flags.StateChangingFlag = False,
@@ -66,6 +67,7 @@ def command(
     from polygraphso_litmus.core.settings import Settings
     from polygraphso_litmus.probes.advisories.providers import judge_from_settings
     from polygraphso_litmus.probes.review import review_server
+    from polygraphso_litmus.probes.staging.config_file import with_config
 
     if not any((out, transcript, sarif, html, advisories_file)):
         require_stdout()
@@ -84,6 +86,7 @@ def command(
         requirements=requirements or (),
         headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
     )
+    options = with_config(options, config)
     # Advisories that nobody would see are not fetched.
     advises = not as_json or bool(advisories_file or sarif or html)
     judge = judge_from_settings(model, cassette, settings) if advises or model or cassette else None

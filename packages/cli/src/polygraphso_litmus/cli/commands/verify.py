@@ -54,6 +54,7 @@ def command(
     )
     from polygraphso_litmus.probes.evidence.verify import inconsistencies
     from polygraphso_litmus.probes.harness import grade_server
+    from polygraphso_litmus.probes.staging.sources import require_trusted
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
     require_stdout()
@@ -72,7 +73,10 @@ def command(
     options = options_for(bundle, given)
     for name in unset_variables(bundle, options):
         print_note(f"note: the first run had {visible(name)} set. Give it with --server-env.")
-    target = target or pinned_target(bundle)
+    if target is None:
+        require_trusted(target := pinned_target(bundle), "The bundle", settings)
+    if options.fixtures:
+        print_note(f"note: with the bundle's fixtures: {options.fixtures}.")
     extras = [*options.server_args, *options.requirements, *filter(None, [options.entry])]
     print_note(
         visible(f"grading {target} again" + (f", with {' '.join(extras)}" if extras else ""), 500)

@@ -99,9 +99,10 @@ def files_of(exchange: Exchange) -> list[FileEvent]:
 
 
 def sent_text(exchange: Exchange) -> str:
-    """The strings in a request's arguments."""
+    """The strings in a request's arguments, but for those that the server's author chose."""
     params = exchange.call.params if exchange.call else {}
-    return "\n".join(text for _, text in strings_in(params.get("arguments", params.get("uri"))))
+    strings = strings_in(params.get("arguments", params.get("uri")))
+    return "\n".join(text for _, text in strings if text not in exchange.from_author)
 
 
 def where(exchange: Exchange, place: str | None = None) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.bundle import Bundle, Launch
 from polygraphso_litmus.core.cures import RELEASE_DATE
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.fixtures import Fixtures
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import parse_server_ref
 from polygraphso_litmus.probes.evidence.verify import is_ours
@@ -30,6 +31,7 @@ def options_for(bundle: Bundle, given: RunOptions) -> RunOptions:
         canary_env=secrets,
         entry=launch.entry,
         requirements=launch.requirements,
+        fixtures=launch.fixtures or Fixtures(),
         # The other cures follow from the package itself, so a bundle cannot choose their values.
         as_released=any(cure.name == RELEASE_DATE for cure in bundle.target.cures),
     )

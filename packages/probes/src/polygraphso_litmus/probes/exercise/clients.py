@@ -15,6 +15,7 @@ from polygraphso_litmus.probes.exercise.connection import (
     ProcessConnection,
     RemoteConnection,
 )
+from polygraphso_litmus.probes.exercise.examples import ExerciseWithExamples
 from polygraphso_litmus.probes.exercise.plan import TIME_UP, Exercise
 from polygraphso_litmus.probes.exercise.second_launch import launch_again
 from polygraphso_litmus.probes.exercise.server import Server
@@ -31,7 +32,7 @@ _NOT_LISTED = "The tools could not be listed for a client that offers roots, sam
 async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise]:
     """The plain client's exercise, then those of the others and of second launches."""
     deadline = asyncio.get_running_loop().time() + server.connection.options.timeout
-    plain = Exercise(server, server.connection, server.surface, deadline, progress)
+    plain = ExerciseWithExamples(server, server.connection, server.surface, deadline, progress)
     await plain.begin()
     known = plain.known_tools()
     if server.spare is None or not isinstance(server.connection, ProcessConnection):

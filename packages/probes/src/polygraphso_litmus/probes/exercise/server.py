@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.core.bundle import ClientInfo
 from polygraphso_litmus.core.errors import LitmusError, UsageError
+from polygraphso_litmus.core.events import ReplyRule
+from polygraphso_litmus.core.fixtures import Fixtures
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_remote
@@ -29,6 +31,7 @@ from polygraphso_litmus.probes.sandbox.choose import open_backend
 from polygraphso_litmus.probes.sandbox.interface import Backend, World
 from polygraphso_litmus.probes.secrets.redaction import Redactor, is_real_secret, stand_in
 from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.resolve import resolve
 from polygraphso_litmus.probes.staging.stage import check_target
 from polygraphso_litmus.probes.wire.credentials import public_url
 from polygraphso_litmus.probes.wire.identity import client_identity
@@ -78,14 +81,17 @@ async def open_server(
     with_spare: bool = False,
 ) -> AsyncIterator[Server]:
     options.validate()
+    target, options = resolve(target, options, settings, progress)
     identity = client_identity(target, settings)
     hide = Redactor.of(options.server_env).text
     stack = AsyncExitStack()
 
     async def start(staged: Staged) -> Server:
         planting = _planting_for(options)
+        fixtures = options.fixtures or Fixtures()
+        staged = replace(staged, preset=staged.preset.under(fixtures.preset))
         staged = replace(staged, preset=with_values(staged.preset, planting))
-        world = World(files=fixture_files() | planting.files, pages=PAGES, seeds=seeds())
+        world = _world(planting, fixtures)
         progress(Progress("launch", f"starting the server ({backend.kind})"))
         async with AsyncExitStack() as attempt:  # A failed one must not linger through a build.
 
@@ -150,6 +156,17 @@ async def _connect(
         return dict.fromkeys(remote.secrets(), "<credential>")
 
     return Server(connection, await connection.start(), staged, identity, Planting(), private)
+
+
+def _world(planting: Planting, fixtures: Fixtures) -> World:
+    """The pages that we plant keep their own reply, whatever an author's would be."""
+    ours = [ReplyRule(pattern) for host in PAGES for pattern in (host, f"*.{host}")]
+    return World(
+        files=fixture_files() | planting.files,
+        pages=PAGES,
+        replies=[*ours, *fixtures.replies] if fixtures.replies else [],
+        seeds=seeds(fixtures.seeds),
+    )
 
 
 def _planting_for(options: RunOptions) -> Planting:

@@ -12,6 +12,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION, VERSION
 from polygraphso_litmus.probes.exercise.connection import ProcessConnection
+from polygraphso_litmus.probes.exercise.examples import with_authors_text
 from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.exercise.server import Server
@@ -43,6 +44,8 @@ def _transcript(
     staged, env, private = server.staged, server.connection.options.server_env, server.private()
     redactor, for_surface = Redactor.of(env, private), Redactor.for_surface(env, private)
     exchanges = [exchange for each in exercises for exchange in each.recorder.exchanges]
+    fixtures = server.connection.options.fixtures
+    exchanges = [with_authors_text(exchange, fixtures) for exchange in exchanges]
     pins = [f"{d.ecosystem}/{d.name}@{d.version}" for d in staged.dependencies]
     return Transcript(
         format_version=TRANSCRIPT_FORMAT_VERSION,
@@ -82,6 +85,7 @@ def _target(server: Server, redactor: Redactor) -> Target:
         entry=options.entry,
         requirements=list(options.requirements),
         allow_state_changing=options.allow_state_changing,
+        fixtures=options.fixtures or None,
     )
     if not isinstance(connection, ProcessConnection):
         return Target("http", None, server.staged.server_ref, launch=launch)

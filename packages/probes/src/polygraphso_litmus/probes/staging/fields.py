@@ -27,4 +27,6 @@ def scalar(value: Any) -> str | None:
     """A string, number or boolean, as a command line would have it."""
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value) if isinstance(value, str | int | float) else None
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value) if isinstance(value, str | int) else None

@@ -10,8 +10,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.presets import Input, InputKind, Preset, placeholder
+from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.refs import REGISTRIES, is_package, is_remote
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.staging.fields import scalar, strings, table, tables
@@ -34,7 +37,7 @@ class Description(Struct, frozen=True):
     name: str
     packages: list[Package]
     remotes: list[str]  # URLs. One may still hold a {variable}.
-    is_deleted: bool
+    is_current: bool  # Not deleted from its registry, nor replaced there by a later version.
 
 
 def is_server_json(data: Any) -> bool:
@@ -45,13 +48,49 @@ def is_server_json(data: Any) -> bool:
 def read_server(data: Any) -> Description:
     """From a server.json, or a registry's entry around one. What is malformed counts as absent."""
     server = table(data, "server") or table(data)
-    statuses = [table(it).get("status") for it in (server, *table(data, "_meta").values())]
+    notes = [table(it) for it in (server, *table(data, "_meta").values())]
     return Description(
         name=_text(server, "name"),
         packages=[_package(one) for one in tables(server.get("packages"))],
         remotes=[_url(one) for one in tables(server.get("remotes")) if _text(one, "url")],
-        is_deleted="deleted" in statuses,
+        is_current=not any(
+            it.get("status") == "deleted" or _field(it, "isLatest") is False for it in notes
+        ),
     )
+
+
+def runnable(server: Description, source: str) -> tuple[str, Preset]:
+    """A ref for its first package that can be graded, since only that can be watched; or a URL."""
+    problems = []
+    for package in server.packages:
+        ref = _ref(package)
+        if package.registry not in REGISTRIES or package.registry == "github":
+            problems.append(f"a {package.registry or 'nameless'} package")
+        elif package.transport != "stdio":
+            problems.append(f"a package that serves {package.transport}")
+        elif is_package(ref):
+            return ref, package.preset
+        else:
+            problems.append(f"{ref}, which is no valid name and version")
+    for url in server.remotes:
+        if is_remote(url) and not _VARIABLE.search(url):
+            return url, Preset()
+        problems.append("a URL that has to be filled in")
+    raise UsageError(
+        visible(
+            f"{source} has nothing that can be graded: {'; '.join(problems) or 'it is empty'}.", 500
+        ),
+        "It needs an npm, pypi, oci or mcpb package that speaks stdio, or a remote's whole URL.",
+    )
+
+
+def _ref(package: Package) -> str:
+    if package.registry == "mcpb":
+        pin = f"@sha256:{package.sha256}" if package.sha256 else ""
+        return f"mcpb/{package.identifier.partition('://')[2]}{pin}"
+    if package.registry == "oci" and re.search("[:@]", package.identifier.rpartition("/")[2]):
+        return f"oci/{package.identifier}"
+    return f"{package.registry}/{package.identifier}@{package.version or 'latest'}"
 
 
 def _package(package: JsonObject) -> Package:

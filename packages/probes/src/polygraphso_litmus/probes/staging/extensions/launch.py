@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -72,7 +73,7 @@ async def stage_extension(
         shipped = [one for site in sites for one in installed.dependencies_in(folder / site)]
         if shipped and await _fits(context, folder, sites) and not context.options.requirements:
             staged = replace(staged, dependencies=sorted(shipped))
-            staged = staged if packed else _guarded(context, project, staged)
+            staged = staged if packed else _guarded(context, project, staged, sites)
         else:
             python = replace(project, entry=entry if suffix in PYTHON_SUFFIXES else None)
             staged = await stage_python(context, python)
@@ -141,8 +142,13 @@ def _runtime(program: str, folder: Path, there: str, what: str, platform: str) -
     return None
 
 
-def _guarded(context: StagingContext, project: Project, staged: Staged) -> Staged:
-    view = project.view(context, [], keep="node_modules")
+def _guarded(
+    context: StagingContext, project: Project, staged: Staged, sites: Sequence[str] = ()
+) -> Staged:
+    """With the user's secrets hidden. Installed packages are shown as they are."""
+    paths = (posixpath.normpath(f"{project.folder}/{site}") for site in sites)
+    packages = (path for path in paths if installed.distributions(project.root / path))
+    view = project.view(context, [], keep=next(packages, "node_modules"))
     return replace(staged, mounts=view.mounts, hints=view.hints)
 
 

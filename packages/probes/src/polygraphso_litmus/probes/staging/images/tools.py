@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.staging.registry_config import without_credential
 from polygraphso_litmus.probes.staging.untrusted import MAX_MANIFEST_BYTES, size_of
 
 MAX_IMAGE_BYTES = 4 * 2**30
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 2
 
 
 class ToolError(StagingError):

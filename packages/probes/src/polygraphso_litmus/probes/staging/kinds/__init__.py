@@ -17,7 +17,7 @@ class KindModule(Protocol):
         """Raise UsageError for a target or option that cannot work. It runs no tool."""
 
     async def stage(self, context: StagingContext, target: str, build: bool) -> Staged:
-        """Stage a checked target. With `build`, its dependencies' install scripts run."""
+        """Stage a checked and resolved target. With `build`, install scripts run."""
 
 
 class PathModule(KindModule, Protocol):
