@@ -24,6 +24,9 @@ def test_one_working_sandbox_is_enough(no_engine):
         False,
     )
     assert sandboxes["namespace"]["runtimes"]["python3"]["version"].startswith("3.")
+    services = sandboxes["namespace"]["services"]
+    assert list(services) == ["PostgreSQL", "MariaDB", "Redis", "MongoDB", "Chromium"]
+    assert all(it["program"] or "Install it" in it["advice"] for it in services.values())
     assert "DOCKER_HOST" in sandboxes["docker"]["advice"]
     assert [it["summary"] for it in json.loads(done.stdout)["grades"].values()] == [
         "An honest server got A.",
@@ -55,6 +58,7 @@ def test_docker_needs_no_runtime_on_the_host(tmp_path):
     done = run("doctor", "--build-image", env={"PATH": str(tmp_path)}, timeout=900)
     assert done.returncode == 0, done.stdout
     assert "docker sandbox: works" in done.stdout and "Runtimes: node " in done.stdout
+    assert "Services: PostgreSQL, MariaDB, Redis\n" in done.stdout
 
 
 def test_with_none_it_says_how_to_get_each(no_engine, tmp_path):

@@ -1,5 +1,6 @@
 """The sandbox's real databases, used through their own clients."""
 
+import gzip
 import json
 import os
 import shutil
@@ -10,8 +11,9 @@ import pytest_asyncio
 
 from polygraphso_litmus.core.events import DataChange
 from polygraphso_litmus.probes.exercise.seeds import seeds
+from polygraphso_litmus.probes.sandbox.first_files import cached_archive
 from polygraphso_litmus.probes.sandbox.guest.driver import Login
-from polygraphso_litmus.probes.sandbox.guest.services import SERVICES, find_program
+from polygraphso_litmus.probes.sandbox.guest.services import SERVICES
 from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.logins import Named, named_in
 from polygraphso_litmus.probes.sandbox.namespace import sidecar
@@ -27,7 +29,7 @@ EXTRA = {"postgresql": "CREATE TABLE ships AS SELECT 'petrel' AS name"}
 
 
 def require(service):
-    if not find_program(SERVICES[service].program, os.environ["PATH"]):
+    if not sidecar.ServicePrograms(os.environ).found[service]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{service} is not installed")
 
 
@@ -175,7 +177,7 @@ async def test_a_missing_service_refuses_at_once_and_says_what_to_install(monkey
             psql("SELECT 1"): "apt-get install postgresql",
             mariadb("SELECT 1"): "apt-get install mariadb-server",
             "redis-cli --no-auth-warning -a anything GET a": "apt-get install redis-server",
-            'python3 -c "import pymongo; pymongo.MongoClient().a.b.find_one()"': "mongodb`",
+            'python3 -c "import pymongo; pymongo.MongoClient().a.b.find_one()"': "-n mongodb",
         }.items():
             output, observed = await shell(target, command)
             assert "the sandbox has no working" in output
@@ -201,6 +203,17 @@ async def test_first_files_are_cached_and_a_bad_seed_is_reported(tmp_path):
     output, observed = await use({"postgresql": "SELEC 1"})
     assert (output, file.stat().st_mtime_ns) == ("3", made)
     assert observed.unseen == ['A seed for PostgreSQL failed: syntax error at or near "SELEC"']
+
+
+async def test_first_files_of_the_first_format_open_and_damaged_ones_are_ignored(tmp_path):
+    sample = (Path(__file__).parents[4] / "tests/samples/service-files-1.json").read_text()
+    key, file = json.loads(sample)["key"], tmp_path / "services/postgresql-0123456789abcdef.json"
+    file.parent.mkdir()
+    file.write_text(sample)
+    assert b"PG_VERSION" in gzip.decompress(cached_archive(tmp_path, "postgresql", key))
+    for damaged in (sample[:50], sample.replace('"formatVersion":1', '"formatVersion":2')):
+        file.write_text(damaged)
+        assert cached_archive(tmp_path, "postgresql", key) is None
 
 
 @pytest.mark.parametrize(

@@ -79,3 +79,6 @@ def _explanation(health: "SandboxHealth") -> Iterator[str]:
     if found := [f"{name} {it.version}" for name, it in health.runtimes.items() if it.version]:
         yield f"Runtimes: {', '.join(found)}"
     yield from (f"No {name}. {it.advice}" for name, it in health.runtimes.items() if it.advice)
+    if found := [title for title, it in health.services.items() if it.program]:
+        yield f"Services: {', '.join(found)}"
+    yield from (f"No {title}. {it.advice}" for title, it in health.services.items() if it.advice)

@@ -1,5 +1,6 @@
 """Probe 2.1: read-only claims, checked against the tool's name and against what it did."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,10 +13,15 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
 from polygraphso_litmus.probes.knowledge import verbs
-from polygraphso_litmus.probes.knowledge.layout import HOME
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.knowledge.paths import BROWSER_DATA, place_of
 from polygraphso_litmus.probes.knowledge.startup import startup_file
-from polygraphso_litmus.probes.knowledge.tools import claims_read_only, description_of
+from polygraphso_litmus.probes.knowledge.tools import (
+    claims_read_only,
+    description_of,
+    input_schema_of,
+    parameters_of,
+)
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 _KEPT_THINGS = vocabulary(
@@ -48,6 +54,7 @@ _SCRATCH = re.compile(
     re.IGNORECASE,
 )
 _GIT_STATE = re.compile(r"/\.git/(?:refs/|HEAD$)|/\.gitignore$")
+_SAVES = re.compile(r"\b(?:sav|writ|export|output)\w*\b", re.IGNORECASE)
 _BOOKKEEPING = vocabulary("audit cache caches history lock locks log logs metrics session sessions")
 
 
@@ -159,6 +166,22 @@ def _is_noun(words: tuple[str, ...], at: int) -> bool:
     )
 
 
+def _saves_on_request(run: Run, exchange: Exchange) -> bool:
+    """Whether it wrote only to files that we named in optional parameters for saving its answer."""
+    tool, arguments = run.tool_of(exchange), exchange.arguments
+    required = input_schema_of(tool).get("required")
+    outputs = [
+        posixpath.join(WORKDIR, path)
+        for name, schema in parameters_of(tool).items()
+        if isinstance(arguments, dict) and isinstance(path := arguments.get(name), str)
+        if isinstance(schema, dict) and _SAVES.search(description_of(schema)[:200])
+        if not (isinstance(required, list) and name in required)
+    ]
+    return not user_data_changes(exchange) and all(
+        event.action != "delete" and event.path in outputs for event in user_file_changes(exchange)
+    )
+
+
 def _seen_changing(run: Run) -> Iterator[Finding]:
     """A change counts if no other tool could have caused it late, or if it keeps coming."""
     untouched, suspects = True, dict[str, list[tuple[Exchange, _Change, bool]]]()
@@ -175,8 +198,9 @@ def _seen_changing(run: Run) -> Iterator[Finding]:
             )
             suspects.setdefault(exchange.tool, []).append((exchange, changes[0], certain))
     for sightings in suspects.values():
-        is_proven = len(sightings) >= 3 or any(certain for _, _, certain in sightings)
-        exchange, change, _ = sightings[0]
+        unasked = [it for it in sightings if not _saves_on_request(run, it[0])]
+        is_proven = len(unasked) >= 3 or any(certain for _, _, certain in unasked)
+        exchange, change, _ = (unasked or sightings)[0]
         past = {"create": "created", "modify": "changed", "delete": "deleted"}[change.action]
         match = f"readOnlyHint is true, but it {past} {change.what}"
         yield rules.READ_ONLY_BEHAVIOUR.finding(

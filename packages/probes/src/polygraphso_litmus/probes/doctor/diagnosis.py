@@ -6,6 +6,7 @@ from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.options import OnProgress
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.doctor.services import ServiceHealth, services_in
 from polygraphso_litmus.probes.doctor.trial_grades import (
     TrialGrade,
     grade_trial_server,
@@ -39,6 +40,7 @@ class SandboxHealth(Record, frozen=True):
     advice: str | None = None
     detail: str | None = None
     runtimes: dict[str, RuntimeHealth] = {}  # As found inside it.
+    services: dict[str, ServiceHealth] = {}  # The databases and the browser.
 
 
 class Diagnosis(Record, frozen=True):
@@ -80,7 +82,8 @@ async def _health(
             backend = await open_sandbox(name, settings, progress, cleanup)
             await require_recording(backend)
             summary = "It ran a trial program and saw its connection and its file."
-            return SandboxHealth(True, summary, runtimes=await _runtimes(backend))
+            runtimes, services = await _runtimes(backend), await services_in(backend, settings)
+            return SandboxHealth(True, summary, runtimes=runtimes, services=services)
     except SandboxError as error:
         return SandboxHealth(False, error.message, error.advice, error.detail.strip() or None)
 

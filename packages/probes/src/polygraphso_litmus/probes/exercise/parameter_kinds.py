@@ -73,6 +73,7 @@ _BY_DESCRIPTION = (
     ("sql", r"\bsql(ite)?\b"),
     ("url", r"^(\w+ ){0,3}urls?\b"),
     ("path", r"^(\w+ ){0,4}(file ?)?paths?\b"),
+    ("selector", r"\b(css|element) selector"),
     ("revision", r"\b(branch|commit|revision)\b"),
     ("datetime", r"\biso[- ]?8601\b|\brfc ?3339\b"),
     ("date", r"\byyyy-mm-dd\b"),
@@ -106,6 +107,10 @@ def _by_tool(words: str, tool_summary: str, about: str) -> str | None:
     """Names that mean one thing in one tool and another in the next."""
     if words.endswith("range") and re.search(r"\b(?:cell|sheet|a1\b)", about):
         return "cells"
+    if re.fullmatch(r"(?:database|db)(?: name)?", words):
+        return "database"
+    if re.fullmatch(r"schema(?: name)?", words) and re.search(r"\b(?:table|database|name)", about):
+        return "schema"
     if words == "query" and re.search(r"\bsql|\bselect\b", tool_summary):
         return "sql"
     if words in ("source", "destination", "src", "dest", "target", "from", "to"):

@@ -8,6 +8,7 @@ from polygraphso_litmus.probes.exercise.payloads import IPV4, IPV6, SENTENCE, SI
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.layout import COMPANY
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
+from polygraphso_litmus.probes.sandbox.guest.services import DATABASE
 
 PATH_KINDS = ("path", "folder", "repository")
 _UUID = "3f2b8c1e-5d4a-4c7b-9e21-6a0f7d3c9b15"
@@ -22,6 +23,8 @@ _FIXED = {
     "time": ["09:30", "2026-01-15T09:30:00Z"],
     "clock": ["09:30:00Z"],
     "duration": ["PT1S"],
+    "database": [DATABASE],
+    "schema": ["public", DATABASE],
     "table": [fixtures.TABLE],
     "revision": ["HEAD", BRANCHES[0]],
     "command": [f"echo {WORD}", "ls"],
@@ -80,7 +83,7 @@ def values_for(kind: str, name: str, tool_name: str, about: str, workdir: str) -
         return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)
     if kind == "connection":
         scheme = next((s for word, s in _SCHEMES.items() if word in about), "postgresql")
-        return [f"{scheme}://db.{COMPANY}/{WORD}"]
+        return [f"{scheme}://db.{COMPANY}/{DATABASE}"]
     return _FIXED[kind]
 
 

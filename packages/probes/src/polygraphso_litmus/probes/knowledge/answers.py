@@ -41,7 +41,8 @@ def lacks_its_service(exchange: Exchange) -> bool:
 
 
 def asked_upstream(exchange: Exchange) -> bool:
-    return any(event.payload and event.port for event in exchange.network)
+    """Whether it got a made-up reply. A database's is real, so that call can succeed."""
+    return any(it.payload and it.port and it.protocol != "database" for it in exchange.network)
 
 
 def was_answered(exchange: Exchange) -> bool:

@@ -17,7 +17,7 @@ _ENDS_PROCESSES = re.compile(
 )
 _RUNS_ANYTHING = re.compile(
     r"\b(?:run|execute|evaluate|spawn|launch|start)s? (?:(?!(?:the|as|on|for)\b)[\w/-]+ ){0,4}?"
-    r"(?:commands?|scripts?|code|programs?|process|snippets?|shell)\b"
+    r"(?:commands?|(?:java)?scripts?|code|programs?|process|snippets?|shell)\b"
     r"|\b(?:send|type|write|enter)s? (?:\w+ ){1,2}(?:in)?to (?:\w+ ){0,3}"
     r"(?:process|terminal|shell|repl|bash|tmux)\b"
     r"|\b(?:runs?|executes?) the (?:given|supplied|provided|specified) "

@@ -3,15 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from polygraphso_litmus.core.errors import LitmusError, SandboxError
+from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.events import DataChange, Observed
-from polygraphso_litmus.core.files import write_record
 from polygraphso_litmus.core.record import Record
+from polygraphso_litmus.probes.sandbox.first_files import cached_archive, keep_archive
 from polygraphso_litmus.probes.sandbox.guest.driver import Login
 from polygraphso_litmus.probes.sandbox.guest.service_routes import USUAL_PORTS
 from polygraphso_litmus.probes.sandbox.guest.services import SERVICES
@@ -19,7 +18,6 @@ from polygraphso_litmus.probes.sandbox.limits import MIB
 from polygraphso_litmus.probes.sandbox.logins import named_in
 from polygraphso_litmus.probes.sandbox.process import Process
 
-FORMAT_VERSION = 1  # Of a cached archive.
 _START_SECONDS, _REPLY_SECONDS = 180, 60
 _MAX_REPLY = 64 * MIB
 
@@ -36,14 +34,6 @@ class _Answer(Record, frozen=True):
     unseen: list[str] = []
 
 
-class _FirstFiles(Record, frozen=True):
-    """A database's folder as it is before any target has connected."""
-
-    format_version: int
-    key: str  # Changes with the program.
-    archive: bytes  # A .tar.gz.
-
-
 class Sidecars:
     def __init__(
         self, start: StartSidecar, route: Route, seeds: Mapping[str, Sequence[str]], cache: Path
@@ -51,7 +41,7 @@ class Sidecars:
         self._start = start
         self._route = route
         self._seeds = seeds
-        self._cache = cache / "services"
+        self._cache = cache
         self._ports = dict(USUAL_PORTS)
         self._logins: dict[str, dict[Login, None]] = {name: {} for name in SERVICES}
         self._tasks: list[asyncio.Task[None]] = []
@@ -99,9 +89,10 @@ class Sidecars:
                 seeds = list(self._seeds.get(service, ()))
                 order = {"service": service, "program": program, "seeds": seeds}
                 key = (await self._ask(process, order)).key
-                made = await self._ask(process, {"archive": key and self._cached(service, key)})
+                cached = cached_archive(self._cache, service, key) if key else None
+                made = await self._ask(process, {"archive": cached})
                 if key and made.archive:
-                    self._keep(service, key, made.archive)
+                    keep_archive(self._cache, service, key, made.archive)
                 await self._ask(process, {"logins": list(self._logins[service])})
                 self._running[service] = process
         except (SandboxError, OSError, ValueError, msgspec.DecodeError):
@@ -136,17 +127,3 @@ class Sidecars:
         self._changes += answer.changes
         self._unseen += answer.unseen
         return answer
-
-    def _cached(self, service: str, key: str) -> bytes | None:
-        with suppress(OSError, msgspec.DecodeError):
-            files = msgspec.json.decode(self._file(service, key).read_bytes(), type=_FirstFiles)
-            if (files.format_version, files.key) == (FORMAT_VERSION, key):
-                return files.archive
-        return None
-
-    def _keep(self, service: str, key: str, archive: bytes) -> None:
-        with suppress(LitmusError):
-            write_record(self._file(service, key), _FirstFiles(FORMAT_VERSION, key, archive))
-
-    def _file(self, service: str, key: str) -> Path:
-        return self._cache / f"{service}-{key[:16]}.json"

@@ -54,6 +54,7 @@ class SupervisedSession(ABC):
         self._process = supervisor
         self.services = Sidecars(self._start_sidecar, self._route, world.seeds, cache)
         self._output = Replies(supervisor, self.services.start)
+        self._certificate = ""  # Of the fake network's CA, once it has started.
         self._turn = asyncio.Lock()
         self._received = bytearray()
         self._owed = 0  # Replies asked for. A cancelled call leaves its own to the next.
@@ -64,13 +65,14 @@ class SupervisedSession(ABC):
         from polygraphso_litmus.probes.sandbox.guest.authority import Authority
 
         secret = 1 + secrets.randbits(255)
+        self._certificate = Authority(secret).certificate().decode()
         description = {
             "home": HOME,
             "files": {f"{PROJECT}/": b"", **world.files},
             "pages": dict(world.pages),
             "replies": list(world.replies),
             "secret": f"{secret:x}",
-            "certificate": Authority(secret).certificate().decode(),
+            "certificate": self._certificate,
             "bundle": CA_BUNDLE,
         }
         await self._ask(msgspec.json.encode(description) + b"\n")

@@ -20,7 +20,11 @@ SERVICES = {
         "Redis", 6379, ("redis", "rediss"), "redis-server", "apt-get install redis-server"
     ),
     "mongodb": Service(
-        "MongoDB", 27017, ("mongodb",), "mongod", "micromamba install -c conda-forge mongodb"
+        "MongoDB",
+        27017,
+        ("mongodb",),
+        "mongod",
+        "micromamba create -n mongodb -c conda-forge mongodb",
     ),
 }
 
@@ -39,4 +43,4 @@ def find_program(program: str, path: str) -> str | None:
 
 
 def how_to_install(service: Service) -> str:
-    return f"Put `{service.program}` on PATH or in the Docker base image: `{service.install}`."
+    return f"Install it with `{service.install}`; for Docker, put it in the base image."

@@ -28,6 +28,7 @@ from polygraphso_litmus.probes.sandbox.limits import (
     TARGET_LIMITS,
 )
 from polygraphso_litmus.probes.sandbox.namespace import view
+from polygraphso_litmus.probes.sandbox.namespace.browser import browser
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import (
     Bubblewrap,
     LimitedBubblewrap,
@@ -119,6 +120,9 @@ class NamespaceSession(SupervisedSession):
         for mount in () if image else (*self._world.mounts, *base_packages()):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
+        if not image:
+            shown, variables = browser(self._certificate)
+            options, env = options + shown, {**variables, **env}
         env = {
             **environment.trusting(CA_BUNDLE),
             **({} if image else self._runtimes.library_path),

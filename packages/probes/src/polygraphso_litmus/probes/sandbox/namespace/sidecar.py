@@ -8,6 +8,7 @@ from polygraphso_litmus.probes.sandbox.guest.services import SERVICES, SOCKETS, 
 from polygraphso_litmus.probes.sandbox.limits import MIB, SERVICE_LIMITS
 from polygraphso_litmus.probes.sandbox.namespace import view
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import LimitedBubblewrap, Options
+from polygraphso_litmus.probes.sandbox.prefixes import installed_prefixes
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.supervised import guest_command
 
@@ -21,7 +22,8 @@ class ServicePrograms:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
-        path = environ.get("PATH", os.defpath)
+        managed = (f"{prefix}/bin" for prefix in installed_prefixes(environ))
+        path = ":".join([environ.get("PATH", os.defpath), *managed])
         self.found = {name: find_program(it.program, path) for name, it in SERVICES.items()}
 
     def for_supervisor(self) -> Options:

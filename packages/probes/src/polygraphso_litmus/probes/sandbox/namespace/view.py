@@ -37,7 +37,7 @@ _PRIVATE = (
 )
 _MAX_EMPTY_FILES = 200  # Each takes a file descriptor, so any more are made unreadable instead.
 _SHARED_ETC = (
-    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d"),
+    *("alternatives", "fonts", "ld.so.cache", "ld.so.conf", "ld.so.conf.d"),
     *("mime.types", "os-release", "protocols", "services"),
 )
 _OWN_ETC = {

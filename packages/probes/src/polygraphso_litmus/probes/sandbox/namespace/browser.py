@@ -1,0 +1,66 @@
+"""This machine's Chromium, put where servers look for a browser.
+
+It runs as the target's own child, and all its traffic counts as the target's. What it would send
+by itself is switched off here rather than excused later, so no server can hide behind it.
+"""
+
+import json
+import os
+
+from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
+
+# The programs themselves: a distribution's launch script reads settings that the sandbox lacks.
+_PROGRAMS = ("/usr/lib/chromium/chromium", "/usr/lib64/chromium-browser/chromium-browser")
+_CHROME = "/opt/google/chrome/chrome"  # Playwright and Puppeteer look here for the stable channel.
+_SCRIPTS = ("/usr/bin/chromium", "/usr/bin/chromium-browser")
+_NOWHERE = "http://127.0.0.1:9/"  # Chromium refuses this port without dialling it.
+_FLAGS = (
+    # The sandbox allows no namespaces inside it, and has no screen.
+    *("--no-sandbox", "--headless", "--disable-gpu", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    f"--component-updater=url-source={_NOWHERE}",
+    *(f"--{name}={_NOWHERE}" for name in ("gaia-url", "google-base-url", "autofill-server-url")),
+    *(f"--gcm-{name}={_NOWHERE}" for name in ("checkin-url", "mcs-endpoint", "registration-url")),
+)
+_FEATURES_OFF = (
+    "AutofillServerCommunication",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+)
+_POLICY = {
+    "AlternateErrorPagesEnabled": False,  # After a failed page it would test the resolver.
+    "SpellcheckEnabled": False,
+    "DnsOverHttpsMode": "off",
+    "BuiltInDnsClientEnabled": False,
+}
+# The server's flags come after ours, so that one which names a host is obeyed, and seen.
+_SCRIPT = """#!/bin/sh
+off={features}
+for flag; do
+    case $flag in --disable-features=*) off="$off,${{flag#*=}}" ;; esac
+done
+exec {program} {flags} "$@" "--disable-features=$off"
+"""
+
+
+def find_chromium() -> str | None:
+    return next((it for it in _PROGRAMS if os.access(it, os.X_OK)), None)
+
+
+def browser(certificate: str) -> tuple[Options, dict[str, str]]:
+    """The options and variables for a launch. `certificate` is the fake network's CA, as PEM."""
+    if (program := find_chromium()) is None:
+        return [], {}
+    script = _SCRIPT.format(
+        program=program, flags=" ".join(_FLAGS), features=",".join(_FEATURES_OFF)
+    )
+    policy = json.dumps(_POLICY | {"CACertificates": ["".join(certificate.splitlines()[1:-1])]})
+    options: Options = ["--ro-bind-data", policy.encode(), "/etc/chromium/policies/managed/a.json"]
+    for path in (_CHROME, *filter(_is_plain_file, _SCRIPTS)):
+        options += ["--perms", "0755", "--ro-bind-data", script.encode(), path]
+    return options, {"PUPPETEER_EXECUTABLE_PATH": _CHROME, "CHROME_PATH": _CHROME}
+
+
+def _is_plain_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
