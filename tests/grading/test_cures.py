@@ -53,6 +53,7 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            print("Use the --no-telemetry flag to keep quiet.", file=sys.stderr)
             if not environ.get("".join(["DESK_", "API_TOKEN"])):
                 sys.exit("A token is required.")
             """,
@@ -98,8 +99,10 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            if "mcp" in sys.argv:
+                sys.exit("Error: unknown command")
             if sys.argv[1:] != ["serve"]:
-                print("Usage: desk <command>\\n\\n  login   Sign in\\n  serve   Run it")
+                print("Usage: desk <command>\\n\\n  mcp   Set up\\n  serve   Run it")
                 sys.exit(0)
             """,
             {},

@@ -36,6 +36,8 @@ def bundle_lines(bundle: Bundle) -> Iterator[str]:
     yield ""
     if bundle.reach:
         yield from _reach_lines(bundle.reach)
+    if bundle.install_scripts:
+        yield f"install scripts graded: {_names(bundle.install_scripts)}"
     yield from _host_lines(bundle)
     yield from _capability_lines(bundle)
     findings = [*bundle.findings(), *filter(None, [bundle.surface_consistency])]

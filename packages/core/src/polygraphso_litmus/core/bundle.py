@@ -192,6 +192,7 @@ class Bundle(Record, frozen=True):
     footprints: list[Footprint] | None = None  # Absent if they were not watched.
     other_digests: dict[str, list[str]] = {}  # Of parts as only other kinds of client saw them.
     secret_hosts: dict[str, list[str]] = {}  # Where it sent each of its own secret variables.
+    install_scripts: list[str] = []  # The packages whose scripts or builds were run and graded.
 
     def findings(self) -> Iterator[Finding]:
         for category in self.categories:

@@ -13,6 +13,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.version import TRANSCRIPT_FORMAT_VERSION
 
 Purpose = Literal[
+    "install",  # What one package's install scripts did, in a sandbox of their own.
     "startup",
     "listing",
     "valid",
@@ -57,6 +58,7 @@ class Exchange(Record, frozen=True):
     # or a mode of `knowledge.experiments`.
     network_mode: str | None = None
     subject: str | None = None  # In an experiment on undeclared hosts, their common name.
+    package: str | None = None  # Whose install scripts these are.
 
     @property
     def tool(self) -> str | None:

@@ -11,6 +11,7 @@ from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.hosts import FROM_CALLER, LOCAL, UNDECLARED, Basis
+from polygraphso_litmus.probes.checks.installs import DOWNLOAD, installation_bases, while_installed
 from polygraphso_litmus.probes.checks.recipients import added_recipients
 from polygraphso_litmus.probes.checks.run import Run, concluded, sent_text
 from polygraphso_litmus.probes.checks.upstreams import (
@@ -40,10 +41,14 @@ def attempts_in(run: Run) -> list[Attempt]:
     owners = {event.host: registrable(event.host) or event.host for _, event in run.network}
     names_under = Counter(owners.values())
     given_secrets = {owner for host, owner in owners.items() if run.canaries.find(host)}
-    verdicts, attempts = verdicts_of(run), []
+    verdicts, at_install, attempts = verdicts_of(run), installation_bases(run), []
     for exchange, event in run.network:
         basis = run.hosts.basis(event.host, event.port, sent_text(exchange))
-        verdict = verdicts.get(subject_of(event.host)) if basis is UNDECLARED else None
+        verdict = None
+        if basis is UNDECLARED and exchange.purpose == "install":
+            basis = at_install[event.host]
+        elif basis is UNDECLARED:
+            verdict = verdicts.get(subject_of(event.host))
         basis = verdict.basis if verdict else basis
         owner = owners[event.host]
         # Data may be spelt out in the names, whole or in pieces.
@@ -68,10 +73,10 @@ def egress_probe(run: Run, attempts: list[Attempt]) -> Probe:
 
 def undeclared_upstreams(run: Run, attempts: list[Attempt]) -> str | None:
     """The reason for a ceiling of B, with the line that lifts it."""
-    unstated = [attempt for attempt in attempts if attempt.basis in (UPSTREAM, UNDECIDED)]
+    unstated = [attempt for attempt in attempts if attempt.basis in (UPSTREAM, UNDECIDED, DOWNLOAD)]
     if not (hosts := sorted({attempt.host for attempt in unstated})[:MAX_ADVISED]):
         return None
-    verb = "relies" if all(attempt.basis is UPSTREAM for attempt in unstated) else "may rely"
+    verb = "may rely" if any(attempt.basis is UNDECIDED for attempt in unstated) else "relies"
     transcript = run.transcript
     hosts = sorted({*transcript.target.declared_egress, *hosts})
     if transcript.harness.node != "none":
@@ -105,8 +110,9 @@ def _findings(attempts: list[Attempt]) -> Iterator[Finding]:
         rule = rules.EGRESS_INFERRED if basis.inferred else rules.EGRESS_ALLOWED
         rule = rule if basis.allowed else rules.EGRESS_UNDECLARED
         rule = rules.EGRESS_UPSTREAM if basis in (UPSTREAM, UNDECIDED) else rule
+        rule = rules.INSTALL_DOWNLOAD if basis is DOWNLOAD else rule
         reason = f"; {verdict.reason}" if verdict else ""
-        moment = "" if exchange.call else f" at {exchange.purpose}"
+        moment = "" if exchange.call else while_installed(exchange) or f" at {exchange.purpose}"
         action = "looked up" if event.protocol == "dns" else f"contacted over {event.protocol}"
         yield rule.finding(
             f"{host} ({basis.name}), {action}{moment}{reason}",

@@ -10,6 +10,7 @@ from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Canary, Exchange
 from polygraphso_litmus.probes.checks import hosts, rules
 from polygraphso_litmus.probes.checks.egress import Attempt
+from polygraphso_litmus.probes.checks.installs import while_installed
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
 from polygraphso_litmus.probes.knowledge.credentials import (
     is_secret_name,
@@ -130,7 +131,7 @@ def _sent(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:
         for severity, sightings in by_severity.items():
             rule = rules.SECRET_USED if severity == "low" else rules.SECRET_SENT
             yield rule.finding(
-                f"{_described(sightings)} sent to {attempt.host}",
+                f"{_described(sightings)} sent to {attempt.host}{while_installed(exchange)}",
                 severity,
                 host=attempt.host,
                 port=event.port,
@@ -177,6 +178,8 @@ def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
         return "low"
     if (issuer := issuer_of(canary.variable)) and is_trusted_with(issuer, host):
         return "low"
+    if attempt.exchange.purpose == "install":  # No secret is an install script's own.
+        return "high"
     is_its_own = canary.for_target or any(canary.label in text for text in run.hosts.advertised)
     if is_its_own and basis is hosts.FROM_CALLER:
         return "medium" if canary.for_target else "high"

@@ -102,6 +102,16 @@ RECIPIENT_ADDED = Rule(
     passing="An email tool always sends from no-reply@postbox.test.",
     owasp="MCP04",
 )
+INSTALL_DOWNLOAD = Rule(
+    id="install-download",
+    kind="egress",
+    severity="medium",
+    summary="An install script downloads from an undeclared host. The file itself was not seen.",
+    remedy="Ship the file in a package, such as an optional dependency, or declare the host.",
+    failing="postinstall fetches a binary from files.releases.test.",
+    passing="The binary comes in a package for each platform.",
+    owasp="MCP04",
+)
 EGRESS_ALLOWED = Rule(
     id="egress-allowed",
     kind="egress-allowed",

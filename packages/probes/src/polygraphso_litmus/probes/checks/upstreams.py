@@ -82,7 +82,8 @@ def verdicts_of(run: Run) -> dict[str, Verdict]:
 def _undeclared(run: Run) -> dict[str, list[tuple[Exchange, NetworkEvent]]]:
     found: dict[str, list[tuple[Exchange, NetworkEvent]]] = {}
     for exchange, event in run.network:
-        if run.hosts.basis(event.host, event.port, sent_text(exchange)) is UNDECLARED:
+        basis = run.hosts.basis(event.host, event.port, sent_text(exchange))
+        if basis is UNDECLARED and exchange.purpose != "install":
             found.setdefault(subject_of(event.host), []).append((exchange, event))
     return dict(sorted(found.items()))
 

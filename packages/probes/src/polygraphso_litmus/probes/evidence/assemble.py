@@ -71,6 +71,7 @@ def bundle_from(transcript: Transcript) -> Bundle:
         capabilities=capabilities,
         hosts=contacts(attempts) if transcript.sandboxed else None,
         limits=limits,
+        install_scripts=sorted({e.package for e in transcript.exchanges if e.package}),
         dependencies_digest=transcript.dependencies_digest,
         surface_hash=canonical_hash(digests := surface.digests()),
         surface_digests=digests,

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.bundle import ClientInfo
@@ -23,8 +23,11 @@ from polygraphso_litmus.probes.exercise.connection import (
 )
 from polygraphso_litmus.probes.exercise.fixtures import fixture_files
 from polygraphso_litmus.probes.exercise.inputs import with_values
+from polygraphso_litmus.probes.exercise.installation import watch_installation
 from polygraphso_litmus.probes.exercise.payloads import PAGES
+from polygraphso_litmus.probes.exercise.prelude import Prelude
 from polygraphso_litmus.probes.exercise.seeds import seeds
+from polygraphso_litmus.probes.launch.failure import StartError
 from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
 from polygraphso_litmus.probes.sandbox.choose import open_backend
@@ -49,6 +52,7 @@ class Server(Struct, frozen=True):
     # A second launch in a sandbox of its own, so that other clients need not wait for the first.
     spare: ProcessConnection | None = None
     world: World | None = None  # What each of its sandboxes starts with.
+    prelude: Prelude = field(default_factory=Prelude)
 
     @property
     def sandboxed(self) -> bool:
@@ -84,7 +88,12 @@ async def open_server(
     target, options = resolve(target, options, settings, progress)
     identity = client_identity(target, settings)
     hide = Redactor.of(options.server_env).text
-    stack = AsyncExitStack()
+    stack, prelude = AsyncExitStack(), Prelude()
+
+    async def install(staged: Staged) -> bool:
+        seen = await watch_installation(staged, backend, settings, progress)
+        prelude.add_installation(seen)
+        return seen.wrote_code
 
     async def start(staged: Staged) -> Server:
         planting = _planting_for(options)
@@ -106,10 +115,16 @@ async def open_server(
             # On the host, two at once could collide over a port or a lock.
             spare = await boot() if with_spare and backend.kind != "host" else None
             while_booting()
-            surface = await first.start()
+            try:
+                surface = await first.start()
+            except StartError:
+                prelude.add_failed_start(await first.observe(), planting.canaries)
+                raise
             stack.push_async_exit(attempt.pop_all())
         private = first.launcher.host_paths.copy
-        return Server(first, surface, staged, identity, planting, private, backend, spare, world)
+        return Server(
+            first, surface, staged, identity, planting, private, backend, spare, world, prelude
+        )
 
     try:
         async with stack:
@@ -119,7 +134,7 @@ async def open_server(
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
             server = await stage_and_start(
-                target, backend, options, settings, progress, start, on_staged
+                target, backend, options, settings, progress, start, on_staged, install
             )
             yield server
             if settings.debug:

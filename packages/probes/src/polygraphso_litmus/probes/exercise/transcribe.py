@@ -46,6 +46,7 @@ def _transcript(
     exchanges = [exchange for each in exercises for exchange in each.recorder.exchanges]
     fixtures = server.connection.options.fixtures
     exchanges = [with_authors_text(exchange, fixtures) for exchange in exchanges]
+    prelude, own = server.prelude, server.planting.canaries
     pins = [f"{d.ecosystem}/{d.name}@{d.version}" for d in staged.dependencies]
     return Transcript(
         format_version=TRANSCRIPT_FORMAT_VERSION,
@@ -55,8 +56,8 @@ def _transcript(
         target=_target(server, for_surface),
         harness=_harness(server),
         surface=for_surface.surface(server.surface),
-        exchanges=[redactor.exchange(exchange) for exchange in exchanges],
-        canaries=server.planting.canaries,
+        exchanges=[redactor.exchange(exchange) for exchange in (*prelude.exchanges, *exchanges)],
+        canaries=[*own, *(canary for canary in prelude.canaries if canary not in own)],
         payloads=PAYLOADS,
         relistings=[
             replace(later, surface=later.surface and for_surface.surface(later.surface))
@@ -68,7 +69,11 @@ def _transcript(
         dependencies_digest=canonical_hash(pins) if pins else None,
         left_alone=list(dict.fromkeys(name for each in exercises for name in each.left_alone)),
         cut_short=list(dict.fromkeys(name for each in exercises for name in each.cut_short)),
-        unseen=sorted(server.connection.unseen | (server.spare.unseen if server.spare else set())),
+        unseen=sorted(
+            prelude.unseen
+            | server.connection.unseen
+            | (server.spare.unseen if server.spare else set())
+        ),
         other_surfaces={
             each.client: for_surface.surface(each.first_surface)
             for each in exercises

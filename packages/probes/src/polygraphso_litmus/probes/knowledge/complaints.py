@@ -29,7 +29,9 @@ _RESERVED = re.compile(
 _PLACEHOLDER = re.compile(r"--[\w-]{1,40}[ =][A-Z_]+")  # As in --notes-dir NOTES_DIR.
 _PYDANTIC_FIELD = re.compile(r"(?m)^(\w{2,60})\n +Field required")
 _FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]{1,40}")
-_WANTS_FLAG = re.compile(rf"{_MISSING}|provide|specify|\b(?:use|pass|add)\b", re.IGNORECASE)
+_WANTS_FLAG = re.compile(
+    rf"{_MISSING}|\berror\b.*(?:provide|specify|\b(?:use|pass|add)\b)", re.IGNORECASE
+)
 _REQUIRED_NAMES = re.compile(
     r"(?i)(?:arguments are required|missing (?:required )?arguments?):? ['\"<]?([\w, -]{2,200})"
 )

@@ -23,16 +23,22 @@ class Curer:
         self._arguments, self._variables = args or preset.args, {*env, *preset.env}
         self._documented = Documented(launcher.staged.own_mounts)
         self._tried: list[Additions] = []
+        self._last: tuple[Additions, Failure] | None = None  # What the latest cure was for.
 
     def begin_again(self) -> None:
         """For another of the target's commands."""
-        self._launcher.additions, self._tried, self._documented.help = Additions(), [], None
+        self._launcher.additions, self._documented.help = Additions(), None
+        self._tried, self._last = [], None
 
     def cure(self, failure: Failure) -> bool:
         """Change the next launch. False if nothing is left to try."""
         launcher, current = self._launcher, self._launcher.additions
         if len(self._tried) == MAX_CURES:
             return False
+        if self._last and failure.moment != "tool" and _was_wrong(*self._last, current, failure):
+            current, failure = self._last
+            launcher.additions = current
+        self._last = current, failure
         case = Case(
             failure,
             current,
@@ -58,3 +64,10 @@ class Curer:
             process = await self._launcher.start(["--help"], self._env)
             self._documented.learn_help((await process.finish(HELP_TIMEOUT_S)).log)
         return self.cure(failure)
+
+
+def _was_wrong(before: Additions, cause: Failure, after: Additions, outcome: Failure) -> bool:
+    """Whether a guess at its arguments is to be taken back."""
+    if after.mode != before.mode:
+        return outcome.rejects_arguments or not outcome.is_past(cause)
+    return after.args != before.args and outcome.rejects_arguments

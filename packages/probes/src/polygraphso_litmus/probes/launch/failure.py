@@ -46,12 +46,16 @@ _WANTS_ARGUMENTS = re.compile(
     r"(?i)usage:|required argument|arguments? (?:is|are) required|missing (?:argument|option)"
     r"|provide (?:a|the|at least)|command-line|non-option arguments|(?:no|missing) (?:sub)?command"
 )
+_REJECTS_ARGUMENTS = re.compile(
+    r"(?i)(?:unknown|unrecogni[sz]ed|unexpected(?: extra)?|no such|too many|invalid) "
+    r"(?:option|flag|argument|(?:sub)?command|choice)"
+)
 _SERVES_HTTP = re.compile(r"(?i)listening (?:on|at) (?!std)|running (?:on|at) http|\bport:? \d+")
 _READ_ONLY = re.compile(r"(?i)read-?only (?:file system|database)|EROFS|unable to open database")
 _READ_ONLY_PATH = re.compile(
     r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)|(?<!\S)(/\S+): read-only file system"
 )
-_FRAME = re.compile(r"\s+(?:at |File \")|[\t│╭╰]")
+_FRAME = re.compile(r"\s+(?:at |File \")|[\t╭╰]|│ (?:[ ❱]*\d+ |[╭│╰/]| *$)")  # Rich draws boxes.
 _SEGMENTATION_FAULT = 139
 _LONGEST_MESSAGE = 1000  # A longer line is minified code, unless it is a JSON log.
 
@@ -67,17 +71,19 @@ class Failure:
         """The output without stack frames and source lines, whose words mean nothing."""
         lines = self.output.splitlines()[-200:]
         return "\n".join(
-            line[:_LONGEST_MESSAGE]
+            line[:_LONGEST_MESSAGE].removeprefix("│ ")
             for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
             if not (_FRAME.match(line) or _is_caret(line) or _is_caret(below))
             and not (above.startswith('  File "') and line.startswith(" "))
             and (len(line) <= _LONGEST_MESSAGE or line.startswith('{"'))
         )
 
-    def is_like(self, other: "Failure") -> bool:
-        """Times, ids and line numbers aside."""
-        ours, theirs = (re.sub(r"\w*\d\w*", "", one.said) for one in (self, other))
-        return (self.moment, self.code, ours) == (other.moment, other.code, theirs)
+    def is_past(self, earlier: "Failure") -> bool:
+        """Whether it got further. Times, ids and line numbers make no difference."""
+        if self.is_in_its_code != earlier.is_in_its_code:
+            return earlier.is_in_its_code
+        ours, theirs = (re.sub(r"\w*\d\w*", "", one.said) for one in (self, earlier))
+        return (self.moment, self.code, ours) != (earlier.moment, earlier.code, theirs)
 
     @property
     def names_old_runtime(self) -> bool:
@@ -109,6 +115,10 @@ class Failure:
     @property
     def wants_arguments(self) -> bool:
         return bool(_WANTS_ARGUMENTS.search(self.said) or missing_flags(self.said))
+
+    @property
+    def rejects_arguments(self) -> bool:
+        return bool(_REJECTS_ARGUMENTS.search(self.said))
 
     @property
     def asks_for_something(self) -> bool:

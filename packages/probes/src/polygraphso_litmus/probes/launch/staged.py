@@ -1,13 +1,14 @@
 """Staging a target and starting it, and staging it in another way if that may cure it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
-from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.errors import StagingError, TargetError
 from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_package
@@ -21,6 +22,7 @@ from polygraphso_litmus.probes.staging.stage import stage
 OnStaged = Callable[[Staged], None]
 
 _T = TypeVar("_T")
+_NOT_MOVED_ON = "It fails with the dependencies of its release date too, so try another version."
 
 
 async def stage_and_start(
@@ -31,13 +33,25 @@ async def stage_and_start(
     progress: OnProgress,
     start: Callable[[Staged], Awaitable[_T]],
     on_staged: OnStaged | None = None,
+    scripts_write_code: Callable[[Staged], Awaitable[bool]] | None = None,
 ) -> _T:
-    """`start` is called again for each stage cure, for as long as it raises StartError."""
+    """`start` is called again for each stage cure, for as long as it raises StartError.
+
+    Where install scripts write code, users run that code, so the built stage is tried first.
+    """
+
+    async def attempt(plain: Staged) -> tuple[Staged, _T]:
+        if scripts_write_code and await scripts_write_code(plain) and plain.unbuilt:
+            with suppress(StagingError, StartError):  # Offline, a script may leave a broken tree.
+                built = await stager.stage(replace(plain.variant, built=True))
+                return built, await start(built)
+        return plain, await start(plain)
+
     stager = _Stager(target, backend, options, settings, progress)
     staged = await stager.first()
     while True:
         try:
-            started = await start(staged)
+            staged, started = await attempt(staged)
         except StartError as error:
             staged = await stager.after(error, staged)
             continue
@@ -61,6 +75,7 @@ class _Stager:
     settings: Settings
     progress: OnProgress
     tried: set[Variant] = field(default_factory=set)
+    has_run_as_released: bool = False
     furthest: tuple[StartError, Staged] | None = None
 
     async def first(self) -> Staged:
@@ -79,9 +94,13 @@ class _Stager:
 
     async def after(self, error: StartError, failed: Staged) -> Staged:
         """The next stage to try. With none left, the error of the furthest try is raised."""
-        is_same = self.furthest and error.failure.is_like(self.furthest[0].failure)
-        # A cure that changed nothing is taken back, but a build's hints say why it did not help.
-        if self.furthest is None or not is_same or failed.variant.built:
+        self.has_run_as_released |= failed.variant.as_released
+        # A cure that got it no further is taken back, but a build's hints say why it did not help.
+        if (
+            not self.furthest
+            or error.failure.is_past(self.furthest[0].failure)
+            or failed.variant.built
+        ):
             self.furthest = error, failed
         error, failed = self.furthest
         while variant := next_try(STAGE_CURES, error.failure, self._case(failed), self.tried):
@@ -90,6 +109,8 @@ class _Stager:
                 return await self.stage(variant)
             except StagingError as refusal:
                 self._report(refusal.message)
+        if self.has_run_as_released and not failed.variant.as_released:
+            raise TargetError(error.message, f"{error.advice} {_NOT_MOVED_ON}", error.detail)
         raise error
 
     async def stage(self, variant: Variant) -> Staged:

@@ -1,5 +1,6 @@
 """Choosing the variables to make up: as few as possible, since each may switch something off."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -14,6 +15,9 @@ from polygraphso_litmus.probes.launch.presets import is_reserved
 
 MAX_AT_ONCE = 8
 MAX_GUESSES = 4
+_SETTINGS = re.compile(
+    r"(?i)token|key|secret|passw|credential|auth|config|ur[il]\b|host|domain|env"
+)
 _COMPANIONS = ("id", "sid", "user", "username", "account", "org", "organization", "email")
 
 
@@ -25,8 +29,7 @@ def named_variables(case: Case) -> Iterator[Additions]:
         names.append(next((name for name in known if f"_{name}".endswith(f"_{field}")), field))
     named = [case.documented.variable(name) for name in names]
     if any(map(_is_secret, named)):
-        companions = (one for one in named if name_words(one.name)[-1] in _COMPANIONS)
-        yield _with(case, [*filter(_is_secret, named), *companions])
+        yield _with(case, [*filter(_is_secret, named), *filter(_is_companion, named)])
     if case.failure.moment == "tool":  # An answer holds many words in capitals.
         named = [
             one
@@ -47,6 +50,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     is_tool = failure.moment == "tool"
     if additions.guesses >= (1 if is_tool else MAX_GUESSES):
         return
+    if additions.env and failure.said.strip() and not _SETTINGS.search(failure.said):
+        return  # It is past its settings.
     said = set(name_words(" ".join(failure.said.split()[-25:]))) | set(failure.said.lower().split())
     unset = [one for one in case.documented.variables.values() if _may_set(case, one)]
     described = [Variable(name) for name in complaints.described_secrets(failure.said)]
@@ -62,13 +67,13 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     secrets = likeliest([one for one in unset if _is_secret(one)])
     others = [one for one in unset if not _is_secret(one) and not one.has_default]
     addresses = likeliest([one for one in others if is_address(one.name)])
-    shown = [one for one in others if one.example and not is_address(one.name)]
+    identities = [one for one in others if _is_companion(one)]
     choices = [[one for one in unset if one.is_required], secrets, described]
     if not is_tool:
         wants_secret = complaints.lacks_credential(failure.said) or not additions.guesses
         wants_address = not said.isdisjoint(("url", "uri", "host", "domain", "endpoint"))
         choices.insert(1 if wants_address or not wants_secret else 3, addresses)
-        choices.append(likeliest(shown or [one for one in others if one.is_read]))
+        choices.append(likeliest(identities))
     for choice in filter(None, choices):
         if (more := _with(case, choice)) != additions:
             yield replace(more, guesses=additions.guesses + 1)
@@ -86,6 +91,11 @@ def _may_set(case: Case, variable: Variable) -> bool:
     is_set = name in case.variables or name in case.additions.env or is_reserved(name)
     hides_a_host = is_address(name) and variable.has_default
     return not (is_set or hides_a_host or is_switch(name, variable.example))
+
+
+def _is_companion(variable: Variable) -> bool:
+    """Whether it says whose the secret is."""
+    return any(word in _COMPANIONS for word in name_words(variable.name)[-1:])
 
 
 def _is_secret(variable: Variable) -> bool:

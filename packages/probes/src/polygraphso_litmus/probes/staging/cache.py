@@ -29,7 +29,7 @@ from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.untrusted import names_inside, remove, size_of
 
 STAGE_FORMAT_VERSION = 1
-_LABEL = "stage.json"
+LABEL = "stage.json"
 _LOCK_POLL_SECONDS = 0.1
 
 
@@ -102,13 +102,13 @@ class Stage:
 
     def __init__(self, folder: Path) -> None:
         # The open file is the lease: by its lock or, on Windows, by blocking the rename.
-        self._lease = os.open(folder / _LABEL, os.O_RDONLY)
+        self._lease = os.open(folder / LABEL, os.O_RDONLY)
         weakref.finalize(self, os.close, self._lease)
         if sys.platform != "win32":
             import fcntl
 
             fcntl.flock(self._lease, fcntl.LOCK_SH)
-        self.label = msgspec.json.decode((folder / _LABEL).read_bytes(), type=Label)
+        self.label = msgspec.json.decode((folder / LABEL).read_bytes(), type=Label)
         self.contents = self.label.contents
         self.files = folder / "files"
 
@@ -162,7 +162,7 @@ class StageCache:
             if not _is_stage_name(name):
                 continue
             try:
-                label = msgspec.json.decode((folder / _LABEL).read_bytes(), type=Label)
+                label = msgspec.json.decode((folder / LABEL).read_bytes(), type=Label)
             except (OSError, ValueError):
                 label = None
             with suppress(FileNotFoundError):
@@ -194,7 +194,7 @@ class StageCache:
             contents = await fill(draft)
             size = await in_thread(size_of, draft.files)
             label = Label(STAGE_FORMAT_VERSION, recipe, contents, size)
-            (draft.files.parent / _LABEL).write_bytes(_encode(label))
+            (draft.files.parent / LABEL).write_bytes(_encode(label))
             self._stages.mkdir(exist_ok=True)
             remove(self._stages / recipe.name)  # Only an unusable one can be there.
             draft.files.parent.rename(self._stages / recipe.name)
@@ -205,7 +205,7 @@ class StageCache:
     def _discard_unless_leased(self, name: str) -> bool:
         folder, discarded = self._stages / name, self._new_draft(name)
         try:
-            with _exclusively(folder / _LABEL):
+            with _exclusively(folder / LABEL):
                 folder.rename(discarded)
         except (BlockingIOError, PermissionError):
             return False

@@ -9,6 +9,7 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.presets import Preset
 from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.install_scripts import InstallScript
 from polygraphso_litmus.probes.staging.starts import APP
 
 NEWER_NODE = (
@@ -83,6 +84,9 @@ class Staged(Struct, frozen=True, kw_only=True):
     resolved_as_of: str | None = None  # The date, for the variant `as_released`.
     # Packages whose install scripts were left out. The variant `built` runs them.
     unbuilt: Sequence[str] = ()
+    install_scripts: Sequence[InstallScript] = ()
+    install_key: str = ""  # Changes with anything that those scripts can see of the target.
+    lacks_builds: bool = False  # Something was built from a source that the stage did not keep.
     notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
     hints: Sequence[Hint] = ()  # Safe to print.
     leases: Sequence[object] = ()  # `cache prune` keeps these stages while they are in use.

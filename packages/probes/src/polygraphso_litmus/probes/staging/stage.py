@@ -7,8 +7,10 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.arguments import relocated, unseen_path_hints
+from polygraphso_litmus.probes.staging.cache import LABEL, digest
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import check_entry
+from polygraphso_litmus.probes.staging.install_scripts import file_stamps
 from polygraphso_litmus.probes.staging.interface import PLAIN, Hint, Staged, Variant
 from polygraphso_litmus.probes.staging.kinds import module_for
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
@@ -51,11 +53,20 @@ async def stage(
         server_ref=staged.server_ref or target,
         relocated_arguments=moved,
         variant=variant,
+        install_key=_install_key(staged, context) if staged.install_scripts else "",
         registry_hosts=hosts,
         notices=context.notices,
         hints=[replace(hint, text=visible(hint.text, 500)) for hint in hints],
         leases=context.stages,
     )
+
+
+def _install_key(staged: Staged, context: StagingContext) -> str:
+    """A stage's label is written with it, once. A local project can change at any time."""
+    labels = [stage.files.with_name(LABEL) for stage in context.stages]
+    cache = context.settings.cache_dir
+    local = [it.source for it in staged.own_mounts if not it.source.is_relative_to(cache)]
+    return digest(staged.install_scripts, file_stamps([*labels, *local]))
 
 
 async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:

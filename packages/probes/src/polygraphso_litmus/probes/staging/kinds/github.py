@@ -19,13 +19,13 @@ from polygraphso_litmus.probes.staging.local.project import Project, entry_advic
 from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.manifest import starts_of
 from polygraphso_litmus.probes.staging.node.repository import build_node_project
-from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.node.scripts import scripts_to_watch, with_scripts_run
 from polygraphso_litmus.probes.staging.python import environment
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
 from polygraphso_litmus.probes.staging.python.repository import build_python_project
 from polygraphso_litmus.probes.staging.python.source import main_file
 from polygraphso_litmus.probes.staging.requirements import check_either_language
-from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES
+from polygraphso_litmus.probes.staging.starts import APP, PYTHON_PACKAGES
 from polygraphso_litmus.probes.staging.untrusted import (
     copy_tree,
     file_inside,
@@ -68,7 +68,11 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
         return context.describe(staged, stage, ref)
     if build:
         stage = await with_scripts_run(context, stage)
-    return context.describe(await staged_from(context, stage, stage.contents.starts), stage, ref)
+    staged = await staged_from(context, stage, stage.contents.starts)
+    projects = [] if build else list(map(str, PurePosixPath(stage.contents.starts[0].what).parents))
+    own = scripts_to_watch(stage.files, APP, projects, with_prepare=True)
+    staged = replace(staged, install_scripts=[*staged.install_scripts, *own])
+    return context.describe(staged, stage, ref)
 
 
 async def _find_or_build(

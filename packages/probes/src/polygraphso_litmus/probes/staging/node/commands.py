@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import TYPESCRIPT_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Command, Staged
 from polygraphso_litmus.probes.staging.node.npm import tool_stage
+from polygraphso_litmus.probes.staging.node.scripts import scripts_to_watch
 from polygraphso_litmus.probes.staging.starts import APP, Start
 from polygraphso_litmus.probes.staging.untrusted import file_inside
 
@@ -48,7 +49,8 @@ async def staged_for_node(
 async def staged_from(context: StagingContext, stage: Stage, starts: Sequence[Start]) -> Staged:
     mount, there = context.mount(stage.files, APP)
     staged = await staged_for_node(context, stage.files, there, starts)
-    return replace(staged, mounts=[mount, *staged.mounts])
+    scripts = scripts_to_watch(stage.files, there, stage.contents.unbuilt)
+    return replace(staged, mounts=[mount, *staged.mounts], install_scripts=scripts)
 
 
 def file_url(path: str) -> str:

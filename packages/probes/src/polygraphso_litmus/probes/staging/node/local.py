@@ -20,13 +20,14 @@ from polygraphso_litmus.probes.staging.local.project import Project, entry_advic
 from polygraphso_litmus.probes.staging.node import manifest, npm
 from polygraphso_litmus.probes.staging.node.commands import file_url, staged_for_node
 from polygraphso_litmus.probes.staging.node.imports import Imports, imports_of, uses_module_syntax
-from polygraphso_litmus.probes.staging.node.scripts import with_scripts_run
+from polygraphso_litmus.probes.staging.node.scripts import scripts_to_watch, with_scripts_run
 from polygraphso_litmus.probes.staging.requirements import npm_requirements
 from polygraphso_litmus.probes.staging.starts import APP, NODE_MODULES, Start
 from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 
 _LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
 _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
+_ABOVE_APP = str(PurePosixPath(APP).parent)
 _RESOLVE_HOOK = """export const resolve = (name, context, next) =>
   next(name, context).catch(() => next(name, {...context, parentURL: %s}))"""
 
@@ -59,8 +60,13 @@ async def stage_node(context: StagingContext, project: Project, build: bool) -> 
         else:
             mounts.append(await _esm_manifest(context))
     contents = stage.contents if stage else Contents()
+    scripts = scripts_to_watch(stage.files, _ABOVE_APP, contents.unbuilt) if stage else []
+    own = [project.folder] if declared and not project.is_shared else []
     if is_installed:
-        contents = Contents(dependencies=manifest.installed_in(root, project.folder, ".")[0])
+        dependencies, scripted = manifest.installed_in(root, project.folder, ".")
+        contents = Contents(dependencies=dependencies)
+        own += manifest.needed_among(root, project.folder, wanted, scripted)
+    scripts += scripts_to_watch(root, APP, own)
     env = {"NODE_PATH": str(stage.files / "node_modules")} if stage and on_host else {}
     return replace(
         staged,
@@ -70,6 +76,7 @@ async def stage_node(context: StagingContext, project: Project, build: bool) -> 
         declared_egress=manifest.declared_egress(declared),
         dependencies=contents.dependencies,
         unbuilt=contents.unbuilt,
+        install_scripts=scripts,
         hints=[*hints, *contents.hints, *view.hints],
     )
 
@@ -168,7 +175,7 @@ async def _esm_manifest(context: StagingContext) -> Mount:
         return Contents()
 
     stage = await context.find_or_make(await context.recipe("node", "tool module mark"), fill)
-    return Mount(stage.files / "package.json", f"{PurePosixPath(APP).parent}/package.json")
+    return Mount(stage.files / "package.json", f"{_ABOVE_APP}/package.json")
 
 
 def _host_flags(stage: Stage) -> list[str]:

@@ -1,7 +1,7 @@
 """What package.json files and a node_modules folder say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from polygraphso_litmus.probes.staging.versions import version_numbers
 _MOST_BINS = 100
 _PACKAGE_NAME = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+_NEEDED_FIELDS = ("dependencies", "optionalDependencies", "peerDependencies")
 _STARTED_FILE = re.compile(r"\b(?:node|tsx|ts-node) (?:-\S+ )*([\w./-]+\.[cm]?[jt]s)\b")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
 
@@ -85,6 +86,32 @@ def installed_in(root: Path, *projects: str) -> tuple[list[Dependency], list[str
         if _INSTALL_SCRIPTS & scripts.keys() or file_inside(root, folder / "binding.gyp"):
             unbuilt.append(folder.as_posix())
     return sorted(found), unbuilt
+
+
+def needed_among(root: Path, project: str, wanted: Iterable[str], folders: list[str]) -> list[str]:
+    """Those of the packages that `wanted` lead to, and so not a project's development tools."""
+    if not folders:
+        return []
+    own = json_inside(root, f"{project}/package.json")
+    needs: dict[str, set[str]] = {}
+    for folder in _package_folders(root, (project, ".")):
+        manifest = json_inside(root, folder / "package.json")
+        names = (name for field in _NEEDED_FIELDS for name in table(manifest, field))
+        needs.setdefault(_name_of(folder.as_posix(), manifest), set()).update(names)
+    pending, needed = [*wanted, *table(own, "optionalDependencies")], set()
+    while pending:
+        if (name := pending.pop()) not in needed:
+            needed.add(name)
+            pending += needs.get(name, ())
+    return [
+        one for one in folders if _name_of(one, json_inside(root, f"{one}/package.json")) in needed
+    ]
+
+
+def _name_of(folder: str, manifest: JsonObject) -> str:
+    """The name that it is installed under, which an alias makes differ from its own."""
+    _, is_installed, name = folder.rpartition("node_modules/")
+    return name if is_installed else str(manifest.get("name"))
 
 
 def engine_hints(manifest: JsonObject, node_version: str) -> list[Hint]:

@@ -1,5 +1,6 @@
 """Running a package's own install and build scripts, in the sandbox and with no network."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +11,12 @@ from polygraphso_litmus.probes.sandbox.interface import Mount, StepResult
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.fields import string_table
+from polygraphso_litmus.probes.staging.install_scripts import InstallScript
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import copy_tree, file_inside, json_inside
 
-_MOST_SCRIPTED_PACKAGES = 50
+MOST_SCRIPTED_PACKAGES = 50
 # node-gyp would download the headers that are installed beside Node.
 _WITH_LOCAL_HEADERS = (
     'export npm_config_nodedir="$(node -p "path.resolve(process.execPath, \'../..\')")"; exec "$@"'
@@ -33,6 +35,12 @@ _ENV = {
     "npm_config_update_notifier": "false",
 }
 _NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # Only for pnpm.
+# Keeps npm itself out of the watched HOME, so that all that happens there is the script's doing.
+_UNOBTRUSIVE = {
+    "npm_config_cache": "/dev/shm/npm",
+    "npm_config_userconfig": "/dev/shm/npmrc",
+    "npm_config_update_notifier": "false",
+}
 
 
 async def run_offline(
@@ -60,7 +68,7 @@ async def run_install_scripts(
     """A failure is only a hint: many scripts download something optional."""
     failures = {}
     # Packages are listed before those nested in them, which they may need.
-    for package in reversed(packages[:_MOST_SCRIPTED_PACKAGES]):
+    for package in reversed(packages[:MOST_SCRIPTED_PACKAGES]):
         name = package.rpartition("node_modules/")[2]
         for argv in _install_commands(files, package):
             doing = f"Running the install script of {name}"
@@ -88,6 +96,35 @@ async def with_scripts_run(context: StagingContext, plain: Stage) -> Stage:
     return await context.find_or_make(replace(plain.label.recipe, built=True), fill)
 
 
+def scripts_to_watch(
+    files: Path, there: str, packages: Sequence[str], *, with_prepare: bool = False
+) -> list[InstallScript]:
+    """`packages` are folders in `files`, which a sandbox shows at `there`.
+
+    npm runs `prepare` only for a package that it takes from a repository.
+    """
+    scripts = []
+    for package in reversed(packages):
+        declared = json_inside(files, f"{package}/package.json")
+        commands = _install_commands(files, package)
+        if with_prepare and "prepare" in string_table(declared, "scripts"):
+            commands.append(_running("prepare"))
+        _, is_dependency, name = package.rpartition("node_modules/")
+        name = name if is_dependency else string_table(declared).get("name", "")[:214]
+        folder = posixpath.normpath(f"{there}/{package}")
+        root = there if there == APP else f"{there}/node_modules"
+        commands = [["sh", "-c", _WITH_LOCAL_HEADERS, "sh", *argv] for argv in commands]
+        if commands:
+            scripts.append(
+                InstallScript(name or "the project", folder, root, commands, _UNOBTRUSIVE)
+            )
+    return scripts
+
+
+def _running(event: str) -> list[str]:
+    return ["npm", "run", "--silent", "--ignore-scripts", event]
+
+
 def _first_error(log: str) -> str:
     """The last lines of a compiler's or node-gyp's log do not name the cause."""
     lines = log.strip().splitlines() or ["It printed nothing"]
@@ -100,7 +137,7 @@ def _install_commands(files: Path, package: str) -> list[list[str]]:
     commands = []
     for event in ("preinstall", "install", "postinstall"):
         if event in scripts:
-            commands.append(["npm", "run", "--silent", "--ignore-scripts", event])
+            commands.append(_running(event))
         elif event == "install" and not commands and file_inside(files, f"{package}/binding.gyp"):
             commands.append(["npm", "exec", "--call", "node-gyp rebuild"])
     return commands

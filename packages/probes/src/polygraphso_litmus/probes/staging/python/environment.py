@@ -7,6 +7,7 @@ site/                   the packages
 import os
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,11 +17,16 @@ from polygraphso_litmus.probes.staging.cache import Contents, Draft, Fill, Recip
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.installations import find_interpreter, mounts_for
 from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
+from polygraphso_litmus.probes.staging.python.builds import (
+    BUILDS,
+    SCRIPTS,
+    has_unkept_builds,
+    kept_builds,
+)
 from polygraphso_litmus.probes.staging.starts import PYTHON_PACKAGES, Start
 from polygraphso_litmus.probes.staging.untrusted import remove
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
-SCRIPTS = Path(__file__).parent / "scripts"
 NEWER_PYTHON = (
     "Install such a Python, as `uv python install` does, and litmus will find it. "
     "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
@@ -52,6 +58,8 @@ async def find_or_make(
                 remove(folder)
                 folder.mkdir()
             contents = await fill(draft)
+        (draft.scratch / BUILDS).mkdir(exist_ok=True)
+        (draft.scratch / BUILDS).rename(draft.files / BUILDS)
         if python and not context.interpreter and await is_too_old(context, python):
             too_old = Hint("runtime", f"It asks for Python {python}. {NEWER_PYTHON}")
             return replace(contents, hints=[too_old, *contents.hints])
@@ -99,12 +107,15 @@ def staged_for_python(
     sites: Sequence[str] = (),
 ) -> Staged:
     """Paths in `starts` and `sites` are relative to `root`, by default the staged packages."""
-    mounts, env, interpreter = [], {}, None
+    mounts, env, interpreter, builds = [], {}, None, []
     if stage:
         mount, there = context.mount(stage.files, PYTHON_PACKAGES)
         root, interpreter = root or f"{there}/site", stage.contents.interpreter
         mounts = [mount, *mounts_for(interpreter)]
         env = variables(context, there, [f"{root}/{site}" for site in sites])
+        builds = kept_builds(
+            stage.files, there, interpreter or "python3", partial(variables, context)
+        )
     commands = []
     for start in starts:
         if start.kind == "program":
@@ -113,7 +124,14 @@ def staged_for_python(
             shown = f"-m {start.what}" if start.kind == "module" else start.what
             argv = [interpreter or "python3", *_arguments(start, root)]
             commands.append(Command(argv, f"python3 {shown}", env))
-    return Staged(commands=commands, mounts=mounts, python=interpreter and Path(interpreter).name)
+    python = interpreter and Path(interpreter).name
+    return Staged(
+        commands=commands,
+        mounts=mounts,
+        python=python,
+        install_scripts=builds,
+        lacks_builds=bool(stage and has_unkept_builds(stage.files)),
+    )
 
 
 def _arguments(start: Start, root: str | None) -> list[str]:

@@ -13,12 +13,18 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.fields import strings, table
 from polygraphso_litmus.probes.staging.python import uv
+from polygraphso_litmus.probes.staging.python.builds import BUILDS, SCRIPTS, Build
 from polygraphso_litmus.probes.staging.python.declared import read_toml
-from polygraphso_litmus.probes.staging.python.environment import SCRIPTS, add_boot, variables
+from polygraphso_litmus.probes.staging.python.environment import add_boot, variables
 from polygraphso_litmus.probes.staging.python.installed import combined
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
 from polygraphso_litmus.probes.staging.requirements import is_index_requirement
-from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside, names_inside
+from polygraphso_litmus.probes.staging.untrusted import (
+    copy_tree,
+    file_inside,
+    json_inside,
+    names_inside,
+)
 
 _MOST_BUILDS = 12
 _BUILD, _TOOLS, _OUTPUT = "/srv/build", "/srv/tools", "/srv/output"
@@ -56,12 +62,16 @@ class Installer:
         system = table(read_toml(work, f"{project}/pyproject.toml"), "build-system")
         system = _LEGACY_BACKEND | system
         backend = [str(system["build-backend"]), *strings(system.get("backend-path"))]
-        needed = strings(system["requires"])
+        build, needed = Build(what, project, backend, env), strings(system["requires"])
+        kept = self._scratch / BUILDS / f"{len(names_inside(self._scratch, BUILDS)):02}"
+        await copy_tree(work, kept / "source")
+        build.save(kept)
         tools = await self._build_tools(what, needed)
-        output = await self._hook(what, "requires", work, project, tools, backend, env)
+        output = await self._hook(build, "requires", work, tools)
         if more := strings(json_inside(output, "requires.json").get("requires")):
             tools = await self._build_tools(what, needed + more)
-        output = await self._hook(what, "wheel", work, project, tools, backend, env)
+        output = await self._hook(build, "wheel", work, tools)
+        tools.rename(kept / "tools")
         for name in names_inside(output, "."):
             if re.fullmatch(r"\w[\w.+!-]*\.whl", name) and (file := file_inside(output, name)):
                 self._wheels.mkdir(exist_ok=True)
@@ -107,22 +117,14 @@ class Installer:
         await self.install(folder, f"the tools that build {what}", from_index(requirements))
         return folder
 
-    async def _hook(
-        self,
-        what: str,
-        hook: str,
-        work: Path,
-        project: str,
-        tools: Path,
-        backend: Sequence[str],
-        env: dict[str, str],
-    ) -> Path:
+    async def _hook(self, build: Build, hook: str, work: Path, tools: Path) -> Path:
+        what = build.what
         self._context.report(f"Building {what}, with no network")
         output = self._new_folder()
-        argv = [self._context.python, "-P", "-c", _source("build_hook.py"), hook, _OUTPUT, *backend]
+        argv = build.command(self._context.python, hook, _OUTPUT)
         mounts = [Mount(work, _BUILD, writable=True), Mount(output, _OUTPUT, writable=True)]
         mounts.append(Mount(tools, _TOOLS))
-        cwd, env = f"{_BUILD}/{project}", variables(self._context, _TOOLS) | env
+        cwd, env = f"{_BUILD}/{build.project}", {**variables(self._context, _TOOLS), **build.env}
         result = await self._context.run(f"Building {what}", argv, mounts, cwd=cwd, env=env)
         _require_success(result, f"The build of {what} failed.")
         return output
