@@ -17,10 +17,12 @@ from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
 from polygraphso_litmus.core.refs import kind_of
 from polygraphso_litmus.probes.knowledge.complaints import lacks_credential
+from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.arguments import required_arguments, stdio_modes
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.launch.variables import documented_variables, named_variables
+from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.staging.installations import find_interpreter, newer_nodes
 from polygraphso_litmus.probes.staging.interface import Staged, Variant
 from polygraphso_litmus.probes.staging.versions import version_numbers
@@ -47,6 +49,9 @@ def writable_copy(case: Case) -> Iterator[Additions]:
     if path := case.failure.unwritable_path:
         folders = [posixpath.dirname(posixpath.normpath(path))]
     staged = tuple(f"{mount.at}/" for mount in case.staged.mounts)
+    if image := image_among(case.staged.mounts):  # All that it sees is its own, from `/` down.
+        own = folders if path else [image.workdir]
+        folders, staged = [it for it in own if it.strip("/") and it != WORKDIR], ("/",)
     old = case.additions.writable
     new = (folder for folder in folders if f"{folder}/".startswith(staged) and folder not in old)
     yield replace(case.additions, writable=(*old, *new))
