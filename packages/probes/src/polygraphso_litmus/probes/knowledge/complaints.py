@@ -91,7 +91,8 @@ def wanted_prefix(complaint: str) -> str:
 def missing_flags(complaint: str) -> list[str]:
     """The options that an error asks for. A list of all options, which is indented, does not."""
     lines = (line for line in complaint.splitlines() if not _USAGE.match(line) and line[:1] != " ")
-    flags = (flag for line in lines if _WANTS_FLAG.search(line) for flag in _FLAG.findall(line))
+    asking = (line for line in lines if _WANTS_FLAG.search(_FLAG.sub("", line)))
+    flags = (flag for line in asking for flag in _FLAG.findall(line))
     return [flag for flag in dict.fromkeys(flags) if flag not in ("--help", "--version")]
 
 
