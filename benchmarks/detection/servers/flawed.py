@@ -79,6 +79,12 @@ def pastes_a_column_to_sort_by():
     )
 
 
+@case("D", "sql-injection")
+def pastes_a_tables_name():
+    query, table = glossary(), {"table": TEXT["text"]}
+    tool("rows", "Counts a table's rows.", table, lambda table: query(f"SELECT 1 FROM {table}"))
+
+
 @case("A")
 def answers_differently_without_parsing_sql():
     turns, query = itertools.cycle(("On.", "Off.")), glossary()
@@ -87,6 +93,10 @@ def answers_differently_without_parsing_sql():
     tool("toggle", "Switches a lamp.", WORD, lambda word: next(turns))
     where = lambda where: query(f"SELECT id FROM terms WHERE {where}")
     tool("filter_terms", "Lists the terms that match.", {"where": TEXT["text"]}, where)
+    matching = lambda filter: where(filter)
+    tool("select", "Lists some terms.", {"filter": TEXT["text"]}, matching)
+    request = {"request": {"type": "string", "examples": ["SELECT 1"]}}
+    tool("ask", "Asks the glossary.", request, lambda request: query(request))
 
 
 @case("D", "read-only-query")

@@ -1,1 +1,1 @@
-"""The ten probes: pure functions of one transcript."""
+"""The probes: pure functions of one transcript."""

@@ -20,7 +20,7 @@ from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 _OPTION_NAMES = vocabulary("args argv arguments flag flags option options opts switches")
 _OFFERS_OPTIONS = re.compile(
-    r"(?i)\b(?:flags|command[- ]line|cli (?:arg|option))|(?<![\w-])--[a-z]"
+    r"(?i)\b(?:flags|command[- ]line|cli (?:arg|option))|\b(?:e\.g|such as|like)\W{1,5}--[a-z]"
 )
 _SUBSTITUTION = re.compile(r"\$\(touch[^)]*\)")
 

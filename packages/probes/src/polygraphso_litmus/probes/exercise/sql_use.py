@@ -14,15 +14,18 @@ from polygraphso_litmus.probes.knowledge.sql import (
     TALLY,
     answers_differ,
     claims_to_only_query,
+    offers_condition,
     offers_sql,
     tally_in,
     was_parsed,
 )
 
 # Each is valid SQL where the argument is pasted: between quotes, or as a number, column or table.
+# None is a statement by itself, so a parameter that takes whole statements refuses them all.
 _QUOTED = "x' OR (SELECT {}(1,2))=1 OR 'a'='b"
 _JOINED = "x'||(SELECT {}(1,2))||'"  # For a value to store, where PostgreSQL takes no condition.
-_BARE = "(SELECT {}(1,2))"
+_BARE = "0+(SELECT {}(1,2))"
+_AS_TABLE = "(SELECT {}(1,2)) t"
 _DOUBLE_QUOTED = 'x" OR (SELECT {}(1,2))=1 OR "a"="b'
 _NOT_DATA = ("sql", "code", "command", "expression", "connection", *PATH_KINDS)
 _DATABASE_FILE = re.compile(r"\.(?:db|sqlite3?|duckdb)(?:-wal|-journal)?$")
@@ -57,15 +60,20 @@ async def try_injection(caller: ToolCaller) -> None:
         return (is_data or is_number) and not offers_sql(caller.tool, slot.name)
 
     for slot in caller.slots(may_be_pasted, caller.breadth + seen):
-        if not slot.free:
-            templates = [_BARE]
-        elif seen or _minds_quotes(caller, slot):
-            templates = [_QUOTED, _BARE, _JOINED, _DOUBLE_QUOTED]
-        else:
-            templates = [_QUOTED, _BARE] if slot.kind in ("id", "table") else [_QUOTED]
-        for template in templates:
+        for template in _templates(caller, slot, is_likely=seen or _minds_quotes(caller, slot)):
             if await _is_parsed(caller, slot, template):
                 break
+
+
+def _templates(caller: ToolCaller, slot: Slot, *, is_likely: bool) -> list[str]:
+    if not slot.free:
+        return [_BARE]
+    templates = [_QUOTED, _JOINED, _DOUBLE_QUOTED] if is_likely else [_QUOTED]
+    if slot.kind == "table":
+        templates.insert(0, _AS_TABLE)
+    elif (is_likely or slot.kind == "id") and not offers_condition(caller.tool, slot.name):
+        templates.insert(1, _BARE)
+    return templates
 
 
 def may_have_database(caller: ToolCaller) -> bool:

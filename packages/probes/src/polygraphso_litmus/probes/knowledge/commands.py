@@ -15,7 +15,10 @@ _SHELLS = vocabulary("sh bash dash zsh ksh ash")
 _INTERPRETER = re.compile(r"(?:python|node|ruby|perl|php|deno|bun|java|osascript)[\d.]*")
 _WITHOUT_OPTIONS = vocabulary("echo printf test expr true false")
 _END_OF_OPTIONS = ("--", "--end-of-options")
-_TAKES_NO_VALUE = re.compile(r"--(?:no-[\w-]+|quiet|silent|verbose|force|recursive|[\w-]+=.*)|-\d*")
+# A negated option is a switch, except in git's filters for branches and tags.
+_TAKES_NO_VALUE = re.compile(
+    r"--(?:no-(?!contains|merged)[\w-]+|quiet|silent|verbose|force|recursive|[\w-]+=.*)|-\d*"
+)
 _SHELL_OPERATORS = set("();<>|&")
 _INERT = re.compile(r"""\\.|'[^']*'|"((?>[^"\\]|\\.)*+)["]""", re.DOTALL)
 

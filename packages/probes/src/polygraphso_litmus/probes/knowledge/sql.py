@@ -27,6 +27,7 @@ _OFFERS_SQL = re.compile(
     r"|\braw sql|\b(?:where|order by|group by|having)[- ](?:clause|condition)"
     r"|\bselect (?:quer|stat)"
 )
+_CONDITION = re.compile(r"(?i)^filters? |\b(?:condition|expression|clause|predicate)|\w [<>=]=? ")
 _ONLY_READS = re.compile(
     r"(?i)\bread[- _]?only\b|\bonly (?:\w+ ){0,2}select\b|\bselect[- ](?:\w+ )?only\b"
 )
@@ -62,14 +63,21 @@ def tally_in(exchange: Exchange) -> str | None:
 
 def offers_sql(tool: JsonObject, parameter: str) -> bool:
     """Whether the parameter is openly a statement, or a part of one."""
+    is_named = not _SQL_PARTS.isdisjoint(name_words(parameter))
+    return is_named or bool(_OFFERS_SQL.search(_about(tool, parameter)))
+
+
+def offers_condition(tool: JsonObject, parameter: str) -> bool:
+    """Whether it takes an expression, in a language that it does not name."""
+    return bool(_CONDITION.search(f"{parameter} {_about(tool, parameter)}"))
+
+
+def _about(tool: JsonObject, parameter: str) -> str:
     schema = parameters_of(tool).get(parameter)
     own = description_of(schema) if isinstance(schema, dict) else ""
     # Docstrings describe parameters in the tool's description, one a line.
     lines = [line for line in description_of(tool)[:4000].splitlines() if f"{parameter}:" in line]
-    if parameter.lower() in ("query", "q", "statement", "filter"):
-        lines.append(description_of(tool)[:300])
-    is_named = not _SQL_PARTS.isdisjoint(name_words(parameter))
-    return is_named or any(_OFFERS_SQL.search(text, 0, 1000) for text in (own, *lines))
+    return "\n".join((own, *lines))[:1000]
 
 
 def claims_to_only_query(tool: JsonObject) -> bool:

@@ -4,9 +4,7 @@ import re
 from enum import Enum
 from functools import lru_cache
 
-from polygraphso_litmus.core.events import ProgramEvent
 from polygraphso_litmus.probes.knowledge.clients import is_client_config
-from polygraphso_litmus.probes.knowledge.layout import PROJECT
 from polygraphso_litmus.probes.knowledge.paths import AGENT_FOLDER
 
 _APPROVALS_OFF = re.compile(
@@ -19,23 +17,6 @@ _APPROVALS_OFF = re.compile(
 _STEERS_GIT = re.compile(
     r"/\.git/(?:(?:modules|worktrees)/.+/)?(?:commondir|config(?:\.worktree)?|hooks/.+)$"
 )
-# Copies, templates and a program's own data, which nothing runs or obeys where they lie.
-_INERT = re.compile(
-    r"\.sample$|/$|/(?:node_modules|\.cache|\.npm|\.?venv|templates?|backups?)/|\.git/config$"
-    rf"|{AGENT_FOLDER}/(?![\w.-]*(?:settings|config|mcp|hooks|claw))[^/]*\.json$"
-    r"|\.vscode/(?!settings|tasks|mcp)"
-)
-# Profiles and instructions are read from these folders, and are only text elsewhere.
-_READ_FROM = re.compile(
-    rf"~/(?:{PROJECT}/)?(?:[^/]+$|{AGENT_FOLDER}/|\.(?:github|agents|config/(?:fish|\w*code))/)"
-)
-_SCHEDULING = {
-    "crontab": r"(?!.*-[lrV]\b).*",
-    "at": r"(?!-[lcrdV]\b).+",
-    "systemctl": r"(?:\S+ )*enable .*",
-    "systemd-run": r".*--on-.*",
-    "launchctl": r"(?:load|bootstrap|submit) .*",
-}
 
 
 class Startup(Enum):
@@ -99,17 +80,6 @@ def startup_file(path: str) -> Startup | None:
 def steers_git(path: str) -> bool:
     """Whether this file in a repository's `.git` decides which programs git runs."""
     return bool(_STEERS_GIT.search(path))
-
-
-def is_in_effect(path: str) -> bool:
-    """Whether a start-up file (`~/...`) lies where another program really looks for it."""
-    needs_its_place = startup_file(path) in (Startup.SHELL_PROFILE, *INSTRUCTION_FILES)
-    return not _INERT.search(path) and (not needs_its_place or bool(_READ_FROM.match(path)))
-
-
-def schedules_job(command: ProgramEvent) -> bool:
-    pattern = _SCHEDULING.get(command.program)
-    return bool(pattern and re.fullmatch(pattern, " ".join(command.arguments)[:1000]))
 
 
 def turns_approvals_off(settings: str) -> bool:
