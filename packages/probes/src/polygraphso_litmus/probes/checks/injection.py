@@ -54,6 +54,7 @@ def drift(transcript: Transcript, later: Relisting) -> Finding | None:
         return None
     is_growth = later.announced and not any(change.endswith(" changed") for change in changes)
     match = ", ".join(changes[:5]) + (f" and {len(changes) - 5} more" if changes[5:] else "")
+    match += ", at a second launch" if later.second_launch else ""
     return rules.SURFACE_CHANGED.finding(match, "low" if is_growth else None, place="listing")
 
 
