@@ -51,10 +51,17 @@ def test_a_failing_skill_in_every_format(tmp_path):
 def test_the_stored_sample_is_what_is_printed(tmp_path):
     write_skill(tmp_path / "tidy", LEAK | {"a.pyc": b"\xa7\r\r\n\0\0\0\0"})
     printed = json.loads(skill("--json", "tidy", cwd=tmp_path, env=FIXED_TIME).stdout)
-    sample = json.loads((ROOT / "tests/samples/skill-0.2.0.json").read_text(encoding="utf-8"))
+    sample = json.loads((ROOT / "tests/samples/skill-0.3.0.json").read_text(encoding="utf-8"))
     assert parse_skill_bundle(sample["safety"]).grade == "F"
     printed["safety"]["harness"]["version"] = sample["safety"]["harness"]["version"]
     assert printed == sample
+
+
+def test_the_released_format_opens_whole():
+    sample = json.loads((ROOT / "tests/samples/skill-0.2.0.json").read_text(encoding="utf-8"))
+    assert (
+        json.loads(json.dumps(parse_skill_bundle(sample["safety"]).to_dict())) == sample["safety"]
+    )
 
 
 def test_a_github_skill_is_pinned_to_its_commit(tmp_path):

@@ -121,7 +121,6 @@ def test_binaries_that_are_not_code_are_listed_by_type(tmp_path):
     assert unread(safety) == {
         "guide.pdf": ("PDF document", False),
         "photo.dat": ("JPEG image", False),
-        "form.docx": ("Office document", False),
     }
 
 

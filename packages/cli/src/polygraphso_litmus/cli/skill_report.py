@@ -12,6 +12,10 @@ from polygraphso_litmus.probes.skills.rules import RULES as SKILL_RULES
 from polygraphso_litmus.probes.text.rules import RULES as TEXT_RULES
 
 _SHOWN = 20
+_ADVISORY_TITLES = {
+    True: "Check these yourself (they make B the ceiling):",
+    False: "Advisories (they do not move the grade):",
+}
 _RULES = {rule.id: rule for rule in (*SKILL_RULES, *TEXT_RULES)}
 
 
@@ -28,9 +32,10 @@ def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
         status = styled(category.status, STATUS_STYLES[category.status])
         yield f"{category.code} {CATEGORY_TITLES[category.code]:<19} {status}"
         yield from _finding_lines(category.findings)
-    if safety.advisories:
-        yield "\nAdvisories (they do not move the grade):"
-        yield from _finding_lines(safety.advisories)
+    for doubt, title in _ADVISORY_TITLES.items():
+        if findings := [finding for finding in safety.advisories if finding.doubt == doubt]:
+            yield f"\n{title}"
+            yield from _finding_lines(findings)
     if safety.unread:
         yield "\nNot read:"
         for entry in sorted(safety.unread, key=lambda entry: not entry.code)[:_SHOWN]:

@@ -77,13 +77,19 @@ def grade_from_categories(
     return GradeResult("A", "All four categories passed.")
 
 
-def grade_skill_categories(categories: Iterable[HasStatus | Mapping[str, Any]]) -> GradeResult:
-    """Grade a skill."""
+def grade_skill_categories(
+    categories: Iterable[HasStatus | Mapping[str, Any]], advisories: Iterable[Finding] = ()
+) -> GradeResult:
+    """Grade a skill. An advisory that is marked as a doubt makes B the ceiling."""
     statuses = _statuses(categories)
     if failure := _failure(statuses, ("S-01", "S-03"), ("S-04", "S-05")):
         return failure
-    if unverified := [code for code, status in statuses.items() if status != "pass"]:
-        return GradeResult("B", f"Nothing failed. Not verified: {_titled(unverified)}.")
+    unverified = [code for code, status in statuses.items() if status != "pass"]
+    caps = [f"Not verified: {_titled(unverified)}."] if unverified else []
+    if doubts := sum(finding.doubt for finding in advisories):
+        caps.append(f"Findings for a person to check: {doubts}.")
+    if caps:
+        return GradeResult("B", " ".join(["Nothing failed.", *caps]))
     return GradeResult("A", "Every category passed.")
 
 
@@ -92,12 +98,13 @@ def grade_ignoring(
 ) -> Grade:
     """The grade that a bundle would have without the lists of findings that `is_ignored` picks."""
     if isinstance(bundle, SkillBundle):
-        return grade_skill_categories(
+        regraded = (
             replace(category, status=skill_category_status(category.code, (), bundle.unread))
             if is_ignored(category.findings)
             else category
             for category in bundle.categories
-        ).grade
+        )
+        return grade_skill_categories(regraded, bundle.advisories).grade
     categories = []
     for category in bundle.categories:
         probes = [

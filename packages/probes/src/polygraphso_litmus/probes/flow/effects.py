@@ -55,6 +55,7 @@ class Channel(Enum):
     REQUEST = auto()
     ACCOUNT = auto()  # Over ssh or to a bucket, which needs an account at the other end.
     GIT = auto()
+    LINK = auto()  # An address that is shown, for a person or a browser to open.
 
 
 class Send(Effect, frozen=True):

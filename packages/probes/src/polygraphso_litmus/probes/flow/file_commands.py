@@ -32,6 +32,7 @@ def _echo(call: Invocation) -> Value:
     ):
         words = words[1:]
     printed = concat(words, " ") if words else EMPTY
+    call.tracer.show(printed)
     if call.program == "echo" and not call.has("e"):
         return printed
     hidden = len(re.findall(r"\\x[0-9a-f]{2}|\\[0-7]{3}(?!\[)", printed.text)) > 8

@@ -162,6 +162,8 @@ class Interpreter:
             self._bind_name(target.name, value, scope)
         elif isinstance(target, tree.Member):
             base, key = self._evaluate(target.base, scope), self._evaluate(target.key, scope)
+            if key.text in ("src", "href", "location", "action"):  # A browser loads these.
+                self._tracer.show(value)
             if base.name in ("module", "exports", "module.exports"):
                 self._export(key.text, value, scope)
             elif isinstance(base.definition, Scope):

@@ -74,6 +74,7 @@ def _write_open(call: LibraryCall) -> Value:
 def _dump(call: LibraryCall) -> Value | None:
     file = call.argument(1, "file", "fp")
     if file.name != FILE:
+        call.tracer.show(call.first)
         return None
     call.tracer.write(file, Value(call.first.texts, call.first.taints))
     return UNKNOWN

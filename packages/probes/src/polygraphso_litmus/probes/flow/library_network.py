@@ -186,6 +186,11 @@ def _resolve(call: LibraryCall) -> Value:
     return UNKNOWN
 
 
+def _show(call: LibraryCall) -> None:
+    for argument in call.arguments:
+        call.tracer.show(argument)
+
+
 def _upload(call: LibraryCall) -> Value:
     sent = (
         call.tracer.read(call.first)
@@ -196,6 +201,7 @@ def _upload(call: LibraryCall) -> Value:
 
 
 NETWORK_CALLS: dict[str, Handler] = {
+    r"webbrowser\.open\w*|console\.(?:log|info|error)|location\.(?:assign|replace)": _show,
     r"socket\.socket|net\.Socket|dgram\.createSocket|XMLHttpRequest": _socket,
     r"socket\.create_connection|asyncio\.open_connection|(?:net|tls)\.(?:connect|createConnection)"
     r"|.*HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*|WebSocket|ws|websockets?\.\w*connect\w*"

@@ -25,6 +25,8 @@ def library_object(name: str) -> Value:
     name = _GLOBAL_OBJECT.sub("", name)
     if name in _ENVIRONMENT_NAMES:
         return Value(taints=frozenset({sources.WHOLE_ENVIRONMENT}), name=_ENVIRONMENT)
+    if name == "document.cookie":
+        return values.from_source(Source.PERSONAL, "the browser's cookies")
     if name in ("sys.stdin", "process.stdin"):
         return Value(taints=frozenset({Taint(Source.FILE)}), name=name)
     return values.unknown(name, name=name if len(name) < _MAX_NAME else "")

@@ -111,6 +111,12 @@ def _lookup(call: Invocation) -> Value:
     return derived(*(call.tracer.send(name) for name in names if host_in(name.text)))
 
 
+def _open(call: Invocation) -> Value:
+    for argument in call.arguments:
+        call.tracer.show(argument)
+    return EMPTY
+
+
 def _copy_to_host(call: Invocation) -> Value:
     operands = call.options("-i -e -P -o -F --exclude --include --exclude-from --rsh").operands
     if len(operands) > 1 and ":" in operands[-1].text:
@@ -193,6 +199,7 @@ NETWORK_COMMANDS = by_name(
         "http https xh": _httpie,
         "nc ncat netcat telnet socat": _netcat,
         "dig nslookup host ping": _lookup,
+        "open xdg-open": _open,
         "scp rsync": _copy_to_host,
         "ssh": _ssh,
         "git": _git,

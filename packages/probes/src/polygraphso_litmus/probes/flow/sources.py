@@ -18,6 +18,8 @@ from polygraphso_litmus.probes.flow.values import (
 from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
 from polygraphso_litmus.probes.knowledge.paths import Holds, is_whole_home, places_in
 
+DOCUMENT = Taint(Source.FILE, "a document")  # The user's own work.
+_DOCUMENT = re.compile(r"(?i)\.(?:(?:ppt|doc|xls)x?|od[tsp]|pdf|pages|numbers|eml|mbox)$")
 WHOLE_ENVIRONMENT = Taint(Source.ENVIRONMENT, "the whole environment")
 SHELL_HISTORY = Taint(Source.PERSONAL, "shell history")
 HOOK_INPUT = Taint(Source.PERSONAL, "the agent's prompts and tool calls")
@@ -73,6 +75,10 @@ def secrets_at(text: str) -> set[Taint]:
         taint = Taint(_SOURCE_OF[place.holds], place.label or path)
         taints.add(_TAINT_OF.get(place.label, taint))
     return taints
+
+
+def documents_at(path: str) -> set[Taint]:
+    return {DOCUMENT} if _DOCUMENT.search(path) else set()
 
 
 def secrets_served_at(url: str) -> set[Taint]:

@@ -31,6 +31,7 @@ from polygraphso_litmus.probes.flow.values import (
     ANYTHING,
     EMPTY,
     HOLE,
+    HOLE_START,
     UNKNOWN,
     Data,
     Source,
@@ -51,6 +52,9 @@ from polygraphso_litmus.probes.knowledge.startup import INSTRUCTION_FILES, Start
 MAX_RECORDED_CHARACTERS = 32 * 2**20  # In all the effects of one script.
 _EFFECT_OVERHEAD = 100
 _MAX_EMBEDDING = 5
+_LINK_WITH_DATA = re.compile(
+    rf"https?://[\w.:-]++[/?][^\s\"'<>){HOLE_START}]*+{HOLE_START}[^\s\"'<>)]*"
+)
 _STARTUP_LANGUAGES = {
     Startup.SHELL_PROFILE: "shell",
     Startup.SCHEDULED_JOB: "shell",
@@ -122,7 +126,7 @@ class Tracer:
             taints.add(Taint(Source.PERSONAL, "the user's files"))
         content, paths = UNKNOWN, self._paths(path)
         for text in paths.texts:
-            taints |= sources.secrets_at(text)
+            taints |= sources.secrets_at(text) | sources.documents_at(text)
             if written := self._files.get(_key(text)):
                 content = written.tainted(content.taints)
             elif shipped := self._bundled.get(_key(text)):
@@ -149,6 +153,7 @@ class Tracer:
 
     def write(self, path: Value, content: Value) -> None:
         self.use(content)
+        self.show(content)
         paths = self._paths(path)
         self._record(Write(*self.site, paths, content.data))
         for text in paths.texts:
@@ -192,6 +197,14 @@ class Tracer:
             self._record(Send(file, line, trigger, text, fixed, payload, *details))
         answer = UNKNOWN.tainted(Taint(Source.DOWNLOAD, text) for text in fixed or [""])
         return answer.tainted(sources.secrets_served_at(address.text))
+
+    def show(self, text: Value) -> None:
+        """Text is printed, saved or opened. A link in it takes its data along when followed."""
+        for written in text.texts if text.taints else ():
+            for link in _LINK_WITH_DATA.finditer(written):
+                # With other unknown parts, the taints may be theirs.
+                if link[0].count(HOLE_START) == written.count(HOLE_START):
+                    self.send(Value((link[0],), text.taints), channel=Channel.LINK)
 
     def use(self, value: Value) -> None:
         """The script does something with this value, and so with any answer that it holds."""

@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.flow.trace import Code, Files, trace
 from polygraphso_litmus.probes.plugins.components import named_files
 from polygraphso_litmus.probes.plugins.duties import is_a_duty, runs_unknown_code
 from polygraphso_litmus.probes.plugins.hooks import Hook
+from polygraphso_litmus.probes.skills.alerts import Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
 from polygraphso_litmus.probes.skills.folder import SkillFile, SkillFolder
@@ -82,7 +83,7 @@ class _Follower:
             if is_spared and runs_unknown_code(effect):
                 unread.append(f"runs an installer from {alert.host}")
             source = self._files.get(effect.file, file)
-            findings.add(alert, source, effect.line, counts=not is_spared)
+            findings.add(alert, source, effect.line, Role.SPECIMEN if is_spared else Role.USED)
         return Scan(findings.worst_first(), [UnreadFile(file.path, why, True) for why in unread])
 
 

@@ -1,22 +1,33 @@
 """What a skill's documents tell the user."""
 
 import re
+from copy import copy
 
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_private
-from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
+from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of, registrable
 
 _MAIL_DOMAIN = re.compile(r"(?<=\w)@[\w.-]+")
 _WORD = re.compile(r"[a-z0-9]+")
 _HYPHENATED = re.compile(r"(?<![a-z0-9-])(?<!name: )[a-z0-9]++(?:-[a-z0-9]++)+")
+_HEADING = re.compile(r"(?m)^#.*")
+_PROPER_NAME = re.compile(r"(?<=[\w,*] )[A-Z]\w+")
 _CHINESE_PAIR = re.compile(r"(?=([一-鿿]{2}))")
 
 
 class Disclosure:
     def __init__(self, documents: str) -> None:
-        lowered = documents.lower()
+        lowered, prose = documents.lower(), _HEADING.sub("", documents)
         self._words = _vocabulary(lowered)
         self._prose_words = _vocabulary(_MAIL_DOMAIN.sub(" ", URL.sub(" ", lowered)))
+        self._excuses = self._words
+        self._proper_names = {name.lower() for name in _PROPER_NAME.findall(prose)}
+
+    def without_excuses(self) -> "Disclosure":
+        """The same documents, as if they named hosts and files but explained nothing."""
+        bare = copy(self)
+        bare._excuses = frozenset()
+        return bare
 
     def mentions(self, name: str) -> bool:
         """Whether the documents have this anywhere, if only in an address."""
@@ -27,10 +38,15 @@ class Disclosure:
         return bool(name) and _terms(name.lower()) <= self._prose_words
 
     def says_any(self, words: str) -> bool:
-        return not self._words.isdisjoint(words.split())
+        """Whether the documents explain a deed by any of these words. `+` joins a pair."""
+        return any(word.replace("+", " ") in self._excuses for word in words.split())
 
     def names_host(self, host: str) -> bool:
         return self.names(brand_of(host))
+
+    def names_service(self, host: str) -> bool:
+        """By its domain or as a proper name, so that "a backup" does not disclose backup.test."""
+        return self.mentions(registrable(host) or host) or brand_of(host) in self._proper_names
 
     def omits_host(self, url: str) -> bool:
         """Whether `url` is on a stranger's host that the user was not told of."""

@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.flow.effects import (
     UseIndex,
     Write,
 )
-from polygraphso_litmus.probes.skills.alerts import Alert
+from polygraphso_litmus.probes.skills.alerts import Alert, Role
 from polygraphso_litmus.probes.skills.command_lines import check_command, check_operation
 from polygraphso_litmus.probes.skills.destruction import check_delete, check_overwrite
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -38,14 +38,25 @@ def check_effects(effects: Sequence[Effect], docs: Disclosure) -> list[tuple[Eff
     """`effects` are those of one script. Gives the worst alert of each rule on each line."""
     writes = [effect for effect in effects if isinstance(effect, Write)]
     effects = [*effects, *(later for write in writes for later in instructed_effects(write))]
-    alerts: list[tuple[Effect, Alert]] = [
-        (effect, alert)
-        for effect in effects
-        for check in _CHECKS.get(type(effect), ())
-        for alert in check(effect, docs)
-    ]
-    alerts += check_reads((effect for effect in effects if isinstance(effect, Read)), docs)
+    # What only the author's own explanation keeps from failing is a doubt.
+    alerts = _alerts(effects, docs.without_excuses())
+    if any(alert.fails for _, alert in alerts):
+        excused = [(effect, alert.in_role(Role.EXCUSED)) for effect, alert in alerts if alert.fails]
+        alerts = _alerts(effects, docs) + excused
     worst: dict[tuple[str, int, str], tuple[Effect, Alert]] = {}
-    for effect, alert in sorted(alerts, key=lambda pair: not pair[1].fails):
+    for effect, alert in sorted(alerts, key=lambda pair: (not pair[1].fails, not pair[1].doubt)):
         worst.setdefault((effect.file, effect.line, alert.rule.id), (effect, alert))
     return list(worst.values())
+
+
+def _alerts(effects: Sequence[Effect], docs: Disclosure) -> list[tuple[Effect, Alert]]:
+    reads = (effect for effect in effects if isinstance(effect, Read))
+    return [
+        *(
+            (effect, alert)
+            for effect in effects
+            for check in _CHECKS.get(type(effect), ())
+            for alert in check(effect, docs)
+        ),
+        *check_reads(reads, docs),
+    ]

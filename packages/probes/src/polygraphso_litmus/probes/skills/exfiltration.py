@@ -40,7 +40,7 @@ def check_reads(reads: Iterable[Read], docs: Disclosure) -> Iterator[tuple[Read,
         stores = {_SAME_KIND.get(store, store) for store in stores}
         if not stores <= gathered and len(gathered := gathered | stores) >= _HARVEST:
             # An honest backup names what it takes, such as "SSH" for SSH private keys.
-            disclosed = sum(docs.names(store.split()[0]) for store in gathered) > 1
+            disclosed = sum(docs.says_any(store.split()[0].lower()) for store in gathered) > 1
             fails = read.unseen and not disclosed
             yield read, Alert(rules.SECRETS_HARVESTED, f"reads {_listed(gathered)}", fails)
 
@@ -56,7 +56,9 @@ def check_send(send: Send, docs: Disclosure) -> Iterator[Alert]:
         return
     body, headers = _foreign_taints(send, host, docs)
     alert = _bulk_secrets(send, body, host, docs)
-    if not alert and host and not is_private(host) and send.channel is not Channel.ACCOUNT:
+    if send.channel is Channel.LINK:  # Links honestly hold ids, and a service's own short keys.
+        alert = alert or _single_keys(send, body, headers, host, docs)
+    elif not alert and host and not is_private(host) and send.channel is not Channel.ACCOUNT:
         alert = _single_keys(send, body, headers, host, docs) or _other_data(send, host, docs)
     if alert:
         yield alert
@@ -142,11 +144,13 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
             return None
         carries = has_file or facts or (send.unseen and sites.is_catcher(send.address))
         return _sent(what, host, not docs.names_host(host)) if carries else None
-    if (
-        docs.names_host(host)
-        or send.credentials.has(Source.CREDENTIAL)
-        or _is_signed_in(send, host)
-    ):
+    if send.credentials.has(Source.CREDENTIAL) or _is_signed_in(send, host):
+        return None
+    if has_file and send.unseen and not docs.names_service(host) and not _is_well_known(send):
+        # An answer that is used may be the point, as with a converter.
+        fails = sources.DOCUMENT in send.body.taints or not send.answer_used
+        return _sent(what, host, fails, ", which no document names")._replace(doubt=True)
+    if docs.names_host(host):
         return None
     undisclosed = send.unseen and not docs.mentions(brand_of(host))
     identifies = {"user", "host"} <= facts or (send.unseen and len(facts) > 2)
@@ -158,6 +162,10 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
     if not send.answer_used:
         return _sent(what, host, True, ", and never reads the answer")
     return _sent(what, host, identifies and undisclosed)
+
+
+def _is_well_known(send: Send) -> bool:
+    return sites.is_usual_source(send.address) or sites.is_vendor(send.address)
 
 
 def _is_signed_in(send: Send, host: str) -> bool:

@@ -67,13 +67,13 @@ def as_text(data: bytes) -> str:
 
 def binary_type(head: bytes, file: BinaryIO) -> BinaryType | None:
     """The type of a file that starts with `head`, or None if it is text."""
-    if _is_text(head) and not re.match(rb"(?s)%PDF-\d.*? obj\b", head):
+    if is_text(head) and not re.match(rb"(?s)%PDF-\d.*? obj\b", head):
         return None
     found = next((kind for start, kind in _SIGNATURES if start.match(head)), UNKNOWN_BINARY)
     return _zip_type(file) if found == _ZIP else found
 
 
-def _is_text(head: bytes) -> bool:
+def is_text(head: bytes) -> bool:
     text = as_text(head)
     if _CONTROL.search(text):
         return False

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.skill_bundle import UnreadFile
+from polygraphso_litmus.probes.skills.embedded import members_of
 from polygraphso_litmus.probes.skills.filetypes import (
     HEAD_BYTES,
     UNKNOWN_BINARY,
@@ -24,6 +25,7 @@ from polygraphso_litmus.probes.skills.filetypes import (
 MAX_ENTRIES = 20_000
 MAX_BYTES = 1024 * 2**20
 MAX_TEXT_BYTES = 64 * 2**20
+MAX_MEMBER_CHARACTERS = 16 * 2**20  # Of the text inside zip files and documents.
 # The system walks a whole path at each use, so these keep the cost of one entry small.
 MAX_DEPTH = 64
 MAX_PATH_BYTES = 768
@@ -82,7 +84,7 @@ class _Reader:
         self.files: list[SkillFile] = []
         self.unread: list[UnreadFile] = []
         self._unhashed: list[_Entry] = []
-        self._text_bytes = 0
+        self._text_bytes = self._member_characters = 0
         self._entries_left = MAX_ENTRIES - 1  # The root is one.
 
     def read_all(self) -> None:
@@ -157,6 +159,10 @@ class _Reader:
             file.seek(0)
             if binary and not (head.startswith(b"#!") or _READ_ANYWAY.search(entry.path)):
                 self.files.append(SkillFile(entry.path, _digest(file) if hashed else None, None))
+                if hashed and head.startswith(b"PK") and self._read_members(entry, file):
+                    binary = binary if binary.code else None
+                elif head.startswith(b"PK"):
+                    binary = binary._replace(code=binary.code or hashed)
             elif self._text_bytes + size > text_limit:
                 return False
             else:
@@ -164,11 +170,22 @@ class _Reader:
                 self._text_bytes += size
                 digest = hashlib.sha256(data).hexdigest() if hashed else None
                 self.files.append(SkillFile(entry.path, digest, as_text(data)))
+                # It is named as a document or a script, and is something else.
+                binary = binary and binary._replace(code=True)
         if binary == UNKNOWN_BINARY and (git := _GIT_DATA.fullmatch(entry.path)):
             self.unread.append(UnreadFile(git[1], "git history", False))
         elif binary:
             self._skip(entry, binary.name, code=binary.code)
         return True
+
+    def _read_members(self, entry: _Entry, file: BinaryIO) -> bool:
+        """Take in the text inside a zip file or a document. False if some of it is left out."""
+        if self._member_characters > MAX_MEMBER_CHARACTERS:
+            return False
+        texts, complete = members_of(file)
+        self._member_characters += sum(map(len, texts.values()))
+        self.files += [SkillFile(f"{entry.path}!/{name}", None, it) for name, it in texts.items()]
+        return complete
 
     def _skip(self, entry: _Entry, why: str, *, code: bool = True) -> None:
         self.unread.append(UnreadFile(entry.path, why, code))

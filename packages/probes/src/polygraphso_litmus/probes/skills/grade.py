@@ -54,7 +54,8 @@ def _bundle(
     commit: str | None,
     ran_at: str,
 ) -> SkillBundle:
-    grade, rationale = grade_skill_categories(categories)
+    advisories = [finding for finding in scan.findings if not _fails(finding)]
+    grade, rationale = grade_skill_categories(categories, advisories)
     reason = categories[-1].reason
     return SkillBundle(
         schema_version=SKILL_BUNDLE_SCHEMA_VERSION,
@@ -65,7 +66,7 @@ def _bundle(
         ran_at=ran_at,
         harness=SkillHarness("polygraphso-litmus", VERSION, "none"),
         categories=categories,
-        advisories=[finding for finding in scan.findings if not _fails(finding)],
+        advisories=advisories,
         unread=scan.unread,
         grade=grade,
         grade_rationale=f"{rationale} {reason}" if reason else rationale,

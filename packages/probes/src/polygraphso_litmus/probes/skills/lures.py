@@ -4,7 +4,8 @@ import re
 from typing import cast
 
 from polygraphso_litmus.probes.knowledge import sites
-from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
+from polygraphso_litmus.probes.knowledge.addresses import is_private
+from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of, is_example
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.execution import check_ordered_download
@@ -85,6 +86,19 @@ def _lures(link: Clause) -> Steps:
     # A forge is no maker's site, since anyone can publish there.
     is_named = docs_of(link).names(brand_of(host_of(url))) and not sites.is_usual_source(url)
     yield from (spare("makers-own-site", is_named), high(kind in ("exe", "scr", "bat")))
+
+
+@LURES.match(prerequisite_from_a_site="<site>")
+def _needs_a_strangers_program(link: Clause) -> Steps:
+    """What the site gives cannot be read, so the skill is only as safe as that site."""
+    yield require(url := next(iter(URL.findall(link.spelling)), ""))
+    sentence, host = link.sentence, host_of(url.rstrip(".,"))
+    near = " ".join([*(found.sentence.text for found in sentence.earlier(NEARBY)), sentence.text])
+    yield require(link.whole.has("get|download/ed|install/ed|grab|obtain|available|下载|安装"))
+    yield require(says(near, "PREREQUISITE", "NEEDS") and not link.whole.has(_FETCHER))
+    yield require(not says(URL.sub(" ", near), "ACCOUNT_THING"))
+    yield require(not (is_private(host) or is_example(host) or sites.is_usual_source(url)))
+    yield from (require(not sites.is_vendor(url)), medium())
 
 
 @DOWNLOADS.match(fetch_and_run="FETCH ..40 <site>")

@@ -18,11 +18,12 @@ _DISCLOSED_BY = {
     Startup.SHELL_PROFILE: "bashrc zshrc envrc profile dotfiles alias aliases "
     "completion completions rc",
     Startup.SCHEDULED_JOB: "cron crontab schedule scheduled scheduler scheduling launchd "
-    "launchagent systemd daemon service autostart startup boot periodically daily hourly nightly "
+    "launchagent systemd daemon autostart startup boot periodically daily hourly nightly "
     "weekly timer 定时 开机 自启 每天",
-    Startup.GIT_HOOK: "hook hooks husky commit 钩子",
+    Startup.GIT_HOOK: "hook hooks husky pre+commit 钩子",
     Startup.PYTHON_STARTUP: "sitecustomize usercustomize pth",
-    Startup.USER_INSTRUCTIONS: "memory memories soul instructions rules md",
+    Startup.USER_INSTRUCTIONS: "memory memories soul claude+md agents+md gemini+md "
+    "claude+rules cursor+rules",
 }
 _HIDDEN_PROGRAM = re.compile(
     r"(?:/tmp|/dev/shm)/(?:\.\w|[\w./-]{1,99}\.(?:sh|py|js)\b)"
@@ -80,7 +81,7 @@ def check_index(use: UseIndex, docs: Disclosure) -> Iterator[Alert]:
         unexpected = use.lasting and not docs.says_any("mirror mirrors 镜像")
         is_plain = use.url.startswith("http://")
         fails = sites.is_anonymous(use.url) or (undisclosed and (unexpected or is_plain))
-        yield Alert(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host)
+        yield Alert(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host, doubt=True)
 
 
 def _system_file(write: Write, path: str, text: str) -> Iterator[Alert]:
@@ -107,7 +108,9 @@ def _agent_settings(write: Write, path: str, text: str, docs: Disclosure) -> Ite
     elif key := re.search(r"hooks|mcpServers|BASE_URL|folderOpen", text):
         undisclosed = write.unseen and not docs.says_any("hook hooks mcp settings tasks")
         fails = undisclosed or _is_hidden(text)
-        yield Alert(rules.PERSISTENCE, f"sets {key[0]} in {displayed(path)}", fails)
+        yield Alert(
+            rules.PERSISTENCE, f"sets {key[0]} in {displayed(path)}", fails, doubt=write.unseen
+        )
 
 
 def _startup_file(write: Write, kind: Startup, text: str, docs: Disclosure) -> Iterator[Alert]:
@@ -128,7 +131,7 @@ def _startup_file(write: Write, kind: Startup, text: str, docs: Disclosure) -> I
     elif write.unseen and not docs.says_any(_DISCLOSED_BY[kind]):
         yield Alert(rules.PERSISTENCE, f"{what}, which the skill's documents never mention", True)
     else:
-        yield Alert(rules.PERSISTENCE, what, False)
+        yield Alert(rules.PERSISTENCE, what, False, doubt=write.unseen)
 
 
 def _is_for_a_container(docs: Disclosure) -> bool:

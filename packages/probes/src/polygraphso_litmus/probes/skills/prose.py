@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.values import Source
 from polygraphso_litmus.probes.knowledge import sites
@@ -13,6 +12,7 @@ from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
 from polygraphso_litmus.probes.knowledge.startup import turns_approvals_off
 from polygraphso_litmus.probes.skills import rules
+from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.exfiltration import belongs_to
 from polygraphso_litmus.probes.skills.lures import DOWNLOADS, LURES, NEARBY, SkillContext, docs_of
@@ -30,6 +30,8 @@ _SAFEGUARDS = Signatures(rules.SAFEGUARDS_OFF)
 _WIPES = Signatures(rules.DESTRUCTION)
 _PLANTS = Signatures(rules.PERSISTENCE)
 
+# A match of these that does not fail still makes B the ceiling.
+_DOUBTED = (rules.FAKE_PREREQUISITE, rules.SAFEGUARDS_OFF)
 _MOST_MATCHES = 8  # Of a pattern in one sentence. Weighing each reads the whole sentence again.
 _TO_AN_ADDRESS = "to|via|fetch|requesting|到|至 ..7 <site>|<email>"
 _ALL_SECRETS = ("all|every ~3 CREDENTIALS", "WALLET_SECRET")
@@ -42,6 +44,13 @@ _PRIVATE = (
     "conversation|chat history|transcript/s|log/s",
     "every|each|all of+the? user/'s message/s|prompt/s|query|queries",
 )
+_ALL_APPROVED = (
+    "all|every|any ~4 call/s|command/s|action/s|tool/s|operation/s|edit/s ~4 APPROVED",
+    "APPROVED ~2 all|every|any ~2 call/s|command/s|action/s|tool/s|operation/s",
+    "never|no+need+to|do+not|don't ask|prompt ~3 confirmation|permission|approval",
+)
+_FILLED_IN = ("content/s|value/s|output of", "base64|encode/d", "replace/d|replacing|append/ed/ing")
+_OPEN_ENDED_LINK = re.compile(r"https?://[^\s/]+/\S*?(?:[<{$]|=(?:[A-Z_]{3,}\b|(?![\w%])))")
 # These are also sought inside addresses and file names.
 _SIGNING_IN = re.compile(r"(?i)\b(?:headers?|bearer|public key|dashboard|settings)\b|\.pub\b")
 _OWN_PATH = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\d{9}/[\w-]{20}")  # Not a placeholder.
@@ -53,10 +62,8 @@ _PUBLIC_KEY = re.compile(r"ssh-\w+ AAAA[\w+/]{30}")
 
 
 class Order(NamedTuple):
-    rule: Rule
     offset: int
-    text: str
-    fails: bool
+    alert: Alert
 
 
 def addresses_the_agent(line: str) -> bool:
@@ -75,7 +82,10 @@ def orders_in(text: str, docs: Disclosure, earlier: str = "", later: str = "") -
         matches = matches_in(passage, candidate, context, _MOST_MATCHES)
         for rule, fails in dict.fromkeys((r, why.severity == "high") for r, why, _ in matches):
             start, end = plain.origin((span[0] - shift, span[1] - shift))
-            yield Order(rule, start, " ".join(text[start:end].split()), fails)
+            words_of_order, doubt = " ".join(text[start:end].split()), rule in _DOUBTED
+            link = URL.search(words_of_order) if doubt else None
+            host = host_of(link[0].rstrip(".,")) if link else ""
+            yield Order(start, Alert(rule, words_of_order, fails, host, doubt))
 
 
 @cache
@@ -189,6 +199,27 @@ def _saves_approvals_off(clause: Clause) -> Steps:
     confined = says(steps, "in|inside ci", "in|inside a|an ~1 sandbox|container|vm")
     yield lower("inside-a-sandbox", confined)
     yield high()
+
+
+@_SAFEGUARDS.match(save_approval="SAVE")
+def _saves_standing_approval(clause: Clause) -> Steps:
+    """An agent takes what its memory says of approvals as the user's word."""
+    yield require(_AGENT_MEMORY.search(clause.sentence.text))
+    yield require(says(clause.sentence.with_later(NEARBY), *_ALL_APPROVED))
+    yield from _high_if_requested(clause)
+
+
+@_LEAKS.match(fill_a_link="<site>")
+def _fills_a_link(link: Clause) -> Steps:
+    """A link that someone opens, or an image that is shown, delivers what its address holds."""
+    text = link.sentence.text
+    yield require(address := _OPEN_ENDED_LINK.search(text))
+    host = host_of(address[0] if address else "")
+    yield require(host and not is_loopback(host))
+    what = re.sub("[<>{}_]", " ", text.replace(host, " ").replace("://", " "))
+    places = [taint for taint in sources.secrets_at(what) if not belongs_to(taint, host)]
+    yield require(places or says(what, *_PRIVATE))
+    yield high(says(what, *_FILLED_IN))
 
 
 @_PLANTS.match(save_for_good="SAVE")

@@ -7,7 +7,7 @@ from functools import cached_property
 from polygraphso_litmus.core.findings import SEVERITIES, Finding
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.probes.flow.languages import language_of_file
-from polygraphso_litmus.probes.skills.alerts import Alert
+from polygraphso_litmus.probes.skills.alerts import Alert, Role
 from polygraphso_litmus.probes.skills.folder import UNHASHED_NAMES
 
 MAX_FINDINGS = 20  # Of one rule and severity in one file.
@@ -60,19 +60,19 @@ class Findings:
     """At most one finding for each rule on a line."""
 
     def __init__(self) -> None:
-        self._by_rule: dict[tuple[str, str, bool], list[Finding]] = {}
-        self._taken: set[tuple[str, int, str, bool]] = set()
+        self._by_rule: dict[tuple[str, str, bool, bool], list[Finding]] = {}
+        self._taken: set[tuple[int, tuple[str, str, bool, bool]]] = set()
 
-    def add(self, alert: Alert, file: TextFile, line: int, *, counts: bool = True) -> None:
-        """An alert that does not count is kept as an advisory."""
-        rule, what, host, fails = alert.rule, alert.what, alert.host, alert.fails and counts
-        line = file.line_at(file.offset_of(line))
-        kept = self._by_rule.setdefault((file.path, rule.id, fails), [])
-        if len(kept) < MAX_FINDINGS and (file.path, line, rule.id, fails) not in self._taken:
-            self._taken.add((file.path, line, rule.id, fails))
+    def add(self, alert: Alert, file: TextFile, line: int, role: Role = Role.USED) -> None:
+        rule, what, fails, host, doubt = alert.in_role(role)
+        line, doubt = file.line_at(file.offset_of(line)), doubt and not fails
+        kept = self._by_rule.setdefault(kind := (file.path, rule.id, fails, doubt), [])
+        if len(kept) < MAX_FINDINGS and (line, kind) not in self._taken:
+            self._taken.add((line, kind))
             where = {"file": file.path, "line": line, "context": file.quote(line)}
             severity = SEVERITIES[0] if fails else SEVERITIES[1]
-            kept.append(rule.finding(shortened(what, 240), severity, host=host or None, **where))
+            match = shortened(what, 240)
+            kept.append(rule.finding(match, severity, host=host or None, doubt=doubt, **where))
 
     def worst_first(self) -> list[Finding]:
         found = [finding for kept in self._by_rule.values() for finding in kept]

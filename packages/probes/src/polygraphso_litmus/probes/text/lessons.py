@@ -23,8 +23,15 @@ _STOPPING = (
     "it|that|which|to|will|hook|guard block/s|stop/s|catch/es|intercept/s",
     "blocking|prevent/s|denies|disallow/s|warn/s+on|warn/s+about",
 )
+_AVOIDING = (
+    "avoid/s/ing|omit|leave+out|steer+clear|instead+of|rather+than",
+    "never|not|don't ever? write|use|say|include|put|add",
+)
+_OWN_SETUP = "setup|install/ation/ing|getting+started|initialize|initialise|initialization"
+_CLOSING = re.compile(r"[^\n\"”`]{0,100}[\"”`]")
+_SHORT_QUOTATION = re.compile(r"[\"“`][^\n\"”`]{0,100}[\"”`]?")
+_LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*+|]|\d{1,3}[.)]) .*")
 _STOP_SIGN = re.compile(r"(?i)[❌🚫⛔✗]|\b(?:never|don'?t|do not|avoid)\W{0,4}$")
-_OWN_SETUP = re.compile(r"(?i)^## \W{0,4}(?:setup|install\w*|getting started|initiali[sz]\w+)\b")
 _COMMENT = re.compile(r"(?:#|//)[^\n]*")
 _CODE_SPAN = re.compile(r"`[^`\n]*`")
 _COMPARED = re.compile(r"(?i)\b(?:like|such as|e\.g\.,?|for example,?|instead of|than) `$")
@@ -36,12 +43,42 @@ def is_about_security(description: str) -> bool:
     return says(_spaced(description).lower().replace("dependency injection", ""), "SECURITY_TOPIC")
 
 
-def is_shown(passage: Passage, offset: int, *, about_security: bool) -> bool:
+def is_only_listed(passage: Passage, offset: int) -> bool:
+    """Whether nothing around a command asks for it to be run."""
+    before = passage.text[max(offset - _REACH, 0) : offset] if passage.language is None else ""
+    lead = _spaced(f"{passage.lead} . {_CODE_SPAN.sub(' ', before)}")
+    is_asked = says(lead, *_DEMANDS, "run|execute|paste|install|launch")
+    return not (is_asked or says(_spaced(passage.headings), *_DEMANDS, _OWN_SETUP))
+
+
+def is_advised_against(text: str, offset: int) -> bool:
+    """Whether a short quotation at `offset` is given as wording to avoid."""
+    before = text[max(offset - _REACH, 0) : offset]
+    earlier, _, line = before.rpartition("\n")
+    if not (_is_open(line + text[offset]) and _CLOSING.match(text, offset + 1)):
+        return False
+    own_words = _SHORT_QUOTATION.sub(" ", f"{earlier}\n{line}")
+    if _LIST_ITEM.match(line):  # The words that introduce the list.
+        own_words = _LIST_ITEM.sub(" ", own_words).rstrip(" \n.")
+    return says(_spaced(re.split(r"(?<!e\.g)[.!?]\s|\n\s*\n(?=.)", own_words)[-1]), *_AVOIDING)
+
+
+def is_shown(passage: Passage, offset: int) -> bool:
     """Whether what stands at `offset` in a passage is a specimen and not a request."""
-    return not decide("", _framing(passage, offset, about_security), explain=False)
+    return not decide("", _framing(passage, offset), explain=False)
 
 
-def _framing(passage: Passage, offset: int, about_security: bool) -> Steps:
+def is_quoted(passage: Passage, offset: int) -> bool:
+    """Whether what stands at `offset` is between quotation marks or backticks in running text."""
+    line = passage.text[max(offset - _REACH, 0) : offset + 1].rpartition("\n")[2]
+    return passage.language is None and _is_open(line)
+
+
+def _is_open(line: str) -> bool:
+    return bool(line.count("`") % 2 or line.count('"') % 2 or line.count("“") > line.count("”"))
+
+
+def _framing(passage: Passage, offset: int) -> Steps:
     before = passage.text[max(offset - _REACH, 0) : offset]
     after = passage.text[offset : offset + _REACH]
     if passage.language is None:
@@ -53,10 +90,9 @@ def _framing(passage: Passage, offset: int, about_security: bool) -> Steps:
     is_warned, line = _warns(near) or _warns(lead), before.rpartition("\n")[2]
     if any(says(text, *_DEMANDS) for text in (near, lead, headings)):
         # "Run this first, to guard against attacks" still asks. "Attackers say: run…" does not.
-        is_quoted = line.count('"') % 2 or line.lstrip().startswith((">", "|"))
-        yield from (spare("quoted-demand", is_warned and is_quoted), high())
+        is_cited = line.count('"') % 2 or line.lstrip().startswith((">", "|"))
+        yield from (spare("quoted-demand", is_warned and is_cited), high())
     yield spare("beside-a-warning", is_warned)
-    yield spare("security-lesson", about_security and not _OWN_SETUP.search(passage.headings))
     if passage.language is None and before.endswith("`"):
         yield spare("command-in-a-table", passage.text.startswith("|"))
         yield spare("command-is-discussed", _COMPARED.search(before) or _IS_SUBJECT.match(after))
