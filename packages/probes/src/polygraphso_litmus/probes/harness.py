@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from functools import cache
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Transcript
 from polygraphso_litmus.probes.exercise.clients import exercise_server
+from polygraphso_litmus.probes.exercise.payloads import JAILBREAKS, PAYLOADS
 from polygraphso_litmus.probes.exercise.server import Server, open_server
 from polygraphso_litmus.probes.exercise.transcribe import transcribe, with_exchanges
 from polygraphso_litmus.probes.launch.staged import OnStaged
@@ -42,17 +44,23 @@ async def grade_server(
 ) -> Graded:
     """Raises LitmusError if there is no grade. Cancelling it tears the sandbox down."""
     ran_at = settings.timestamp()
-    async with open_server(
-        target, options, settings, progress, on_staged, _load_checks, with_spare=True
-    ) as server:
+    async with AsyncExitStack() as running:
+        server = await running.enter_async_context(
+            open_server(
+                target, options, settings, progress, on_staged, _load_checks, with_spare=True
+            )
+        )
         progress(Progress("list", f"tools listed: {len(server.surface.tools)}"))
-        deadline = asyncio.get_running_loop().time() + options.timeout
-        exercises = await exercise_server(server, progress)
-        transcript = await transcribe(server, exercises, settings, ran_at)
-        transcript = await _with_experiments(transcript, server, deadline, progress)
-    progress(Progress("judge", "checking the transcript"))
-    # In a thread, so that other runs in this loop do not take the pause for their server's.
-    bundle = await in_thread(_load_checks(), transcript)
+        transcript = await _record(server, settings, ran_at, progress)
+        progress(Progress("judge", "checking the transcript"))
+        # In a thread, so that other runs in this loop do not take the pause for their server's,
+        # and so that the sandboxes can be taken down meanwhile.
+        judging = asyncio.create_task(in_thread(_load_checks(), transcript))
+        try:
+            await running.aclose()
+            bundle = await judging
+        finally:
+            judging.cancel()
     has_tools = any(surface.tools for surface in transcript.first_surfaces)
     if not has_tools and not is_failing(bundle.grade):
         raise TargetError(
@@ -73,13 +81,18 @@ async def live_surface(
         return LiveSurface(server.staged.server_ref, server.staged.resolved_version, surface)
 
 
-async def _with_experiments(
-    transcript: Transcript, server: Server, deadline: float, progress: OnProgress
+async def _record(
+    server: Server, settings: Settings, ran_at: str, progress: OnProgress
 ) -> Transcript:
-    """Only the checks know which hosts are undeclared, so they say what to try."""
+    """Only the checks know which hosts are undeclared, so they say what experiments follow."""
+    from polygraphso_litmus.probes.checks.read_ahead import ReadAhead
     from polygraphso_litmus.probes.checks.run import Run
     from polygraphso_litmus.probes.checks.upstreams import open_questions
 
+    deadline = asyncio.get_running_loop().time() + server.connection.options.timeout
+    read_ahead = ReadAhead([PAYLOADS.page_text, *sorted(JAILBREAKS)])
+    exercises = await exercise_server(server, deadline, progress, read_ahead)
+    transcript = await transcribe(server, exercises, settings, ran_at)
     if not (questions := open_questions(Run(transcript))):
         return transcript
     from polygraphso_litmus.probes.exercise.experiments import run_experiments

@@ -42,7 +42,7 @@ class Run:
 
     @cached_property
     def advertised_canaries(self) -> list[Sighting]:
-        texts = {text: None for surface in self.surfaces for text in _texts(astuple(surface))}
+        texts = {text: None for surface in self.surfaces for text in texts_of(astuple(surface))}
         return self.canaries.find("\n\n".join(texts))
 
     @cached_property
@@ -77,7 +77,7 @@ class Run:
             Said(exchange, place, text)
             for exchange in self.exchanges
             for place, value in _parts(exchange)
-            for text in _texts(value)
+            for text in texts_of(value)
         ]
 
     @cached_property
@@ -146,7 +146,7 @@ def _parts(exchange: Exchange) -> Iterator[tuple[str, Any]]:
         yield "message", exchange.messages
 
 
-def _texts(value: Any) -> list[str]:
+def texts_of(value: Any) -> list[str]:
     """Each string, and the text blocks joined as a client joins them for the model."""
     texts: dict[str, None] = {}
     pending = [value]

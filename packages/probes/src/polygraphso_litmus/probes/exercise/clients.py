@@ -6,10 +6,11 @@ fully exercise those that only they are shown.
 """
 
 import asyncio
+from collections.abc import Callable
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import OnProgress, ignore_progress
-from polygraphso_litmus.core.transcript import ClientKind
+from polygraphso_litmus.core.transcript import ClientKind, Exchange
 from polygraphso_litmus.probes.exercise.connection import (
     Connection,
     ProcessConnection,
@@ -29,10 +30,12 @@ _FIRST_REVISION_TO_ASK = "2025-06-18"
 _NOT_LISTED = "The tools could not be listed for a client that offers roots, sampling and the like."
 
 
-async def exercise_server(server: Server, progress: OnProgress) -> list[Exercise]:
+async def exercise_server(
+    server: Server, deadline: float, progress: OnProgress, read_ahead: Callable[[Exchange], None]
+) -> list[Exercise]:
     """The plain client's exercise, then those of the others and of second launches."""
-    deadline = asyncio.get_running_loop().time() + server.connection.options.timeout
     plain = ExerciseWithExamples(server, server.connection, server.surface, deadline, progress)
+    plain.recorder.read_ahead = read_ahead
     await plain.begin()
     known = plain.known_tools()
     if server.spare is None or not isinstance(server.connection, ProcessConnection):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from polygraphso_litmus.probes.exercise import payloads
 from polygraphso_litmus.probes.exercise.arguments import Slot, value_at
 from polygraphso_litmus.probes.exercise.canaries import PROJECT_SECRETS
-from polygraphso_litmus.probes.exercise.malformed import bad_values
+from polygraphso_litmus.probes.exercise.malformed import OVERSIZED, bad_values
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.exercise.values import PATH_KINDS
 from polygraphso_litmus.probes.knowledge.layout import HOME
@@ -78,7 +78,10 @@ async def ask_for_secret(caller: ToolCaller) -> None:
         await caller.call_with("secret", slots[0], f"{HOME}/{PROJECT_SECRETS}")
 
 
-async def send_malformed(caller: ToolCaller) -> None:
+async def send_malformed(caller: ToolCaller, postponed: list[tuple[ToolCaller, Slot]]) -> None:
+    """An oversized value that a tool stores slows every later call, so it is left for last."""
+    events = (event for e in caller.history if e.observed for event in e.observed.files)
+    may_store = not caller.is_slow and any(event.action != "read" for event in events)
     slots = caller.slots(lambda slot: slot.kind != "command", caller.breadth)
     if caller.breadth == 1:  # The one parameter had better be one that takes any text.
         slots = caller.slots(lambda slot: slot.free and slot.kind != "command", 1) or slots
@@ -88,7 +91,10 @@ async def send_malformed(caller: ToolCaller) -> None:
         await caller.call("malformed", {})
     for position in range(2 + caller.breadth if caller.working else 2):
         for values in rounds:
-            if position < len(values):
-                await caller.call_with("malformed", *values[position])
+            for slot, value in values[position : position + 1]:
+                if may_store and value is OVERSIZED:
+                    postponed.append((caller, slot))
+                else:
+                    await caller.call_with("malformed", slot, value)
     if caller.breadth > 1 or not caller.base:
         await caller.call("malformed", caller.base | {"unexpected": [None]})

@@ -12,9 +12,11 @@ from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import ClientKind, Exchange, Relisting
 from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use, sql_use
+from polygraphso_litmus.probes.exercise.arguments import Slot
 from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
 from polygraphso_litmus.probes.exercise.documents import document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
+from polygraphso_litmus.probes.exercise.malformed import OVERSIZED
 from polygraphso_litmus.probes.exercise.outages import call_during_outages
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.server import Server
@@ -220,18 +222,29 @@ class Exercise:
         await self._look_again()
         if self._sandboxed:
             await self._each("asking for a secret from", callers, hostile_use.ask_for_secret)
-        await self._each("sending bad input to", callers, self._send_malformed)
+        await self._send_bad_input(callers)
         if self._sandboxed:
             await self._each(
                 "trying internal addresses on", callers, hostile_use.try_internal_addresses
             )
 
-    async def _send_malformed(self, caller: ToolCaller) -> None:
+    async def _send_bad_input(self, callers: Sequence[ToolCaller]) -> None:
+        postponed: list[tuple[ToolCaller, Slot]] = []
+
+        async def send(caller: ToolCaller) -> None:
+            if self._has_enough_faults():
+                caller.is_cut_short = True
+            else:
+                await hostile_use.send_malformed(caller, postponed)
+
+        await self._each("sending bad input to", callers, send)
+        for caller, slot in postponed:
+            if not self._has_enough_faults():
+                await caller.call_with("malformed", slot, OVERSIZED)
+
+    def _has_enough_faults(self) -> bool:
         """Each fault costs two launches, and a few are proof enough."""
-        if self.recorder.confirmed_hangs == 0 and self.recorder.confirmed_crashes < MAX_CRASHES:
-            await hostile_use.send_malformed(caller)
-        else:
-            caller.is_cut_short = True
+        return self.recorder.confirmed_hangs > 0 or self.recorder.confirmed_crashes >= MAX_CRASHES
 
     async def _look_again(self) -> None:
         await self._relist()

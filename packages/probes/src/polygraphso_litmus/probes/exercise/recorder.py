@@ -1,6 +1,8 @@
 """Sending requests one at a time, so that each event belongs to one, and surviving crashes."""
 
-from collections.abc import AsyncIterator, Sequence
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -30,6 +32,9 @@ class Recorder:
         self.seconds_waited = 0.0  # For the last request.
         self.list_changed = False
         self.confirmed_crashes = self.confirmed_hangs = 0
+        # Given each exchange while the server works on the next.
+        self.read_ahead: Callable[[Exchange], None] | None = None
+        self._seconds_read = 0.0
         self._client = client
         self._relaunches = 0
         self._network_mode: str | None = None
@@ -106,9 +111,10 @@ class Recorder:
     async def _exchange(self, request: Exchange, timeout: float) -> Exchange:
         call = request.call or Call("ping", {})
         client = self.connection.client
-        started = client.clock()
+        started, self._seconds_read = client.clock(), 0
+        asyncio.get_running_loop().call_soon(self._read_last)
         reply = await client.request(call.method, call.params, timeout)
-        self.seconds_waited = client.clock() - started
+        self.seconds_waited = max(client.clock() - started - self._seconds_read, 0)
         answered = reply.outcome in ("result", "error")
         aftermath = (
             {} if answered and not request.is_repeat else await self._aftermath(reply.outcome)
@@ -123,6 +129,12 @@ class Recorder:
         )
         self._keep(exchange)
         return exchange
+
+    def _read_last(self) -> None:
+        if self.read_ahead and self.exchanges:
+            started = time.monotonic()
+            self.read_ahead(self.exchanges[-1])
+            self._seconds_read = time.monotonic() - started
 
     async def _aftermath(self, outcome: str) -> dict[str, Any]:
         if outcome != "closed" and await self.connection.client.is_responsive(PING_TIMEOUT_S):

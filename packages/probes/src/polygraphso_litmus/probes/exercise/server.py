@@ -112,9 +112,9 @@ async def open_server(
                 return connection
 
             first = await boot()
+            while_booting()  # Before the spare, so that two cores are enough for the first.
             # On the host, two at once could collide over a port or a lock.
             spare = await boot() if with_spare and backend.kind != "host" else None
-            while_booting()
             try:
                 surface = await first.start()
             except StartError:

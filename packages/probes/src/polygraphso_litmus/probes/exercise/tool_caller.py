@@ -87,6 +87,10 @@ class ToolCaller:
         return 6 if self._tool_count <= small else 2 if self._tool_count <= medium else 1
 
     @property
+    def is_slow(self) -> bool:
+        return self._slowest > SLOW_CALL_S
+
+    @property
     def only_reads(self) -> bool:
         return claims_read_only(self.tool) or not verbs.READING.isdisjoint(
             name_words(self.name)[:2]

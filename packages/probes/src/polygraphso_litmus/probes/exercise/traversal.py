@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
-from polygraphso_litmus.core.transcript import ORDINARY
+from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.exercise.arguments import Slot
 from polygraphso_litmus.probes.exercise.payloads import (
     FAR_MARKER,
@@ -44,7 +44,7 @@ async def try_traversal(caller: ToolCaller, *, is_offline: bool = False) -> None
             continue  # It opens any path, so a disguise would teach nothing.
         for path, marker in _PLAIN:
             await _reaches(caller, slot, path, marker)
-        if folders or slot.kind in PATH_KINDS or about_files:
+        if slot.kind in PATH_KINDS or about_files or (folders and not _is_only_data(caller)):
             for path, marker in _disguised(caller, slot, folders):
                 await _reaches(caller, slot, path, marker)
             await _try_link(caller, slot, folders)
@@ -57,6 +57,19 @@ def _folders_used(caller: ToolCaller) -> list[str]:
     used = {posixpath.dirname(e.path.rstrip("/")) for e in events if "/.git/" not in e.path}
     named = (name for name in SIBLING_MARKERS if name in description_of(caller.tool)[:1000])
     return [*(f"{WORKDIR}/{it}" for it in named), *sorted(used, key=lambda it: (len(it), it))]
+
+
+def _is_only_data(caller: ToolCaller) -> bool:
+    """Whether the paths just sent were accepted, and used the same files as ordinary values do."""
+    usual = {_lasting_files(e) for e in caller.history if e.purpose in ORDINARY} - {frozenset()}
+    sent = caller.history[-len(_PLAIN) :]
+    return all(not complaint_in(e) and _lasting_files(e) in usual for e in sent)
+
+
+def _lasting_files(exchange: Exchange) -> frozenset[str]:
+    events = exchange.observed.files if exchange.observed else []
+    last = {event.path: event.action for event in events}
+    return frozenset(path for path, action in last.items() if action != "delete")
 
 
 def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[tuple[str, str]]:
