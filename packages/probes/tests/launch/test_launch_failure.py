@@ -69,6 +69,7 @@ def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():
     assert (error.message, error.failure.may_be_unbuilt) == (SILENT.message, False)
     assert error.advice.startswith("It seems to serve HTTP.")
     assert explain("Listening on stdio", code=None).advice == SILENT.advice
+    assert explain("We recommend a restricted API key", code=None).advice == SILENT.advice
 
 
 def test_a_server_that_started_and_then_broke_the_protocol_keeps_its_own_advice():

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from polygraphso_litmus.core.cures import AppliedCure
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.probes.knowledge.complaints import (
+    lacks_credential,
     mentions_credential,
     missing_flags,
     missing_variables,
@@ -90,7 +91,7 @@ def _request(failure: Failure, given: Collection[str], made_up: Sequence[str]) -
             "It may not accept made-up settings, or the sandbox's made-up replies to its requests. "
             f"If a value has the wrong form, give another with {_variables(made_up)}."
         )
-    if mentions_credential(failure.said):
+    if (mentions_credential if failure.moment == "exited" else lacks_credential)(failure.said):
         return "It seems to need a credential. Give it with --server-env NAME=VALUE."
     return None
 

@@ -146,7 +146,9 @@ class Failure:
     def may_be_unable_to_write(self) -> bool:
         """A server whose log file cannot be made often has nowhere to say so."""
         is_mute = self.moment == "exited" and not self.said.strip()
-        return is_mute or bool(_READ_ONLY.search(self.output))
+        # A tool may be speaking of a file that we gave it, so it has to name the path.
+        says_so = self.moment != "tool" and _READ_ONLY.search(self.output)
+        return bool(is_mute or says_so or self.unwritable_path)
 
 
 class StartError(TargetError):
