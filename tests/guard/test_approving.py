@@ -58,7 +58,7 @@ def project(tmp_path):
 
 @pytest.mark.sandbox
 async def test_approve_guard_grant_and_update(project, tmp_path, web):
-    launch = ["--server-arg", "data", "--server-env", f"SERVICE_KEY={TOKEN}"]
+    launch = ["--server-arg", "./data", "--server-env", f"SERVICE_KEY={TOKEN}"]
     code, said = project.run("approve", "server/notes.py", *launch)
     assert code == 0, said
     assert "network  api.forecast.invalid:443, any public host named in a call of fetch" in said

@@ -5,6 +5,7 @@ import socket
 import subprocess
 
 import pytest
+from mcp.shared.exceptions import MCPError
 
 pytestmark = pytest.mark.sandbox
 
@@ -141,3 +142,12 @@ async def test_its_home_lasts_and_a_link_left_there_leads_nowhere(turned, tmp_pa
     async with turned() as guard:
         assert await guard.run("return read('../kept')") == ("still here", "")
     assert not (tmp_path / "made").exists()
+
+
+async def test_a_key_that_an_editor_replaces_ends_the_server(turned, work):
+    async with turned("--read", work) as guard:
+        (work / "draft").write_text("TOKEN=new")
+        (work / "draft").replace(work / ".env")
+        with pytest.raises(MCPError):
+            await guard.run("__import__('time').sleep(60)")
+    assert ".env was replaced" in guard.stderr

@@ -144,3 +144,14 @@ def test_the_log_rotates_and_keeps_its_newest_lines(tmp_path):
     (summary,) = summarise(tmp_path / "log")
     assert "tool99" in summary.calls
     assert "tool0" not in summary.calls
+
+
+def test_a_stand_in_is_swapped_only_where_a_credential_belongs():
+    github, bot = (Swap([Secret(name, "real1234", "fake5678")]) for name in ("GITHUB_TOKEN", "BOT"))
+    target = b"/fake5678?text=fake5678&appid=fake5678"
+    assert github.target(target) == b"/fake5678?text=fake5678&appid=real1234"
+    assert bot.target(target) == b"/real1234?text=fake5678&appid=real1234"
+    names = (b"X-Api-Key", b"Cookie", b"User-Agent", b"X-Amz-Meta-Note")
+    assert [bot.header(name, b"fake5678") for name in names] == [b"real1234"] * 2 + [
+        b"fake5678"
+    ] * 2

@@ -1,5 +1,7 @@
 """Reading what a server says, by the text rules, before the agent does."""
 
+import re
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +17,12 @@ if TYPE_CHECKING:
 _MAX_REMEMBERED = 4096
 _LONGEST_REMEMBERED = 256
 _NO_WATERMARK = "\0"
+# A short word, a date or a version, or one of the protocol's own longer keys.
+_PROTOCOL_WORD = re.compile(
+    r"[\w.-]{0,11}|protocolVersion|supportedVersions|capabilities|experimental|structuredContent"
+    r"|io\.modelcontextprotocol/[A-Za-z]{1,11}",
+    re.ASCII,
+)
 
 
 class AnswerScanner:
@@ -23,13 +31,13 @@ class AnswerScanner:
     def __init__(self, tools: frozenset[str], is_waived: IsWaived) -> None:
         self._tools = tools
         self._is_waived = is_waived
+        self._loading: threading.Thread | None = None
         self._harmless: set[tuple[str, str | None, str]] = set()
 
-    @staticmethod
-    def warm_up() -> None:
-        from polygraphso_litmus.probes.text.scan import warm_up
-
-        warm_up()
+    def warm_up(self) -> None:
+        """Load the rules in the background. A handshake and a graded listing need none."""
+        self._loading = threading.Thread(target=_load_rules, daemon=True)
+        self._loading.start()
 
     def refusal_of(
         self,
@@ -41,8 +49,9 @@ class AnswerScanner:
         """`sent` is the call's arguments: what merely repeats them is the agent's own text."""
         name = tool["name"] if tool else None
         for text in _texts_in(said):
-            if (key := (source, name, text)) in self._harmless:
+            if _PROTOCOL_WORD.fullmatch(text) or (key := (source, name, text)) in self._harmless:
                 continue
+            self._await_rules()
             readable, context = without_padding(without_media(text)), self._context(source, tool)
             if not _has_hits(readable, context):
                 self._remember(key)
@@ -54,10 +63,16 @@ class AnswerScanner:
 
     def is_harmless(self, text: str) -> bool:
         """For a name that the server chose. Its punctuation may stand for spaces."""
+        self._await_rules()
         from polygraphso_litmus.probes.text.scan import Context
 
         spaced = text.translate(str.maketrans("-_./", "    "))
         return not any(_has_hits(each, Context("output")) for each in (text, spaced))
+
+    def _await_rules(self) -> None:
+        if self._loading:
+            self._loading.join()
+            self._loading = None
 
     def _context(self, source: Literal["prompt", "output"], tool: JsonObject | None) -> "Context":
         from polygraphso_litmus.probes.knowledge.tools import parameters_of
@@ -80,6 +95,12 @@ class AnswerScanner:
             self._harmless.clear()
         if len(key[2]) <= _LONGEST_REMEMBERED:
             self._harmless.add(key)
+
+
+def _load_rules() -> None:
+    from polygraphso_litmus.probes.text.scan import warm_up
+
+    warm_up()
 
 
 def _has_hits(text: str, context: "Context") -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Grants
@@ -52,11 +53,14 @@ class Folders:
         self._linked: list[str] = []  # What a protected name is a link to.
         self.hidden: list[str] = []
 
-    def search(self, private: Sequence[Path]) -> None:
+    def search(self, private: Sequence[Path], home: Path) -> None:
         """Find what to hide. `private` is hidden wherever it is shown."""
         tops = [it for it in self.shown if os.path.isdir(it)]
         found = {path for top in tops for path in self._private_in(top)}
         found |= {it for it in map(os.path.realpath, private) if os.path.exists(it)}
+        with suppress(OSError):  # Dotfiles are often links into a repository.
+            links = (it for it in os.scandir(home) if tops and it.is_symlink())
+            found |= {path for link in links for path in self._behind_link(link, str(home))}
         named = (*self._read, *self._write)
         for path in sorted(found):
             if self.covers(path) and not _is_in_any(path, self.hidden):
@@ -129,11 +133,9 @@ class Folders:
         """An argument that names a path grants it, and is spelt as the server will find it."""
         found = _PATH_ARGUMENT.fullmatch(argument)
         flag, text = (found[1] or "", os.path.expanduser(found[2])) if found else ("", "")
-        if not (text.startswith(("/", ".")) or "/" in text or os.path.isdir(text)):
+        if not names_a_path(text):
             return argument
         path = os.path.realpath(text)
-        if not (os.path.isdir(path) or os.path.isfile(path)):
-            return argument
         is_too_much = _is_system(path) or is_whole_home(path) or _holds_secrets(path)
         if not (is_too_much or _protection_of(path, is_folder=os.path.isdir(path))):
             self._from_args.append(path)
@@ -169,11 +171,18 @@ class Folders:
                     pending.append(entry.path)
 
     def _behind_link(self, link: os.DirEntry[str], top: str) -> Iterator[str]:
-        if os.path.exists(real := os.path.realpath(link)) and real not in self.shown:
+        real = os.path.realpath(link)
+        if not any(_is_in(shown, real) for shown in self.shown):
             if _protection_of(link.path, is_folder=link.is_dir()):
                 self._linked.append(real)
-            if _has_private_name(link, top):
+            if os.path.exists(real) and _has_private_name(link, top):
                 yield real
+
+
+def names_a_path(text: str) -> bool:
+    """A bare word does not: a project may have a folder named like the server's subcommand."""
+    is_spelt_so = "/" in text or text in (".", "..")
+    return is_spelt_so and (os.path.isdir(text) or os.path.isfile(text))
 
 
 def _granted(text: str, flag: str) -> str:

@@ -16,12 +16,14 @@ from polygraphso_litmus.agent.guard.errors import refusals_behind
 from polygraphso_litmus.agent.guard.folders import Folders
 from polygraphso_litmus.agent.guard.forwarder import Forwarder
 from polygraphso_litmus.agent.guard.log import state_folder
+from polygraphso_litmus.agent.guard.masks import Masks
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.guard.session import Session
 from polygraphso_litmus.agent.guard.streams import ProcessServer, converse
 from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.probes.knowledge.clients import home_folder
 from polygraphso_litmus.probes.launch.forwarded import forwarding_backend, launch_forwarded
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.sandbox.surroundings import Surroundings
@@ -38,7 +40,7 @@ async def guard_local(session: Session) -> None:
     folders = Folders(
         guarded.options.server_args, grants, _ours(session), _from_any_thread(session)
     )
-    folders.search(private=[state])
+    folders.search(private=[state], home=home_folder(settings.environ, sys.platform))
 
     def show(progress: Progress) -> None:
         session.tell_user(progress.message)
@@ -70,15 +72,21 @@ async def guard_local(session: Session) -> None:
     command = graded_command(approval, staged)
     explain = partial(refusals_behind, folders=folders, open_ports=grants.loopback_hosts())
     session.log.write("start", kind="local")
+    masks = Masks(folders.hidden)
+    watching = asyncio.create_task(masks.watch())
     try:
         launch = launch_forwarded(
             staged, command, folders.args, session.secrets.env, around, settings
         )
         async with launch as process:
-            session.scanner.warm_up()  # While the server boots.
+            session.scanner.warm_up()
             _tell_of_launch(session, folders)
-            await converse(session.relay(explain), ProcessServer(process), forwarder.fault)
+            await converse(
+                session.relay(explain), ProcessServer(process), forwarder.fault, watching
+            )
     finally:
+        watching.cancel()
+        masks.close()
         await forwarder.close()
 
 
@@ -87,6 +95,7 @@ def _ours(session: Session) -> Iterator[Path]:
     settings = session.settings
     yield from (state_folder(settings.environ), settings.cache_dir, session.log_path)
     yield from session.guarded.own_files
+    yield Path(sys.prefix, "pyvenv.cfg")
     yield from map(Path, sys.modules["polygraphso_litmus"].__path__)
     yield from Runtimes(settings.environ).programs().values()
     yield from (Path(folder) for folder in sys.path if folder and folder != os.getcwd())

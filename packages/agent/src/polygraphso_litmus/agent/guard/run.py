@@ -1,6 +1,5 @@
 """One run of the guard, from an approval to the end of the client's session."""
 
-import asyncio
 from collections.abc import Callable
 
 from polygraphso_litmus.agent.guard.session import Guarded, Session
@@ -36,7 +35,8 @@ async def _guard_remote(session: Session) -> None:
     session.keep_private(dict.fromkeys(server.endpoint.secrets, "<credential>"))
     session.log.write("start", kind="remote")
     session.tell_user(_REMOTE_NOTICE)
+    session.scanner.warm_up()
     try:
-        await converse(session.relay(), server, asyncio.get_running_loop().create_future())
+        await converse(session.relay(), server)
     finally:
         await server.finish(0)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from polygraphso_litmus.agent.guard.relay import Relay, Routed
-from polygraphso_litmus.core.errors import TargetError, UsageError
+from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.lines import LineSplitter
@@ -52,28 +52,29 @@ class ProcessServer:
         await self.finish()
         code, limit = await self._process.wait(), self._process.exceeded_limit
         how = f"was killed for using over {limit}" if limit else f"exited with code {code}"
-        return TargetError(f"The server {how}.", "Its own messages, if any, are above.")
+        return TargetError(f"The server {how}.", "Its own messages, if any, are on stderr.")
 
 
-async def converse(relay: Relay, server: Server, fault: asyncio.Future[None]) -> None:
+async def converse(relay: Relay, server: Server, *faults: asyncio.Future[None]) -> None:
     """Until the client goes. Raises any fault, and TargetError if the server ends first."""
     listening = asyncio.create_task(_from_client(relay, server))
     answering = asyncio.create_task(_from_server(relay, server))
     hang_up = asyncio.create_task(_hang_up())
     why = "The guard has stopped."
     try:
-        running = [listening, answering, hang_up, fault]
+        running = [listening, answering, hang_up, *faults]
         done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         for each in done:
             each.result()
         if done == {answering}:
-            failure = await server.failure()
-            why = failure.message
-            raise failure
+            raise await server.failure()
         await server.finish()
         await answering
     except BrokenPipeError:
         return  # The client has gone.
+    except LitmusError as error:
+        why = str(error)
+        raise
     finally:
         for task in (listening, answering, hang_up):
             task.cancel()

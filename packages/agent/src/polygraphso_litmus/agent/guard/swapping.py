@@ -7,16 +7,15 @@ the service would store the real value for someone to read.
 import binascii
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from polygraphso_litmus.agent.guard.secrets import Secret
-from polygraphso_litmus.probes.knowledge.credentials import may_hold_secret
+from polygraphso_litmus.probes.knowledge.credentials import issuer_of, may_hold_secret
 
 _BASIC = re.compile(rb"(?i)(Basic +)([A-Za-z0-9+/=]+)")
 _FORM_FIELD = re.compile(rb"((?:^|&)([\w.%-]{1,80})=)([^&]+)")
 _JSON_FIELD = re.compile(rb'((?<!\\)"([\w.-]{1,80})"\s{0,9}:\s{0,9}")((?>[^"\\]|\\.)*+)(?=")')
-# Services show these to others, or repeat them in links.
-_PUBLIC_HEADERS = (b"user-agent", b"referer", b"origin", b"content-disposition", b"range")
+_CLIENT_ID = re.compile(rb"(?i)(?:app|client|api)[_-]?id$")  # Some services call their key that.
 
 
 class Swap:
@@ -24,30 +23,32 @@ class Swap:
         self._real = dict(pair for secret in secrets for pair in secret.spellings())
         self._stand_ins = {real: stand_in for stand_in, real in self._real.items()}
         self._held = b""
+        # A well-known provider takes no token in a path, where it might name a new file.
+        in_paths = (secret for secret in secrets if issuer_of(secret.name) is None)
+        self._in_paths = dict(pair for secret in in_paths for pair in secret.spellings())
 
     def target(self, target: bytes) -> bytes:
-        """Some services take a token in the path, and many as the whole of a parameter."""
+        """Some services take a token in the path, and many as a parameter."""
         path, mark, query = target.partition(b"?")
-        query = _FORM_FIELD.sub(lambda it: it[1] + self._real.get(it[3], it[3]), query)
-        return self._inserted(path) + mark + query
+        return _inserted(path, self._in_paths) + mark + self.body(query, is_json=False)
 
     def header(self, name: bytes, value: bytes) -> bytes:
-        if name.lower() in _PUBLIC_HEADERS:
+        if not _names_a_credential(name):
             return value
         if basic := _BASIC.fullmatch(value):
             try:
-                encoded = b64encode(self._inserted(b64decode(basic[2], validate=True)))
+                encoded = b64encode(_inserted(b64decode(basic[2], validate=True), self._real))
             except binascii.Error:
                 return value
             self._stand_ins[encoded] = basic[2]
             value = basic[1] + encoded
-        return self._inserted(value)
+        return _inserted(value, self._real)
 
     def body(self, body: bytes, *, is_json: bool) -> bytes:
         """Only a field that is named as a credential, and holds nothing but the stand-in."""
 
         def swapped(field: re.Match[bytes]) -> bytes:
-            is_credential = field[3] in self._real and may_hold_secret(field[2].decode())
+            is_credential = field[3] in self._real and _names_a_credential(field[2])
             return field[1] + self._real[field[3]] if is_credential else field[0]
 
         return (_JSON_FIELD if is_json else _FORM_FIELD).sub(swapped, body)
@@ -71,7 +72,12 @@ class Swap:
         held, self._held = self._held, b""
         return held
 
-    def _inserted(self, data: bytes) -> bytes:
-        for stand_in, real in self._real.items():
-            data = data.replace(stand_in, real)
-        return data
+
+def _names_a_credential(name: bytes) -> bool:
+    return may_hold_secret(name.decode("latin-1")) or bool(_CLIENT_ID.search(name))
+
+
+def _inserted(data: bytes, real_values: Mapping[bytes, bytes]) -> bytes:
+    for stand_in, real in real_values.items():
+        data = data.replace(stand_in, real)
+    return data

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.agent.approval import Approval, Grants, approval_from, findings_to_waive
 from polygraphso_litmus.agent.guard.code import code_digest, dependency_pins
+from polygraphso_litmus.agent.guard.folders import names_a_path
 from polygraphso_litmus.agent.identity import public_ref, split_pin
 from polygraphso_litmus.agent.lock import Pin, located, portable, read_lock_or_empty, write_lock
 from polygraphso_litmus.audit.approvals.changes import approval_changes, pin_changes
@@ -165,7 +166,7 @@ class Approver:
             target=Path(target) if is_path else target,
             server_args=args,
             written_args=[
-                path if os.path.exists(argument) else blanked
+                path if names_a_path(argument) else blanked
                 for argument, path, blanked in zip(
                     launch.server_args, given, values.written(given, args), strict=True
                 )
@@ -178,7 +179,7 @@ class Approver:
 
     def _portable_argument(self, argument: str) -> str:
         flag, equals, path = argument.rpartition("=")
-        return flag + equals + portable(path, self.path) if os.path.exists(path) else argument
+        return flag + equals + portable(path, self.path) if names_a_path(path) else argument
 
     def _grants_of(self, name: str) -> Grants:
         return self.lock.servers[name].grants.joined(self._grants)

@@ -10,7 +10,6 @@ from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.launch.cures import StageCase, newer_node
 from polygraphso_litmus.probes.launch.presets import command_line, with_loader_variables_late
 from polygraphso_litmus.probes.sandbox.choose import open_sandbox
 from polygraphso_litmus.probes.sandbox.image_root import image_among
@@ -56,6 +55,8 @@ async def stage_as_graded(
     )
     staged = await stage(target, backend, options, settings, progress, variant)
     while "newer-node" in names and _is_too_old(staged, cures):
+        from polygraphso_litmus.probes.launch.cures import StageCase, newer_node
+
         newer = next(newer_node(StageCase(staged, backend.kind, settings.environ)), None)
         if newer is None:
             break
