@@ -110,6 +110,7 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
     _, said = project.run("approve", "--user")
     assert "later: not approved" in said
     assert list(read_lock(project.lock).servers) == ["notes"]
+    assert "not a package runner" in project.run("approve", "later")[1]
 
     code, said = project.run("protect", "--user")
     assert "+ polygraphso-litmus guard notes --lock litmus.lock -- python3 server/notes.py" in said

@@ -206,7 +206,7 @@ def findings_to_waive(
 def _failing(target: str, grade: Grade, findings: list[Finding]) -> NotApprovedError:
     waivers = dict.fromkeys(visible(waiver_of(finding), 120) for finding in findings)
     flags = " ".join(f"--waive {shlex.quote(waiver)}" for waiver in waivers)
-    advice = f"Read its report first. To accept the findings all the same, add {flags}"
+    advice = f"Read its report first. To accept the findings all the same, name it and add {flags}"
     return NotApprovedError(
         f"{target} is graded {grade}, which is failing.", advice if flags else ""
     )

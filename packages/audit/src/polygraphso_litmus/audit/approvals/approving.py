@@ -57,6 +57,7 @@ class Approver:
         self._options = options
         read, write = ([portable(it, path) for it in each] for each in (grants.read, grants.write))
         self._grants = replace(grants, read=read, write=write)
+        self.has_grants = bool(grants.flags())
         self._waivers = waivers_file(waivers, path.parent)
         self._settings = settings
         self._progress = progress

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Approval
 from polygraphso_litmus.agent.guard.code import code_digest
+from polygraphso_litmus.agent.guard.refusals import PROGRAM
 from polygraphso_litmus.agent.lock import Lock, located, portable
 from polygraphso_litmus.audit.approvals.entries import entry_of, guard_words, words_of
 from polygraphso_litmus.audit.approvals.matching import is_same_target, name_in, other_launch
+from polygraphso_litmus.audit.discovery.command_line import program_name
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.refs import is_exactly_pinned, is_package
@@ -36,6 +38,15 @@ def unapproved_server(
     if guard:  # It runs as approved, whatever is newest.
         return None
     return _changed(_drift(str(server.target), approval, bundle))
+
+
+def unapproved_unknown(found: Found | None, lock: Lock) -> str | None:
+    """For an entry that discovery cannot follow. Only a plain `guard NAME` passes."""
+    program, *words = (words_of(entry_of(found)) if found else []) or [""]
+    is_guard = program_name(program) == PROGRAM and words[:1] == ["guard"]
+    has_own_flags = any(it.startswith("-") and it not in _PLAIN_GUARD_FLAGS for it in words)
+    is_approved = is_guard and not has_own_flags and any(it in lock.servers for it in words[1:2])
+    return None if is_approved else "litmus cannot tell what it runs, so no approval covers it."
 
 
 def unapproved_content(place: str, content_hash: str | None, lock: Lock, path: Path) -> str | None:

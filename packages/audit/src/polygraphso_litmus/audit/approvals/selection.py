@@ -1,6 +1,5 @@
 """What one run of `approve` covers: a target, the lock's own entries, or all that is found."""
 
-import os
 from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,7 +19,7 @@ from polygraphso_litmus.audit.approvals.matching import name_in
 from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin, Item
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import LaunchOptions
-from polygraphso_litmus.core.refs import is_package
+from polygraphso_litmus.core.refs import is_package, is_remote
 
 
 class Candidate(NamedTuple):
@@ -28,10 +27,29 @@ class Candidate(NamedTuple):
     propose: Callable[[], Coroutine[Any, Any, Proposal]]
 
 
-def named(approver: Approver, target: str, name: str | None, launch: LaunchOptions) -> Candidate:
-    is_relaunched = launch.launch_key() != LaunchOptions().launch_key()
-    if target in approver.lock.servers and not (name or is_relaunched or os.path.exists(target)):
-        return Candidate(target, partial(_granting, approver, target))
+def named(
+    approver: Approver,
+    target: str,
+    name: str | None,
+    launch: LaunchOptions,
+    survey: Callable[[], list[Item]],
+) -> Iterator[Candidate]:
+    """`target` may also be a name in the lock, or the name of an entry in a config."""
+    is_plain = not name and launch.launch_key() == LaunchOptions().launch_key()
+    if is_plain and not is_skill_or_plugin(target):
+        if target in approver.lock.servers and approver.has_grants:
+            return iter([Candidate(target, partial(_granting, approver, target))])
+        items = [] if is_package(target) or is_remote(target) else survey()
+        if any(isinstance(it, Found) and it.name == target for it in items):
+            return discovered(approver, items, only=target)
+        if target in approver.lock.servers:
+            return iter([Candidate(target, partial(_granting, approver, target))])
+    return iter([_by_target(approver, target, name, launch)])
+
+
+def _by_target(
+    approver: Approver, target: str, name: str | None, launch: LaunchOptions
+) -> Candidate:
     if is_skill_or_plugin(target) or "#" in target:
         return Candidate(target, partial(approver.skill, target))
     server = approver.configured(target, launch)
@@ -61,10 +79,14 @@ def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[
         yield Candidate(name, partial(approver.skill, located(name, path) if is_path else name))
 
 
-def discovered(approver: Approver, items: list[Item]) -> Iterator[Candidate]:
+def discovered(
+    approver: Approver, items: list[Item], only: str | None = None
+) -> Iterator[Candidate]:
     """Lazily, so that a server that two clients share is approved once."""
     servers = [it for it in items if isinstance(it, Found) and it.server and not it.disabled]
     for item in items:
+        if only and not (isinstance(item, Found) and item.name == only):
+            continue
         if isinstance(item, FoundPlugin) and (place := item.folder or item.source):
             yield Candidate(item.name, partial(approver.skill, str(place)))
         elif not isinstance(item, Found) or item.disabled:

@@ -1,5 +1,6 @@
 """`approve`: grade, show what would be allowed, and record it in the lock."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -24,7 +25,7 @@ _Target = Annotated[
     str | None,
     typer.Argument(
         metavar="[TARGET]",
-        help="A server, skill or plugin, or a name in the lock. Default: all that is found here.",
+        help="A server, skill or plugin, or its name in a config or the lock. Default: all that is found here.",
     ),
 ]
 _Name = Annotated[str | None, flags.flag("--name", "Approval", "Its name in the lock.", "NAME")]
@@ -76,7 +77,10 @@ def command(
     settings = Settings.from_env()
     grants = grant_flags.grants_from(allow_host, read, write, pass_secret, secret_host, waive)
     if not target and (name or grants.flags() or server_arg or entry or bearer or header):
-        raise UsageError("Grants and launch flags are for one server.", "Name it.")
+        raise UsageError(
+            "Grants and launch flags are for one server.",
+            "Name it, as in `approve notes --read ./docs`.",
+        )
     options = RunOptions(
         sandbox=sandbox,
         timeout=timeout,
@@ -94,13 +98,13 @@ def command(
         approver = Approver(
             path, options, grants, waivers, replace(settings, bearer=None), progress
         )
+        found = partial(survey, cwd, settings.environ, user=user)
         if update:
-            found = survey(cwd, settings.environ, user=user)
-            candidates = selection.locked(approver, target, found)
+            candidates = selection.locked(approver, target, found())
         elif target:
-            candidates = iter([selection.named(approver, target, name, options)])
+            candidates = selection.named(approver, target, name, options, found)
         else:
-            candidates = selection.discovered(approver, survey(cwd, settings.environ, user=user))
+            candidates = selection.discovered(approver, found())
         asks_always = not target and is_interactive()
         code = _go_through(candidates, approver, yes=yes, asks_always=asks_always)
     raise typer.Exit(code)
