@@ -25,7 +25,7 @@ _Target = Annotated[
     str | None,
     typer.Argument(
         metavar="[TARGET]",
-        help="A server, skill or plugin, or its name in a config or the lock. Default: all that is found here.",
+        help="A server, skill or plugin, or its name here. Default: all that is found.",
     ),
 ]
 _Name = Annotated[str | None, flags.flag("--name", "Approval", "Its name in the lock.", "NAME")]
