@@ -121,10 +121,12 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def approval_from(bundle: Bundle, is_waived: IsWaived) -> Approval:
     """Raises NotApprovedError for a D or an F that the waivers do not lift."""
     from polygraphso_litmus.probes.checks.hosts import FROM_CALLER
+    from polygraphso_litmus.probes.checks.installs import DOWNLOAD
 
     _require_evidence(bundle)
     waived = findings_to_waive(bundle, bundle.server_ref, is_waived)
-    contacts = (it for it in bundle.hosts or () if it.allowed and it.basis != FROM_CALLER.name)
+    passing = (FROM_CALLER.name, DOWNLOAD.name)  # Needed for one call, or only to install.
+    contacts = (it for it in bundle.hosts or () if it.allowed and it.basis not in passing)
     hosts = [*bundle.target.declared_egress, *(p for it in contacts for p in _patterns_of(it))]
     surface = {part: [digest] for part, digest in (bundle.surface_digests or {}).items()}
     for part, digests in bundle.other_digests.items():

@@ -95,11 +95,16 @@ class Approver:
         target, stages = str(server.target), list[Staged]()
         options = self._options.with_launch(server)
         graded = await grade_server(target, options, self._settings, self._progress, stages.append)
+        ref = graded.bundle.server_ref
+        if isinstance(server.target, Path) and (is_package(ref) or is_remote(ref)):
+            raise UsageError(
+                f"{target} only stands for {ref}.", "Approve that, with its arguments."
+            )
         before = self.lock.servers.get(name)
         is_same = before is not None and is_same_target(server, before, self.path)
         grants = self._grants_of(name) if is_same else self._grants
         shown = portable(target, self.path) if isinstance(server.target, Path) else target
-        aliases = {shown, graded.bundle.server_ref}
+        aliases = {shown, ref}
         approval = approval_from(graded.bundle, waiving(grants, self._waivers, aliases))
         approval = replace(
             approval,
