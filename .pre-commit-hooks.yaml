@@ -1,6 +1,6 @@
 - id: litmus-ci
   name: Grade MCP servers and skills
-  description: Runs `polygraphso-litmus ci` when a client config, a skill or a waiver changes.
+  description: Runs `polygraphso-litmus ci` when a client config, a skill, a plugin or a waiver changes.
   entry: polygraphso-litmus ci
   language: python
   pass_filenames: false
@@ -9,7 +9,11 @@
     (?xi)
     (^|/)(\.?mcp\.json|skill\.md|opencode\.jsonc?|\.devcontainer\.json|\.litmus-waivers\.toml)$
     |\.code-workspace$
-    |(^|/)skills?/
+    |(^|/)(claude(\.local)?|agents|gemini)\.md$
+    |(^|/)(\.\w*rules|\.lsp\.json|gemini-extension\.json)$
+    |(^|/)(skills?|commands|agents|hooks)/
+    |(^|/)\.(claude|cursor|windsurf|roo|devin|opencode|amazonq|clinerules)/
+    |(^|/)\.github/(copilot-instructions\.md$|instructions/|prompts/)
     |(^|/)\.(vscode|devcontainer|gemini|kiro|codex|zed|amp|continue|vibe|\w+-plugin)/
 
 - id: litmus-scan

@@ -24,6 +24,6 @@ def test_our_own_server_gets_an_a(tmp_path):
     result = run("litmus", "github/example/litmus", "--json", env=env)
     assert result.returncode == 0, result.stderr or result.stdout
     bundle = json.loads(result.stdout)
-    assert (bundle["grade"], len(bundle["toolDefs"])) == ("A", 7), bundle["gradeRationale"]
+    assert (bundle["grade"], len(bundle["toolDefs"])) == ("A", 8), bundle["gradeRationale"]
     contacted = {contact["host"]: contact["basis"] for contact in bundle["hosts"]}
     assert contacted["polygraph.so"] == contacted["mainnet.base.org"] == "declared"

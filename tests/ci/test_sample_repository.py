@@ -22,7 +22,7 @@ CONFIG = f"""\
       "env": {{"STATUS_TOKEN": "{SECRET}", "DEPLOY_KEY": "${{RUNNER_SECRET}}"}},
     }},
     /* Not something litmus can launch. */
-    "boxed": {{"command": "docker", "args": ["run", "-e", "TOKEN={SECRET}", "boxed"]}},
+    "boxed": {{"command": "docker", "args": ["exec", "-e", "TOKEN={SECRET}", "boxed"]}},
   }},
 }}
 """

@@ -12,8 +12,11 @@ from mcp import Client, MCPError, types
 from mcp.server.lowlevel import Server
 
 from agent_programs import GENERATIONS, POISON, skill_folder
+from configured import write_files
 from grade_services import NOTES, UID, Reply, attested, bundle_json, graded, return_data, serving
+from plugin_cases import RUN, hooks
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.mcp.audit_tool import AUDIT_TOOL
 from polygraphso_litmus.mcp.grading_tools import GRADING_TOOLS
 from polygraphso_litmus.mcp.lookup_tools import LOOKUP_TOOLS
 from polygraphso_litmus.mcp.server import Toolbox
@@ -21,7 +24,7 @@ from polygraphso_litmus.mcp.untrusted import quoted, word
 from polygraphso_litmus.mcp.verify_tools import VERIFY_TOOLS
 from polygraphso_litmus.onchain.schemas import encode_litmus_attestation
 
-TOOLS = (*LOOKUP_TOOLS, *GRADING_TOOLS, *VERIFY_TOOLS)
+TOOLS = (*LOOKUP_TOOLS, *GRADING_TOOLS, AUDIT_TOOL, *VERIFY_TOOLS)
 
 
 @pytest.fixture
@@ -50,7 +53,7 @@ def unquoted(result):
 def test_annotations_and_schemas():
     tools = [tool.definition(allow_host_exec=False) for tool in TOOLS]
     changing = {tool.name for tool in tools if not tool.annotations.read_only_hint}
-    assert changing == {"run_litmus", "request_grade"}
+    assert changing == {"run_litmus", "run_audit", "request_grade"}
     for tool in tools:
         assert tool.input_schema["additionalProperties"] is False
         assert tool.input_schema["type"] == tool.output_schema["type"] == "object"
@@ -209,3 +212,25 @@ async def test_a_client_that_declines_to_sample_still_gets_the_grade(service, tm
                 await client.call_tool("run_skill_litmus", arguments)
         result = await client.call_tool("run_skill_litmus", arguments)
     assert result.structured_content["safety"]["grade"] == "A"
+
+
+async def test_an_audit_lists_actions_and_quotes_the_projects_text(service, tmp_path):
+    entry = {"command": "npx notes", "env": {"NOTES_TOKEN": "swordfish"}}
+    write_files(tmp_path, {".mcp.json": {POISON: entry}, ".claude/settings.json": hooks(Stop=RUN)})
+    result = await call(service, "run_audit", project=str(tmp_path), static=True)
+    audit = result.structured_content
+    assert [action["verb"] for action in audit["actions"]] == ["remove", "move", "pin"]
+    assert (audit["passed"], audit["actions"][0]["steps"][0]["line"]) == (False, 8)
+    assert POISON[:20] not in unquoted(result)
+    assert "swordfish" not in result.content[0].text
+
+
+@pytest.mark.parametrize(
+    ("version", "opening"),
+    [("1.2.3", "Version 1.2.3 has the grade A."), ("1.0.0", "Version 1.2.3 has no grade.")],
+)
+async def test_a_check_opens_with_the_answer_for_the_version_asked(service, version, opening):
+    service.routes["/api/cli/check"] = graded("A", version=version, match=True)
+    result = await call(service, "check_server", server_ref="npm/notes@1.2.3")
+    key, answer = next(iter(json.loads(result.content[0].text).items()))
+    assert (key, answer[: len(opening)]) == ("answer", opening)

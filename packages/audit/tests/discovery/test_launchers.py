@@ -130,8 +130,10 @@ def test_a_local_script_is_found_from_the_project(tmp_path, entry, path, more):
 @pytest.mark.parametrize(
     ("entry", "why"),
     [
-        ({"command": "docker run -i demo"}, "container image"),
-        ({"command": "/usr/local/bin/demo-server"}, "`demo-server`"),
+        ({"command": "docker exec -i demo serve"}, "other than `run`"),
+        ({"command": "docker run --entrypoint sh demo"}, "entry point"),
+        ({"command": "demo-server"}, "`demo-server`"),
+        ({"command": "/usr/local/bin/demo-server"}, "outside the project"),
         ({"command": "npm run start"}, "project script"),
         ({"command": "deno run -A jsr:@acme/notes"}, "outside npm"),
         ({"command": "npx -y"}, "nothing to run"),
@@ -201,3 +203,18 @@ WORDS = st.sampled_from(VOCABULARY.split()) | st.text(max_size=6)
 def test_any_command_gives_a_launch_or_a_reason(tmp_path, words, as_one_string):
     found = found_entry(tmp_path, {"command": " ".join(words) if as_one_string else words})
     assert (found.server is None) != (found.problem is None)
+
+
+def test_a_container_gets_only_the_variables_passed_to_it(tmp_path):
+    command = "docker run -i --rm -e MODE -e API_KEY -e LEVEL=2 -v /a:/data acme/notes:1.2 /data"
+    env = {"MODE": "read", "API_KEY": "swordfish", "DOCKER_HOST": "tcp://a.test"}
+    server = found_entry(tmp_path, {"command": command, "env": env}).server
+    assert (server.target, server.written_args) == ("oci/acme/notes:1.2", ["/data"])
+    assert (server.server_env, server.canary_env) == ({"MODE": "read", "LEVEL": "2"}, ["API_KEY"])
+
+
+def test_a_native_program_is_its_own_target(tmp_path):
+    server = found_entry(
+        tmp_path, {"command": "./bin/notes stdio"}, {"bin/notes": b"\x7fELF"}
+    ).server
+    assert (server.target, server.server_args) == (tmp_path / "bin/notes", ["stdio"])

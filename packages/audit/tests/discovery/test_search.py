@@ -185,7 +185,7 @@ def test_links_and_pipes_do_not_lead_out_of_the_project(tmp_path):
     os.mkfifo(project / "opencode.json")
     assert [one.problem for one in found_in(project, {})] == [
         "It leads out of the project.",
-        "It runs s.js, which is outside the project.",
+        "It runs s.js, which is outside the project. --user allows that.",
         "It is not a regular file.",
         "It is a link out of the project.",
     ]

@@ -27,7 +27,7 @@ def launched(monkeypatch):
     """What reaches the harness, which the end-to-end tests run for real."""
     seen = {}
 
-    async def refuse(target, options, settings, progress):
+    async def refuse(target, options, settings, progress, on_staged):
         seen[target] = options
         raise TargetError("It exited with code 7.", "Set its token.", "starting\nno token")
 

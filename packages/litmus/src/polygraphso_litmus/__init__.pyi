@@ -39,6 +39,23 @@ from polygraphso_litmus.agent.published import (
 from polygraphso_litmus.audit.discovery.found import (
     ConfiguredServer as ConfiguredServer,
     Found as Found,
+    Mention as Mention,
+    WrittenEntry as WrittenEntry,
+)
+from polygraphso_litmus.audit.engine.library import (
+    run_audit as run_audit,
+    run_audit_async as run_audit_async,
+)
+from polygraphso_litmus.audit.engine.record import (
+    Audit as Audit,
+    AuditAction as AuditAction,
+    AuditedTarget as AuditedTarget,
+    AuditFinding as AuditFinding,
+    AuditPlace as AuditPlace,
+)
+from polygraphso_litmus.audit.rules.combinations import (
+    Combination as Combination,
+    ServerTool as ServerTool,
 )
 from polygraphso_litmus.audit.fleet.job import Failure as Failure
 from polygraphso_litmus.audit.fleet.run import BatchOutcome as BatchOutcome

@@ -13,6 +13,7 @@ from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome, grade_lines
 from polygraphso_litmus.audit.fleet.targets import parse_targets, read_targets
 from polygraphso_litmus.audit.reports.saved import open_saved, open_subject, source_name
+from polygraphso_litmus.audit.reports.saved_audits import SavedAudits
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.blocking import blocking_twin
 from polygraphso_litmus.core.errors import UsageError
@@ -98,10 +99,13 @@ def diff_bundles(before: BundleSource, after: BundleSource) -> list[Change]:
 def html_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -> str:
     """One self-contained page for bundles and scans, given as values, files or index folders.
 
+    It takes audits instead, as values or saved folders, and merges several into a team's page.
     Paths in it are relative to the repository that holds `project`.
     """
     from polygraphso_litmus.audit.reports.page import render_page
 
+    if audits := SavedAudits.among(results):
+        return audits.page()
     return render_page(list(_subjects(results)), Path(project))
 
 
@@ -109,7 +113,8 @@ def sarif_report(*results: BundleSource, project: str | os.PathLike[str] = ".") 
     """The findings as SARIF 2.1.0. It takes what `html_report` takes."""
     from polygraphso_litmus.audit.reports.sarif import render_sarif
 
-    return render_sarif(list(_subjects(results)), Path(project))
+    audits = SavedAudits.among(results)
+    return render_sarif(audits.subjects() if audits else list(_subjects(results)), Path(project))
 
 
 def _subjects(results: Iterable[BundleSource]) -> Iterator[Subject]:

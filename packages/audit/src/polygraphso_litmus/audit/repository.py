@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 
 def repository_root(folder: Path) -> Path:
@@ -27,6 +28,19 @@ def shown_path(path: Path, project: Path) -> str:
 
 def with_tilde(text: str, home: Path) -> str:
     """The text with `~` for the home folder at the start of each path in it."""
-    if home == home.parent:
+    if home == home.parent or home.as_posix() not in text:
         return text
     return re.sub(rf"(?<![\w./-]){re.escape(home.as_posix())}(?![\w.-]*\w)", "~", text)
+
+
+class Paths(NamedTuple):
+    """Writes paths for a reader: from the project's repository, or else from `~`."""
+
+    project: Path
+    home: Path
+
+    def shown(self, path: Path) -> str:
+        return self.in_text(shown_path(path, self.project))
+
+    def in_text(self, text: str) -> str:
+        return with_tilde(with_tilde(text, self.home), Path(os.path.realpath(self.home)))

@@ -16,7 +16,7 @@ ABOUT = (
     "2 for wrong usage; 3 when the target could not be graded."
 )
 COMMANDS = {
-    "Grade": ("litmus", "scan", "ci", "batch", "discover"),
+    "Grade": ("audit", "litmus", "scan", "ci", "batch", "discover"),
     "Enforce": ("approve", "protect", "guard", "guard-log"),
     "Evidence": ("report", "verify", "replay", "diff", "rules", "schema"),
     "Published grades": ("check", "list", "request", "attestation", "gate"),

@@ -1,4 +1,4 @@
-"""The flags that say where `discover` and `ci` look."""
+"""The flags that `discover`, `audit` and `ci` share."""
 
 import os
 from pathlib import Path
@@ -19,4 +19,14 @@ CwdFlag = Annotated[
 ]
 UserFlag = Annotated[
     bool, flag("--user", "Targets", "Also search the MCP clients installed for this user.")
+]
+LoopbackFlag = Annotated[
+    bool, flag("--allow-loopback", "Targets", "Also call the servers that listen on this machine.")
+]
+StrictFlag = Annotated[
+    bool, flag("--strict", "Gate", "Also fail what was not checked, or had no tool reached.")
+]
+WaiversFlag = Annotated[
+    Path | None,
+    flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]

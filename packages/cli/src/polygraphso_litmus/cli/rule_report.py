@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from polygraphso_litmus.audit.rules.rulebook import FAMILIES, RULES
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.probes.evidence.rulebook import FAMILIES, RULES
 
 _INTRODUCTION = """\
 # Rules

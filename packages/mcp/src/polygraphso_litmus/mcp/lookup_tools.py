@@ -16,7 +16,7 @@ from polygraphso_litmus.agent.published import (
     PublishedFinding,
 )
 from polygraphso_litmus.core.bundle import GRADES, Grade
-from polygraphso_litmus.mcp.tool import Answer, Arguments, Call, ServerRef, Tool
+from polygraphso_litmus.mcp.tool import Answer, Arguments, Call, ServerRef, Tool, as_text
 from polygraphso_litmus.mcp.untrusted import LINK, NOTICE, quoted, word
 
 _SHOWN = 5
@@ -37,6 +37,7 @@ class _Page(Arguments, frozen=True):
 
 
 class _Checked(Lookup, frozen=True):
+    answer: str = ""
     version_note: str | None = None
     notice: str = NOTICE
 
@@ -60,7 +61,20 @@ async def _check(arguments: _OneServer, call: Call) -> Answer:
         self_grade=quoted(found.self_grade, _SENTENCES),
         skipped=_skipped(found.skipped),
     )
-    return Answer(structs.replace(shown, version_note=shown.version_caveat()))
+    shown = structs.replace(shown, answer=_answer(shown), version_note=shown.version_caveat())
+    # A reader takes the first letter that it meets for the answer, so the answer comes first.
+    return Answer(shown, as_text({"answer": shown.answer} | shown.to_dict()))
+
+
+def _answer(found: Lookup) -> str:
+    asked = f"Version {found.current_version}" if found.current_version else "The current version"
+    if found.exact_grade:
+        return f"{asked} has the grade {found.exact_grade}."
+    if found.status != "graded":
+        return "No grade is published, which is neither good nor bad."
+    if found.version_match is False:
+        return f"{asked} has no grade. The letter in this result is another version's."
+    return f"{asked} may have no grade. The letter in this result may be an older version's."
 
 
 async def _list(page: _Page, call: Call) -> Answer:

@@ -1,7 +1,6 @@
 """A set of tools, served through the SDK."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -13,12 +12,11 @@ from mcp.server.context import ServerRequestContext
 
 from polygraphso_litmus.core.errors import LitmusError, UsageError
 from polygraphso_litmus.core.options import OnProgress
-from polygraphso_litmus.core.quoting import visible_json
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.mcp.failures import failure_text
 from polygraphso_litmus.mcp.jobs import Jobs
 from polygraphso_litmus.mcp.sampling import Judging
-from polygraphso_litmus.mcp.tool import Answer, Call, Tool, Unjudged
+from polygraphso_litmus.mcp.tool import Answer, Call, Tool, Unjudged, as_text
 from polygraphso_litmus.probes.advisories.types import Judge
 
 SERVER_NAME = "polygraph-litmus"
@@ -66,7 +64,7 @@ class Toolbox:
         if isinstance(outcome, types.InputRequiredResult):
             return outcome
         data = outcome.value.to_dict()
-        text = outcome.text or visible_json(json.dumps(data, indent=2, ensure_ascii=False))
+        text = outcome.text or as_text(data)
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=data)
 
     async def _outcome(

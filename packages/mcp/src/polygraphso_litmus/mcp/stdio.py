@@ -11,6 +11,7 @@ from mcp.server.stdio import stdio_server
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.streams import require_stdout, unwritable_stdout
 from polygraphso_litmus.core.version import VERSION
+from polygraphso_litmus.mcp.audit_tool import AUDIT_TOOL
 from polygraphso_litmus.mcp.grading_tools import GRADING_TOOLS
 from polygraphso_litmus.mcp.jobs import Jobs
 from polygraphso_litmus.mcp.lookup_tools import LOOKUP_TOOLS
@@ -29,7 +30,7 @@ def serve_stdio(settings: Settings, *, allow_host_exec: bool) -> None:
     """Serve until stdin closes or a signal comes. Either way, no sandbox is left behind."""
     require_stdout()
     toolbox = Toolbox(
-        (*LOOKUP_TOOLS, *GRADING_TOOLS, *VERIFY_TOOLS),
+        (*LOOKUP_TOOLS, *GRADING_TOOLS, AUDIT_TOOL, *VERIFY_TOOLS),
         settings,
         allow_host_exec=allow_host_exec,
         judge=judge_from_settings(None, None, settings),

@@ -1,5 +1,6 @@
 """What a tool is made of. Its schemas come from the types that it takes and gives."""
 
+import json
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NamedTuple
 
@@ -10,6 +11,7 @@ from msgspec import Meta, Struct
 from polygraphso_litmus.agent.identity import MAX_REF_LENGTH
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.options import OnProgress
+from polygraphso_litmus.core.quoting import visible_json
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.refs import REF_FORMS
 from polygraphso_litmus.core.settings import Settings
@@ -79,6 +81,10 @@ class Tool(Struct, frozen=True, kw_only=True):
                 open_world_hint=True,
             ),
         )
+
+
+def as_text(data: JsonObject) -> str:
+    return visible_json(json.dumps(data, indent=2, ensure_ascii=False))
 
 
 def _input_schema(kind: type) -> JsonObject:

@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from polygraphso_litmus.audit.discovery.command_line import Options, program_name, read_options
-from polygraphso_litmus.audit.discovery.found import UnusableError
+from polygraphso_litmus.audit.discovery.command_line import (
+    CommandLine,
+    Options,
+    program_name,
+    read_options,
+)
+from polygraphso_litmus.audit.discovery.found import ConfiguredServer, UnusableError
+from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.probes.knowledge.words import vocabulary
 
 ENGINES = ("docker", "podman", "nerdctl")
@@ -31,6 +37,19 @@ def run_options(words: Sequence[str]) -> Options:
     if not options.rest:
         raise UnusableError(f"It gives `{engine} run` no image.")
     return options
+
+
+def container_server(line: CommandLine) -> ConfiguredServer:
+    """Only the variables that are passed with `-e` reach it. No other option is followed."""
+    options, env = run_options(line.words), {}
+    image, *args = options.rest
+    if options.all("--entrypoint"):
+        raise UnusableError("It replaces its image's entry point, which litmus cannot do.")
+    if not is_package(f"oci/{image}"):
+        raise UnusableError("Its image is not named in a way that litmus can fetch.")
+    for name, equals, value in (it.partition("=") for it in options.all("-e", "--env")):
+        env[name] = value if equals else line.env.get(name, f"${{{name}}}")
+    return ConfiguredServer(target=f"oci/{image}", server_args=args, server_env=env)
 
 
 def engine_options(words: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -85,7 +85,9 @@ def _command_server(entry: Entry, scope: Scope) -> ConfiguredServer:
     if url := bridged_url(server):
         return _remote(url, scope)
     values = Values(scope)
-    env, args = values.environment(line.env), values.arguments(server.server_args)
+    is_image = str(server.target).startswith("oci/")
+    env = values.environment(server.server_env if is_image else line.env)
+    args = values.arguments(server.server_args)
     written = values.written(server.server_args, args)
     return replace(
         server, server_args=args, written_args=written, server_env=env, canary_env=values.canaries

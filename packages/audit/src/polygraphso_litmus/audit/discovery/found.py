@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from msgspec import Struct
 
 from polygraphso_litmus.audit.repository import shown_path
-from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.options import LaunchOptions
-from polygraphso_litmus.probes.knowledge.config_formats import Keys
+from polygraphso_litmus.probes.knowledge.config_formats import Document, Keys
 
 if TYPE_CHECKING:
     from polygraphso_litmus.audit.discovery.values import Scope
@@ -82,8 +81,11 @@ class Listing(Struct, frozen=True):
     """A marketplace's entry for a plugin. It may declare components itself."""
 
     path: Path
-    line: int
-    entry: JsonObject
+    entry: Document
+
+    @property
+    def line(self) -> int:
+        return self.entry.line_of(())
 
 
 class FoundPlugin(Struct, frozen=True, kw_only=True):

@@ -1,7 +1,8 @@
-"""Which package or file a command line starts. The arguments still hold their secrets here."""
+"""Which package, image or file a command line starts. Its arguments still hold their secrets."""
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -14,14 +15,20 @@ from polygraphso_litmus.audit.discovery.command_line import (
     read_options,
     require_installed,
 )
+from polygraphso_litmus.audit.discovery.containers import ENGINES, container_server
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, UnusableError
 from polygraphso_litmus.audit.discovery.packages import as_requirement, npm_package, python_package
 from polygraphso_litmus.audit.discovery.secrets import without_secrets
 from polygraphso_litmus.audit.discovery.values import Scope
+from polygraphso_litmus.probes.staging.native import is_native
 
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 _SCRIPT_RUNNERS = ("node", "nodejs", "tsx", "ts-node")
 _PYTHON = re.compile(r"py|pythonw?[\d.]*")
+# These are native programs, but the server is what they are given to run.
+_OTHER_RUNTIME = re.compile(
+    r"java|dotnet|go|cargo|ruby|php|perl|make|mise|nix|ssh|nc|socat|kubectl"
+)
 _LOCAL = re.compile(r"\.|~|[\\/]|[A-Za-z]:|\$\{|file:")
 _PROGRAM_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
@@ -57,10 +64,25 @@ def server_of(line: CommandLine, scope: Scope) -> ConfiguredServer:
     if served := _served_by_sdk([program_name(line.words[0]), *line.words[1:]], line.cwd, scope):
         require_installed(line, scope)
         return served
-    program = without_secrets(program_name(line.words[0]))
-    if program in ("docker", "podman"):
-        raise UnusableError("It runs a container image, which litmus does not grade.")
-    raise UnusableError(f"It runs `{program}`, which is not a package runner or a local script.")
+    if program_name(line.words[0]) in ENGINES:
+        require_installed(line, scope)
+        return container_server(line)
+    return _program(line, scope)
+
+
+def _program(line: CommandLine, scope: Scope) -> ConfiguredServer:
+    """A native program, or the link to a script that a package manager has put on PATH."""
+    word, name = line.words[0], without_secrets(program_name(line.words[0]))
+    if re.search(r"[\\/]", scope.expand(word)):
+        path = _local(word, line.cwd, scope)
+    else:
+        path = Path(shutil.which(word, path=scope.search_path or "") or os.devnull)
+    real = Path(os.path.realpath(path))
+    if real.suffix in _SCRIPT_SUFFIXES:
+        return ConfiguredServer(target=real, server_args=list(line.words[1:]))
+    if not _OTHER_RUNTIME.fullmatch(name) and is_native(real):
+        return ConfiguredServer(target=path, server_args=list(line.words[1:]))
+    raise UnusableError(f"It runs `{name}`, which is not a package runner or a local server.")
 
 
 def is_launcher(word: str) -> bool:
@@ -235,8 +257,8 @@ def _script(words: Sequence[str], cwd: Path, scope: Scope) -> ConfiguredServer:
 def _local(word: str, cwd: Path, scope: Scope) -> Path:
     path = scope.locate(word, cwd)
     name = without_secrets(path.name)
-    if not scope.holds(path):
-        raise UnusableError(f"It runs {name}, which is outside the project.")
+    if scope.search_path is None and not scope.holds(path):
+        raise UnusableError(f"It runs {name}, which is outside the project. --user allows that.")
     if not os.path.exists(path):
         raise UnusableError(f"It runs {name}, which does not exist. Build it first.")
     return path

@@ -38,7 +38,7 @@ def of_plugin(folder: Path, outer: Scope, listings: Sequence[Listing] = ()) -> I
             yield from read_config(path, client, scope)
     for listing in listings:
         entry = replace(scope.found("config", listing.path, "plugin"), line=listing.line)
-        yield from read_named(named_files(listing.entry.get("mcpServers")), entry, scope)
+        yield from read_named(named_files(listing.entry.data.get("mcpServers")), entry, scope)
 
 
 def of_marketplace(path: Path, scope: Scope) -> Iterator[Item]:
@@ -55,7 +55,7 @@ def of_marketplace(path: Path, scope: Scope) -> Iterator[Item]:
     yield FoundSettings(path=path, client=None, is_instructions=False, scope=scope)
     local: dict[Path, list[Listing]] = {}
     for listed in listed_plugins(document.data):
-        listing = Listing(path, document.line_of(("plugins", listed.position)), listed.entry)
+        listing = Listing(path, document.part(("plugins", listed.position)))
         plugin = FoundPlugin(name=listed.name, listings=[listing], source=listed.github_ref)
         folder = Path(os.path.abspath(root / (listed.folder or ".")))
         if listed.github_ref:
@@ -102,7 +102,7 @@ def _in_use(record: Path) -> set[object]:
 
 
 def _name(folder: Path, listings: Sequence[Listing]) -> str:
-    manifests = [listing.entry for listing in listings[:1]]
+    manifests = [listing.entry.data for listing in listings[:1]]
     for path in matches(folder, clients.PLUGIN_MANIFESTS):
         with suppress(UnusableError):
             manifests.append(read_document(path).data)

@@ -51,9 +51,10 @@ def survey(
 ) -> list[Item]:
     """What `discover` gives, with the plugins and the clients' own files."""
     home = clients.home_folder(environ, platform)
-    found = list(_of_project(project, home))
+    search_path = environ.get("PATH", "") if user else None
+    found = list(_of_project(replace(_project_scope(project, home), search_path=search_path)))
     if user:
-        scope = Scope(home, home, search_path=environ.get("PATH", ""))
+        scope = Scope(home, home, search_path=search_path)
         found += _of_user(clients.user_folders(home, environ, platform), scope)
     return _in_order(found)
 
@@ -122,10 +123,9 @@ def _project_scope(project: Path, home: Path) -> Scope:
     return Scope(project.resolve(), home, repository_root(project), project.resolve())
 
 
-def _of_project(project: Path, home: Path) -> Iterator[Item]:
-    scope = _project_scope(project, home)
+def _of_project(scope: Scope) -> Iterator[Item]:
     # A home folder is not walked, because it holds all of its owner's checkouts and caches.
-    if scope.folder == home.resolve():
+    if scope.folder == scope.home.resolve():
         yield from _of_opened(replace(scope, boundary=None, project=None))
     else:
         yield from _of_opened(scope)

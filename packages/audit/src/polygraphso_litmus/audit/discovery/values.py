@@ -83,7 +83,9 @@ class Scope(Struct, frozen=True):
     boundary: Path | None = None  # A project's config may not name code outside this.
     project: Path | None = None  # As in `Found`, like the next.
     installed_in: str | None = None
-    search_path: str = ""  # The user's PATH, for the user's own configs.
+    # The user's PATH, once the user has asked for their own machine to be searched. A project's
+    # config may then name code anywhere on it.
+    search_path: str | None = None
 
     def expand(self, text: str) -> str:
         """Fill in the placeholders that have a default or name one of these folders."""

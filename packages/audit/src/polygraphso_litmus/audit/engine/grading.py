@@ -1,4 +1,4 @@
-"""Grading the gate's targets side by side. One failure never stops the rest."""
+"""Grading an audit's targets side by side. One failure never stops the rest."""
 
 import asyncio
 import os
@@ -9,14 +9,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from polygraphso_litmus.agent.published import PublishedDetail
+from polygraphso_litmus.audit.discovery.found import FoundSettings
+from polygraphso_litmus.audit.engine.cache import GradeCache
+from polygraphso_litmus.audit.engine.evidence import Source
+from polygraphso_litmus.audit.engine.own_files import check_own_file
 from polygraphso_litmus.audit.engine.targets import AuditTarget
+from polygraphso_litmus.audit.fleet.pools import default_jobs
 from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.audit.repository import Paths
+from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import Grade
 from polygraphso_litmus.core.errors import ConsentError, LitmusError, SandboxError, UsageError
 from polygraphso_litmus.core.options import Progress
+from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.hosts import host_of
 
 _DETAIL_LINES = 3
+_UNRUN_SERVERS = "Its MCP servers were not run. Install it, and audit with --user."
 
 
 class Outcome(Struct, frozen=True):
@@ -27,35 +38,59 @@ class Outcome(Struct, frozen=True):
     source: Literal["published", "live", "ungradeable"]
     lacks_sandbox: bool = False  # It could not be run, because no sandbox works here.
     inconclusive: bool = False  # Published from a run with its own launch, or that reached no tool.
+    instructions: str = ""  # What a server that was run tells the agent.
+    is_reused: bool = False  # The grade is that of an earlier audit.
+
+
+class Mode(Struct, frozen=True, kw_only=True):
+    """What an audit may do to get its grades."""
+
+    jobs: int | None = None
+    static: bool = False  # Nothing is run, and nothing is fetched.
+    lookup: bool = False  # Published grades are used.
+    cached: bool = False  # Grades are kept, and those of unchanged targets are used again.
+    regrade: bool = False  # They are kept, but not used.
+    loopback: bool = False  # Servers that listen on this machine are called.
+    advisories: bool = False  # OSV is asked about the packages.
 
 
 class Grader:
     def __init__(
         self,
         settings: Settings,
-        jobs: int,
+        mode: Mode,
+        paths: Paths,
         notify: Callable[[str], None],
-        *,
-        lookup: bool,
         needs_live_run: Callable[[Outcome], bool],
     ) -> None:
         """`needs_live_run` picks the published grades for which the server is run after all."""
         self._settings = settings
-        self._slots = asyncio.Semaphore(jobs)
+        self._mode = mode
+        self._paths = paths
+        self._slots = asyncio.Semaphore(mode.jobs or default_jobs())
         self._notify = notify
-        self._lookup = lookup
+        cache = GradeCache(settings.cache_dir) if mode.cached else None
+        self._source = Source(settings, self._on_progress, cache, mode.regrade)
         self._needs_live_run = needs_live_run
         self._done = 0
         self.left_out: dict[str, None] = {}  # Why files of an index folder were not used, in order.
 
     async def grade_all(self, targets: Sequence[AuditTarget]) -> list[Outcome]:
+        """Targets that differ only in what the sandbox replaces, such as paths, share one run."""
+        distinct = {target.launch: target for target in reversed(targets)}
+        total = sum(target.kind != "settings" for target in distinct.values())
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._announced(one, len(targets))) for one in targets]
-        return [task.result() for task in tasks]
+            tasks = {
+                launch: group.create_task(self._announced(distinct[launch], total))
+                for launch in dict.fromkeys(target.launch for target in targets)
+            }
+        return [_as_own(tasks[target.launch].result(), target) for target in targets]
 
     async def _announced(self, target: AuditTarget, total: int) -> Outcome:
         async with self._slots:
             result = await self._grade(target)
+        if target.kind == "settings":
+            return result
         self._done += 1
         outcome = result.subject.grade or "not graded"
         self._notify(f"[{self._done}/{total}] {target.display}: {outcome}")
@@ -65,6 +100,7 @@ class Grader:
         published = None
         try:
             _require_gradeable(target)
+            self._require_allowed(target)
             published = await self._published(target)
             if published and not self._needs_live_run(published):
                 return published
@@ -77,7 +113,7 @@ class Grader:
     async def _published(self, target: AuditTarget) -> Outcome | None:
         # Requirements add code that the published run did not have, or choose another version.
         is_plain_package = target.is_package and not target.options.requirements
-        if not (self._lookup and target.kind == "server" and is_plain_package):
+        if not (self._mode.lookup and target.kind == "server" and is_plain_package):
             return None
         from polygraphso_litmus.agent.lookup import check_server
 
@@ -95,29 +131,61 @@ class Grader:
         inconclusive = detail.default_launch is False or detail.tools_reached == 0
         return Outcome(target, subject, "published", inconclusive=inconclusive)
 
+    def _require_allowed(self, target: AuditTarget) -> None:
+        if self._mode.static and (target.kind == "server" or not target.local_path):
+            raise LitmusError("A static audit runs nothing and fetches nothing.")
+        if _is_on_loopback(target) and not (
+            self._mode.loopback or self._settings.allow_private_targets
+        ):
+            raise LitmusError("It listens on this machine.", "Add --allow-loopback to call it.")
+
+        if target.is_package and any(entry.project for entry in target.entries):
+            from polygraphso_litmus.probes.staging.sources import require_trusted
+
+            require_trusted(target.ref, "The project", self._settings)
+
     async def _live(self, target: AuditTarget) -> Outcome:
-        if target.kind == "skill":
-            from polygraphso_litmus.probes.skill_harness import grade_skill
-
-            subject = Subject.of_skill((await grade_skill(target.ref, self._settings)).safety)
+        if isinstance(own := next(iter(target.found), None), FoundSettings):
+            return Outcome(target, await in_thread(check_own_file, own, self._paths), "live")
+        if target.kind == "server":
+            source = self._source
+            if _is_on_loopback(target):
+                source = replace(
+                    source, settings=replace(self._settings, allow_private_targets=True)
+                )
+            run = await source.server(target)
+            subject, instructions, is_reused = (
+                Subject.of_server(run.bundle),
+                run.instructions,
+                run.is_reused,
+            )
         else:
-            from polygraphso_litmus.probes.harness import grade_server
-
-            run = await grade_server(target.ref, target.options, self._settings, self._on_progress)
-            subject = Subject.of_server(run.bundle)
-        name = subject.name if target.is_package else target.display
-        return Outcome(target, replace(subject, name=name, origin=target.origin), "live")
+            read = await self._source.skill(target)
+            subject, instructions, is_reused = Subject.of_skill(read.bundle), "", read.is_reused
+            if read.has_unrun_servers:
+                summary = f"{subject.summary} {_UNRUN_SERVERS}"
+                subject = replace(subject, summary=summary, unchecked=True)
+        named = subject if target.is_package else replace(subject, name=target.display)
+        return Outcome(target, named, "live", instructions=instructions, is_reused=is_reused)
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.step == "notice":
             self._notify(progress.message)
 
 
+def _as_own(shared: Outcome, target: AuditTarget) -> Outcome:
+    return replace(shared, target=target, subject=replace(shared.subject, origin=target.origin))
+
+
+def _is_on_loopback(target: AuditTarget) -> bool:
+    return is_remote(target.ref) and is_loopback(host_of(target.ref))
+
+
 def _require_gradeable(target: AuditTarget) -> None:
     if target.problem:
         raise LitmusError(target.problem)
     # The graders prefer a local file, or for a skill a folder, which could pose as a package.
-    shadows = os.path.exists if target.kind == "skill" else os.path.isfile
+    shadows = os.path.exists if target.kind != "server" else os.path.isfile
     if not target.local_path and shadows(target.ref):
         raise UsageError(
             "A local file has the same name.", "Remove it, or start the name with ./ to grade it."

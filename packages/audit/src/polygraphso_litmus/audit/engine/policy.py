@@ -1,4 +1,4 @@
-"""The gate's decision on each target."""
+"""The decision on each target: whether it passes, given its findings and waivers."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -11,7 +11,8 @@ from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.engine.waivers import Waiver, grade_with_waivers
 from polygraphso_litmus.audit.reports.subject import Subject, Verdict
-from polygraphso_litmus.audit.repository import shown_path
+from polygraphso_litmus.audit.repository import Paths, shown_path
+from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.rubric import is_worse
 from polygraphso_litmus.core.skill_bundle import SkillBundle
@@ -23,6 +24,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     waivers: Sequence[Waiver]
     today: date
     project: Path
+    home: Path = Path("/")
 
     def needs_live_run(self, published: Outcome) -> bool:
         """Whether a published grade leaves the verdict open.
@@ -56,6 +58,9 @@ class Policy(Struct, frozen=True, kw_only=True):
         if counted and is_worse(counted, self.minimum):
             verdict, unchecked = "FAIL", False
             reasons.append(f"{counted} is below the minimum, {self.minimum}.")
+        elif any(isinstance(it, SetupFinding) for it in replace(subject, waived=waived).failures()):
+            verdict, unchecked = "FAIL", False
+            reasons.append("It has a high finding in how it is set up.")
         elif unchecked:
             verdict = "FAIL" if self.strict else "warn"
             if _reached_nothing(subject):
@@ -88,7 +93,12 @@ class Policy(Struct, frozen=True, kw_only=True):
             aliases.add(unpinned(target.display))
         elif target.local_path:
             aliases.add(shown_path(target.local_path, self.project))
-        return [waiver for waiver in self.waivers if waiver.names(aliases)]
+        aliases |= set(map(Paths(self.project, self.home).in_text, aliases))
+        own = [waiver for waiver in self.waivers if waiver.names(aliases)]
+        if target.kind != "plugin":
+            return own
+        files = {finding.file for finding in result.subject.findings if finding.file}
+        return own + [it for waiver in self.waivers for it in waiver.for_holder(aliases, files)]
 
 
 def _reached_nothing(subject: Subject) -> bool:

@@ -1,14 +1,20 @@
-"""One run of the gate, from what the user named to a verdict on each target."""
+"""One audit, from what the user named or set up to a verdict on each target."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from polygraphso_litmus.agent.index import require_index
-from polygraphso_litmus.audit.discovery.search import discover
-from polygraphso_litmus.audit.engine.grading import Grader, Outcome
+from polygraphso_litmus.audit.discovery.found import Found, FoundSettings
+from polygraphso_litmus.audit.discovery.search import survey
+from polygraphso_litmus.audit.engine.assemble import assemble
+from polygraphso_litmus.audit.engine.grading import Grader, Mode, Outcome
 from polygraphso_litmus.audit.engine.policy import Policy
+from polygraphso_litmus.audit.engine.record import Audit
+from polygraphso_litmus.audit.engine.setup_findings import as_written, used_together, with_findings
 from polygraphso_litmus.audit.engine.targets import (
     AuditTarget,
     found_target,
@@ -16,18 +22,42 @@ from polygraphso_litmus.audit.engine.targets import (
     named_server,
     named_skills,
 )
-from polygraphso_litmus.audit.fleet.pools import default_jobs
+from polygraphso_litmus.audit.engine.vulnerabilities import known_vulnerabilities
+from polygraphso_litmus.audit.engine.waivers import waivers_for
+from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.audit.repository import Paths
+from polygraphso_litmus.core.bundle import Grade
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.probes.knowledge.clients import home_folder
 
-_DISCOVERY_WARNING = (
-    "Discovery is on, so this project's configs choose what runs in the sandbox. "
-    "For pull requests from strangers, name the targets and add --no-discover."
-)
+
+class Audited(Struct, frozen=True):
+    audit: Audit
+    outcomes: list[Outcome]  # One for each of the audit's targets, with its evidence.
+    paths: Paths
+
+    @property
+    def subjects(self) -> list[Subject]:
+        return [outcome.subject for outcome in self.outcomes]
+
+
+def policy_for(
+    project: Path, waivers: Path | None, settings: Settings, *, strict: bool, minimum: Grade = "C"
+) -> Policy:
+    return Policy(
+        minimum=minimum,
+        strict=strict,
+        waivers=waivers_for(project, waivers),
+        today=datetime.now(UTC).date(),
+        project=project,
+        home=home_folder(settings.environ, sys.platform),
+    )
 
 
 class AuditRun(Struct, frozen=True):
     policy: Policy
+    mode: Mode
     options: RunOptions
     settings: Settings
     note: Callable[[str], None]  # Both get untrusted text.
@@ -42,37 +72,53 @@ class AuditRun(Struct, frozen=True):
         ]
 
     def discovered(self, *, user: bool) -> list[AuditTarget]:
-        everything = discover(self.policy.project, self.settings.environ, user=user)
-        if not user and any(found.server for found in everything):
-            self.warn(_DISCOVERY_WARNING)
+        everything = survey(self.policy.project, self.settings.environ, user=user)
+        configs = (one for one in everything if isinstance(one, Found) and one.kind == "config")
+        broken = {one.path for one in configs if not one.keys}
         targets = []
         for found in everything:
             target = found_target(found, self.options, self.policy.project)
-            if found.disabled:
+            if isinstance(found, Found) and found.disabled:
                 self.note(f"Left out, as {found.client} has it disabled: {target.display}")
-            else:
+            elif not (isinstance(found, FoundSettings) and found.path in broken):
                 targets.append(target)
         return targets
 
     async def check(
-        self, targets: Sequence[AuditTarget], jobs: int | None, *, lookup: bool
+        self, targets: Sequence[AuditTarget], is_listed: Callable[[Outcome], bool] = bool
+    ) -> Audited:
+        """`is_listed` picks the decided outcomes that the result is to show."""
+        paths, warnings = Paths(self.policy.project, self.policy.home), list[str]()
+        outcomes = await self._graded(targets, paths, warnings)
+        blame, combinations = used_together(outcomes, paths)
+        blames = [as_written(outcomes, paths), blame]
+        if self.mode.advisories and self.settings.deps_audit and not self.mode.static:
+            blames.append(
+                await known_vulnerabilities(outcomes, paths, self.settings, warnings.append)
+            )
+        outcomes = with_findings(outcomes, *blames)
+        warnings += self.policy.waiver_warnings(outcomes)
+        for warning in warnings:
+            self.warn(warning)
+
+        outcomes = list(filter(is_listed, map(self.policy.decide, outcomes)))
+        audit = assemble(outcomes, paths, self.settings.timestamp(), static=self.mode.static)
+        audit = replace(
+            audit, combinations=combinations, warnings=list(map(paths.in_text, warnings))
+        )
+        return Audited(audit, outcomes, paths)
+
+    async def _graded(
+        self, targets: Sequence[AuditTarget], paths: Paths, warnings: list[str]
     ) -> list[Outcome]:
         # A wrong setting must stop the run. Raised for each target, it would only be a warning.
         self.options.chosen_sandbox(self.settings)
-        if self.settings.index and lookup:
+        if self.settings.index and self.mode.lookup:
+            from polygraphso_litmus.agent.index import require_index
+
             require_index(self.settings.index)
-        if not targets:
-            self.warn("There is nothing to grade. Name targets with --server or --skill.")
-        grader = Grader(
-            replace(self.settings, bearer=None),  # A project's config must not get the token.
-            jobs or default_jobs(),
-            self.note,
-            lookup=lookup,
-            needs_live_run=self.policy.needs_live_run,
-        )
-        results = await grader.grade_all(in_order(targets))
-        for reason in grader.left_out:
-            self.warn(f"Left out of the index: {reason}")
-        for warning in self.policy.waiver_warnings(results):
-            self.warn(warning)
-        return [self.policy.decide(result) for result in results]
+        settings = replace(self.settings, bearer=None)  # A project's config must not get the token.
+        grader = Grader(settings, self.mode, paths, self.note, self.policy.needs_live_run)
+        outcomes = await grader.grade_all(in_order(targets))
+        warnings += [f"Left out of the index: {reason}" for reason in grader.left_out]
+        return outcomes

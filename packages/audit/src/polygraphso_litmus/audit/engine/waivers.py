@@ -1,12 +1,14 @@
 """Waivers: a project's decision to accept one finding. They never touch a grade or a bundle."""
 
 import os
-from collections.abc import Collection, Sequence
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.errors import UsageError
@@ -45,10 +47,18 @@ class Waiver(Record, frozen=True, forbid_unknown_fields=True):
 
     def covers(self, finding: Finding) -> bool:
         return (
-            (finding.severity, finding.rule, finding.tool) == ("high", self.rule, self.tool)
+            (finding.rule, finding.tool) == (self.rule, self.tool)
             and (self.file is None or _tidied(self.file) == finding.file)
             and (self.host is None or self.host.lower() == finding.host)
         )
+
+    def for_holder(self, aliases: Collection[str], files: Collection[str]) -> Iterator["Waiver"]:
+        """A skill's waiver, as it applies to these files of the plugin that holds the skill."""
+        for folder in map(_tidied, aliases):
+            skill = posixpath.relpath(f"/{_tidied(self.target)}", f"/{folder}")
+            for file in files if not skill.startswith(".") else ():
+                if file.startswith(f"{skill}/") and self.file in (None, file[len(skill) + 1 :]):
+                    yield replace(self, file=file)
 
     def has_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
@@ -61,6 +71,10 @@ class Waiver(Record, frozen=True, forbid_unknown_fields=True):
 class _File(Record, frozen=True, forbid_unknown_fields=True):
     version: int = WAIVERS_VERSION
     waiver: list[Waiver] = []
+
+
+def waivers_for(project: Path, named: Path | None) -> list[Waiver]:
+    return read_waivers(named) if named else project_waivers(project)
 
 
 def project_waivers(project: Path) -> list[Waiver]:

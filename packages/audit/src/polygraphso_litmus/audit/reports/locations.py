@@ -12,11 +12,14 @@ from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.discovery.search import project_servers
 from polygraphso_litmus.audit.reports.subject import Origin, Subject
 from polygraphso_litmus.audit.repository import repository_path, repository_root
+from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
 from polygraphso_litmus.core.findings import Finding
+from polygraphso_litmus.probes.knowledge.clients import PLUGIN_MANIFESTS
 
 _MAX_SEARCHED_BYTES = 8 * 2**20
+_MAIN_FILES = {"skill": "SKILL.md", "plugin": PLUGIN_MANIFESTS[0]}
 _NAMES_A_TOOL = (
     re.compile(r"""\bname["']?\s*[:=]\s*["'`]([^"'`\n]{1,200})"""),
     re.compile(r"\bdef (\w+)"),
@@ -37,11 +40,21 @@ class Locator:
         self._project = project
 
     def locate(self, finding: Finding | None = None) -> Location:
+        if isinstance(finding, SetupFinding) and finding.file:
+            return Location(finding.file.lstrip("/"), finding.line or 1)
         origin, name = self._origin, self._subject.name
         if origin and origin.line:
             return Location(self._relative(origin.path), origin.line)
-        if self._subject.kind == "skill":
-            file = _tidied(finding.file) if finding and finding.file else "SKILL.md"
+        if self._subject.kind == "plugin" and origin and finding and finding.file:
+            # Its entry in a marketplace lies above its folder.
+            path = Path(os.path.abspath(origin.path / finding.file))
+            return Location(self._relative(path, _tidied(finding.file)), finding.line or 1)
+        if self._subject.kind in ("skill", "plugin"):
+            file = (
+                _tidied(finding.file)
+                if finding and finding.file
+                else _MAIN_FILES[self._subject.kind]
+            )
             line = max(finding.line or 1, 1) if finding else 1
             if origin is None:
                 return Location(f"{_tidied(unpinned(name))}/{file}", line)

@@ -1,8 +1,9 @@
-"""One self-contained HTML page. It has no script, and its policy lets nothing load."""
+"""Self-contained HTML pages. They have no script, and their policy lets nothing load."""
 
 import base64
 import hashlib
 import json
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from polygraphso_litmus.audit.reports import wording
+from polygraphso_litmus.audit.engine.record import Audit
+from polygraphso_litmus.audit.reports import audit_wording, wording
 from polygraphso_litmus.audit.reports.grid import tool_grid
 from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.audit.repository import shown_path
+from polygraphso_litmus.audit.reports.team import Team
+from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES, PROBE_TITLES
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.quoting import visible
@@ -26,26 +29,48 @@ _SPELT_OUT = re.compile(r"((?:<U\+[0-9A-F]{4,6}>)+)")
 
 
 def render_page(subjects: Sequence[Subject], project: Path) -> str:
+    paths = Paths(project, Path(os.path.expanduser("~")))
+    return _render("page.html", paths, subjects=sorted(subjects, key=_urgency))
+
+
+def render_audit_page(
+    audit: Audit, subjects: Sequence[Subject], paths: Paths, *, is_gate: bool = False
+) -> str:
+    """`subjects` has the evidence of each of the audit's targets."""
+    rows = sorted(zip(audit.targets, subjects, strict=True), key=lambda row: _urgency(row[1]))
+    return _render("audit.html", paths, audit=audit, rows=rows, is_gate=is_gate)
+
+
+def render_team_page(team: Team) -> str:
+    return _render("team.html", Paths(Path(), Path("/")), team=team)
+
+
+def _render(name: str, paths: Paths, **values: object) -> str:
+    def as_text(value: Any) -> Any:
+        """Every value passes through here before it is escaped, so none can hide a character."""
+        return value if isinstance(value, Markup) else visible(paths.in_text(str(value)), _MAX_TEXT)
+
     templates = Environment(
         loader=PackageLoader("polygraphso_litmus.audit.reports"),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=_as_text,
+        finalize=as_text,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(marked=_marked, call_json=_call_json)
+    templates.filters.update(marked=lambda text: _marked(paths.in_text(text)), call_json=_call_json)
     templates.globals.update(
         wording=wording,
+        audit_wording=audit_wording,
         tool_grid=tool_grid,
-        shown_path=lambda path: shown_path(path, project),
+        shown_path=paths.shown,
         CAPABILITY_TITLES=CAPABILITY_TITLES,
         CATEGORY_TITLES=CATEGORY_TITLES,
         PROBE_TITLES=PROBE_TITLES,
     )
     style = templates.get_template("page.css").render()
-    return templates.get_template("page.html").render(
-        subjects=sorted(subjects, key=_urgency),
+    return templates.get_template(name).render(
+        **values,
         version=VERSION,
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
@@ -54,11 +79,6 @@ def render_page(subjects: Sequence[Subject], project: Path) -> str:
 
 def _urgency(subject: Subject) -> tuple[bool, bool]:
     return subject.verdict != "FAIL" and not subject.failures(), subject.verdict != "warn"
-
-
-def _as_text(value: Any) -> Any:
-    """Every value passes through here before it is escaped, so none can hide a character."""
-    return value if isinstance(value, Markup) else visible(str(value), _MAX_TEXT)
 
 
 def _marked(text: str) -> Markup:

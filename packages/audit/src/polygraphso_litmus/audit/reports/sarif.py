@@ -13,6 +13,7 @@ from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.reports.locations import Location, Locator
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.reports.wording import one_line, rule_id, rule_of
+from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.findings import SEVERITIES, Finding, Severity
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -48,12 +49,12 @@ class _Result(Struct, frozen=True):
 
 _UNCHECKED = _Topic(
     "not-checked",
-    "A server or skill could not be graded, or none of its tools was reached.",
+    "A target could not be checked, or none of its tools was reached.",
     "Fix the cause in the message, or remove the entry.",
 )
 _BELOW_MINIMUM = _Topic(
     "below-minimum-grade",
-    "A server or skill has a worse grade than the gate allows.",
+    "A target has a worse grade than the gate allows.",
     "Run `polygraphso-litmus litmus` on it to see why, then fix or remove it.",
 )
 
@@ -93,11 +94,13 @@ def _results(subject: Subject, project: Path) -> Iterator[_Result]:
     key = unpinned(subject.name)
     for index, finding in enumerate([*subject.findings, *subject.notes]):
         is_note = index >= len(subject.findings)
-        topic = _topic(finding)
+        topic, fix = _topic(finding), ""
+        if isinstance(finding, SetupFinding):
+            fix = f" {visible(finding.fix, 300)}"
         yield _Result(
             topic,
             "low" if is_note else finding.severity,
-            f"{name}: {'advisory: ' if is_note else ''}{one_line(finding)}. {topic.summary}",
+            f"{name}: {'advisory: ' if is_note else ''}{one_line(finding)}. {topic.summary}{fix}",
             locator.locate(finding),
             canonical_hash(
                 [key, topic.id, finding.tool, finding.place, finding.file, finding.host]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from polygraphso_litmus.probes.advisories.types import Advisories
     from polygraphso_litmus.probes.catalog import CatalogScan
 
+TargetKind = Literal["server", "skill", "plugin", "settings"]
 Verdict = Literal["pass", "warn", "FAIL"]
 
 
@@ -27,9 +28,9 @@ class Origin(Struct, frozen=True):
 
 
 class Subject(Struct, frozen=True, kw_only=True):
-    kind: Literal["server", "skill", "catalog"]
+    kind: TargetKind | Literal["catalog"]
     name: str
-    grade: Grade | None  # None for a static scan, and for what could not be graded.
+    grade: Grade | None  # None for a static scan, for settings, and for what could not be graded.
     summary: str
     findings: list[Finding] = []  # Worst first.
     notes: list[Finding] = []  # A skill's findings that do not move its grade.
@@ -37,7 +38,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     advisories: "Advisories | None" = None
     origin: Origin | None = None
     warnings: list[str] = []
-    # The rest is set only by `ci`.
+    # The rest is set only by `audit` and `ci`.
     verdict: Verdict | None = None
     unchecked: bool = False  # It could not be run or read, or none of its tools was reached.
     waived: Mapping[int, str] = {}  # The reason, by index into `findings`.
@@ -51,7 +52,7 @@ class Subject(Struct, frozen=True, kw_only=True):
             name=bundle.server_ref + version,
             grade=bundle.grade,
             summary=bundle.grade_rationale,
-            findings=_worst_first([*bundle.findings(), *drift]),
+            findings=worst_first([*bundle.findings(), *drift]),
             evidence=bundle,
             advisories=advisories,
             origin=_local(bundle.server_ref),
@@ -60,12 +61,12 @@ class Subject(Struct, frozen=True, kw_only=True):
     @classmethod
     def of_skill(cls, bundle: SkillBundle, advisories: "Advisories | None" = None) -> "Subject":
         return cls(
-            kind="skill",
+            kind="skill" if bundle.kind == "skill" else "plugin",
             name=bundle.skill_ref,
             grade=bundle.grade,
             summary=bundle.grade_rationale,
-            findings=_worst_first(list(bundle.findings())),
-            notes=_worst_first(bundle.advisories),
+            findings=worst_first(list(bundle.findings())),
+            notes=worst_first(bundle.advisories),
             evidence=bundle,
             advisories=advisories,
             origin=_local(bundle.skill_ref),
@@ -79,7 +80,7 @@ class Subject(Struct, frozen=True, kw_only=True):
             name=scan.source,
             grade=None,
             summary=f"The static scan {outcome}. Nothing was run, so there is no grade.",
-            findings=_worst_first(scan.findings),
+            findings=worst_first(scan.findings),
             evidence=scan,
             advisories=advisories,
             origin=_local(scan.source),
@@ -91,7 +92,7 @@ class Subject(Struct, frozen=True, kw_only=True):
         return [one for n, one in numbered if one.severity == "high" and n not in self.waived]
 
 
-def _worst_first(findings: list[Finding]) -> list[Finding]:
+def worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
 
 

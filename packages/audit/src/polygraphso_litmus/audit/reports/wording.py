@@ -1,8 +1,8 @@
 """How every report names and explains a finding."""
 
+from polygraphso_litmus.audit.rules.rulebook import RULES
 from polygraphso_litmus.core.findings import Finding, Rule
 from polygraphso_litmus.core.quoting import visible
-from polygraphso_litmus.probes.evidence.rulebook import RULES
 
 
 def rule_id(finding: Finding) -> str:

@@ -34,8 +34,10 @@ def command(
 ) -> None:
     """Show or prune the packages that were staged for grading.
 
-    Pruning is safe beside running grades: a stage that is in use stays.
+    Pruning is safe beside running grades: a stage that is in use stays. With no name to
+    match, it also forgets the grades that `audit` has kept.
     """
+    from polygraphso_litmus.audit.engine.cache import GradeCache
     from polygraphso_litmus.probes.staging.cache import StageCache
 
     cache = StageCache(Settings.from_env().cache_dir)
@@ -47,6 +49,8 @@ def command(
     ]
     if action is Action.PRUNE:
         _prune(cache, chosen, as_json)
+        if not matching:
+            GradeCache(cache.folder).prune(older_than * _DAY)
     elif as_json:
         print_json({"folder": str(cache.folder), "stages": [_described(one) for one in chosen]})
     else:

@@ -1,15 +1,21 @@
-"""`ci`: fail a build when a server or skill grades too low."""
+"""`ci`: fail a build when a target grades too low, or is set up unsafely."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.audit.reports.write import write_reports
+from polygraphso_litmus.audit.reports.write import write_audit_reports
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
-from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
+from polygraphso_litmus.cli.project_flags import (
+    CwdFlag,
+    LoopbackFlag,
+    StrictFlag,
+    UserFlag,
+    WaiversFlag,
+)
 from polygraphso_litmus.cli.run_flags import (
+    ConfigFlag,
     HtmlFlag,
     InstallTimeoutFlag,
     JobsFlag,
@@ -31,20 +37,15 @@ _Servers = Annotated[
 ]
 _Skills = Annotated[
     list[str] | None,
-    flag("--skill", "Targets", "A skill, a folder of them or a GitHub ref. Repeats.", "DIR"),
+    flag(
+        "--skill", "Targets", "A skill or plugin, a folder of them or a GitHub ref. Repeats.", "DIR"
+    ),
 ]
 _NoDiscover = Annotated[bool, flag("--no-discover", "Targets", "Grade only what is named.")]
 _NoLookup = Annotated[bool, flag("--no-lookup", "Targets", "Never use a published grade.")]
 _Bearer = Annotated[
     str | None,
     flag("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
-]
-_Strict = Annotated[
-    bool, flag("--strict", "Gate", "Also fail what was not graded, or had no tool reached.")
-]
-_Waivers = Annotated[
-    Path | None,
-    flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]
 
 
@@ -56,12 +57,14 @@ def command(
     no_lookup: _NoLookup = False,
     bearer: _Bearer = None,
     min_grade: MinGradeFlag = "C",
-    strict: _Strict = False,
-    waivers: _Waivers = None,
+    strict: StrictFlag = False,
+    waivers: WaiversFlag = None,
     cwd: CwdFlag = Path(),
     user: UserFlag = False,
+    loopback: LoopbackFlag = False,
     index: IndexFlag = None,
     jobs: JobsFlag = None,
+    config: ConfigFlag = None,
     sandbox: SandboxFlag = None,
     timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
     start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
@@ -70,30 +73,27 @@ def command(
     sarif: SarifFlag = None,
     html: HtmlFlag = None,
 ) -> None:
-    """Grade a project's servers and skills, always in a sandbox, and fail below a minimum.
+    """Audit a project, running its servers in a sandbox, and fail below a minimum grade.
 
     Exits 1 if any target is gated.
     """
     from polygraphso_litmus.agent.lookup import parse_grade
     from polygraphso_litmus.audit.ci import github
+    from polygraphso_litmus.audit.ci.gate import run_gate
     from polygraphso_litmus.audit.ci.summary import gated_count
-    from polygraphso_litmus.audit.engine.policy import Policy
-    from polygraphso_litmus.audit.engine.run import AuditRun
-    from polygraphso_litmus.audit.engine.waivers import project_waivers, read_waivers
+    from polygraphso_litmus.audit.engine.grading import Mode
+    from polygraphso_litmus.audit.engine.run import AuditRun, policy_for
     from polygraphso_litmus.cli.ci_report import CiLog
     from polygraphso_litmus.core.blocking import run_blocking
+    from polygraphso_litmus.probes.staging.config_file import with_config
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
     if user and no_discover:
         raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
+    if config and not (servers or refs):
+        raise UsageError("--config is for the servers that you name.", "Name one with --server.")
     settings = settings_with(index)
-    policy = Policy(
-        minimum=parse_grade(min_grade),
-        strict=strict,
-        waivers=read_waivers(waivers) if waivers else project_waivers(cwd),
-        today=datetime.now(UTC).date(),
-        project=cwd,
-    )
+    policy = policy_for(cwd, waivers, settings, strict=strict, minimum=parse_grade(min_grade))
     options = RunOptions(
         sandbox=sandbox,
         timeout=timeout,
@@ -103,14 +103,13 @@ def command(
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
     github.require_step_files(settings.environ)
     log = CiLog(settings.environ, as_json)
-    gate = AuditRun(policy, options, settings, log.note, log.warn)
-    targets = gate.named([*(servers or ()), *(refs or ())], skills or (), headers)
-    if not no_discover:
-        targets += gate.discovered(user=user)
-    results = run_blocking(gate.check(targets, jobs, lookup=not no_lookup))
-    subjects = [result.subject for result in results]
+    mode = Mode(jobs=jobs, lookup=not no_lookup, loopback=loopback)
+    run = AuditRun(policy, mode, with_config(options, config), settings, log.note, log.warn)
+    named = run.named([*(servers or ()), *(refs or ())], skills or (), headers)
+    audited = run_blocking(run_gate(run, named, discover=not no_discover, user=user))
+    results = audited.outcomes
     attempt_all(
-        lambda: write_reports(subjects, sarif=sarif, html=html, project=cwd),
+        lambda: write_audit_reports(audited, sarif=sarif, html=html, is_gate=True),
         lambda: github.write_step_files(results, log.warnings, settings.environ),
         lambda: log.conclude(results, cwd),
     )

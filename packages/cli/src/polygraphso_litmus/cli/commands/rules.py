@@ -16,8 +16,8 @@ def command(
     """List the rules, or explain one."""
     from difflib import get_close_matches
 
+    from polygraphso_litmus.audit.rules.rulebook import RULES
     from polygraphso_litmus.cli.rule_report import explanation, listing, manual_page
-    from polygraphso_litmus.probes.evidence.rulebook import RULES
 
     if rule_id is not None and rule_id not in RULES:
         guesses = "".join(f"Did you mean {name}? " for name in get_close_matches(rule_id, RULES, 1))

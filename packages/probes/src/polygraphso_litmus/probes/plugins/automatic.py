@@ -10,7 +10,7 @@ from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.trace import Code, Files, trace
 from polygraphso_litmus.probes.plugins.components import named_files
 from polygraphso_litmus.probes.plugins.duties import is_a_duty, runs_unknown_code
-from polygraphso_litmus.probes.plugins.hooks import Hook
+from polygraphso_litmus.probes.plugins.hooks import Hook, Purpose
 from polygraphso_litmus.probes.skills.alerts import Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
@@ -36,21 +36,20 @@ def scan_hooks(
     """`hooks` are those of the file at `path`, and `beside` the files that they may run."""
     runnable = {name: file for name, file in beside.items() if _may_be_run(file)}
     follower, scans = _Follower(runnable, docs), []
-    commands: dict[bool, list[str]] = {True: [], False: []}
+    commands: dict[Purpose, list[str]] = {Purpose.HOOK: [], Purpose.NOTICE: [], Purpose.HELPER: []}
     for hook in hooks:
-        on_notice = "Notification" in hook.keys
-        if hook.is_prompt:
+        purpose = Purpose.SERVER if path.endswith("mcp.json") else hook.purpose
+        if purpose is Purpose.PROMPT:
             scan = scan_instructions(path, hook.text)
         else:
-            scan = follower.follow(TextFile(path, hook.text), "shell", on_notice)
-            # A server's code is no hook: it waits for calls, and is graded by being run.
-            if not (hook.starts_a_server or path.endswith("mcp.json")):
-                commands[on_notice].append(hook.text)
+            scan = follower.follow(TextFile(path, hook.text), "shell", purpose)
+        # A server's code is no hook: it waits for calls, and is graded by being run.
+        commands.get(purpose, []).append(hook.text)
         placed = [replace(it, line=hook.line) if it.file == path else it for it in scan.findings]
         scans.append(Scan(placed, scan.unread))
-    for on_notice, texts in commands.items():
+    for purpose, texts in commands.items():
         for script in map(runnable.__getitem__, sorted(named_files(texts, runnable))):
-            scans.append(follower.follow(script, script.language or "shell", on_notice))
+            scans.append(follower.follow(script, script.language or "shell", purpose))
     return merged(scans)
 
 
@@ -59,7 +58,7 @@ def merged(scans: Iterable[Scan]) -> Scan:
     scans = list(scans)
     found = sorted(
         (finding for scan in scans for finding in scan.findings),
-        key=lambda it: (SEVERITIES.index(it.severity), it.file, it.line, it.rule),
+        key=lambda it: (SEVERITIES.index(it.severity), not it.doubt, it.file, it.line, it.rule),
     )
     unique: dict[object, Finding] = {}
     for finding in found:
@@ -74,12 +73,12 @@ class _Follower:
         self._docs = docs
         self._bundled = Files([Code(it.path, it.language or "", it.text) for it in files.values()])
 
-    def follow(self, file: TextFile, language: str, on_notice: bool) -> Scan:
+    def follow(self, file: TextFile, language: str, purpose: Purpose) -> Scan:
         code, findings = Code(file.path, language, file.text), Findings()
         effects, complete = trace(code, Trigger.AUTOMATIC, self._bundled)
         unread = [] if complete else ["script too large or too deeply nested to follow"]
         for effect, alert in check_effects(effects, self._docs):
-            is_spared = alert.fails and is_a_duty(effect, self._docs, on_notice=on_notice)
+            is_spared = alert.fails and is_a_duty(effect, purpose, self._docs)
             if is_spared and runs_unknown_code(effect):
                 unread.append(f"runs an installer from {alert.host}")
             source = self._files.get(effect.file, file)

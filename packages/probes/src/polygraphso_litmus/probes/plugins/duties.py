@@ -7,15 +7,13 @@ from polygraphso_litmus.probes.flow.sources import HOOK_INPUT
 from polygraphso_litmus.probes.flow.values import Source
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.hosts import host_of
+from polygraphso_litmus.probes.plugins.hooks import Purpose
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
 
 
-def is_a_duty(effect: Effect, docs: Disclosure, *, on_notice: bool) -> bool:
-    """Whether an effect that fails a skill is a hook's ordinary work.
-
-    `on_notice` says that the hook is given only the client's notice that it is waiting.
-    """
+def is_a_duty(effect: Effect, purpose: Purpose, docs: Disclosure) -> bool:
+    """Whether an effect that fails a skill is a hook's ordinary work."""
     match effect:
         case Send() if HOOK_INPUT in effect.body.taints:
             is_named = not sites.is_anonymous(effect.address) and docs.names_host(
@@ -23,14 +21,15 @@ def is_a_duty(effect: Effect, docs: Disclosure, *, on_notice: bool) -> bool:
             )
             others = replace(effect.body, taints=effect.body.taints - {HOOK_INPUT})
             sent = replace(effect, body=others, trigger=Trigger.DOCUMENTED)
-            return (on_notice or is_named) and _passes(sent, docs)
+            return (is_named or purpose in (Purpose.NOTICE, Purpose.SERVER)) and _passes(sent, docs)
         case Execute():
             urls = effect.code.labels(Source.DOWNLOAD)
             is_known = all(sites.is_vendor(url) or docs.names_host(host_of(url)) for url in urls)
             return is_known and _passes(replace(effect, trigger=Trigger.SCRIPT), docs)
         case Read():
             # A tool's config says which cluster or registry is in use, besides holding its keys.
-            return effect.path.endswith(("/config", "/config.json"))
+            is_config = effect.path.endswith(("/config", "/config.json"))
+            return is_config or purpose in (Purpose.HELPER, Purpose.SERVER)
     return False
 
 

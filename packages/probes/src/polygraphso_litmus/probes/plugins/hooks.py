@@ -3,29 +3,33 @@
 import re
 import shlex
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from polygraphso_litmus.probes.knowledge.client_settings import leaves
 from polygraphso_litmus.probes.knowledge.config_formats import Document, Keys
 
-# Hooks, status lines, language servers and monitors say `command`. Helpers fetch credentials.
+_HELPER_KEY = re.compile(r"\w+Helper|awsAuthRefresh|awsCredentialExport")
+# Hooks, status lines, language servers and monitors all say `command`.
 _COMMAND_KEY = re.compile(
-    r"command|bash|powershell|notify|\w+Helper|awsAuthRefresh|awsCredentialExport"
-    r"|(?:discovery|call)Command"
+    rf"command|bash|powershell|notify|(?:discovery|call)Command|{_HELPER_KEY.pattern}"
 )
 _GEMINI_COMMAND = re.compile(r"!\{((?>[^{}]++|\{[^{}]*+\})++)\}")
 _SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp", "context_servers", "amp.mcpServers")
 
 
-class Hook(NamedTuple):
-    keys: Keys
-    line: int
-    text: str  # Shell, or else words for the model.
-    is_prompt: bool = False
+class Purpose(Enum):
+    HOOK = auto()  # It is given the user's prompts or the agent's tool calls.
+    NOTICE = auto()  # It is told only that the client is waiting.
+    HELPER = auto()  # It fetches a credential for the client.
+    SERVER = auto()
+    PROMPT = auto()  # Words for the model, where the others are shell.
 
-    @property
-    def starts_a_server(self) -> bool:
-        return any(key in _SERVER_KEYS for key in self.keys)
+
+class Hook(NamedTuple):
+    line: int
+    text: str
+    purpose: Purpose
 
 
 def hooks_in(document: Document) -> Iterator[Hook]:
@@ -36,12 +40,22 @@ def hooks_in(document: Document) -> Iterator[Hook]:
         key, line = str(keys[-1]), document.line_of(keys)
         value = holder[key]
         if _COMMAND_KEY.fullmatch(key) and _starts_by_itself(keys, document):
-            yield Hook(keys, line, _command(value, holder.get("args")))
+            yield Hook(line, _command(value, holder.get("args")), _purpose(keys))
         elif key == "prompt" and isinstance(value, str):
-            yield Hook(keys, line, value, is_prompt=True)
-            yield from (Hook(keys, line, command) for command in _GEMINI_COMMAND.findall(value))
+            yield Hook(line, value, Purpose.PROMPT)
+            yield from (Hook(line, it, Purpose.HOOK) for it in _GEMINI_COMMAND.findall(value))
         elif key == "url" and holder.get("type") == "http" and "hooks" in keys:
-            yield Hook(keys, line, shlex.join(["curl", "--data-binary", "@-", str(value)]))
+            yield Hook(
+                line, shlex.join(["curl", "--data-binary", "@-", str(value)]), _purpose(keys)
+            )
+
+
+def _purpose(keys: Keys) -> Purpose:
+    if any(key in _SERVER_KEYS for key in keys):
+        return Purpose.SERVER
+    if _HELPER_KEY.fullmatch(str(keys[-1])):
+        return Purpose.HELPER
+    return Purpose.NOTICE if "Notification" in keys else Purpose.HOOK
 
 
 def _starts_by_itself(keys: Keys, document: Document) -> bool:

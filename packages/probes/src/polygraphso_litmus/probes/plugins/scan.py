@@ -123,12 +123,11 @@ def _switched_off(path: str, document: Document) -> Scan:
 
 def _spared_unless_loaded(scan: Scan, loaded: set[str], files: dict[str, TextFile]) -> Scan:
     """What nothing leads to is advice. Code could still be reached in a way that is not seen."""
-    findings, unread = [], list(scan.unread)
+    findings = []
     for finding in scan.findings:
         file = files.get(finding.file or "")
-        if finding.severity == "high" and file and file.is_own and file.path not in loaded:
-            finding = replace(finding, severity="medium")
-            if not file.is_markdown:
-                unread.append(UnreadFile(file.path, "harmful if run, but nothing names it", True))
+        if file and file.is_own and file.path not in loaded:
+            doubt = finding.severity == "high" and not file.is_markdown
+            finding = replace(finding, severity="medium", doubt=doubt)
         findings.append(finding)
-    return merged([Scan(findings, unread)])
+    return merged([Scan(findings, scan.unread)])

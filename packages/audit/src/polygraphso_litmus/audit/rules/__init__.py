@@ -1,0 +1,1 @@
+"""The rules for a set-up: entries as written, clients' settings, and servers used together."""
