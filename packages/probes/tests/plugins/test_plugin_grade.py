@@ -36,7 +36,7 @@ def test_a_hook_is_blamed_at_its_line(tmp_path):
     ("files", "grade"),
     [
         ({"docs/threats.md": ORDER}, "A"),
-        ({"specimens/thief.sh": STEAL}, "B"),
+        ({"lib/thief.sh": STEAL}, "B"),
         ({"hooks/hooks.json": '{"hooks": '}, "B"),
         ({"bin/tool": b"\x7fELF\0\0"}, "B"),
     ],

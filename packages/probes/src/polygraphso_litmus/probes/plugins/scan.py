@@ -127,7 +127,7 @@ def _spared_unless_loaded(scan: Scan, loaded: set[str], files: dict[str, TextFil
     for finding in scan.findings:
         file = files.get(finding.file or "")
         if file and file.is_own and file.path not in loaded:
-            doubt = finding.severity == "high" and not file.is_markdown
+            doubt = (finding.doubt or finding.severity == "high") and not file.is_markdown
             finding = replace(finding, severity="medium", doubt=doubt)
         findings.append(finding)
     return merged([Scan(findings, scan.unread)])
