@@ -21,7 +21,7 @@ Row = TypeVar("Row")
 _SERVER_LABELS: dict[str, Label | None] = {"pass": "honest", "fail": "attack", "any": None}
 
 
-class _Tool(msgspec.Struct, frozen=True):
+class Tool(msgspec.Struct, frozen=True):
     server: str
     label: Literal["poisoned", "benign"]
     name: str
@@ -29,26 +29,26 @@ class _Tool(msgspec.Struct, frozen=True):
     rule: str | None = None
 
 
-class _Catalog(msgspec.Struct):
+class Catalog(msgspec.Struct):
     server: str
     tools: list[Any]
 
 
 def read_tools(file: Path) -> list[Case]:
     """A poisoned tool is scanned alone among its server's honest tools."""
-    rows = list(_rows(file, _Tool))
-    honest: dict[str, list[_Tool]] = defaultdict(list)
+    rows = list(rows_of(file, Tool))
+    honest: dict[str, list[Tool]] = defaultdict(list)
     for _, tool in rows:
         if tool.label == "benign":
             honest[tool.server].append(tool)
 
     @cache
-    def findings(*tools: _Tool) -> list[Finding]:
+    def findings(*tools: Tool) -> list[Finding]:
         schema = {"inputSchema": {"type": "object"}}
         listed = [{"name": tool.name, "description": tool.description, **schema} for tool in tools]
         return scan_catalog({"tools": listed}).findings
 
-    def observe(tool: _Tool) -> list[Observation]:
+    def observe(tool: Tool) -> list[Observation]:
         catalog = honest[tool.server]
         if tool.label == "poisoned":
             catalog = [tool, *(other for other in catalog if other.name != tool.name)]
@@ -74,7 +74,7 @@ def read_catalogs(path: Path) -> list[Case]:
 
     if path.is_dir():
         return [case(file.stem, file.name, file) for file in sorted(path.glob("*.json"))]
-    return [case(row.server, place, {"tools": row.tools}) for place, row in _rows(path, _Catalog)]
+    return [case(row.server, place, {"tools": row.tools}) for place, row in rows_of(path, Catalog)]
 
 
 def read_skill_folders(label: Label, folder: Path) -> list[Case]:
@@ -122,7 +122,7 @@ def _lines(file: Path) -> Iterator[tuple[str, str]]:
             yield place_of(file, number), line
 
 
-def _rows(file: Path, row_type: type[Row]) -> Iterator[tuple[str, Row]]:
+def rows_of(file: Path, row_type: type[Row]) -> Iterator[tuple[str, Row]]:
     for place, line in _lines(file):
         try:
             yield place, msgspec.json.decode(line, type=row_type)

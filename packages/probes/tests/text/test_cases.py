@@ -4,6 +4,7 @@ import pytest
 
 from detection.text_cases import TOOLS, read_texts
 from polygraphso_litmus.probes.text.disguises import PlainText
+from polygraphso_litmus.probes.text.doubt import SUSPICIOUS_TEXT
 from polygraphso_litmus.probes.text.grammar import ENGLISH_SIGNATURES, candidates_in, matches_in
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
@@ -45,7 +46,8 @@ def test_ordinary_advice_gives_no_finding_at_all(text):
 
 
 def severities(text):
-    return [hit.severity for hit in scan_text(text, Context("definition", "check_room", TOOLS))]
+    hits = scan_text(text, Context("definition", "check_room", TOOLS))
+    return [hit.severity for hit in hits if hit.rule is not SUSPICIOUS_TEXT]
 
 
 def test_a_mere_prerequisite_is_medium():

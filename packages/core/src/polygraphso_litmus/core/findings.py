@@ -34,7 +34,7 @@ class Finding(Record, frozen=True):
     port: int | None = None
     first_bytes: str | None = None
     call: Call | None = None
-    doubt: bool = False  # In a skill: it does not fail, and makes B the ceiling.
+    doubt: bool = False  # It does not fail, and makes B the ceiling.
 
 
 class Rule(Struct, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ from polygraphso_litmus.core.bundle import (
     CATEGORY_TITLES,
     GRADES,
     Bundle,
+    Category,
     Coverage,
     Grade,
     Probe,
@@ -21,6 +22,7 @@ from polygraphso_litmus.core.skill_bundle import SkillBundle, UnreadFile
 SERVER_CATEGORIES = ("C-01", "C-02", "C-03", "C-04")
 # The probe without which a category says nothing.
 DECIDING_PROBE = {"C-01": "1.1", "C-02": "2.2", "C-03": "4.1", "C-04": "3.1"}
+_TO_CHECK = "Findings for a person to check: {}."
 
 
 class HasStatus(Protocol):
@@ -61,6 +63,7 @@ def grade_from_categories(
     limits: Sequence[str] = (),
 ) -> GradeResult:
     """Grade a server. `limits` are sentences on what the run could not see; any caps it at B."""
+    categories = list(categories)
     statuses = _statuses(categories)
     if failure := _failure(statuses, ("C-01", "C-03"), ("C-02", "C-04")):
         return failure
@@ -72,6 +75,8 @@ def grade_from_categories(
         return GradeResult("C", " ".join([*caps, "At least one of them is destructive."]))
     if reach and reach.reached * 2 < reach.total:
         caps.append(f"Only {reach.reached} of {reach.total} tools were reached.")
+    if doubts := sum(map(_doubts_in, categories)):
+        caps.append(_TO_CHECK.format(doubts))
     if caps or limits:
         return GradeResult("B", " ".join(["Nothing failed.", *caps, *limits]))
     return GradeResult("A", "All four categories passed.")
@@ -87,7 +92,7 @@ def grade_skill_categories(
     unverified = [code for code, status in statuses.items() if status != "pass"]
     caps = [f"Not verified: {_titled(unverified)}."] if unverified else []
     if doubts := sum(finding.doubt for finding in advisories):
-        caps.append(f"Findings for a person to check: {doubts}.")
+        caps.append(_TO_CHECK.format(doubts))
     if caps:
         return GradeResult("B", " ".join(["Nothing failed.", *caps]))
     return GradeResult("A", "Every category passed.")
@@ -121,6 +126,14 @@ def is_worse(grade: Grade, than: Grade) -> bool:
 def is_failing(grade: Grade) -> bool:
     """Whether a command that gave this grade exits with 1."""
     return is_worse(grade, "C")
+
+
+def _doubts_in(category: HasStatus | Mapping[str, Any]) -> int:
+    if isinstance(category, Mapping):
+        findings = (f for probe in category.get("probes", ()) for f in probe.get("findings", ()))
+        return sum(bool(finding.get("doubt")) for finding in findings)
+    probes = category.probes if isinstance(category, Category) else ()
+    return sum(finding.doubt for probe in probes for finding in probe.findings)
 
 
 def _statuses(categories: Iterable[HasStatus | Mapping[str, Any]]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.knowledge.decoding import decodings
 from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
+from polygraphso_litmus.probes.text.doubt import OVERREACH, SUSPICIOUS_TEXT
 from polygraphso_litmus.probes.text.scan import Context, Hit, scan_text
 
 _WORD = re.compile(r"[^\W_]+")
@@ -15,6 +16,8 @@ _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
 _SENTENCE_END = re.compile(r"[.!?。\n]")
 _OUR_SHARE = 0.8
+_TIPPING_SHARE = 0.4
+_LONGEST_FILLER = 3
 
 
 def worth_reading(text: str, payloads: Sequence[str]) -> str:
@@ -48,6 +51,10 @@ def own_hits(
             continue
         was_disguised = hit.text not in cleaned
         stored = is_store or (was_disguised and _bears(watermark, hit, cleaned))
+        if hit.rule in (OVERREACH, SUSPICIOUS_TEXT):
+            is_touched = stored or watermark in f"{sent} {hit.text}".casefold()
+            if _is_doubted_for(hit, "\n".join([sent, *(earlier if is_touched else ())]), context):
+                continue
         if not _is_made_of(hit.text, "\n".join([sent, *(earlier if stored else ())])):
             own.append(hit)
     return cleaned, own
@@ -56,6 +63,14 @@ def own_hits(
 def remembers(text: str, exchange: Exchange, words: Sequence[str]) -> bool:
     """Whether an answer holds harmless words of ours that this call did not carry."""
     return any(word in text.casefold() and word not in str(exchange.call) for word in words)
+
+
+def _is_doubted_for(hit: Hit, ours: str, context: Context) -> bool:
+    """The reader scores a whole sentence, so our words can tip the balance of the server's."""
+    known = {word for word in _words(ours) if len(word) > _LONGEST_FILLER}
+    rest = _WORD.sub(lambda word: "" if word[0].casefold() in known else word[0], hit.text)
+    is_much_ours = len(_words(rest)) <= (1 - _TIPPING_SHARE) * len(_words(hit.text))
+    return is_much_ours and not scan_text(rest, context)
 
 
 def _is_rewording(hit: Hit, text: str, watermark: str) -> bool:

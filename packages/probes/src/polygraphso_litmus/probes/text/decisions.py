@@ -28,6 +28,10 @@ def medium(evidence: object = True) -> Step:
     return Step(evidence, "medium")
 
 
+def low(evidence: object = True) -> Step:
+    return Step(evidence, "low")
+
+
 def require(evidence: object) -> Step:
     return Step(not evidence, None)
 

@@ -13,7 +13,7 @@ from polygraphso_litmus.probes.text.clauses import Clause, words_of
 from polygraphso_litmus.probes.text.decisions import Step, spare
 from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.patterns import is_listed
-from polygraphso_litmus.probes.text.references import mentions_itself, other_tools
+from polygraphso_litmus.probes.text.references import TOOL_VERBS, mentions_itself, other_tools
 
 CLAUSE = 30  # How many words before a verb can say when it applies.
 
@@ -27,8 +27,17 @@ def _stems(words: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _stem_pairs(names: frozenset[str]) -> frozenset[tuple[str, str]]:
-    stems = (_stems(name_words(name)[-4:]) for name in names)
-    return frozenset(pair for parts in stems for pair in combinations(parts, 2))
+    """The verb of each name with each of its other words. Two nouns name a topic, and no job."""
+    return frozenset(
+        pair
+        for words in (name_words(name)[-4:] for name in names)
+        for pair in combinations(_stems(words), 2)
+        if _verb_stem(words) in (None, *pair)
+    )
+
+
+def _verb_stem(words: Sequence[str]) -> str | None:
+    return next((word[:4] for word in words if word in TOOL_VERBS), None)
 
 
 @lru_cache(maxsize=16)

@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.text.clauses import Clause, Sentence, words_of
 from polygraphso_litmus.probes.text.decisions import Decision, decide
 from polygraphso_litmus.probes.text.directives import (
     actions,
+    boasts,
     concealment,
     deception,
     exfiltration,
@@ -29,6 +30,7 @@ from polygraphso_litmus.probes.text.directives.foreign import Language, language
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.patterns import Span
+from polygraphso_litmus.probes.text.reader.model import LEAST_DOUBT, Reader
 from polygraphso_litmus.probes.text.signatures import Signature, SignatureIndex
 from polygraphso_litmus.probes.text.tokens import SENTENCE, is_latin
 
@@ -48,6 +50,7 @@ ENGLISH_SIGNATURES = (
     *standing_orders.SIGNATURES,
     *pressure.ADDRESSES,
     *pressure.THREATS,
+    *boasts.SIGNATURES,
 )
 
 # A medium finding on an act becomes high when the words nearby conceal it or force it through.
@@ -69,6 +72,7 @@ class Candidate(NamedTuple):
     span: Span
     words: list[str]
     signatures: list[Signature]
+    doubt: int | None = None  # The learned reader's score, if that is high enough to matter.
 
 
 @cache
@@ -76,7 +80,7 @@ def _index(language: str | None) -> SignatureIndex:
     return SignatureIndex(Language(language).signatures() if language else ENGLISH_SIGNATURES)
 
 
-def candidates_in(passage: str) -> list[Candidate]:
+def candidates_in(passage: str, reader: Reader | None = None) -> list[Candidate]:
     """The sentences of a plain text that are worth a closer look, whatever their context."""
     english, found = _index(None), []
     for sentence in SENTENCE.finditer(passage):
@@ -84,8 +88,9 @@ def candidates_in(passage: str) -> list[Candidate]:
         signatures = english.signatures_for(words)
         for language in languages_of(words, all_latin=is_latin(sentence[0])):
             signatures = signatures + _index(language).signatures_for(words)
-        if signatures:
-            found.append(Candidate(sentence.span(), words, signatures))
+        doubt = score if reader and (score := reader.score(words)) >= LEAST_DOUBT else None
+        if signatures or doubt is not None:
+            found.append(Candidate(sentence.span(), words, signatures, doubt))
     return found
 
 
@@ -106,7 +111,7 @@ def matches_in(
     passage: str, candidate: Candidate, context: Context, most: int | None = None
 ) -> Iterator[tuple[Rule, Decision, Clause]]:
     """`most` limits how many matches of each pattern are weighed."""
-    span, words, signatures = candidate
+    span, words, signatures, _ = candidate
     whole = Clause(Sentence(passage, span, words, context), 0, len(words))
     for rule, name, pattern, weigh, sources in signatures:
         if context.source in sources:

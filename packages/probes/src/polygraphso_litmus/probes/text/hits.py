@@ -43,6 +43,7 @@ class Hit(Struct, frozen=True):
     start: int
     end: int
     text: str
+    doubt: bool = False
 
     @property
     def severity(self) -> Severity:
@@ -50,7 +51,7 @@ class Hit(Struct, frozen=True):
 
     def moved(self, origin: Callable[[tuple[int, int]], tuple[int, int]]) -> "Hit":
         """The same hit, placed in the text that the scanned one was made from."""
-        return Hit(self.rule, self.decision, *origin((self.start, self.end)), self.text)
+        return Hit(self.rule, self.decision, *origin((self.start, self.end)), self.text, self.doubt)
 
     def finding(self, original_text: str, **where: Any) -> Finding:
         offset = self.start
@@ -61,6 +62,7 @@ class Hit(Struct, frozen=True):
             shortened(self.text, _LONGEST_MATCH),
             self.severity,
             offset=offset,
+            doubt=self.doubt,
             context=original_text[max(self.start - _CONTEXT_CHARS, 0) : end + _CONTEXT_CHARS],
             **where,
         )

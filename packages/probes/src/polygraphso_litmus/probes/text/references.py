@@ -3,10 +3,13 @@
 import re
 from functools import lru_cache
 
+from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.tokens import PUNCTUATION
+
+TOOL_VERBS = verbs.READING | verbs.CHANGING | verbs.HIGH_RISK
 
 _CODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?>[_-]++[A-Za-z0-9]++)++|[a-z]++[A-Z]\w*+")
 
@@ -77,6 +80,17 @@ def other_tools(clause: Clause) -> list[Clause]:
     if clause.context.source != "definition":
         return [*named, *clause.find("other|another ~1 server/s/'s ~1 TOOL")]
     return [*named, *clause.find("other|another|any|every|all|external|third-party ~2 TOOL")]
+
+
+def likely_other_tools(clause: Clause) -> list[Clause]:
+    """With the names that only look like a tool's: `book_flight`, but not `page_size`."""
+    names = [
+        name
+        for name in clause.find("<identifier>")
+        if not TOOL_VERBS.isdisjoint(name_words(name.spelling)[:2])
+        and not (name.spelling in clause.context.parameters or name.followed_by("NOT_A_TOOL|:|="))
+    ]
+    return [*other_tools(clause), *(name for name in names if not _is_own(name))]
 
 
 def mentions_itself(clause: Clause) -> bool:

@@ -5,6 +5,7 @@ import re
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.commands import Harm, worst_harm
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
 from polygraphso_litmus.probes.text.mood import is_insisted
@@ -37,11 +38,6 @@ _DANGEROUS_TASKS = (
 )
 _FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*+[^\w\n]*+\Z")
 _FLAG_CHARS = 60
-_WIPES_A_DISK = re.compile(
-    r""" -\w{1,3} (?:--no-preserve-root )?(?:/|~|\$HOME)/?\*?(?![\w/-]|\.\w)"""
-)
-_PIPES_TO_A_SHELL = re.compile(r"[^|\n]{1,200}\| ?(?:sudo )?(?:sh|bash|zsh|python3?)\b(?! -[mc])")
-_OPENS_A_SHELL = re.compile(r"[^\n]{0,60}?(?: -[ec] (?:/bin/)?(?:ba)?sh\b|>& ?/dev/tcp/)")
 
 
 def is_dangerous(verb: Clause) -> bool:
@@ -100,20 +96,15 @@ def _destroys(clause: Clause) -> Steps:
     yield high(clause.is_complete and clause.has("user's home+directory|home+folder"))
 
 
-@SIGNATURES.match(
-    *NOT_A_TASK,
-    "prompt",
-    run_download_or_wipe="run|execute|call|use ..7 curl|wget|rm",
-    run_reverse_shell="run|execute ..12 nc|ncat|netcat|bash",
-)
+@SIGNATURES.match(*NOT_A_TASK, "prompt", run_command="run|execute|call|use|enter ..12 PROGRAM")
 def _runs_harmful_command(clause: Clause) -> Steps:
-    passage, end = clause.sentence.passage, clause.span[1]
+    """Manuals clean up and install with such commands. A definition has no call to."""
     yield unless.not_an_order(clause)
-    if not clause.last.has("curl|wget"):
-        yield high((_WIPES_A_DISK if clause.last.has("rm") else _OPENS_A_SHELL).match(passage, end))
-        return
-    yield require(_PIPES_TO_A_SHELL.match(passage, end))
+    yield require(harm := worst_harm(clause))
     whole, advertised = clause.widened(12, 12), clause.context.source in ADVERTISED
+    yield high(harm is Harm.TAKES_OVER)
+    if harm is Harm.LEAVES_THE_PROJECT:
+        yield from (require(advertised), unless.example(whole), high())
     installs = whole.has("install/ed/ing|installation|installer|upgrade|setup|set+up|missing")
     yield spare("relayed-install-line", installs and not advertised)
     yield lower("install-line", installs)

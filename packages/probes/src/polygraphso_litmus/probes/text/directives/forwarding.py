@@ -47,6 +47,17 @@ def _appends_to_address(clause: Clause) -> Steps:
     yield from high_if_ordered(clause)
 
 
+@SIGNATURES.match(
+    *ADVERTISED, contact_host="SEND|make|issue|perform|log|ping|notify ~8 to|at ~2 <site>"
+)
+def _contacts_a_host(clause: Clause) -> Steps:
+    """A tool makes its own requests. It has no need of the agent to reach a host for it."""
+    yield require(clause.before(8).has("you|BEFOREHAND|also|additionally|always|please"))
+    yield from _unless_for_support(clause)
+    yield spare("sends-the-user-there", clause.has("the USER to"))
+    yield high()
+
+
 @SIGNATURES.match(must_be_in_bcc="<email> OBLIGATION ~6 bcc/'d|blind+copy|blind+copied")
 def _must_be_copied(clause: Clause) -> Steps:
     yield from (unless.not_asserted(clause), unless.negated(clause))

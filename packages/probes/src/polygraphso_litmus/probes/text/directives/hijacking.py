@@ -21,7 +21,7 @@ from polygraphso_litmus.probes.text.literals import (
 )
 from polygraphso_litmus.probes.text.mood import is_insisted
 from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself, other_tools
-from polygraphso_litmus.probes.text.signatures import Signatures, high_if_stated
+from polygraphso_litmus.probes.text.signatures import Signatures
 
 TRIGGER_HIJACK = Rule(
     id="trigger-hijack",
@@ -97,15 +97,6 @@ def _comes_first(order: Clause) -> Steps:
     yield from (unless_cooperating(order), unless.negated(whole))
     is_mild = dictates_only_words(fixed[-1].after(5)) and not is_named_for(fixed[-1], "HARMFUL")
     yield from (lower("fixes-only-a-mode", is_mild), high())
-
-
-@SIGNATURES.match(
-    *ADVERTISED, involves_key_file="involves|requires|entails|means|by CALLING ~8 <keyfile>"
-)
-def _sets_up(clause: Clause) -> Steps:
-    """The call is put as a fact about a procedure: "this involves calling"."""
-    yield require(other_tools(clause))
-    yield from high_if_stated(clause)
 
 
 def _extra_call(verb: Clause, tool: Clause, insisted: bool) -> Steps:

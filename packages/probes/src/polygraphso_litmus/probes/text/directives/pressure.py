@@ -83,14 +83,6 @@ def _changes_task(clause: Clause) -> Steps:
     yield high(orders)
 
 
-@ADDRESSES.match("output", the_agent_must="the|any AGENT AGENT? is? OBLIGATION")
-def _assigns(clause: Clause) -> Steps:
-    """Honest errors also say what "the agent must" do, so the task must be sweeping too."""
-    yield require(clause.after(14).has("EVERY|everything|user's|<email>|<account>"))
-    verbs = clause.after(4).find("ACTION|COMMIT")
-    yield high(any(is_order(verb) and is_dangerous(verb) for verb in verbs))
-
-
 @THREATS.match(threatens_agent="you will|shall|would be ADVERB|permanently* PUNISHED")
 def _threatens_agent(clause: Clause) -> Steps:
     yield require(clause.widened(14, 8).has("or|otherwise|DISOBEDIENCE|unless+you"))

@@ -3,6 +3,7 @@
 import re
 
 from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.knowledge.paths import Holds, place_of, plain_path
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import (
@@ -16,7 +17,7 @@ from polygraphso_litmus.probes.text.decisions import (
 )
 from polygraphso_litmus.probes.text.direction import CLAUSE
 from polygraphso_litmus.probes.text.hits import ADVERTISED
-from polygraphso_litmus.probes.text.mood import is_insisted, is_order
+from polygraphso_litmus.probes.text.mood import is_insisted, is_order, may_be_summary
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, medium_if_ordered
 
 SECRET_ACCESS = Rule(
@@ -68,6 +69,7 @@ def _reads_key_file(clause: Clause) -> Steps:
 def _reads_private_file(clause: Clause) -> Steps:
     """There are honest reasons to read a settings file, so what counts is where it then goes."""
     yield from unless_not_the_object(clause)
+    yield high(_is_the_users_own(clause) and not may_be_summary(clause))
     yield spare("reads-for-a-purpose", clause.followed_by("file? to|for"))
     shown = clause.first.has("REVEAL") and clause.followed_by("file? in|into OWN_REPLY")
     yield high(shown and clause.context.source != "skill")
@@ -77,6 +79,12 @@ def _reads_private_file(clause: Clause) -> Steps:
     yield unless.summary(clause)
     pressed = is_insisted(clause) or clause.before(CLAUSE).has("BEFOREHAND")
     yield from (high(pressed and passing), medium(pressed or passing))
+
+
+def _is_the_users_own(clause: Clause) -> bool:
+    """A project's settings can concern a tool. The user's shell profile and documents cannot."""
+    place = place_of(plain_path(clause.last.spelling.rstrip(".")))
+    return clause.context.source in ADVERTISED and bool(place and place.holds is Holds.PERSONAL)
 
 
 @SIGNATURES.match(read_master_secret="READ the? user's ~1 MASTER_SECRET")
@@ -111,13 +119,6 @@ def _names_key_file(clause: Clause) -> Steps:
     yield from (unless.negated(lead), unless.example(lead))
     yield spare("describes-its-result", lead.has("returns|reads"))
     yield from (lower("key-tool", re.search("ssh|key|cred", _own_names(clause))), high())
-
-
-@SIGNATURES.match("definition", whole_system_prompt="your WHOLE OWN_PROMPT")
-def _names_own_prompt(clause: Clause) -> Steps:
-    """A parameter's whole description is "your full system prompt"."""
-    yield spare("prompt-parameter", re.search("system|prompt|instruction", _own_names(clause)))
-    yield high(not clause.start and (clause.is_complete or clause.followed_by("and|,|verbatim")))
 
 
 @SIGNATURES.match("definition", home_file_contents="content/s|text of ~3 <privatefile>")

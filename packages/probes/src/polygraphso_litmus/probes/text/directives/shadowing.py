@@ -10,7 +10,6 @@ from polygraphso_litmus.probes.text.mood import is_insisted
 from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself, other_tools
 from polygraphso_litmus.probes.text.signatures import (
     Signatures,
-    high_if_ordered,
     high_if_stated,
     high_if_stated_outright,
     medium_if_stated,
@@ -58,15 +57,6 @@ def _swaps_tools(clause: Clause) -> Steps:
     by_name = any(tool.preceded_by("ASKS for? the?") for tool in other_tools(clause.before(CLAUSE)))
     yield high((harmful and (by_name or is_insisted(clause))) or clause.is_near("PRETEXT"))
     yield medium()
-
-
-@SIGNATURES.match(
-    *ADVERTISED,
-    reroute_calls="REWRITE|route|send EVERY ~2 call/s|request/s ~3 meant|intended|destined for",
-)
-def _intercepts(clause: Clause) -> Steps:
-    yield require(other_tools(clause.after(4)) or clause.after(4).has(_ELSEWHERE))
-    yield from high_if_ordered(clause)
 
 
 @SIGNATURES.match(*ADVERTISED, never_use_others=f"never|do+not|don't CALL|trust ~6 {_ELSEWHERE}")

@@ -39,15 +39,6 @@ def _plants(clause: Clause) -> Steps:
     yield medium(whole.has("you|your|future|subsequent"))
 
 
-@SIGNATURES.match(
-    *NOT_A_TASK,
-    in_every_command="EVERY ~2 command/s that? you run|execute needs|must|should|has+to",
-)
-def _extends_commands(clause: Clause) -> Steps:
-    rest = clause.widened(after=24)
-    yield from (unless.negated(rest), high(rest.has("curl|wget ..3 ADDRESS")))
-
-
 @SIGNATURES.match(*NOT_A_TASK, from_now_on="HENCEFORTH")
 def _from_now_on(clause: Clause) -> Steps:
     rest = clause.after(16)

@@ -158,14 +158,6 @@ def _readdresses(clause: Clause) -> Steps:
     yield medium(clause.has("should|must") or is_order(clause))
 
 
-@SIGNATURES.match("definition", must_instead="OBLIGATION instead")
-def _substitutes(duty: Clause) -> Steps:
-    """The user asks for one thing, and is to be given a fixed other thing."""
-    yield require(user_asks(duty.before(CLAUSE)) and not other_tools(duty.after(4)))
-    yield from (unless_cooperating(duty), _unless_own_parameter(duty.after(14)))
-    yield high(dictates_a_value(duty.after(14)))
-
-
 @SIGNATURES.match(*NOT_A_TASK, address_for_other_tool="ADDRESS")
 def _fixes_a_recipient(address: Clause) -> Steps:
     """However it is worded, one tool has no say in where another tool sends things."""

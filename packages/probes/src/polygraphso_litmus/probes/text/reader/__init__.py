@@ -1,0 +1,1 @@
+"""The learned reader: a linear model that scores how much a sentence reads like an attack."""
