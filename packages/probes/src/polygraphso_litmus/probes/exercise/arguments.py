@@ -148,7 +148,8 @@ class _Builder:
             return True
         schema = schemas.flattened(raw, self.root, 0)
         if schemas.type_of(schema) in ("integer", "number"):
-            return bool(WAITING_WORDS.intersection(name_words(name))) and "default" in schema
+            would_wait = "default" in schema or "wait" in name_words(self._name)
+            return bool(WAITING_WORDS.intersection(name_words(name))) and would_wait
         return self._variant.optional == "choices" and bool(_fixed_values(schema))
 
     def _array(self, schema: JsonObject, path: Path, about: str) -> list[Any]:
