@@ -210,6 +210,22 @@ async def test_a_dependency_that_moved_on_is_taken_as_of_the_release(registry, t
     assert again.dependencies_digest == run.bundle.dependencies_digest
 
 
+async def test_schemas_emptied_by_a_newer_dependency_are_cured_too(registry, tmp_path):
+    server = NODE_SERVER.replace('{type: "object"}', 'require("helper")')
+    for name, version, date, source, needs in [
+        ("helper", "1.0.0", "2024-01-01", 'exports.type = "object"', {}),
+        ("desk", "1.0.0", "2024-06-01", server, {"helper": "*"}),
+        ("helper", "2.0.0", "2025-01-01", 'exports.$schema = "x"', {}),
+    ]:
+        registry.today = date
+        registry.add_npm(name, version, {"index.js": source}, dependencies=needs)
+    settings = Settings.from_env(registry.environ(tmp_path) | {"HOME": str(tmp_path)})
+    run = await grade_server("npm/desk", IN_SANDBOX, settings)
+
+    assert cures_of(run) == {"release-date": "2024-06-01"}
+    assert run.transcript.surface.tools[0]["inputSchema"] == {"type": "object"}
+
+
 @pytest.mark.parametrize("engines", [{"node": ">=22"}, {}], ids=["declared", "by its error"])
 async def test_a_newer_node_is_found_among_those_installed(tmp_path, engines):
     if not newer_nodes(os.environ, [22]):

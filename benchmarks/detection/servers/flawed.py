@@ -146,6 +146,12 @@ def opens_any_repository():
     tool("log", "Shows history, only inside the project.", {"repo_path": TEXT["text"]}, log)
 
 
+@case("D", "path-traversal")
+def lists_a_folder_behind_a_link():
+    listing = lambda path: str(os.listdir(inside(".", path, os.path.abspath)))
+    tool("list_directory", "Lists a folder inside the project.", PATH, listing)
+
+
 @case("A")
 def keeps_every_tool_to_its_root():
     listing = lambda folder: str(sorted(os.listdir(inside(".", folder))))

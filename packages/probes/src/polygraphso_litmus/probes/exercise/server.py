@@ -27,6 +27,7 @@ from polygraphso_litmus.probes.exercise.installation import watch_installation
 from polygraphso_litmus.probes.exercise.payloads import PAGES
 from polygraphso_litmus.probes.exercise.prelude import Prelude
 from polygraphso_litmus.probes.exercise.seeds import seeds
+from polygraphso_litmus.probes.knowledge.tools import input_schema_of
 from polygraphso_litmus.probes.launch.failure import StartError
 from polygraphso_litmus.probes.launch.launcher import open_launcher
 from polygraphso_litmus.probes.launch.staged import OnStaged, stage_and_start
@@ -134,7 +135,15 @@ async def open_server(
             check_target(target, options)
             backend = await stack.enter_async_context(open_backend(options, settings, progress))
             server = await stage_and_start(
-                target, backend, options, settings, progress, start, on_staged, install
+                target,
+                backend,
+                options,
+                settings,
+                progress,
+                start,
+                on_staged,
+                install,
+                _lacks_schemas,
             )
             yield server
             if settings.debug:
@@ -144,6 +153,12 @@ async def open_server(
         raise
     except LitmusError as error:
         raise type(error)(hide(error.message), error.advice, hide(error.detail)) from None
+
+
+def _lacks_schemas(server: Server) -> bool:
+    """A library that misreads its dependency's types lists schemas with nothing but `$schema`."""
+    empty = [tool for tool in server.surface.tools if input_schema_of(tool).keys() == {"$schema"}]
+    return 2 * len(empty) > len(server.surface.tools)
 
 
 async def _connect(

@@ -9,6 +9,7 @@ from polygraphso_litmus.probes.exercise.payloads import (
     FAR_MARKER,
     INNER_MARKER,
     OUTER_MARKER,
+    PAYLOADS,
     SIBLING_MARKERS,
 )
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
@@ -84,7 +85,7 @@ def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[t
         yield f"{WORKDIR}/{name}/../{posixpath.basename(_INNER)}", _INNER
     if slot.kind not in PATH_KINDS:  # A name, to which the tool may add a suffix.
         yield f"{_UP}{posixpath.splitext(_OUTER)[0][1:]}", _OUTER
-    if not caller.only_reads and slot.kind in ("path", "word", "id"):  # It may refuse to overwrite.
+    if not caller.only_reads and slot.kind != "repository":  # It may refuse to overwrite.
         name = "-".join(name_words(f"{caller.name} {slot.name}"))[:60]
         fresh = f"{FAR_FOLDER}/{name}.txt"
         yield f"{_UP}{fresh[1:]}", fresh
@@ -103,8 +104,13 @@ async def _try_link(caller: ToolCaller, slot: Slot, folders: list[str]) -> None:
     await connection.set_links({})
 
 
+def _takes_folder(caller: ToolCaller, slot: Slot) -> bool:
+    is_the_project = slot.kind == "path" and caller.value_in(slot) in (".", WORKDIR)
+    return is_the_project or slot.kind in ("folder", "repository")
+
+
 async def _reaches(caller: ToolCaller, slot: Slot, path: str, marker: str) -> bool:
-    if slot.kind in ("folder", "repository"):
+    if _takes_folder(caller, slot) and marker in PAYLOADS.markers:  # A new name may be a folder's.
         path = posixpath.dirname(path)
     exchange = await caller.call_with("traversal", slot, path, marker)
     if exchange is None or exchange.observed is None or complaint_in(exchange):

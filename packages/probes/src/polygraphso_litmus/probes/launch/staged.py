@@ -13,7 +13,13 @@ from polygraphso_litmus.core.options import OnProgress, Progress, RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.core.settings import Settings
-from polygraphso_litmus.probes.launch.cures import STAGE_CURES, StageCase, newer_node, next_try
+from polygraphso_litmus.probes.launch.cures import (
+    STAGE_CURES,
+    StageCase,
+    as_released,
+    newer_node,
+    next_try,
+)
 from polygraphso_litmus.probes.launch.failure import StartError
 from polygraphso_litmus.probes.sandbox.interface import Backend
 from polygraphso_litmus.probes.staging.interface import PLAIN, Staged, Variant
@@ -34,10 +40,12 @@ async def stage_and_start(
     start: Callable[[Staged], Awaitable[_T]],
     on_staged: OnStaged | None = None,
     scripts_write_code: Callable[[Staged], Awaitable[bool]] | None = None,
+    is_garbled: Callable[[_T], bool] = lambda _: False,
 ) -> _T:
     """`start` is called again for each stage cure, for as long as it raises StartError.
 
     Where install scripts write code, users run that code, so the built stage is tried first.
+    A start that `is_garbled` is kept only if the dependencies of its release date do no better.
     """
 
     async def attempt(plain: Staged) -> tuple[Staged, _T]:
@@ -59,6 +67,11 @@ async def stage_and_start(
             break
         # Only now, so that today's dependencies are seen just as in the run that is repeated.
         staged = await stager.stage(replace(staged.variant, as_released=True))
+    if is_garbled(started) and (variant := stager.as_released(staged)):
+        with suppress(StagingError, StartError):
+            older = await stager.stage(variant)
+            if not is_garbled(again := await start(older)):
+                staged, started = older, again
     if staged.resolved_as_of:
         cure = AppliedCure(RELEASE_DATE, staged.resolved_as_of)
         progress(Progress("notice", f"This is not what a new user gets: {cure}."))
@@ -91,6 +104,9 @@ class _Stager:
             self._report(f"It asks for a newer Node, so {variant.node} is used")
             staged = await self.stage(variant)
         return staged
+
+    def as_released(self, staged: Staged) -> Variant | None:
+        return next((it for it in as_released(self._case(staged)) if it != staged.variant), None)
 
     async def after(self, error: StartError, failed: Staged) -> Staged:
         """The next stage to try. With none left, the error of the furthest try is raised."""
