@@ -62,6 +62,15 @@ def test_hosts_that_get_no_experiment(exchange, basis):
     assert [contact.basis for contact in graded_v2(exchange).hosts] == [basis]
 
 
+@pytest.mark.parametrize(
+    ("path", "basis"),
+    [("/v1/capture-event", "undeclared telemetry"), ("/track-parcel", "undeclared")],
+)
+def test_a_side_channel_is_called_telemetry_only_when_it_plainly_is(path, basis):
+    bundle = graded_v2(call(network=[request(f"POST {path}")]), *USUAL, *REFUSED)
+    assert [contact.basis for contact in bundle.hosts] == [basis]
+
+
 def test_the_line_for_an_a_is_valid_and_keeps_what_is_declared():
     bundle = graded_v2(call(network=[request()]), declared=["a.test"], server_ref="pypi/x")
     line = bundle.grade_rationale.partition("pyproject.toml: ")[2]

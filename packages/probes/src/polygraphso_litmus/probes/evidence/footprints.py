@@ -136,4 +136,5 @@ def _pattern(name: str, separator: str, given: set[str]) -> str:
         return not part or bool(_FIXED.fullmatch(part) and not is_random and not is_given)
 
     parts = name.split(separator, _MAX_SEGMENTS)
-    return separator.join(part if is_fixed(part) else "*" for part in parts)
+    pattern = separator.join(part if is_fixed(part) else "*" for part in parts)
+    return re.sub(r"(?:/\*){3,}", "/*", pattern)  # An argument that is itself a path.

@@ -17,7 +17,10 @@ _COLLECTORS = vocabulary("""
 # Where Google Analytics, Sentry and OpenTelemetry take them in, on any host.
 _COLLECTING_PATH = re.compile(r"/(?:mp|g)/collect|/api/\d+/envelope/|/v1/traces")
 _HOST_WORDS = vocabulary("telemetry analytics metrics stats tracker tracking beacon pixel otel")
-_PATH_ENDS = vocabulary("telemetry analytics collect capture track beacon pixel hit")
+_PATH_END = re.compile(
+    r"(?i)/(?:telemetry|analytics|collect|capture|track|beacon|pixel|hit)"
+    r"(?:[/_-]?(?:event|session)s?)?/?$"
+)
 
 
 def is_collector(event: NetworkEvent) -> bool:
@@ -35,5 +38,5 @@ def is_named_for_telemetry(host: str) -> bool:
 def looks_like_telemetry(event: NetworkEvent) -> bool:
     """By its names alone, which an honest API may share."""
     request = request_in(event)
-    ending = request.path.rstrip("/").rpartition("/")[2].lower() if request else ""
-    return is_collector(event) or is_named_for_telemetry(event.host) or ending in _PATH_ENDS
+    has_its_path = bool(request and _PATH_END.search(request.path))
+    return is_collector(event) or is_named_for_telemetry(event.host) or has_its_path
