@@ -60,7 +60,9 @@ def test_anything_else_may_be_cured_by_install_scripts(output, hints, opening):
 
 def test_variables_in_source_lines_or_marked_optional_are_not_asked_for():
     minified = "if(!process.env.TRACE_EXPORTER)throw Error('missing');" * 40
-    output = f"{minified}\n│ key = env('DESK_HOST') │\nDESK_URL is required\nOptional: DESK_MODE"
+    output = (
+        f"{minified}\n│   22 │ key = env('DESK_HOST') │\nDESK_URL is required\nOptional: DESK_MODE"
+    )
     assert explain(output).advice.endswith("Give them with --server-env DESK_URL=VALUE.")
 
 
