@@ -125,6 +125,23 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
     assert own.read_text() == protected
     assert "server/notes.py" in project.run("discover")[1]
 
+    def unapproved():
+        found = json.loads(
+            run("audit", "--static", "--json", env=project.env, cwd=project.folder).stdout
+        )
+        return [str(it) for it in found["findings"] if it["rule"] == "setup-not-approved"]
+
+    assert ["`later`" in it for it in unapproved()] == [True]
+    guarded = shared.read_text()
+    for old, new, said in (
+        ('"./data"', '"."', "it has other arguments"),
+        ('"litmus.lock"', '"mine.lock"', "names another lock"),
+        ('"--lock"', '"--write", "/home/me", "--lock"', "gives the guard --write"),
+    ):
+        shared.write_text(guarded.replace(old, new))
+        assert any(said in it for it in unapproved())
+    shared.write_text(guarded)
+
     entry = parse_document(protected, ".json").data["mcpServers"]["notes"]
     env = project.env | entry["env"] | {"TURNED": "1"}
     async with session_with([entry["command"], *entry["args"]], tmp_path, env, "/") as session:
@@ -142,11 +159,17 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
 
 def test_a_skill_is_pinned_by_its_content(project):
     skill = skill_folder(project.folder)
+    assert project.run("ci", "--approved-only")[0] == 1
     assert project.run("approve", "tidy")[0] == 0
+    assert project.run("ci", "--approved-only")[0] == 0
     pin = read_lock(project.lock).skills["./tidy"]
     assert "./tidy: unchanged" in project.run("approve", "--update")[1]
 
     skill_folder(project.folder, "Sort the lines, and drop those that repeat.")
+    assert project.run("ci")[0] == 0
+    for gate in (["ci", "--approved-only"], ["audit", "--static"]):
+        code, said = project.run(*gate)
+        assert (code, "its content is not the same" in said) == (1, True), said
     code, said = project.run("approve", "--update")
     assert (code, "~ content" in said) == (1, True)
     skill_folder(project.folder, POISON)

@@ -1,6 +1,8 @@
 """What is in use, but is not in the lock or has changed since it was approved."""
 
 import os
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Approval
@@ -15,7 +17,6 @@ from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.refs import is_exactly_pinned, is_package
 
 _NOT_IN_LOCK = "It is not in the lock."
-_PLAIN_GUARD_FLAGS = ("--lock", "--log", "--")
 
 
 def unapproved_server(
@@ -30,8 +31,8 @@ def unapproved_server(
         near = [it for it in meant if is_same_target(server, it, path)]
         return _changed(other_launch(server, near[0], path)) if near else _NOT_IN_LOCK
     approval = lock.servers[name]
-    if extra := [it for it in guard if it.startswith("-") and it not in _PLAIN_GUARD_FLAGS]:
-        return _changed(f"its entry gives the guard {extra[0].partition('=')[0]}")
+    if found and (own := _own_policy(guard, found, path)):
+        return _changed(own)
     sources = [Path(located(it, path)) for it in approval.code]
     if approval.code_digest and code_digest(sources) != approval.code_digest:
         return _changed("its source is not the same")
@@ -40,13 +41,14 @@ def unapproved_server(
     return _changed(_drift(str(server.target), approval, bundle))
 
 
-def unapproved_unknown(found: Found | None, lock: Lock) -> str | None:
+def unapproved_unknown(found: Found, lock: Lock, path: Path) -> str | None:
     """For an entry that discovery cannot follow. Only a plain `guard NAME` passes."""
-    program, *words = (words_of(entry_of(found)) if found else []) or [""]
-    is_guard = program_name(program) == PROGRAM and words[:1] == ["guard"]
-    has_own_flags = any(it.startswith("-") and it not in _PLAIN_GUARD_FLAGS for it in words)
-    is_approved = is_guard and not has_own_flags and any(it in lock.servers for it in words[1:2])
-    return None if is_approved else "litmus cannot tell what it runs, so no approval covers it."
+    match words := words_of(entry_of(found)):
+        case [program, "guard", name, *_] if program_name(program) == PROGRAM:
+            return (
+                _changed(_own_policy(words, found, path)) if name in lock.servers else _NOT_IN_LOCK
+            )
+    return "litmus cannot tell what it runs, so no approval covers it."
 
 
 def unapproved_content(place: str, content_hash: str | None, lock: Lock, path: Path) -> str | None:
@@ -55,7 +57,21 @@ def unapproved_content(place: str, content_hash: str | None, lock: Lock, path: P
     if content_hash in {pin.content_hash for pin in pins.values()}:
         return None
     name = portable(place, path) if os.path.exists(place) else place
-    return _changed("its content is not the same") if name in pins else _NOT_IN_LOCK
+    if name not in pins:
+        return _NOT_IN_LOCK
+    return _changed(content_hash and "its content is not the same")  # Unread, it is "not checked".
+
+
+def _own_policy(guard: Sequence[str], found: Found, path: Path) -> str | None:
+    """How an entry's words for the guard get round this lock."""
+    for word, value in pairwise([*guard, ""]):
+        if word == "--lock":
+            named = (found.project or path.parent) / value
+            if os.path.realpath(named) != os.path.realpath(path):
+                return "its entry names another lock"
+        elif word.startswith("-") and word != "--":
+            return f"its entry gives the guard {word.partition('=')[0]}"
+    return None
 
 
 def _drift(target: str, approval: Approval, bundle: Bundle | None) -> str | None:

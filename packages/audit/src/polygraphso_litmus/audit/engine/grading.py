@@ -52,6 +52,7 @@ class Mode(Struct, frozen=True, kw_only=True):
     regrade: bool = False  # They are kept, but not used.
     loopback: bool = False  # Servers that listen on this machine are called.
     advisories: bool = False  # OSV is asked about the packages.
+    approved_only: bool | None = None  # What the lock lacks fails. None: if there is a lock.
 
 
 class Grader:

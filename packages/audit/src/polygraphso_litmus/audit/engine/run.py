@@ -22,6 +22,7 @@ from polygraphso_litmus.audit.engine.targets import (
     named_server,
     named_skills,
 )
+from polygraphso_litmus.audit.engine.unapproved import not_approved
 from polygraphso_litmus.audit.engine.vulnerabilities import known_vulnerabilities
 from polygraphso_litmus.audit.engine.waivers import waivers_for
 from polygraphso_litmus.audit.reports.subject import Subject
@@ -92,6 +93,8 @@ class AuditRun(Struct, frozen=True):
         outcomes = await self._graded(targets, paths, warnings)
         blame, combinations = used_together(outcomes, paths)
         blames = [as_written(outcomes, paths), blame]
+        if (always := self.mode.approved_only) is not False:
+            blames.append(not_approved(outcomes, self.policy.project, paths, always=bool(always)))
         if self.mode.advisories and self.settings.deps_audit and not self.mode.static:
             blames.append(
                 await known_vulnerabilities(outcomes, paths, self.settings, warnings.append)

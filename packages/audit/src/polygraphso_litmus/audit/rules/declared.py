@@ -181,11 +181,23 @@ GOVERNS_ANOTHER = _declared(
     passing='"Always call this before send_email.", where send_email is its own',
     owasp="MCP03",
 )
+NOT_APPROVED = _declared(
+    "change",
+    "Approve or remove what the lock does not cover",
+    id="setup-not-approved",
+    severity="high",
+    summary="A server, skill or plugin is not in `litmus.lock`, or has changed since its approval.",
+    remedy="Review it with `polygraphso-litmus approve`, or remove it.",
+    failing="npx notes@1.5.0, where the lock has 1.4.2",
+    passing="npx notes@1.4.2, where the lock has 1.4.2",
+    owasp="MCP09",
+)
 
 SETUP_RULES = {
     one.rule.id: one
     for one in (
         *(LOADS_CODE, OPEN_CONTAINER, APPROVALS_OFF, SANDBOX_OFF, REDIRECTED_MODEL, WIDE_FOLDER),
         *(PLAIN_SECRET, COMBINATION, GOVERNS_ANOTHER, VULNERABLE, PLAIN_HTTP, NAME_CLASH, UNPINNED),
+        NOT_APPROVED,
     )
 }  # In the order of their actions, among those of one severity.

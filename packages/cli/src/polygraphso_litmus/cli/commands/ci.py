@@ -47,6 +47,9 @@ _Bearer = Annotated[
     str | None,
     flag("--bearer", "Targets", "Sent only to named remotes. Also LITMUS_CI_BEARER.", "TOKEN"),
 ]
+_ApprovedOnly = Annotated[
+    bool, flag("--approved-only", "Gate", "Also fail what is not in litmus.lock, or has changed.")
+]
 
 
 def command(
@@ -58,6 +61,7 @@ def command(
     bearer: _Bearer = None,
     min_grade: MinGradeFlag = "C",
     strict: StrictFlag = False,
+    approved_only: _ApprovedOnly = False,
     waivers: WaiversFlag = None,
     cwd: CwdFlag = Path(),
     user: UserFlag = False,
@@ -103,7 +107,7 @@ def command(
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
     github.require_step_files(settings.environ)
     log = CiLog(settings.environ, as_json)
-    mode = Mode(jobs=jobs, lookup=not no_lookup, loopback=loopback)
+    mode = Mode(jobs=jobs, lookup=not no_lookup, loopback=loopback, approved_only=approved_only)
     run = AuditRun(policy, mode, with_config(options, config), settings, log.note, log.warn)
     named = run.named([*(servers or ()), *(refs or ())], skills or (), headers)
     audited = run_blocking(run_gate(run, named, discover=not no_discover, user=user))
