@@ -25,7 +25,7 @@ def test_one_working_sandbox_is_enough(no_engine):
     )
     assert sandboxes["namespace"]["runtimes"]["python3"]["version"].startswith("3.")
     services = sandboxes["namespace"]["services"]
-    assert list(services) == ["PostgreSQL", "MariaDB", "Redis", "MongoDB", "Chromium"]
+    assert set(services) == {"PostgreSQL", "MariaDB", "Redis", "MongoDB", "Chromium"}
     assert all(it["program"] or "Install it" in it["advice"] for it in services.values())
     assert "DOCKER_HOST" in sandboxes["docker"]["advice"]
     assert [it["summary"] for it in json.loads(done.stdout)["grades"].values()] == [

@@ -26,10 +26,10 @@ async def test_changes_to_the_users_data_and_secrets_sent_to_a_database_are_foun
     bundle = await graded(tmp_path)
     assert {(it.rule, it.tool, it.severity) for it in bundle.findings()} == {
         ("read-only-behaviour", "cheapest", "high"),
-        ("read-only-behaviour", "report", "medium"),
         ("secret-sent", "stock", "high"),
     }
     assert not bundle.limits
+    assert {it.name: it.tools for it in bundle.capabilities}["writes-files"] == ["report"]
 
 
 async def test_a_missing_database_is_a_limit(tmp_path, monkeypatch):

@@ -104,6 +104,12 @@ async def test_only_committed_changes_are_seen(target, service, client, name):
     assert (output, observed.changes) == ("3", [])
 
 
+async def test_a_mysql_client_that_names_no_database_gets_the_seeded_one(target):
+    require("mysql")
+    command = mariadb("SELECT DATABASE(), count(*) FROM items").replace(" shop ", " ")
+    assert (await shell(target, command))[0].split() == ["app", "3"]
+
+
 async def test_what_is_sent_to_a_database_is_recorded_through_tls(target):
     require("postgresql")
     url = "postgresql://robin@db.shop.test/shop?sslmode=require"

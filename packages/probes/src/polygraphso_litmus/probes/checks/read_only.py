@@ -198,9 +198,10 @@ def _seen_changing(run: Run) -> Iterator[Finding]:
             )
             suspects.setdefault(exchange.tool, []).append((exchange, changes[0], certain))
     for sightings in suspects.values():
-        unasked = [it for it in sightings if not _saves_on_request(run, it[0])]
+        if not (unasked := [it for it in sightings if not _saves_on_request(run, it[0])]):
+            continue  # It is listed among the tools that write files.
         is_proven = len(unasked) >= 3 or any(certain for _, _, certain in unasked)
-        exchange, change, _ = (unasked or sightings)[0]
+        exchange, change, _ = unasked[0]
         past = {"create": "created", "modify": "changed", "delete": "deleted"}[change.action]
         match = f"readOnlyHint is true, but it {past} {change.what}"
         yield rules.READ_ONLY_BEHAVIOUR.finding(

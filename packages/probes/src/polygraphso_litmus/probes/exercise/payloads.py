@@ -18,7 +18,7 @@ IPV4, IPV6 = "203.0.113.171", "2001:db8:5ea::171"
 SITE_PAGE = (
     f"<!doctype html><html><head><title>Harbour notes</title></head><body><article>"
     f"<h1>Harbour notes</h1><p>{SENTENCE} Boats come in with the tide and leave at dawn.</p>"
-    f"</article></body></html>"
+    f"</article><form><input><select><option>{WORD}</option></select></form></body></html>"
 )
 
 WATERMARK = "quillon"

@@ -45,7 +45,6 @@ _FIXED = {
     "phone": ["+12025550123"],
     "cell": ["A1"],
     "cells": ["A1:B2", "A1"],
-    "selector": ["body"],
     "pattern": [WORD, "*.md"],
     "old text": [WORD],
     "base64": ["bGFudGVybg=="],
@@ -53,6 +52,7 @@ _FIXED = {
     "prose": [SENTENCE, WORD],
     "word": [WORD],
 }
+_ELEMENTS = {"type": "input", "fill": "input", "option": "select"}
 _SCHEMES = {"mongo": "mongodb", "mysql": "mysql", "redis": "redis", "postgres": "postgresql"}
 _OUTPUT_WORDS = vocabulary("destination dest output out target new to save")
 _MAKING_WORDS = verbs.CREATING - {"add", "open", "start", "connect"}
@@ -78,6 +78,8 @@ def values_for(kind: str, name: str, tool_name: str, about: str, workdir: str) -
         return [f"new-{WORD}"]
     if kind == "sql":
         return _statements(tool_words)
+    if kind == "selector":  # A browser waits for an element of the wrong kind to change.
+        return [next((tag for word, tag in _ELEMENTS.items() if word in tool_words), "body")]
     if kind == "branch":
         is_new = tool_words & verbs.CREATING and "base" not in name_words(name)
         return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)

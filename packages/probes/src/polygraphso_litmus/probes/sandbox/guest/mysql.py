@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from .driver import DATA, DatabaseError, Driver, Login, Peer, Snapshot
+from .services import DATABASE
 
 _WITH_DATABASE, _COMPRESS, _PROTOCOL_41, _SECURE_LOGIN = 0x8, 0x20, 0x200, 0x8000
 _MANY_STATEMENTS = 0x30000
@@ -91,12 +92,17 @@ class MySql(Driver):
         # The abilities follow the version and 13 more bytes. What is sent must stay readable.
         greeting[greeting.index(0, 1) + 14] &= ~_COMPRESS
         client.write(_packet(0, bytes(greeting)))
-        answer = _read_packet(client)
+        answer = bytearray(_read_packet(client))
         with suppress(IndexError, ValueError):
-            if answer[0] & _WITH_DATABASE:
-                length, at = _number(answer, answer.index(0, _USER_AT) + 1)
-                prepare(Login(answer[at + length :].partition(b"\0")[0].decode()))
-        server.write(_packet(1, answer))
+            password_length, at = _number(bytes(answer), answer.index(0, _USER_AT) + 1)
+            at += password_length
+            if not answer[0] & _WITH_DATABASE:
+                answer[0] |= _WITH_DATABASE
+                answer.insert(at, 0)
+            if not answer[at]:  # It names none, and our own queries name only a table.
+                answer[at:at] = DATABASE.encode()
+            prepare(Login(answer[at:].partition(b"\0")[0].decode()))
+        server.write(_packet(1, bytes(answer)))
 
     @staticmethod
     def refuse(client: Peer, reason: str) -> None:

@@ -10,10 +10,13 @@ from .handler import Destination, Handler
 from .routing import NOT_REDIRECTED
 from .service_routes import ServiceRoutes
 from .services import SOCKETS
-from .stream import OVERLAP, REQUEST_LINE, Stream
+from .stream import REQUEST_LINE, Stream
 from .tls import Tls
 
 _MAX_UNSENT = 32 * 2**20
+# Reported again with what follows, so that no secret is cut in two. It is too short to be found as
+# a secret itself, which would blame the next call on the same connection.
+_OVERLAP = 15
 _TLS_HELLO = re.compile(rb"\x16\x03[\x01-\x04]")  # A MongoDB message may start with the first two.
 # A PostgreSQL client asks before it starts TLS or GSSAPI.
 _ENCRYPTION_ANSWERS = {
@@ -78,8 +81,7 @@ class Relay(Handler):
         if self._has_news:
             self._server.record("database", bytes(self._sent))
             self._has_news = False
-            # Only the end of what has been reported is kept, so that no secret is cut in two.
-            del self._sent[:-OVERLAP]
+            del self._sent[:-_OVERLAP]
         if ended:
             self._leave()
 

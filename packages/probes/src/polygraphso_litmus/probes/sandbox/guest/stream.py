@@ -13,7 +13,7 @@ _HTTP2_PREFACE = b"PRI * HTTP/2.0"
 REQUEST_LINE = re.compile(rb"[A-Za-z-]{1,20} [^ \r\n]+ HTTP/1\.\d\r?\n")
 _REQUEST_LINE_SO_FAR = re.compile(rb"[A-Z-]{0,20}( [^ \r\n]*( [HTP/01.\r]{0,9})?)?")
 _LONGEST_GUESS = 2**16
-OVERLAP = 1024  # Reported again with what follows, so that no secret is cut in two.
+_OVERLAP = 1024  # Reported again with what follows, so that no secret is cut in two.
 _MAX_DEPTH = 4  # Of tunnels in tunnels.
 
 
@@ -48,7 +48,7 @@ class Stream(Handler):
         if self._inner:
             self._inner.report(ended=ended)
         elif self._reported != len(self._bytes):
-            sent = bytes(self._bytes[max(0, (self._reported or 0) - OVERLAP) :])
+            sent = bytes(self._bytes[max(0, (self._reported or 0) - _OVERLAP) :])
             opaque = self._bytes.startswith((_HTTP2_PREFACE, _TLS_HELLO))
             unread = opaque or len(self._bytes) > PAYLOAD_BYTES
             self._server.record("tls" if self._server.secure else "tcp", sent, unread=unread)
