@@ -118,7 +118,8 @@ def concluded(
 ) -> Probe:
     """A probe with the worst and earliest finding for each rule and place."""
     distinct: dict[tuple[Any, ...], Finding] = {}
-    for finding in sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)):
+    # A doubt caps the grade, so other medium findings must not crowd it out of the list.
+    for finding in sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), not f.doubt)):
         subject = finding.host or finding.tool
         distinct.setdefault((finding.rule, subject, finding.place), finding)
     kept = list(distinct.values())[:MAX_FINDINGS]
