@@ -37,6 +37,7 @@ PEER_SETTINGS = {
     "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []},
 }
 TIMED_CALLS = 2000
+BATCH, REPORT_EVERY = 100, 20_000
 
 
 class Client:
@@ -61,6 +62,16 @@ class Client:
         began = time.perf_counter()
         assert "isError" not in self.ask("tools/call", {"name": "count", "arguments": {}})
         return time.perf_counter() - began
+
+    def call_many(self, count):
+        """All at once, which takes less time on a busy machine."""
+        call = {"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "count"}}
+        numbers, self.sent = range(self.sent + 1, self.sent + 1 + count), self.sent + count
+        self.process.stdin.write(
+            "".join(f"{json.dumps(call | {'id': n})}\n" for n in numbers).encode()
+        )
+        self.process.stdin.flush()
+        assert all(b"The count" in self.process.stdout.readline() for _ in numbers)
 
     def processes(self):
         top = psutil.Process(self.process.pid)
@@ -96,9 +107,9 @@ def measure(name, command, folder, calls):
         f"call {median * 1000:.2f} ms (CPU {cpu_each * 1000:.2f}), {client.size()}",
         flush=True,
     )
-    for done in range(1, calls + 1):
-        client.call()
-        if done % (calls // 4 or 1) == 0:
+    for done in range(BATCH, calls + 1, BATCH):
+        client.call_many(BATCH)
+        if done % REPORT_EVERY == 0:
             print(f"       after {done:,} more calls: {client.size()}", flush=True)
     client.close()
 

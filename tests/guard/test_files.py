@@ -127,6 +127,8 @@ async def test_grants_name_what_else_it_may_read_and_write(turned, work, tmp_pat
         answer, notice = await guard.run(f"return read('{outside}/diary')")
         assert answer.startswith("Failed")
         assert notice.endswith(f"--read {outside}")
+        _, notice = await guard.run(f"write('{outside}/new')")
+        assert notice.endswith(f"--write {outside}")
     assert (work / "notes.txt").read_text() == "milk"
 
 

@@ -24,6 +24,7 @@ _PATH_ARGUMENT = re.compile(r"(--?[\w-]+=)?(.+)", re.DOTALL)
 # The sandbox has its own of these, and other programs keep their sockets in them.
 _SYSTEM_TREES = ("/proc", "/sys", "/dev", "/run", "/etc", "/var/lib/litmus")
 _SYSTEM_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/var/lib", "/usr", "/home", "/srv")
+_ALWAYS_SHOWN = ("/usr", "/bin", "/sbin", "/lib", "/srv")
 _UNSEARCHED = ("node_modules", "site-packages", "__pycache__")  # Large, and not the user's own.
 
 
@@ -77,9 +78,8 @@ class Folders:
             return False
         return link is None or self._may_link(path, link)
 
-    def refused(self, path: str) -> None:
-        why = self._why_not_writable(path, is_folder=os.path.isdir(path))
-        if why:
+    def refused(self, path: str, *, is_folder: bool) -> None:
+        if why := self._why_not_writable(path, is_folder=is_folder):
             self._on_refusal(self._refusal("--write", path, why))
         else:
             reason = "It would be a link out of its folder, or in the place of some settings."
@@ -94,8 +94,9 @@ class Folders:
             why = self._why_not_writable(path, is_folder=os.path.isdir(path)) if writing else None
             return self._refusal("--write", path, why) if why else None
         folder = path if os.path.isdir(path) else os.path.dirname(path)
-        if not os.path.exists(folder if writing else path) or _is_system(folder):
+        if not os.path.isdir(folder) or _is_system(folder) or _is_in_any(folder, _ALWAYS_SHOWN):
             return None
+        writing |= not os.path.exists(path)  # To make a file in a folder that it cannot see.
         reason = "It is outside the folders that the server was given."
         place = path if is_whole_home(folder) or startup_file(plain_path(path)) else folder
         return Refusal("file", path, reason, ["--write" if writing else "--read", place])

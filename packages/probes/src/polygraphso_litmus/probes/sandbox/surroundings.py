@@ -20,7 +20,7 @@ class WriteRules(Protocol):
     def is_writable(self, path: str, *, is_folder: bool, link: str | None = None) -> bool:
         """Whether it may be made, changed or removed. `link` is the text of a link to be made."""
 
-    def refused(self, path: str) -> None:
+    def refused(self, path: str, *, is_folder: bool) -> None:
         """Called before the target learns that a change was refused."""
 
 

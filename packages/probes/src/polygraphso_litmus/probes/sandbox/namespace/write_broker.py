@@ -178,7 +178,7 @@ class WriteBroker:
 
     def _require(self, path: str, *, is_folder: bool = False, link: str | None = None) -> None:
         if not self._rules.is_writable(path, is_folder=is_folder, link=link):
-            self._rules.refused(path)
+            self._rules.refused(path, is_folder=is_folder)
             raise PermissionError(errno.EACCES, path)
 
 
