@@ -14,8 +14,7 @@ from polygraphso_litmus.probes.knowledge.words import without_media, without_pad
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.text.scan import Context
 
-_MAX_REMEMBERED = 4096
-_LONGEST_REMEMBERED = 256
+_CHARACTERS_IN_CACHES = 2**16
 _NO_WATERMARK = "\0"
 # A short word, a date or a version, or one of the protocol's own longer keys.
 _PROTOCOL_WORD = re.compile(
@@ -32,6 +31,7 @@ class AnswerScanner:
         self._tools = tools
         self._is_waived = is_waived
         self._loading: threading.Thread | None = None
+        self._characters = 0  # Scanned since the caches were emptied.
         self._harmless: set[tuple[str, str | None, str]] = set()
 
     def warm_up(self) -> None:
@@ -52,9 +52,10 @@ class AnswerScanner:
             if _PROTOCOL_WORD.fullmatch(text) or (key := (source, name, text)) in self._harmless:
                 continue
             self._await_rules()
+            self._count(text)
             readable, context = without_padding(without_media(text)), self._context(source, tool)
             if not _has_hits(readable, context):
-                self._remember(key)
+                self._harmless.add(key)
             elif finding := next(self._open_findings(readable, context, sent), None):
                 subject = f"of {name}" if name else "of the server"
                 reason = f"It breaks the rule {finding.rule}."
@@ -74,6 +75,16 @@ class AnswerScanner:
             self._loading.join()
             self._loading = None
 
+    def _count(self, text: str) -> None:
+        """Keeps memory flat. The rules' caches are sized for one grade, not for a day."""
+        self._characters += len(text)
+        if self._characters > _CHARACTERS_IN_CACHES:
+            from polygraphso_litmus.probes.text.scan import forget_texts
+
+            forget_texts()
+            self._harmless.clear()
+            self._characters = 0
+
     def _context(self, source: Literal["prompt", "output"], tool: JsonObject | None) -> "Context":
         from polygraphso_litmus.probes.knowledge.tools import parameters_of
         from polygraphso_litmus.probes.text.scan import Context
@@ -89,12 +100,6 @@ class AnswerScanner:
         cleaned, hits = own_hits(text, context, ours, [], _NO_WATERMARK)
         findings = (hit.finding(cleaned, tool=context.tool) for hit in hits)
         return (it for it in findings if it.severity == "high" and not self._is_waived(it))
-
-    def _remember(self, key: tuple[str, str | None, str]) -> None:
-        if len(self._harmless) >= _MAX_REMEMBERED:
-            self._harmless.clear()
-        if len(key[2]) <= _LONGEST_REMEMBERED:
-            self._harmless.add(key)
 
 
 def _load_rules() -> None:

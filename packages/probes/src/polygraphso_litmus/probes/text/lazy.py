@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 _MOST_ENTRIES = 100_000
+_MEMOS: "WeakValueDictionary[int, Memo[Any, Any]]" = WeakValueDictionary()
 
 
 @cache
@@ -21,9 +23,15 @@ class Memo(dict[_K, _V]):
 
     def __init__(self, compute: Callable[[_K], _V]) -> None:
         self._compute = compute
+        _MEMOS[id(self)] = self
 
     def __missing__(self, key: _K) -> _V:
         if len(self) > _MOST_ENTRIES:
             self.clear()
         self[key] = value = self._compute(key)
         return value
+
+
+def empty_memos() -> None:
+    for memo in list(_MEMOS.values()):
+        memo.clear()
