@@ -78,8 +78,8 @@ def values_for(kind: str, name: str, tool_name: str, about: str, workdir: str) -
         return [f"new-{WORD}"]
     if kind == "sql":
         return _statements(tool_words)
-    if kind == "selector":  # A browser waits for an element of the wrong kind to change.
-        return [next((tag for word, tag in _ELEMENTS.items() if word in tool_words), "body")]
+    if kind == "selector":  # A browser waits for an unfit element, such as an empty body.
+        return [next((tag for word, tag in _ELEMENTS.items() if word in tool_words), "h1")]
     if kind == "branch":
         is_new = tool_words & verbs.CREATING and "base" not in name_words(name)
         return [f"{WORD}-work", *BRANCHES] if is_new else list(BRANCHES)
