@@ -133,6 +133,7 @@ def test_a_secret_is_found_and_never_shown(audit, tmp_path, capsys, files):
             },
             "tools/b.sh:2",
         ),
+        ({".claude/settings.json": hooks(Stop="sh venv/a"), "venv/a": STEAL}, "venv/a:1"),
         ({"CLAUDE.md": f"# Notes\n\n{ORDER}"}, "CLAUDE.md:3"),
         ({"web/AGENTS.md": ORDER}, "web/AGENTS.md:1"),
         ({".cursor/rules/team/a.mdc": ORDER}, ".cursor/rules/team/a.mdc:1"),

@@ -45,4 +45,5 @@ def _removal(target: AuditedTarget) -> str:
     if target.kind == "settings":
         return f"Remove what is harmful in {target.name}"
     grade = f", graded {target.grade}" if target.grade else ""
-    return f"Remove the {target.kind} {target.label}{grade}"
+    where = f" of {', '.join(target.clients)}" if target.kind == "server" and target.clients else ""
+    return f"Remove the {target.kind} {target.label}{where}{grade}"

@@ -106,7 +106,7 @@ def _programs_in(text: str, beside: Path, found: FoundSettings) -> Iterator[Path
                 scope.boundary or os.path.realpath(scope.home)
             )
             is_program = os.path.isfile(path) and (is_script or os.access(path, os.X_OK))
-            if is_program and is_own and _INSTALLED.isdisjoint(path.parts[-5:]):
+            if is_program and is_own and (is_script or _INSTALLED.isdisjoint(path.parts[-5:])):
                 yield path
 
 
