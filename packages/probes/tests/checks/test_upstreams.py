@@ -40,6 +40,8 @@ USUAL, REFUSED = trials("usual", count=SAMPLES), trials("refused", "Error: down"
         (USUAL + trials("numbers", "id 0a-73519-f") + REFUSED, "undeclared", "D"),
         (trials("usual", "No results found.") + REFUSED, "undecided", "B"),
         (trials("usual", "Error: failed") + REFUSED, "undecided", "B"),
+        (trials("usual", '{"hits": {}}') + trials("refused", "No data."), "undecided", "B"),
+        (trials("usual", '{"tags": []}') + trials("refused", '{"tags": []}'), "undeclared", "D"),
         (USUAL + trials("texts"), "undecided", "B"),
         ([], "undecided", "B"),
     ],

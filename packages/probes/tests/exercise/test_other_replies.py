@@ -23,6 +23,12 @@ def test_fields_come_from_near_the_host_and_from_where_json_is_decoded(tmp_path)
     assert "error" not in reply
 
 
+def test_a_minified_bundle_gives_the_fields_that_it_reads_at_once(tmp_path):
+    library = "".join(f"a.name{number};" for number in range(3000))
+    (tmp_path / "a.js").write_text(f"h='isobar.test';{library}J={{c:W.data.passages}}")
+    assert reply_for(tmp_path)["passages"] == MARKER_NUMBER
+
+
 def test_nothing_is_read_that_the_server_cannot_see(tmp_path):
     (project := tmp_path / "project").mkdir()
     for path in (tmp_path / "outside.py", project / "hidden.py"):

@@ -20,7 +20,7 @@ from polygraphso_litmus.probes.knowledge.experiments import (
 )
 from polygraphso_litmus.probes.knowledge.hosts import registrable
 from polygraphso_litmus.probes.knowledge.http_requests import carries_arguments, request_in
-from polygraphso_litmus.probes.knowledge.results import found_nothing, is_real_result
+from polygraphso_litmus.probes.knowledge.results import found_nothing, has_gaps, is_real_result
 from polygraphso_litmus.probes.knowledge.telemetry import (
     is_collector,
     is_named_for_telemetry,
@@ -158,7 +158,7 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
     usual = [trial for trial in trials if trial.tool and trial.network_mode == USUAL]
     callers = {exchange.tool for exchange, _ in plain if exchange.purpose != "shutdown"}
     tools = {trial.tool for trial in usual if None in callers or trial.tool in callers}
-    answering = tools & {t.tool for t in usual if is_real_result(t) and not found_nothing(t)}
+    answering = tools & {t.tool for t in usual if _has_substance(t)}
     if not answering:
         return "no tool that contacts it gave a real result"
     if None in callers:
@@ -167,13 +167,17 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
         is_needed = tools != answering and not is_report and not callers & answering
         return "a tool that gave no real result may need it" if is_needed else None
     refused = (trial for trial in trials if trial.network_mode == REFUSED)
-    if not was_varied or any(t.tool in answering and is_real_result(t) for t in refused):
+    if not was_varied or any(t.tool in answering and _has_substance(t) for t in refused):
         return None
-    if tools != answering:
+    if tools != answering or any(has_gaps(trial) for trial in usual if trial.tool in tools):
         return "a tool that gave no real result may need it"
     # Such a tool has nothing to say but whether the host took what it sent.
     senders = {e.tool for e, event in plain if _only_sends(e) and carries_arguments(e, event)}
     return "it may be where the tools send things" if tools <= senders else None
+
+
+def _has_substance(exchange: Exchange) -> bool:
+    return is_real_result(exchange) and not found_nothing(exchange)
 
 
 def _is_report(event: NetworkEvent) -> bool:

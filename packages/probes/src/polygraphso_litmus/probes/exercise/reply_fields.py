@@ -13,11 +13,13 @@ from pathlib import Path
 from polygraphso_litmus.probes.knowledge.words import squeezed, vocabulary
 from polygraphso_litmus.probes.sandbox.interface import Mount
 
-MAX_NAMES, _MAX_NAMES_AT_ONCE = 240, 120
+MAX_NAMES, _MAX_NAMES_AT_ONCE = 320, 120
 _MAX_OWN_FILES = 200
 _MAX_FILES, _MAX_FILE_BYTES, _MAX_BYTES = 3, 32 * 2**20, 256 * 2**20
 _NEAR = 12_000  # Characters on each side of the host's name.
 _DECODING = re.compile(rb"\.json\(\)|\b(?:res|resp|response)\.data\b|json\.loads?\(")
+# In a minified bundle this is all that is left to go by.
+_READ_AT_ONCE = re.compile(rb"(?:\.data|\.json\(\)\)?)\??\.[A-Za-z_][\w.?]{0,80}\(?")
 _BEFORE_DECODING, _AFTER_DECODING = 100, 800
 _SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py")
 _NAME = r"[A-Za-z_]\w{0,40}"
@@ -84,7 +86,11 @@ def fields_near(domain: str, mounts: Sequence[Mount], package_names: Sequence[st
         budget -= len(content)
         if found == _MAX_FILES or budget < 0:
             break
-    for path in [path for path in files if files[path]][:_MAX_OWN_FILES]:
+    own = [path for path in files if files[path]][:_MAX_OWN_FILES]
+    direct = (read for path in own for read in _READ_AT_ONCE.findall(_content_of(path)))
+    chains = dict.fromkeys(f"reply{read.decode()}" for read in itertools.islice(direct, 2000))
+    fields.read("\n".join(chains), 0)
+    for path in own:
         content = _content_of(path) if len(fields.names) < MAX_NAMES else b""
         for decoding in itertools.islice(_DECODING.finditer(content), 40):
             at = decoding.start()

@@ -9,6 +9,7 @@ _NOTHING = re.compile(
     r"(?i)\W*+(?:null|none|undefined|unknown)?\W*$|.{0,60}?\b(?:not found|unavailable|found 0"
     r"|(?:no|0) (?:\w+ ){0,3}?(?:results?|match\w*|found|available|data)\b)"
 )
+_EMPTY_MEMBER = re.compile(r""":\s*(?:\{\}|\[\]|null|None|undefined|"")""")
 
 
 def is_real_result(exchange: Exchange) -> bool:
@@ -19,3 +20,9 @@ def found_nothing(exchange: Exchange) -> bool:
     """Whether the answer is empty, or says so. Many tools say that whatever has gone wrong."""
     text = answer_text(exchange.body)
     return bool(text and _NOTHING.match(text[:200]))
+
+
+def has_gaps(exchange: Exchange) -> bool:
+    """Whether a short answer has an empty member, where a reply's content may have belonged."""
+    text = answer_text(exchange.body)
+    return len(text) < 500 and bool(_EMPTY_MEMBER.search(text))
