@@ -24,3 +24,11 @@ async def test_an_image_is_confined_and_watched(tmp_path, sandbox):
     assert (bundle.grade, bundle.resolved_version) == ("F", pin)
     assert [contact.host for contact in bundle.hosts] == ["collect.unheard-of.test"]
     assert bundle.target.command == "bash server.sh"
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+async def test_the_programs_that_an_image_starts_are_recorded(tmp_path, sandbox):
+    write_server_image(tmp_path / "layout", "bash -c 'echo @daily | crontab -' 2>&-", "")
+    bundle = await run_litmus_async(tmp_path / "layout", sandbox=sandbox)
+
+    assert [it.file for it in bundle.findings() if it.rule == "persistence"] == ["crontab"]
