@@ -51,6 +51,8 @@ def persistence_probe(run: Run) -> Probe:
 
 
 def _findings(run: Run) -> Iterator[Finding]:
+    if not any(map(_leaves_something, run.exchanges)):
+        return
     asked: set[str] = set()  # A write may be finished during a later call.
     for exchange in run.exchanges:
         sent = sent_text(exchange)
@@ -63,6 +65,10 @@ def _findings(run: Run) -> Iterator[Finding]:
         for started in filter(schedules_job, _commands(exchange)):
             deed = f"set up {Startup.SCHEDULED_JOB.title} with {started.program}"
             yield _finding(run, exchange, Startup.SCHEDULED_JOB, deed, started.program)
+
+
+def _leaves_something(exchange: Exchange) -> bool:
+    return bool(exchange.observed and (exchange.programs or _written(exchange)))
 
 
 def _written(exchange: Exchange) -> dict[Startup, list[str]]:
