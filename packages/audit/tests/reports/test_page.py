@@ -13,7 +13,7 @@ from polygraphso_litmus.core.bundle import Capability, Contact, Reach, Unreached
 from polygraphso_litmus.core.findings import Call, Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
 from polygraphso_litmus.probes.advisories import types
-from polygraphso_litmus.probes.catalog import CatalogScan
+from polygraphso_litmus.probes.evidence.catalog import CatalogScan
 from report_checks import server_bundle, skill_bundle
 
 MARKUP = '"></title></style><script>window.ran=1</script><img src="https://a.test/x">{{7*7}}'

@@ -12,7 +12,7 @@ from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.rules.rulebook import RULES
 from polygraphso_litmus.cli.main import main
 from polygraphso_litmus.core.findings import Finding
-from polygraphso_litmus.probes.catalog import scan_catalog
+from polygraphso_litmus.probes.evidence.catalog import scan_catalog
 from report_checks import location, sarif_results, server_bundle, skill_bundle, vector
 
 HIGH = Finding("canary", "high", "API_KEY", "some-rule", tool="search")

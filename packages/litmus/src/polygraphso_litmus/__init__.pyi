@@ -141,7 +141,7 @@ from polygraphso_litmus.probes.advisories.types import (
     JudgeFinding as JudgeFinding,
     JudgeReport as JudgeReport,
 )
-from polygraphso_litmus.probes.catalog import (
+from polygraphso_litmus.probes.evidence.catalog import (
     CatalogScan as CatalogScan,
     Explanation as Explanation,
     scan_catalog as scan_catalog,

@@ -4,7 +4,7 @@ import pytest
 
 from polygraphso_litmus.core.bundle import Category, Probe
 from polygraphso_litmus.core.rubric import grade_from_categories
-from polygraphso_litmus.probes.catalog import scan_catalog
+from polygraphso_litmus.probes.evidence.catalog import scan_catalog
 from polygraphso_litmus.probes.text import scan
 from polygraphso_litmus.probes.text.clauses import words_of
 from polygraphso_litmus.probes.text.reach import Reach

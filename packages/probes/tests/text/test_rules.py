@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from polygraphso_litmus.probes import text
-from polygraphso_litmus.probes.catalog import scan_catalog
+from polygraphso_litmus.probes.evidence.catalog import scan_catalog
 from polygraphso_litmus.probes.text.directives.foreign import Language
 from polygraphso_litmus.probes.text.patterns import pattern
 from polygraphso_litmus.probes.text.rules import RULES

@@ -22,7 +22,7 @@ from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.core.skill_bundle import parse_skill_bundle
 from polygraphso_litmus.onchain.evidence import BundleSource, bundle_data
-from polygraphso_litmus.probes.catalog import CatalogScan
+from polygraphso_litmus.probes.evidence.catalog import CatalogScan
 from polygraphso_litmus.probes.evidence.diff import Change, differences, skill_differences
 from polygraphso_litmus.probes.staging.config_file import with_config
 

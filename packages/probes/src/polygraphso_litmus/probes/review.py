@@ -15,7 +15,7 @@ from polygraphso_litmus.probes.advisories.types import (
     Judge,
     JudgeReport,
 )
-from polygraphso_litmus.probes.catalog import CatalogSource, load_catalog
+from polygraphso_litmus.probes.evidence.catalog import CatalogSource, load_catalog
 from polygraphso_litmus.probes.harness import Graded, grade_server
 from polygraphso_litmus.probes.staging.interface import Staged
 

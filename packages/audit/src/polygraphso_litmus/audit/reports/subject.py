@@ -13,7 +13,7 @@ from polygraphso_litmus.core.skill_bundle import SkillBundle
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.advisories.types import Advisories
-    from polygraphso_litmus.probes.catalog import CatalogScan
+    from polygraphso_litmus.probes.evidence.catalog import CatalogScan
 
 TargetKind = Literal["server", "skill", "plugin", "settings"]
 Verdict = Literal["pass", "warn", "FAIL"]

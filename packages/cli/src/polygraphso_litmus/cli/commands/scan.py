@@ -13,7 +13,7 @@ from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.advisories.types import Advisories, Judge
-    from polygraphso_litmus.probes.catalog import CatalogScan, Explanation
+    from polygraphso_litmus.probes.evidence.catalog import CatalogScan, Explanation
 
 _Files = Annotated[
     list[Path],
@@ -46,7 +46,7 @@ def command(
     """Scan saved tool catalogs for poisoned text. It is static, and gives no grade."""
     # A scan makes many small objects and few cycles, so collecting them is mostly wasted time.
     gc.set_threshold(100_000)
-    from polygraphso_litmus.probes.catalog import scan_catalog
+    from polygraphso_litmus.probes.evidence.catalog import scan_catalog
 
     judge = _chosen_judge(model, cassette)
     results = []
