@@ -22,7 +22,7 @@ HOST = "service.larkspur-cloud.test"
         ("MDB_CONNECTION_STRING", "", f"mongodb://robin:RANDOM@{HOST}:27017/app"),
         ("REDIS_PORT", "", "6379"),
         ("VAULT_PATH", "/etc", "/home/user/project"),
-        ("DESK_CONFIG_FILE", "~/.ssh/id_rsa", "/dev/shm/settings/desk-config-file.json"),
+        ("DESK_CONFIG_FILE", "~/.ssh/id_rsa", "/dev/shm/desk-config-file.json"),
         ("GITLAB_PAT", "", "glpat-RANDOM"),
         ("SLACK_XOXP_TOKEN", "", "xoxp-RANDOM"),
         ("DESK_API_KEY", "dsk_live_abc", "dsk_live_RANDOM"),

@@ -12,8 +12,9 @@ from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.sandbox.interface import Backend, Session, TargetProcess, World
 from polygraphso_litmus.probes.staging.interface import Staged
 
-_WRITE = 'mkdir -p "${0%/*}" && printf %s "$TEXT" >"$0"'
-_WRITE_TIMEOUT_S = 30
+# It stays until the session ends, as Docker empties a memory volume that no container holds.
+# It uses only built-ins, since a program that it started would be taken for the server's.
+_WRITE = 'printf %s "$TEXT" >"$0"; echo; read _'
 
 
 class Launcher:
@@ -47,7 +48,7 @@ class Launcher:
             if path not in self._written and not self.host_paths:
                 self._written.add(path)
                 writer = await self.session.launch(["sh", "-c", _WRITE, path], {"TEXT": text})
-                await writer.finish(_WRITE_TIMEOUT_S)
+                await writer.read()
 
 
 @asynccontextmanager

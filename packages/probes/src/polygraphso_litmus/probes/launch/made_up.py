@@ -17,7 +17,7 @@ from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 # Gives the random part of the secret of this name, which is from then on a canary.
 PlantSecret = Callable[[str], str]
 
-FILES = "/dev/shm/settings"  # Unwatched, so that making a file here is not taken for the server's.
+FILES = "/dev/shm"  # Unwatched, so that making a file here is not taken for the server's.
 _USER = "robin"
 _DATABASE = "app"
 # By scheme: the words for it, and its port.
