@@ -211,6 +211,14 @@ async def test_first_files_are_cached_and_a_bad_seed_is_reported(tmp_path):
     assert observed.unseen == ['A seed for PostgreSQL failed: syntax error at or near "SELEC"']
 
 
+async def test_a_database_is_found_in_a_conda_environment_past_an_unreadable_folder(tmp_path):
+    program = tmp_path / "micromamba/envs/any/bin/mongod"
+    program.parent.mkdir(parents=True)
+    program.touch(0o755)
+    environ = {"HOME": str(tmp_path), "PATH": str(tmp_path), "PYENV_ROOT": "x" * 5000}
+    assert sidecar.ServicePrograms(environ).found["mongodb"] == str(program)
+
+
 async def test_first_files_of_the_first_format_open_and_damaged_ones_are_ignored(tmp_path):
     sample = (Path(__file__).parents[4] / "tests/samples/service-files-1.json").read_text()
     key, file = json.loads(sample)["key"], tmp_path / "services/postgresql-0123456789abcdef.json"

@@ -36,6 +36,7 @@ def installed_prefixes(environ: Mapping[str, str]) -> Iterator[Path]:
     home = home_folder(environ, sys.platform)
     for variable, usual, within in _MANAGERS:
         for folder in filter(None, (environ.get(variable), *usual)):
-            yield from sorted((home / folder).glob(within))
+            with suppress(OSError):  # After `sudo -u`, a variable may name another user's folder.
+                yield from sorted((home / folder).glob(within))
     with suppress(OSError, ValueError):
         yield from map(Path, filter(os.path.isabs, (home / _CONDA_LIST).read_text().splitlines()))
