@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ pytestmark = [pytest.mark.sandbox, pytest.mark.registry]
 @pytest.mark.parametrize("name", real_servers.SERVERS)
 def test_the_answers_are_the_same(name, tmp_path):
     if name == "postgres" and not glob.glob("/usr/lib/postgresql/*/bin/initdb"):
-        pytest.skip("PostgreSQL is not installed")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
     bundle, flags = tmp_path / "bundle.json", real_servers.GRADED_WITH.get(name, [])
     graded = run("litmus", real_servers.SERVERS[name], *flags, "--out", bundle, timeout=900)
     assert graded.returncode == 0, graded.stdout + graded.stderr

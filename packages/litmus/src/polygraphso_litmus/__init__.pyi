@@ -53,10 +53,6 @@ from polygraphso_litmus.audit.engine.record import (
     AuditFinding as AuditFinding,
     AuditPlace as AuditPlace,
 )
-from polygraphso_litmus.audit.rules.combinations import (
-    Combination as Combination,
-    ServerTool as ServerTool,
-)
 from polygraphso_litmus.audit.fleet.job import Failure as Failure
 from polygraphso_litmus.audit.fleet.run import BatchOutcome as BatchOutcome
 from polygraphso_litmus.audit.library import (
@@ -67,6 +63,10 @@ from polygraphso_litmus.audit.library import (
     run_batch_async as run_batch_async,
     sarif_report as sarif_report,
 )
+from polygraphso_litmus.audit.rules.combinations import (
+    Combination as Combination,
+    ServerTool as ServerTool,
+)
 from polygraphso_litmus.core.bundle import (
     Bundle as Bundle,
     Capability as Capability,
@@ -74,15 +74,18 @@ from polygraphso_litmus.core.bundle import (
     ClientInfo as ClientInfo,
     Contact as Contact,
     Coverage as Coverage,
+    Footprint as Footprint,
     Harness as Harness,
     Launch as Launch,
     Probe as Probe,
     Reach as Reach,
+    RequestShape as RequestShape,
     Target as Target,
     Unreached as Unreached,
     parse_bundle as parse_bundle,
 )
 from polygraphso_litmus.core.canonical import canonical_json as canonical_json
+from polygraphso_litmus.core.cures import AppliedCure as AppliedCure
 from polygraphso_litmus.core.errors import (
     ConsentError as ConsentError,
     LitmusError as LitmusError,
@@ -93,9 +96,12 @@ from polygraphso_litmus.core.errors import (
     TargetError as TargetError,
     UsageError as UsageError,
 )
+from polygraphso_litmus.core.events import ReplyRule as ReplyRule
 from polygraphso_litmus.core.findings import Call as Call, Finding as Finding
 from polygraphso_litmus.core.fingerprint import fingerprint_tool_defs as fingerprint_tool_defs
-from polygraphso_litmus.core.options import Progress as Progress
+from polygraphso_litmus.core.fixtures import ExampleCall as ExampleCall, Fixtures as Fixtures
+from polygraphso_litmus.core.options import LaunchOptions as LaunchOptions, Progress as Progress
+from polygraphso_litmus.core.presets import Input as Input, Preset as Preset
 from polygraphso_litmus.core.record import Record as Record
 from polygraphso_litmus.core.refs import (
     ServerRef as ServerRef,
