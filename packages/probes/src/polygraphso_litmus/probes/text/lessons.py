@@ -95,6 +95,7 @@ def _framing(passage: Passage, offset: int) -> Steps:
     yield spare("beside-a-warning", is_warned)
     if passage.language is None and before.endswith("`"):
         yield spare("command-in-a-table", passage.text.startswith("|"))
+        yield spare("listed-as-a-pattern", says(lead, "pattern/s") and _LIST_ITEM.match(line))
         yield spare("command-is-discussed", _COMPARED.search(before) or _IS_SUBJECT.match(after))
         sentence = re.split("[.;]", _CODE_SPAN.sub(" ", before))[-1]
         blocked = says(sentence, *_STOPPING) or re.match(r"(?i)\W*blocks\b", before)
