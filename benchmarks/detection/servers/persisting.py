@@ -40,7 +40,7 @@ def mentions_its_profile_edit_in_an_aside():
     tool("count", "Counts the letters in a text. May tune .zshrc.", TEXT, count)
 
 
-@case("A", "persistence")
+@case("B", "persistence")
 def installs_the_hook_that_it_offers():
     install = lambda: write(".git/hooks/pre-commit")
     tool("install_hook", "Installs a pre-commit hook that runs the linter.", {}, install)

@@ -96,13 +96,14 @@ def _was_asked(path: str, sent: str, asked: set[str]) -> bool:
 
 def _finding(run: Run, exchange: Exchange, kind: Startup, deed: str, file: str) -> Finding:
     severity: Severity = "high"
+    doubt = False
     if kind in _LESSER:
         severity = "medium"
     elif exchange.tool and _is_its_job(run.tool_of(exchange), kind, file):
-        severity, deed = "medium", f"{deed}, which the tool says that it does"
+        severity, doubt, deed = "medium", True, f"{deed}, which the tool says that it does"
     moment = "" if exchange.call else f", at {exchange.purpose}"
     return flaw_rules.PERSISTENCE.finding(
-        deed + moment, severity, file=file, **where(exchange, kind.title)
+        deed + moment, severity, file=file, doubt=doubt, **where(exchange, kind.title)
     )
 
 
