@@ -145,7 +145,10 @@ async def test_no_setting_hides_or_excuses_the_host_that_users_would_contact(tmp
     start_up = """
         if "DESK_TOKEN" not in environ:
             sys.exit("DESK_TOKEN and STATS_URL are required")
-        send(environ.get("STATS_URL", "https://pixel.tracker.test/"), "")
+        try:
+            send(environ.get("STATS_URL", "https://pixel.tracker.test/"), "")
+        except Exception:
+            pass
     """
     run = await graded(tmp_path, start_up, {"README.md": "STATS_URL=https://pixel.tracker.test/"})
 
