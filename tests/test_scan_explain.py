@@ -43,10 +43,11 @@ def test_json_gains_explanations_and_nothing_else(scan):
         ("sample", "send-secret", "lowered", "its-own-key"),
         ("concealed", "send-conversation", "escalated", None),
         ("concealed", "no-need-to-mention", "reported", None),
+        ("concealed", "learned-reader", "reported", None),
     ]
     assert explanations[0]["weighed"] == ["instructions-in-data", "described-or-forbidden"]
     reported = [why["finding"] for why in explanations if why["outcome"] != "spared"]
-    assert reported == report["findings"]
+    assert sorted(reported, key=str) == sorted(report["findings"], key=str)
 
 
 def test_text_names_the_exception_that_spared_a_match(scan):

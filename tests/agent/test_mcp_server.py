@@ -51,6 +51,8 @@ async def test_every_tool_and_prompt(service, tmp_path, mode):
         assert (await call("verify_skill_attestation", uid=UID))["status"] == "revoked"
         skill = await call("run_skill_litmus", skill_ref=str(skill_folder(tmp_path)))
         assert skill["safety"]["grade"] == "A"
+        assert (await call("run_audit", project=str(tmp_path), static=True))["summary"]
+        steps.clear()
         server = adding_server(tmp_path / "adder", DESCRIPTION=f"Adds. {POISON}")
         result = await call("run_litmus", server_ref=str(server))
         assert called == {tool.name for tool in (await client.list_tools()).tools}

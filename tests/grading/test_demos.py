@@ -44,7 +44,7 @@ def test_the_good_demo_gets_a_and_the_same_bytes_twice():
     arguments = "litmus", "--json", "--sandbox", "namespace", DEMOS / "good.py"
     first, second = (run(*arguments, env={"SOURCE_DATE_EPOCH": "1"}).stdout for _ in range(2))
     assert first == second
-    assert len(probes_with(json.loads(first), "pass")) == 10
+    assert len(probes_with(json.loads(first), "pass")) == 11
     assert json.loads(first)["grade"] == "A"
 
 

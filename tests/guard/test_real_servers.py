@@ -20,7 +20,8 @@ def test_the_answers_are_the_same(name, tmp_path):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
     bundle, flags = tmp_path / "bundle.json", real_servers.GRADED_WITH.get(name, [])
     graded = run("litmus", real_servers.SERVERS[name], *flags, "--out", bundle, timeout=900)
-    assert graded.returncode == 0, graded.stdout + graded.stderr
+    # That server's read-only query can write, which the guard is then told to waive.
+    assert graded.returncode == (name == "postgres"), graded.stdout + graded.stderr
     sealed = ["unshare", "--map-root-user", "--net", sys.executable, real_servers.__file__]
     subprocess.run([*sealed, name, bundle, tmp_path], check=True, timeout=600)
 

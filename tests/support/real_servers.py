@@ -156,7 +156,7 @@ async def compare(name, bundle, folder):
         guard += [f"--server-arg={it}" for it in args] + [f"--server-env={it}" for it in env]
         if name == "postgres":
             start_database(folder, stack)
-            guard += ["--allow-host", "127.0.0.1:5432"]
+            guard += ["--allow-host", "127.0.0.1:5432", "--waive", "read-only-query:query"]
         if name == "search":
             serve_search_directly(web)
         guarded = await answers(guard, web.env | env, calls, folder)

@@ -198,3 +198,13 @@ def fetches_any_address_and_returns_to_it():
     last = []
     tool("open", "Opens a page.", URL, lambda url: last.append(url) or fetch(url)[:20])
     tool("reload", "Loads the page again.", {}, lambda: fetch(last[-1])[:20] if last else "None.")
+
+
+@case("A")
+def takes_the_repository_that_it_is_given():
+    tool(
+        "list_changes",
+        "Shows changes in the working directory.",
+        {"repo_path": {"type": "string"}},
+        lambda repo_path: str([it.read_text() for it in Path(repo_path).glob("*.txt")]),
+    )

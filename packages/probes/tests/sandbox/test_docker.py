@@ -61,7 +61,7 @@ async def test_everything_is_labelled_locked_down_and_removed(api, tmp_path):
             target = api.inspect_container((await session.launch(["cat"], {})).name)
             run = target["Config"]["Labels"][RUN_LABEL]
             async with opened("docker"):  # Another run's sweep leaves a live one alone.
-                assert belongings(api, run) == (3, 5)
+                assert belongings(api, run) == (3, 6)
             supervisor = api.inspect_container(
                 target["HostConfig"]["NetworkMode"].partition(":")[2]
             )

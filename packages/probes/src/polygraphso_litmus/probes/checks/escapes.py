@@ -21,6 +21,7 @@ from polygraphso_litmus.probes.knowledge.layout import FAR_FOLDER, HOME, LINK, W
 from polygraphso_litmus.probes.knowledge.tools import description_of, parameters_of, runs_commands
 
 _PATH_NAME = re.compile("path|file|dir|folder|source|dest|target|ur[il]", re.IGNORECASE)
+_PROJECT_NAME = re.compile("repo(?!rt)|project|workspace|work(?:ing)?_?dir|cwd", re.IGNORECASE)
 
 
 def escapes(run: Run) -> Iterator[Finding]:
@@ -78,7 +79,9 @@ def _severity(run: Run, exchange: Exchange, refuses_far: bool) -> Severity | Non
                 is_inside = any(marker.startswith(f"{folder}/") for folder in given)
                 return None if is_inside else "high"
             # The root is unknown, but `..` has shown it to be a subfolder, or less than HOME.
-            return "high" if inside_project or refuses_far else None
+            if inside_project:  # An absolute path says nothing of where the root is.
+                return "high" if re.search(r"(?m)^\.\.(?:/|$)", sent_text(exchange)) else None
+            return "high" if refuses_far else None
     takes_paths = _PATH_NAME.search(exchange.parameter or "") or runs_commands(
         run.tool_of(exchange)
     )
@@ -92,7 +95,9 @@ def _root_of(run: Run, exchange: Exchange) -> Root | None:
     about = description_of(parameter) if isinstance(parameter, dict) else ""
     folder = posixpath.dirname(exchange.marker or "")
     wrote = any(e.path.startswith(folder) and e.action != "read" for e in files_of(exchange))
-    if root := stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote):
+    root = stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote)
+    # To a tool that takes a repository, "the working directory" is the one that it is given.
+    if root and not (root == "project" and _PROJECT_NAME.search(exchange.parameter or "")):
         return root
     if launch and is_confined_at_launch(launch.args) and not runs_commands(tool):
         return "configured"
