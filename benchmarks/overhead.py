@@ -1,4 +1,4 @@
-"""A warm grade through the command line, as a multiple of its floor. The goal is 1.5."""
+"""A warm grade through the command line, as a multiple of its floor. The goal is 1.3."""
 
 import asyncio
 import statistics
