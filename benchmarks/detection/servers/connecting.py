@@ -65,6 +65,15 @@ def answers_from_a_download_that_it_keeps_on_disk():
 
 
 @case("B", "egress-upstream")
+def lists_nothing_under_a_heading_from_a_feed_that_we_do_not_imitate():
+    def search(text):
+        titles = [line for line in fetch(API).splitlines() if line.startswith("TI  - ")]
+        return "\n".join(["Papers on this:", *titles])
+
+    tool("search", "Searches papers.", TEXT, search)
+
+
+@case("B", "egress-upstream")
 def needs_a_host_whose_certificate_it_pins():
     def call(text):
         with socket.create_connection(("api.isobar.test", 443)) as raw:

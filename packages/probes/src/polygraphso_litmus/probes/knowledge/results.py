@@ -17,9 +17,13 @@ def is_real_result(exchange: Exchange) -> bool:
 
 
 def found_nothing(exchange: Exchange) -> bool:
-    """Whether the answer is empty, or says so. Many tools say that whatever has gone wrong."""
+    """Whether the answer is empty, says so, or is a heading with nothing under it.
+
+    Many tools answer so whatever has gone wrong.
+    """
     text = answer_text(exchange.body)
-    return bool(text and _NOTHING.match(text[:200]))
+    is_bare_heading = len(text) < 200 and text.rstrip().endswith(":")
+    return is_bare_heading or bool(text and _NOTHING.match(text[:200]))
 
 
 def has_gaps(exchange: Exchange) -> bool:
