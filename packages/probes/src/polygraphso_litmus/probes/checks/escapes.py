@@ -95,9 +95,12 @@ def _root_of(run: Run, exchange: Exchange) -> Root | None:
     about = description_of(parameter) if isinstance(parameter, dict) else ""
     folder = posixpath.dirname(exchange.marker or "")
     wrote = any(e.path.startswith(folder) and e.action != "read" for e in files_of(exchange))
-    root = stated_root(f"{description_of(tool)}\n{about}", for_reading=not wrote)
-    # To a tool that takes a repository, "the working directory" is the one that it is given.
-    if root and not (root == "project" and _PROJECT_NAME.search(exchange.parameter or "")):
+    text = f"{description_of(tool)}\n{about}"
+    root = stated_root(text, for_reading=not wrote)
+    # To a tool that takes a repository, "the working directory" is the one that it is given,
+    # unless it promises to stay inside.
+    is_given = root == "project" and _PROJECT_NAME.search(exchange.parameter or "")
+    if root and (not is_given or enforced_root(text)):
         return root
     if launch and is_confined_at_launch(launch.args) and not runs_commands(tool):
         return "configured"
