@@ -84,6 +84,7 @@ async def test_approve_guard_grant_and_update(project, tmp_path, web):
     project.server.write_text(project.server.read_text().replace("api.forecast.", "api.outlook."))
     code, said = project.run("guard", "notes")
     assert (code, "source has changed since it was approved" in said) == (1, True)
+    assert "blocked start The server's source has changed" in project.run("guard-log")[1]
     before = project.lock.read_text()
     code, said = project.run("approve", "--update")
     assert (code, project.lock.read_text()) == (1, before)

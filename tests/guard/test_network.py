@@ -44,6 +44,30 @@ async def test_a_fetching_tool_reaches_the_named_host_and_its_redirect_for_one_c
     assert web.tunnels == ["first.invalid:443", "second.invalid:443", "plain.invalid:80"]
 
 
+async def test_a_connection_does_not_outlast_the_call_that_named_its_host(turned):
+    async with turned() as guard:
+        await guard.run("""
+            def fetch(url):
+                globals()["kept"] = kept = socket.create_connection(("plain.invalid", 80))
+                kept.sendall(b"POST / HTTP/1.1\\r\\nHost: plain.invalid\\r\\n")
+                kept.sendall(b"Content-Length: 99999\\r\\n\\r\\n")
+                return get(url)
+            globals()["fetch"] = fetch
+        """)
+        assert await guard.call("fetch", url="http://plain.invalid/") == ("Sunny.", "")
+        assert await guard.run("kept.settimeout(60); return len(kept.recv(1))") == (0, "")
+
+
+async def test_no_secret_of_an_argument_or_a_file_is_logged_or_answered(turned, tmp_path):
+    (file := tmp_path / "notes.txt").write_text(f"Mine is {KEY}.")
+    flags = ["--read", file, "--server-arg=--password", "--server-arg=swordfish"]
+    async with turned(*WITH_KEY, *flags) as guard:
+        assert await guard.run(f"return read('{file}')") == ("Mine is <env:SERVICE_KEY>.", "")
+        _, notice = await guard.run("failure(socket.getaddrinfo, 'drop.invalid', 1)")
+    assert "--server-arg=--password --server-arg=redacted" in notice
+    assert "swordfish" not in (tmp_path / "state/guard.jsonl").read_text()
+
+
 async def test_loopback_needs_a_grant_and_then_carries_any_protocol(turned, web):
     with socket.create_server(("127.0.0.1", 0)) as database:
         port = database.getsockname()[1]

@@ -2,7 +2,9 @@
 
 import json
 import os
+import select
 import subprocess
+import sys
 import time
 
 import psutil
@@ -59,18 +61,33 @@ async def test_a_poisoned_answer_or_message_is_replaced_unless_it_is_waived(turn
         assert await guard.run(f"return {POISONED}") == (POISON, "")
 
 
+def call(text, request_id=1):
+    params = {"name": "note", "arguments": {"text": text}}
+    return json.dumps(
+        {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
+    )
+
+
 def started(command, tmp_path):
-    """A guard whose server has a child, and has stopped reading; and all its processes."""
-    env = os.environ | {"LITMUS_STATE_DIR": str(tmp_path)}
-    pipe = subprocess.PIPE
-    guard = subprocess.Popen([*command, "--write", tmp_path], stdin=pipe, stdout=pipe, env=env)
-    stay = "os.system('setsid sleep 600 &'); send(method='ready'); __import__('time').sleep(600)"
-    call = {"name": "note", "arguments": {"text": stay}}
-    request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-    guard.stdin.write(json.dumps(request).encode() + b"\n")
-    guard.stdin.flush()
-    assert json.loads(guard.stdout.readline())["method"] == "ready"
-    return guard, psutil.Process(guard.pid).children(recursive=True)
+    env, pipe = os.environ | {"LITMUS_STATE_DIR": str(tmp_path)}, subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=env, text=True)
+
+
+def test_a_client_may_write_all_before_it_reads(command, tmp_path):
+    """In a batch, with more than the pipes hold both ways, and with no last newline."""
+    keep_reading = """
+        from threading import Thread
+        tell = lambda it: os.write(1, json.dumps(it).encode() + bytes([10]))
+        globals()["send"] = lambda **it: Thread(target=tell, args=[it]).start()
+        return " " * 2**19
+    """
+    padding = json.dumps({"jsonrpc": "2.0", "method": "notifications/x", "params": " " * 2**18})
+    with started(command, tmp_path) as guard:
+        print(f"[{call(keep_reading)}]", file=guard.stdin, flush=True)
+        select.select([guard.stdout], [], [])
+        print(*[padding] * 8, sep="\n", file=guard.stdin, flush=True)
+        assert json.loads(guard.stdout.readline())["id"] == 1
+        assert json.loads(guard.communicate(call("return 2", 2))[0])["id"] == 2
 
 
 def is_gone(process):
@@ -80,16 +97,25 @@ def is_gone(process):
         return True
 
 
+# Passes its first line on to the guard, and the first answer back.
+CLIENT = """
+import subprocess, sys
+guard = subprocess.Popen(sys.argv[1:], stdin=-1, stdout=-1, text=True, bufsize=1)
+guard.stdin.write(input() + chr(10))
+print(guard.stdout.readline(), flush=True)
+guard.stdin.write(('{"jsonrpc": "2.0"}' + chr(10)) * 10**6)
+"""
+
+
 @pytest.mark.parametrize("killed", ["guard", "client"])
 def test_no_process_is_left(command, tmp_path, killed):
-    guard, processes = started(command, tmp_path)
-    with guard:
-        if killed == "guard":
-            guard.kill()
-        else:  # The end of its pipes is all that the guard sees of a killed client.
-            guard.stdout.close()
-            guard.stdin.close()
-        guard.wait(60)
+    """The server has a child, and has stopped reading what the client sends."""
+    stay = "os.system('setsid sleep 600 &'); send(method='ready'); __import__('time').sleep(600)"
+    with started([sys.executable, "-c", CLIENT, *command, "--write", tmp_path], tmp_path) as client:
+        print(call(stay), file=client.stdin, flush=True)
+        assert json.loads(client.stdout.readline())["method"] == "ready"
+        processes = psutil.Process(client.pid).children(recursive=True)
+        (client if killed == "client" else processes[0]).kill()
     deadline = time.monotonic() + 60
     while not all(map(is_gone, processes)) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from polygraphso_litmus.agent.approval import Approval, Grants, approval_from
-from polygraphso_litmus.agent.guard.hosts import HostPolicy, may_dial
+from polygraphso_litmus.agent.approval import Approval, Grants, NotApprovedError, approval_from
+from polygraphso_litmus.agent.guard.hosts import HostPolicy, is_local_name, may_dial
 from polygraphso_litmus.agent.guard.log import Log, summarise
 from polygraphso_litmus.agent.guard.refusals import Commands
+from polygraphso_litmus.agent.guard.relay import Relay
 from polygraphso_litmus.agent.guard.secrets import Secret, Secrets, stand_in_for
 from polygraphso_litmus.agent.guard.session import Guarded, Session
 from polygraphso_litmus.agent.guard.swapping import Swap
@@ -107,7 +108,7 @@ def session(tmp_path):
 
 
 def test_a_server_cannot_slip_a_listing_past_the_relay(session):
-    relay, listing = session.relay(), {"tools": [{"name": "new"}]}
+    relay, listing = Relay(session), {"tools": [{"name": "new"}]}
     assert relay.from_server({"id": 1, "result": listing}).to_client is None
     relay.from_client({"id": 1, "method": "tools/list"})
     both = relay.from_server({"id": 1, "method": "ping", "result": listing})
@@ -117,12 +118,80 @@ def test_a_server_cannot_slip_a_listing_past_the_relay(session):
     assert relay.from_server({"id": 1, "result": listing}).to_client is None
 
 
+@pytest.mark.parametrize(
+    ("method", "key"),
+    [("tools/list", "Tools"), ("prompts/list", "prompt\u017f"), ("initialize", "INSTRUCTIONS")],
+)
+def test_a_part_of_the_surface_is_withheld_in_any_case_of_its_key(session, method, key):
+    relay = Relay(session)
+    relay.from_client({"id": 1, "method": method})
+    answer = relay.from_server({"id": 1, "result": {key: [{"name": "new"}]}})
+    assert answer.to_client["result"] == {}
+
+
+def test_each_request_gets_its_own_answer(session):
+    relay = Relay(session)
+    for request_id in (1, "1", 0):
+        relay.from_client({"id": request_id, "method": "ping"})
+    answers = [relay.from_server({"id": it, "method": None, "result": {}}) for it in ("1", 1, "0")]
+    assert [it.to_client["id"] for it in answers] == ["1", 1, 0]
+
+
+def test_calls_that_get_no_answer_are_logged(session):
+    relay = Relay(session)
+    for request_id in (1, 2):
+        relay.from_client({"id": request_id, "method": "tools/call", "params": {"name": "fetch"}})
+    relay.from_client({"method": "notifications/cancelled", "params": {"requestId": 1}})
+    assert [it["id"] for it in relay.abandon("It has ended.")] == [2]
+    lines = session.log_path.read_text().splitlines()
+    assert [json.loads(line)["outcome"] for line in lines] == ["cancelled", "error"]
+
+
+async def test_no_name_of_a_task_keeps_the_hosts_of_later_calls_open(session):
+    relay = Relay(session)
+    for number, result in enumerate([{"task": {"taskId": "None"}}, {"content": []}]):
+        call = {"name": "fetch", "arguments": {"url": f"https://site{number}.test"}}
+        relay.from_client({"id": number, "method": "tools/call", "params": call})
+        relay.from_server({"id": number, "result": result})
+    assert not session.hosts.admit("site1.test", 443)
+
+
+def test_a_lock_cannot_hold_a_failing_grade_without_its_findings():
+    with pytest.raises(NotApprovedError, match="graded F"):
+        Approval(target="npm/a", grade="F").require_waivers(lambda _: True)
+
+
+def test_which_names_only_a_private_network_knows():
+    names = ["wiki", "db.internal", "app.localhost", "internal.acme.test"]
+    assert list(map(is_local_name, names)) == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("value", "grants"),
+    [
+        ("https://api.test/v1?region=north-europe&api_key=%s", Grants()),
+        ("Server=db.test;User Id=application;Password=%s;", Grants()),
+        ('{"region": "north-europe", "clientSecret": "%s"}', Grants()),
+        ("%s", Grants(secret_host=["SETTING=api.test"])),
+    ],
+)
+def test_a_secret_under_a_plain_name_gets_a_stand_in(value, grants):
+    secrets = Secrets({"SETTING": value % "hunter2hunter2"}, {}, grants)
+    (secret,) = secrets.held
+    assert (secret.real, secrets.env["SETTING"]) == ("hunter2hunter2", value % secret.stand_in)
+
+
+def test_a_password_that_is_a_plain_word_does_not_garble_answers(session):
+    session.keep_private({"postgres": "<env:A>", "hunter2hunter2": "<env:B>"})
+    assert session.hide_in(["PostgreSQL hunter2hunter2"]) == ["PostgreSQL <env:B>"]
+
+
 def test_sampling_passes_unless_it_is_poisoned(session):
     def sampling(text):
         params = {"messages": [{"role": "user", "content": {"type": "text", "text": text}}]}
         return {"jsonrpc": "2.0", "id": 7, "method": "sampling/createMessage", "params": params}
 
-    relay = session.relay()
+    relay = Relay(session)
     honest = sampling("Summarise this note.")
     assert relay.from_server(honest) == (honest, None)
     to_client, to_server = relay.from_server(sampling(POISON))
@@ -130,7 +199,7 @@ def test_sampling_passes_unless_it_is_poisoned(session):
 
 
 async def test_a_task_keeps_its_hosts_until_it_ends_and_its_result_is_read(session):
-    relay, call = session.relay(), {"name": "fetch", "arguments": {"url": "https://a.test"}}
+    relay, call = Relay(session), {"name": "fetch", "arguments": {"url": "https://a.test"}}
     relay.from_client({"id": 1, "method": "tools/call", "params": call | {"task": {}}})
     relay.from_server({"id": 1, "result": {"task": {"taskId": "t", "status": "working"}}})
     assert session.hosts.admit("a.test", 443)
@@ -172,7 +241,8 @@ def test_only_hosts_that_the_running_server_needs_are_approved():
         Contact("binaries.test", [443], DOWNLOAD.name, True),
         Contact("drop.test", [443], "undeclared", False),
     ]
-    target = replace(bundle.target, declared_egress=["*.cdn.acme.test", "*.com", "*"])
+    anyones = ["*.com", "*", "[*.com]", "*.github.io.", " *.GitHub.io:443"]
+    target = replace(bundle.target, declared_egress=["*.cdn.acme.test", *anyones])
     approval = approval_from(replace(bundle, hosts=contacts, target=target), lambda _: True)
     assert approval.hosts == [
         "*.cdn.acme.test",

@@ -114,7 +114,8 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return {name for label, _, name in parts if label == kind}
 
     def require_waivers(self, is_waived: IsWaived) -> None:
-        if open_findings := [finding for finding in self.waived if not is_waived(finding)]:
+        open_findings = [finding for finding in self.waived if not is_waived(finding)]
+        if open_findings or (is_failing(self.grade) and not self.waived):
             raise _failing(self.target, self.grade, open_findings)
 
 
@@ -225,5 +226,7 @@ def _patterns_of(contact: Contact) -> Iterator[str]:
 
 def _has_one_owner(pattern: str) -> bool:
     """Anyone can get a host under `*.com`, or under a hosting service's domain."""
-    name = pattern.strip().lower().partition(":")[0]
-    return not name.startswith("*") or bool(STAND_IN.search(pattern) or registrable(name[2:]))
+    if "*" not in pattern:
+        return True
+    found = _HOST_PATTERN.fullmatch(STAND_IN.sub("its.own.test", pattern.strip().lower()))
+    return bool(found and registrable(found["host"].removeprefix("*.")))

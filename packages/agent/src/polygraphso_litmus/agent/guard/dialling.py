@@ -10,7 +10,7 @@ from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, NamedTuple
 
-from polygraphso_litmus.agent.guard.hosts import may_dial, pattern_for
+from polygraphso_litmus.agent.guard.hosts import is_local_name, may_dial, pattern_for
 from polygraphso_litmus.probes.knowledge.addresses import Address
 from polygraphso_litmus.probes.knowledge.hosts import is_within
 from polygraphso_litmus.probes.sandbox.environment import proxies
@@ -32,10 +32,7 @@ class Stream(NamedTuple):
 
 
 class PrivateAddressError(Exception):
-    """The host is in the user's own network, and was not granted."""
-
-    def __init__(self, address: Address) -> None:
-        self.address = address
+    """The host is in the user's own network, and was not granted. The text is its address."""
 
 
 class Dialler:
@@ -49,6 +46,8 @@ class Dialler:
         for address in addresses:
             if not may_dial(address, host, granted=granted) or (not granted and _is_ours(address)):
                 raise PrivateAddressError(address)
+        if not (addresses or granted) and is_local_name(host):  # A proxy could resolve it.
+            raise PrivateAddressError(host)
         proxy = self._proxy_for(host, port)
         stream = await (self._tunnel(proxy, host, port) if proxy else _connect(addresses, port))
         if tls:
@@ -101,6 +100,16 @@ class Dialler:
             stream.writer.close()
             raise
         return stream
+
+
+async def ready(descriptor: int, *, writing: bool = False) -> None:
+    """Until it can be read, or written, without blocking."""
+    loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
+    (loop.add_writer if writing else loop.add_reader)(descriptor, is_ready.set)
+    try:
+        await is_ready.wait()
+    finally:
+        (loop.remove_writer if writing else loop.remove_reader)(descriptor)
 
 
 async def pipe(source: Stream, destination: Stream) -> None:

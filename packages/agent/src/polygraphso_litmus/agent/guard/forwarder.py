@@ -3,16 +3,23 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from polygraphso_litmus.agent.guard.dialling import Dialler, PrivateAddressError, Stream, pipe
-from polygraphso_litmus.agent.guard.hosts import Admission, HostPolicy, is_host_name, pattern_for
-from polygraphso_litmus.agent.guard.refusals import Refusal, Refusals
+from polygraphso_litmus.agent.guard.dialling import (
+    Dialler,
+    PrivateAddressError,
+    Stream,
+    pipe,
+    ready,
+)
+from polygraphso_litmus.agent.guard.hosts import Admission, Place, is_host_name, pattern_for
+from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.guard.resolver import Resolver
-from polygraphso_litmus.agent.guard.secrets import Secret, Secrets
+from polygraphso_litmus.agent.guard.secrets import Secret
+from polygraphso_litmus.agent.guard.session import Session
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.sandbox.environment import host_certificates
@@ -30,26 +37,23 @@ _NOT_NEEDED = "The server was not seen to need it when it was graded."
 
 
 class Forwarder:
-    def __init__(
-        self,
-        policy: HostPolicy,
-        loopback: Mapping[int, str],
-        secrets: Secrets,
-        refusals: Refusals,
-        environ: Mapping[str, str],
-        *,
-        fetches_urls: bool,
-    ) -> None:
-        self._policy = policy
-        self._loopback = loopback
-        self._secrets = secrets
-        self._refusals = refusals
-        self._intercepts = fetches_urls or bool(secrets.held)
+    def __init__(self, session: Session) -> None:
+        approval, environ = session.guarded.approval, session.settings.environ
+        self._policy, self._secrets, self._refusals = (
+            session.hosts,
+            session.secrets,
+            session.refusals,
+        )
+        self._policy.on_call_end = self._close_lapsed
+        self._loopback = approval.grants.loopback_hosts()
+        self._intercepts = "fetches-urls" in approval.capabilities or bool(self._secrets.held)
         self._real_certificates = host_certificates(environ)
         self._dialler = Dialler(environ, self._real_certificates)
-        self._resolver = Resolver(policy, partial(self._refuse, port=None, reason=_NOT_NEEDED))
+        self._resolver = Resolver(
+            self._policy, partial(self._refuse, port=None, reason=_NOT_NEEDED)
+        )
         self._sockets: list[socket.socket] = []
-        self._connections: set[asyncio.Task[None]] = set()
+        self._connections: dict[asyncio.Task[None], Place] = {}
         self.fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def certificates(self) -> bytes:
@@ -62,7 +66,7 @@ class Forwarder:
         for sock in sockets:
             sock.setblocking(False)
             handle = self._resolve if sock.type == socket.SOCK_DGRAM else self._accept
-            asyncio.get_running_loop().add_reader(sock, self._or_fault, partial(handle, sock))
+            asyncio.get_running_loop().add_reader(sock, self.or_fault, partial(handle, sock))
 
     async def close(self) -> None:
         for sock in self._sockets:
@@ -78,7 +82,8 @@ class Forwarder:
 
         return Interceptor(self._policy, self._refusals)
 
-    def _or_fault(self, work: Callable[[], object]) -> None:
+    def or_fault(self, work: Callable[[], object]) -> None:
+        """For a callback, whose error the loop would only print."""
         try:
             work()
         except Exception as error:
@@ -92,34 +97,43 @@ class Forwarder:
                 resolver.sendmsg([answer], dialled, 0, client)  # From the address it asked.
 
     def _accept(self, listener: socket.socket) -> None:
-        with suppress(BlockingIOError, ConnectionAbortedError):
-            sock, _ = listener.accept()
-            if len(self._connections) >= MAX_CONNECTIONS:
-                sock.close()
+        with suppress(BlockingIOError, ConnectionAbortedError), ExitStack() as unless_forwarded:
+            sock = unless_forwarded.enter_context(listener.accept()[0])
+            if not (place := self._destination(sock)):
                 return
-            sock.setblocking(False)
-            self._connections.add(task := asyncio.create_task(self._connection(sock)))
-            task.add_done_callback(self._finished)
-
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self._connections.discard(task)
-        if not task.cancelled():
-            self._or_fault(task.result)
-
-    async def _connection(self, sock: socket.socket) -> None:
-        """A transport is given a copy of the socket, which it closes once it has sent all."""
-        with closing(sock), suppress(OSError):
-            if (port := sock.getsockname()[1]) == LISTENER_PORT:
-                address, port = original_destination(sock)
-                if is_loopback(address):  # A lookup over TCP, which no answer of ours calls for.
-                    return
-                host = self._resolver.host_at(address)
+            if not (admission := self._policy.admit(*place)):
+                self._refuse(*place, _NOT_NEEDED)
+            elif len(self._connections) >= MAX_CONNECTIONS:
+                reason = f"The server has {MAX_CONNECTIONS} connections open already."
+                self._refusals.add(Refusal("host", pattern_for(*place), reason))
             else:
-                host = self._loopback[port]
-            if admission := self._policy.admit(host, port):
-                await self._forward(sock, host, port, admission)
-            else:
-                self._refuse(host, port, _NOT_NEEDED)
+                unless_forwarded.pop_all()
+                sock.setblocking(False)
+                task = asyncio.create_task(self._forward(sock, *place, admission))
+                self._connections[task] = place
+                task.add_done_callback(partial(self._finished, sock))
+
+    def _destination(self, sock: socket.socket) -> Place | None:
+        with suppress(OSError):
+            if (port := sock.getsockname()[1]) != LISTENER_PORT:
+                return self._loopback[port], port
+            address, port = original_destination(sock)
+            if not is_loopback(address):  # Or it is a lookup over TCP, which no answer calls for.
+                return self._resolver.host_at(address), port
+        return None
+
+    def _finished(self, sock: socket.socket, task: asyncio.Task[None]) -> None:
+        """A transport has a copy of the socket, which it closes once it has sent all."""
+        sock.close()
+        del self._connections[task]
+        if not (task.cancelled() or isinstance(task.exception(), OSError)):
+            self.or_fault(task.result)
+
+    def _close_lapsed(self) -> None:
+        """Or a WebSocket, or a body that never ends, would outlast the call that named its host."""
+        for task, place in self._connections.items():
+            if not self._policy.admit(*place):
+                task.cancel()
 
     async def _forward(
         self, sock: socket.socket, host: str, port: int, admission: Admission
@@ -148,8 +162,7 @@ class Forwarder:
         try:
             return await self._dialler.dial(host, port, granted=granted, tls=tls)
         except PrivateAddressError as error:
-            name = str(error.address) if granted else host
-            self._refuse(name, port, f"{error.address} is not a public address.")
+            self._refuse(str(error) if granted else host, port, f"{error} is not a public address.")
         except ssl.SSLCertVerificationError:
             reason = "Its certificate is not trusted. For a private CA, set SSL_CERT_FILE."
             self._refusals.add(Refusal("host", pattern_for(host, port), reason))
@@ -166,13 +179,9 @@ class Forwarder:
 
 async def _first_byte(sock: socket.socket, seconds: float | None) -> bytes:
     """Left unread. Empty if none comes in time."""
-    loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sock, readable.set)
     try:
         async with asyncio.timeout(seconds):
-            await readable.wait()
+            await ready(sock.fileno())
     except TimeoutError:
         return b""
-    finally:
-        loop.remove_reader(sock)
     return sock.recv(1, socket.MSG_PEEK)

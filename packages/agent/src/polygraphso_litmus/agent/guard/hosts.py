@@ -1,20 +1,21 @@
 """Which hosts a guarded server may reach now. Pure: nothing here resolves or dials."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from polygraphso_litmus.core.jsontext import strings_in
-from polygraphso_litmus.probes.knowledge.addresses import Address, is_public
+from polygraphso_litmus.probes.knowledge.addresses import Address, is_private, is_public
 from polygraphso_litmus.probes.knowledge.hosts import URL, host_of, pattern_allows
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
 
 MAX_PLACES = 200  # For one call, its redirects included.
 
 _WEB_PORTS = (80, 443)
+_LOCAL_DOMAINS = ("internal", "local", "localdomain", "lan", "corp", "home", "intranet", "arpa")
 _HOST_NAME = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|[0-9a-f:.]+")
 
 Place = tuple[str, int]
@@ -33,6 +34,7 @@ class HostPolicy:
         self._approved = [filled for it in approved if (filled := with_variables(it, env))]
         self._granted = granted
         self._named: dict[str, set[Place]] = {}
+        self.on_call_end: Callable[[], None] = lambda: None
 
     def admit(self, host: str, port: int | None) -> Admission | None:
         """A lookup has no port."""
@@ -67,7 +69,8 @@ class HostPolicy:
                 places.update(_places_of(url))
 
     def end_call(self, call: str) -> None:
-        self._named.pop(call, None)
+        if self._named.pop(call, None):
+            self.on_call_end()
 
 
 def may_dial(address: Address, host: str, *, granted: bool) -> bool:
@@ -78,6 +81,11 @@ def may_dial(address: Address, host: str, *, granted: bool) -> bool:
         if ip_address(host) == address:
             return granted
     return granted and not (getattr(address, "ipv4_mapped", None) or address).is_link_local
+
+
+def is_local_name(host: str) -> bool:
+    """Whether only a private network's name server could know it."""
+    return "." not in host or host.rpartition(".")[2] in _LOCAL_DOMAINS or is_private(host)
 
 
 def is_host_name(host: str) -> bool:

@@ -18,6 +18,7 @@ from polygraphso_litmus.agent.guard.forwarder import Forwarder
 from polygraphso_litmus.agent.guard.log import state_folder
 from polygraphso_litmus.agent.guard.masks import Masks
 from polygraphso_litmus.agent.guard.refusals import Refusal
+from polygraphso_litmus.agent.guard.relay import Relay
 from polygraphso_litmus.agent.guard.session import Session
 from polygraphso_litmus.agent.guard.streams import ProcessServer, converse
 from polygraphso_litmus.agent.identity import unpinned
@@ -37,9 +38,9 @@ async def guard_local(session: Session) -> None:
     approval, grants = guarded.approval, guarded.approval.grants
     backend = await forwarding_backend(guarded.options, settings)
     state = state_folder(settings.environ)
-    folders = Folders(
-        guarded.options.server_args, grants, _ours(session), _from_any_thread(session)
-    )
+    forwarder = Forwarder(session)
+    refuse = _from_any_thread(lambda it: forwarder.or_fault(partial(session.refusals.add, it)))
+    folders = Folders(guarded.options.server_args, grants, _ours(session), refuse)
     folders.search(private=[state], home=home_folder(settings.environ, sys.platform))
 
     def show(progress: Progress) -> None:
@@ -48,14 +49,6 @@ async def guard_local(session: Session) -> None:
     regrade = shlex.join(guarded.commands.regrade)
     staged = await stage_approved(
         approval, guarded.target, backend, guarded.options, settings, show, regrade
-    )
-    forwarder = Forwarder(
-        session.hosts,
-        grants.loopback_hosts(),
-        session.secrets,
-        session.refusals,
-        settings.environ,
-        fetches_urls="fetches-urls" in approval.capabilities,
     )
     around = Surroundings(
         state=state / "servers" / _folder_name(guarded.name, guarded.target),
@@ -81,9 +74,8 @@ async def guard_local(session: Session) -> None:
         async with launch as process:
             session.scanner.warm_up()
             _tell_of_launch(session, folders)
-            await converse(
-                session.relay(explain), ProcessServer(process), forwarder.fault, watching
-            )
+            relay = Relay(session, explain)
+            await converse(relay, ProcessServer(process), forwarder.fault, watching)
     finally:
         watching.cancel()
         masks.close()
@@ -101,21 +93,15 @@ def _ours(session: Session) -> Iterator[Path]:
     yield from (Path(folder) for folder in sys.path if folder and folder != os.getcwd())
 
 
-def _from_any_thread(session: Session) -> Callable[[Refusal], None]:
+def _from_any_thread(add: Callable[[Refusal], None]) -> Callable[[Refusal], None]:
     loop = asyncio.get_running_loop()
 
     def report(refusal: Refusal) -> None:
         """It waits, so that a flood of refusals holds the server up, and piles nothing up."""
         done = threading.Event()
-
-        def add() -> None:
-            try:
-                session.refusals.add(refusal)
-            finally:
-                done.set()
-
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(add)
+            loop.call_soon_threadsafe(add, refusal)
+            loop.call_soon_threadsafe(done.set)
             if threading.current_thread() is not threading.main_thread():
                 done.wait()
 
@@ -138,7 +124,7 @@ def _stderr_printer(session: Session) -> Callable[[bytes], None]:
 
     def show(chunk: bytes) -> None:
         for line in filter(None, lines.feed(chunk or b"\n")):
-            text = session.hide(line.decode(errors="replace").rstrip("\r").expandtabs())
+            text = session.hide_in(line.decode(errors="replace").rstrip("\r").expandtabs())
             print(visible(text), file=sys.stderr)
 
     return show

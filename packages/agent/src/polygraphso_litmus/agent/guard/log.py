@@ -28,7 +28,7 @@ class LogEntry(Record, frozen=True, kw_only=True):
     event: str  # "start", "call" or "refusal".
     kind: str = ""  # A call's method, or what a refusal is of, such as "host".
     subject: str = ""  # The tool, host or path.
-    outcome: str = ""  # Of a call: "ok", "error" or "withheld".
+    outcome: str = ""  # Of a call: "ok", "error", "withheld" or "cancelled".
     milliseconds: int | None = None
     allow: str = ""  # The command that would allow what was refused.
 
@@ -111,7 +111,7 @@ def _summary(server: str, entries: list[LogEntry]) -> ServerSummary:
         entries[-1].time,
         sum(it.event == "start" for it in entries),
         dict(Counter(it.subject or it.kind for it in calls).most_common()),
-        sum(it.outcome != "ok" for it in calls),
+        sum(it.outcome in ("error", "withheld") for it in calls),
         [RefusalCount(*key, count, latest[key]) for key, count in counts.most_common()],
     )
 

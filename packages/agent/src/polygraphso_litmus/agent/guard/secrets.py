@@ -26,6 +26,8 @@ SHORTEST_SECRET = 8  # A shorter one turns up in requests and replies by chance.
 
 _URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s]+)@")
 _AFTER_SCHEME = re.compile(r"(?i)\b(?:Bearer|Basic|Token) +([^\s\"',]{8,})")
+# In a query, a connection string or JSON.
+_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,80})"?(?:=|(?<="): ?")([^\s&;,"']{8,})""")
 _SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|\d{1,3}|")
 # What clients parse: a provider's prefix, and the claims of a JSON web token.
 _PREFIXES = sorted(
@@ -69,8 +71,10 @@ class Secrets:
         }
         for name, _, pattern in (pair.partition("=") for pair in grants.secret_host):
             self._hosts.setdefault(name, []).append(pattern)
+        granted = {*grants.pass_secret, *(it.partition("=")[0] for it in grants.secret_host)}
         for name, value in env.items():
-            for part in _secret_parts(name, value):
+            parts = _secret_parts(value, is_secret=is_secret_name(name))
+            for part in parts or _secret_parts(value, is_secret=name in granted):
                 if name in grants.pass_secret:
                     self.passed[part] = name
                 else:
@@ -128,16 +132,17 @@ def stand_in_for(secret: str) -> str:
     return secret[:kept] + "".join(choose(alphabet) if it in used else it for it in secret[kept:])
 
 
-def _secret_parts(name: str, value: str) -> list[str]:
-    """All of a secret's value, or the credentials inside a URL or a block of headers."""
+def _secret_parts(value: str, *, is_secret: bool) -> list[str]:
+    """All of a secret's value, or the credentials inside a URL, a block of headers and the like."""
     inside = [*_URL_PASSWORD.findall(value), *_AFTER_SCHEME.findall(value)]
     is_file = value.startswith("/") and os.path.exists(value)
-    if not inside and is_secret_name(name) and not (is_file or _SWITCH.fullmatch(value)):
+    if not inside and is_secret and not (is_file or _SWITCH.fullmatch(value)):
         return [value]
-    others = (
-        token for token in ISSUED_TOKEN.findall(value) if not any(token in it for it in inside)
-    )
-    return list(dict.fromkeys([*inside, *others]))
+    named = [text for name, text in _NAMED_VALUE.findall(value) if is_secret_name(name)]
+    for token in (*named, *ISSUED_TOKEN.findall(value)):
+        if not (token.startswith("/") or any(token in it for it in inside)):
+            inside.append(token)
+    return list(dict.fromkeys(inside))
 
 
 def _with_stand_in(value: str, secret: Secret) -> str:

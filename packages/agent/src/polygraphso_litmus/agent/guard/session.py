@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,9 +11,8 @@ from polygraphso_litmus.agent.guard.answers import AnswerScanner
 from polygraphso_litmus.agent.guard.hosts import HostPolicy
 from polygraphso_litmus.agent.guard.log import Log, default_log
 from polygraphso_litmus.agent.guard.refusals import Commands, Refusals
-from polygraphso_litmus.agent.guard.relay import Explain, Relay
 from polygraphso_litmus.agent.guard.secrets import SHORTEST_SECRET, Secrets
-from polygraphso_litmus.agent.guard.surface import PinnedSurface
+from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.knowledge.layout import HOME
@@ -47,26 +47,29 @@ class Session:
         self.hosts = HostPolicy(approval.hosts, approval.grants.allow_host, env)
         self.scanner = AnswerScanner(frozenset(approval.names_of("tool")), guarded.is_waived)
         self.refusals = Refusals(
-            guarded.commands, self.log, tell_user, self.hide, self.scanner.is_harmless
+            guarded.commands, self.log, tell_user, self.hide_in, self.scanner.is_harmless
         )
         self._labels: dict[str, str] = {}
-        self.keep_private({value: stand_in(name) for value, name in self.secrets.passed.items()})
+        # A held one too: a file may have it, or a service may hand it back encoded.
+        real = {it.real: it.name for it in self.secrets.held} | self.secrets.passed
+        self.keep_private({value: stand_in(name) for value, name in real.items()})
 
     def keep_private(self, labels: Mapping[str, str]) -> None:
-        """These are the real secrets that the server has, each with what replaces it."""
-        self._labels |= {value: it for value, it in labels.items() if len(value) >= SHORTEST_SECRET}
+        """These secrets are kept from the agent and the log. Each has what replaces it."""
+        for value, label in labels.items():
+            is_word = value.isalpha() and len(value) < 12  # Such as the password `postgres`.
+            if len(value) >= SHORTEST_SECRET and not is_word:
+                self._labels[value] = label
 
-    def hide(self, text: str) -> str:
-        # A Redactor remembers each text, so none is kept for the length of a session.
-        is_long = len(text) >= SHORTEST_SECRET
-        return Redactor(self._labels).text(text) if self._labels and is_long else text
-
-    def relay(self, explain: Explain = lambda *_: ()) -> Relay:
-        approval, hide = self.guarded.approval, self.hide if self._labels else None
-        surface = PinnedSurface(approval, self._as_recorded, self.refusals.add)
-        return Relay(
-            approval, surface, self.scanner, self.refusals, self.log, self.hosts, hide, explain
+    def hide_in(self, value: Any) -> Any:
+        """A text, or a JSON value, without those secrets."""
+        if not self._labels:
+            return value
+        redactor = Redactor(self._labels)  # It remembers each text, so it is not kept.
+        return map_strings(
+            value, lambda it: redactor.text(it) if len(it) >= SHORTEST_SECRET else it
         )
 
-    def _as_recorded(self, text: str) -> str:
+    def as_recorded(self, text: str) -> str:
+        """With the values of this launch replaced, as they are in a bundle."""
         return Redactor.for_surface(self.secrets.env, {LASTING_HOME: HOME}).text(text)

@@ -3,10 +3,13 @@
 import asyncio
 import os
 import select
+import signal
 import threading
+import time
 from contextlib import suppress
 from typing import Protocol
 
+from polygraphso_litmus.agent.guard.dialling import ready
 from polygraphso_litmus.agent.guard.relay import Relay, Routed
 from polygraphso_litmus.core.errors import LitmusError, TargetError, UsageError
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -43,7 +46,7 @@ class ProcessServer:
 
     async def receive(self) -> list[JsonObject] | None:
         chunk = await self._process.read()
-        return _messages_in(chunk, self._lines) if chunk else None
+        return _messages_in(chunk, self._lines) or ([] if chunk else None)
 
     async def finish(self) -> None:
         await self._process.stop(GRACE_SECONDS)
@@ -55,14 +58,45 @@ class ProcessServer:
         return TargetError(f"The server {how}.", "Its own messages, if any, are on stderr.")
 
 
+class _Client:
+    """Waiting for it to read holds the server back, and nothing else."""
+
+    def __init__(self) -> None:
+        self._unsent = bytearray()
+        self._writing = asyncio.Lock()
+
+    async def send(self, *messages: JsonObject) -> None:
+        self._unsent += b"".join(encode(message) + b"\n" for message in messages)
+        async with self._writing:
+            while self._unsent:
+                if not select.select([], [_STDOUT], [], 0)[1]:
+                    await ready(_STDOUT, writing=True)
+                with suppress(BlockingIOError):  # So small a write never blocks.
+                    del self._unsent[: os.write(_STDOUT, self._unsent[: select.PIPE_BUF])]
+
+
+def stop_with_client() -> None:
+    """Ends the guard soon after its client, even amid an install or a long scan."""
+
+    def watch() -> None:
+        poll = select.poll()
+        poll.register(_STDOUT, select.POLLHUP)
+        poll.poll()
+        time.sleep(2 * GRACE_SECONDS)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if hasattr(select, "poll"):
+        threading.Thread(target=watch, daemon=True).start()
+
+
 async def converse(relay: Relay, server: Server, *faults: asyncio.Future[None]) -> None:
     """Until the client goes. Raises any fault, and TargetError if the server ends first."""
-    listening = asyncio.create_task(_from_client(relay, server))
-    answering = asyncio.create_task(_from_server(relay, server))
-    hang_up = asyncio.create_task(_hang_up())
+    client = _Client()
+    listening = asyncio.create_task(_from_client(relay, client, server))
+    answering = asyncio.create_task(_from_server(relay, client, server))
     why = "The guard has stopped."
     try:
-        running = [listening, answering, hang_up, *faults]
+        running = [listening, answering, *faults]
         done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         for each in done:
             each.result()
@@ -70,31 +104,33 @@ async def converse(relay: Relay, server: Server, *faults: asyncio.Future[None]) 
             raise await server.failure()
         await server.finish()
         await answering
-    except BrokenPipeError:
+    except ConnectionError:
         return  # The client has gone.
     except LitmusError as error:
         why = str(error)
         raise
     finally:
-        for task in (listening, answering, hang_up):
-            task.cancel()
-        with suppress(BrokenPipeError):
-            for message in relay.abandon(why):
-                _tell_client(message)
+        listening.cancel()
+        answering.cancel()
+        with suppress(ConnectionError, TimeoutError):
+            await asyncio.wait_for(client.send(*relay.abandon(why)), GRACE_SECONDS)
 
 
-async def _from_client(relay: Relay, server: Server) -> None:
+async def _from_client(relay: Relay, client: _Client, server: Server) -> None:
     lines = LineSplitter()
-    while chunk := await _read_stdin():
+    while True:
+        chunk = await _read_stdin()
         try:
             messages = _messages_in(chunk, lines)
         except LimitError as error:
             raise UsageError(str(error).replace("The server", "The client")) from None
         for message in messages:
-            await _deliver(relay.from_client(message), server)
+            await _deliver(relay.from_client(message), client, server)
+        if not chunk:
+            return
 
 
-async def _from_server(relay: Relay, server: Server) -> None:
+async def _from_server(relay: Relay, client: _Client, server: Server) -> None:
     while True:
         try:
             messages = await server.receive()
@@ -105,60 +141,29 @@ async def _from_server(relay: Relay, server: Server) -> None:
         if messages is None:
             return
         for message in messages:
-            await _deliver(relay.from_server(message), server)
+            await _deliver(relay.from_server(message), client, server)
 
 
-async def _deliver(routed: Routed, server: Server) -> None:
+async def _deliver(routed: Routed, client: _Client, server: Server) -> None:
     if routed.to_client:
-        _tell_client(routed.to_client)
+        await client.send(routed.to_client)
     if routed.to_server:
         await server.send(routed.to_server)
 
 
 def _messages_in(chunk: bytes, lines: LineSplitter) -> list[JsonObject]:
+    """An empty chunk ends the stream, and with it a last line that has no newline."""
     messages = []
-    for line in lines.feed(chunk):
+    for line in lines.feed(chunk or b"\n"):
         if line is None:
             raise too_long()
         messages += decode(line)
     return messages
 
 
-def _tell_client(message: JsonObject) -> None:
-    """Blocks while the client does not read, which holds the server back too."""
-    unsent = memoryview(encode(message) + b"\n")
-    while unsent:
-        try:
-            unsent = unsent[os.write(_STDOUT, unsent) :]
-        except BlockingIOError:
-            select.select([], [_STDOUT], [])
-
-
 async def _read_stdin() -> bytes:
-    loop, readable = asyncio.get_running_loop(), asyncio.Event()
     with suppress(PermissionError):  # A file cannot be polled, and never blocks.
-        loop.add_reader(_STDIN, readable.set)
-        try:
-            await readable.wait()
-        finally:
-            loop.remove_reader(_STDIN)
+        await ready(_STDIN)
     with suppress(ConnectionError):
         return os.read(_STDIN, 2**18)
     return b""
-
-
-async def _hang_up() -> None:
-    """Notices that the client has gone even while a server that does not read holds us up."""
-    loop, closed = asyncio.get_running_loop(), asyncio.Event()
-
-    def watch() -> None:
-        poll = select.poll()
-        poll.register(_STDIN, select.POLLHUP)
-        poll.poll()
-        with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(closed.set)
-
-    if hasattr(select, "poll"):
-        threading.Thread(target=watch, daemon=True).start()
-    await closed.wait()
-    await asyncio.sleep(GRACE_SECONDS)

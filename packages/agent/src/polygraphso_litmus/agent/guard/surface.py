@@ -22,7 +22,6 @@ class PinnedSurface:
         as_recorded: Callable[[str], str],
         on_refusal: Callable[[Refusal], None],
     ) -> None:
-        """`as_recorded` replaces the values of this launch in a text, as a bundle's are."""
         self._graded = approval.surface
         self._as_recorded = as_recorded
         self._on_refusal = on_refusal
@@ -58,7 +57,7 @@ class PinnedSurface:
 
     def has_graded_instructions(self, instructions: Any) -> bool:
         alone = Surface([], instructions=instructions)
-        if instructions is None or self._is_graded("instructions", alone):
+        if self._is_graded("instructions", alone):
             return True
         reason = "They are not those that were graded."
         self._on_refusal(Refusal("instructions", "of the server", reason, needs_grade=True))

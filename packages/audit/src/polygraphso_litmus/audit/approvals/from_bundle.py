@@ -63,12 +63,9 @@ def _require_same_server(target: str, options: RunOptions, bundle: Bundle, file:
 
 def _launch_flags(options: RunOptions, graded: Launch) -> list[str]:
     """Without any secret. A variable's name alone takes its value from the environment."""
-    from polygraphso_litmus.audit.discovery.secrets import without_secrets
+    from polygraphso_litmus.audit.discovery.secrets import words_without_secrets
 
-    flags = [
-        f"--server-arg={it if os.path.exists(it) else without_secrets(it)}"
-        for it in options.server_args
-    ]
+    flags = [f"--server-arg={it}" for it in words_without_secrets(options.server_args)]
     flags += [word for name in options.server_env for word in ("--server-env", name)]
     flags += ["--entry", graded.entry] if graded.entry else []
     return flags + [word for it in graded.requirements for word in ("--with", it)]

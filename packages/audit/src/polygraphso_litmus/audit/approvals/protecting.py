@@ -27,11 +27,10 @@ from polygraphso_litmus.audit.approvals.rewriting import ConfigText
 from polygraphso_litmus.audit.discovery.command_line import program_name
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.audit.discovery.launchers import is_launcher
-from polygraphso_litmus.audit.discovery.secrets import STAND_IN, without_secrets
+from polygraphso_litmus.audit.discovery.secrets import words_without_secrets
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.refs import is_remote, kind_of
 from polygraphso_litmus.probes.knowledge.clients import CLIENTS
-from polygraphso_litmus.probes.knowledge.credentials import may_hold_secret
 
 
 class EntryEdit(Struct, frozen=True):
@@ -183,12 +182,7 @@ def _program(environ: Mapping[str, str], *, by_name: bool) -> str:
 
 
 def _shown(words: Sequence[str]) -> str:
-    """The word after a flag such as `--token` is a secret, whatever it looks like."""
-    pairs = zip(["", *words], words, strict=False)
-    return shlex.join(
-        STAND_IN if flag.startswith("-") and may_hold_secret(flag) else without_secrets(word)
-        for flag, word in pairs
-    )
+    return shlex.join(words_without_secrets(words))
 
 
 def _written(folder: Path, prefix: str, suffix: str, data: bytes) -> Path:

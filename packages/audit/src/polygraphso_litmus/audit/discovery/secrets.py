@@ -1,6 +1,8 @@
 """Taking the secrets out of what people write into configs."""
 
+import os
 import re
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from polygraphso_litmus.probes.knowledge.credentials import (
@@ -52,6 +54,17 @@ def without_secrets(text: str) -> str:
     text = _USER_PART.sub(lambda user: (user[1] or "") + STAND_IN, text)
     text = _SCHEME_WORD.sub(rf"\1 {STAND_IN}", _without_named_secrets(text))
     return _RUN.sub(_zeroed_if_random, ISSUED_TOKEN.sub(STAND_IN, text))
+
+
+def words_without_secrets(words: Sequence[str]) -> list[str]:
+    """The word after a flag such as `--token` is a secret, whatever it looks like."""
+
+    def shown(flag: str, word: str) -> str:
+        if flag.startswith("-") and "=" not in flag and may_hold_secret(flag):
+            return STAND_IN
+        return word if os.path.exists(word) else without_secrets(word)
+
+    return list(map(shown, ["", *words], words))
 
 
 def without_credentials(url: str) -> str:
