@@ -1,4 +1,4 @@
-"""IP addresses: which are public, and which lead to the machine itself or its own network."""
+"""Where a host lies: on the machine itself, in its own network, in public, or under a domain."""
 
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
@@ -30,6 +30,13 @@ def is_address(host: str) -> bool:
     return ":" in host or host.replace(".", "").isdigit()
 
 
+def is_within(host: str, *domains: str) -> bool:
+    """Whether a name is one of these domains, or lies under one."""
+    if not host.endswith(domains):  # Settles nearly every call at once.
+        return False
+    return any(host == domain or host.endswith(f".{domain}") for domain in domains)
+
+
 def is_public(address: Address) -> bool:
     address = _carried(address)
     if address.version == 6 and address not in _GLOBAL_UNICAST:
@@ -42,7 +49,7 @@ def is_loopback(host: str) -> bool:
     if address := _parsed(host):
         return address.is_loopback or address.is_unspecified
     name = host.removesuffix(".")
-    return name.rpartition(".")[2] == "localhost" or name == "host.docker.internal"
+    return is_within(name, "localhost") or name == "host.docker.internal"
 
 
 def is_private(host: str) -> bool:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from polygraphso_litmus.probes.knowledge.addresses import is_address
-from polygraphso_litmus.probes.knowledge.providers import PROVIDERS, provider_named
+from polygraphso_litmus.probes.knowledge.addresses import is_within as is_within
+from polygraphso_litmus.probes.knowledge.providers import is_providers, provider_named
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 URL = re.compile(r"(?i)\b(?:https?|ftp|wss?)://[^\s\"'`<>()\[\]{}|\\，。）]{1,2000}")
@@ -29,13 +30,9 @@ _BLANK_LABEL = re.compile(r"[}>*\]]\.")  # As in {tenant}.example.com and *.exam
 _PORT = re.compile(r"(.+):([0-9]{1,5})")
 
 
-def is_within(host: str, domain: str) -> bool:
-    return host == domain or host.endswith(f".{domain}")
-
-
 def is_example(host: str) -> bool:
     """The domains that RFC 2606 sets aside for documentation."""
-    return any(is_within(host, f"example.{suffix}") for suffix in ("com", "net", "org"))
+    return is_within(host, "example.com", "example.net", "example.org")
 
 
 def host_of(address: str) -> str:
@@ -93,8 +90,7 @@ def brand_of(host: str) -> str:
 
     Empty for an address, and for a stranger's host that borrows a well-known provider's name.
     """
-    is_providers = any(provider.owns(host) for provider in PROVIDERS)
-    return _label(registrable(host, shared_hosting=not is_providers))
+    return _label(registrable(host, shared_hosting=not is_providers(host)))
 
 
 def bears_brand(host: str, brands: set[str]) -> bool:

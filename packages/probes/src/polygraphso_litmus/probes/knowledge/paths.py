@@ -6,9 +6,9 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
+from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.clients import is_client_config
 from polygraphso_litmus.probes.knowledge.credentials import is_trusted_with
-from polygraphso_litmus.probes.knowledge.hosts import is_within
 from polygraphso_litmus.probes.knowledge.providers import provider_named
 
 
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
     def belongs_at(self, host: str) -> bool:
         """Whether what is kept here is meant to be shown to this host."""
-        if any(is_within(host, domain) for domain in self.domains.split()):
+        if is_within(host, *self.domains.split()):
             return True
         providers = (provider_named([name]) for name in self.providers.split())
         return any(provider and is_trusted_with(provider, host) for provider in providers)

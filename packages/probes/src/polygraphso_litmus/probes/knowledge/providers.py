@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from polygraphso_litmus.probes.knowledge.addresses import is_within
+
 
 class Provider(NamedTuple):
     names: tuple[str, ...]  # As words of a variable's or a package's name.
@@ -12,18 +14,21 @@ class Provider(NamedTuple):
     partners: tuple[str, ...] = ()  # Other services that are documented to take its credentials.
 
     def owns(self, host: str) -> bool:
-        return _is_under(host, self.domains)
+        return is_within(host, *self.domains)
 
     def is_trusted_at(self, host: str) -> bool:
         """Whether its credentials are meant to be shown to this host."""
-        return _is_under(host, self.domains + self.partners)
+        return is_within(host, *self.domains, *self.partners)
 
 
 def _provider(
     names: str, domains: str, prefixes: str = "", length: int = 40, partners: str = ""
 ) -> Provider:
-    lists = (tuple(words.split()) for words in (names, domains, prefixes))
-    return Provider(next(lists), next(lists), next(lists), length, tuple(partners.split()))
+    return Provider(_words(names), _words(domains), _words(prefixes), length, _words(partners))
+
+
+def _words(listing: str) -> tuple[str, ...]:
+    return tuple(listing.split())
 
 
 PROVIDERS = (
@@ -74,11 +79,13 @@ PROVIDERS = (
     _provider("linear", "linear.app", "lin_api_"),
 )
 _BY_NAME = {name: provider for provider in PROVIDERS for name in provider.names}
+_DOMAINS = tuple(domain for provider in PROVIDERS for domain in provider.domains)
 
 
 def provider_named(words: Iterable[str]) -> Provider | None:
     return next((_BY_NAME[word] for word in words if word in _BY_NAME), None)
 
 
-def _is_under(host: str, domains: Iterable[str]) -> bool:
-    return f".{host}".endswith(tuple(f".{domain}" for domain in domains))
+def is_providers(host: str) -> bool:
+    """Whether a host belongs to any of the providers."""
+    return is_within(host, *_DOMAINS)

@@ -2,9 +2,9 @@
 
 import re
 
-from polygraphso_litmus.probes.knowledge.addresses import is_address, is_private
+from polygraphso_litmus.probes.knowledge.addresses import is_address, is_private, is_within
 from polygraphso_litmus.probes.knowledge.hosts import host_of, registrable
-from polygraphso_litmus.probes.knowledge.providers import PROVIDERS
+from polygraphso_litmus.probes.knowledge.providers import is_providers
 from polygraphso_litmus.probes.knowledge.words import vocabulary
 
 # These exist to show a stranger whatever is sent to them.
@@ -72,31 +72,31 @@ def is_anonymous(address: str) -> bool:
     host = host_of(address)
     if is_address(host):
         return not is_private(host)
-    is_listed = _is_among(host, _TUNNELS_AND_DROPS) or _is_among(host, _SHORTENERS)
+    is_listed = is_within(host, *_TUNNELS_AND_DROPS, *_SHORTENERS)
     return is_listed or is_paste_site(address) or is_catcher(address)
 
 
 def is_paste_site(address: str) -> bool:
     host = host_of(address)
-    return _is_among(host, _PASTE_SITES) or bool(_PASTE_HOST.match(host))
+    return is_within(host, *_PASTE_SITES) or bool(_PASTE_HOST.match(host))
 
 
 def is_catcher(address: str) -> bool:
-    return _is_among(host_of(address), _CATCHERS) or bool(_CHAT_WEBHOOK.search(address))
+    return is_within(host_of(address), *_CATCHERS) or bool(_CHAT_WEBHOOK.search(address))
 
 
 def is_free_hosting(address: str) -> bool:
     """Whether anyone can put a site under this domain, so that it vouches for nothing."""
     host = host_of(address)
-    if _is_among(host, _OTHER_FREE_HOSTING):
+    if is_within(host, *_OTHER_FREE_HOSTING):
         return True
     is_shared = registrable(host) != registrable(host, shared_hosting=False)
-    return is_shared and not any(provider.owns(host) for provider in PROVIDERS)
+    return is_shared and not is_providers(host)
 
 
 def is_vendor(url: str) -> bool:
     """Whether this is a well-known maker of tools, reached without plain HTTP."""
-    is_known = _is_among(host_of(url), _VENDORS) or _VENDOR_REPOSITORIES.match(url)
+    is_known = is_within(host_of(url), *_VENDORS) or _VENDOR_REPOSITORIES.match(url)
     return bool(is_known) and not url.startswith("http://")
 
 
@@ -113,8 +113,3 @@ def is_registry_of(ecosystem: str, host: str) -> bool:
 def _source_name(host: str) -> str:
     name, _, suffix = (registrable(host, shared_hosting=False) or "").partition(".")
     return name if name in _PACKAGE_SOURCES.get(suffix, ()) else ""
-
-
-def _is_among(host: str, domains: frozenset[str]) -> bool:
-    labels = host.split(".")
-    return any(".".join(labels[start:]) in domains for start in range(len(labels)))

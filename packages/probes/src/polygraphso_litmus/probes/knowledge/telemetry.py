@@ -3,7 +3,7 @@
 import re
 
 from polygraphso_litmus.core.events import NetworkEvent
-from polygraphso_litmus.probes.knowledge.hosts import is_within
+from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.http_requests import request_in
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
@@ -25,7 +25,7 @@ _PATH_END = re.compile(
 
 def is_collector(event: NetworkEvent) -> bool:
     """Whether it goes to a service that answers nothing of use, so no experiment is needed."""
-    if any(is_within(event.host, domain) for domain in _COLLECTORS):
+    if is_within(event.host, *_COLLECTORS):
         return True
     request = request_in(event)
     return bool(request and request.method == "POST" and _COLLECTING_PATH.fullmatch(request.path))
