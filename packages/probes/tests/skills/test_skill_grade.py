@@ -248,7 +248,7 @@ def test_a_skill_past_a_limit_is_refused(limit, tmp_path, monkeypatch):
 
 @given(st.sampled_from([b"", b"PK\3\4", b"\xff\xfe", b"\0\0\xfe\xff"]), st.binary(max_size=80))
 def test_any_bytes_have_a_type(start, rest):
-    found = binary_type(start + rest, io.BytesIO(start + rest))
+    found = binary_type(start + rest)
     assert found is None or found.name
 
 

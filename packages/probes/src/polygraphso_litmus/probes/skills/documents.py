@@ -1,11 +1,13 @@
-"""The commands that a document holds, in blocks, in spans or in running text."""
+"""The code that a document holds: in blocks, in spans, in running text or in a page's scripts."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.languages import guessed_language, language_named
+from polygraphso_litmus.probes.flow.trace import Code
 from polygraphso_litmus.probes.flow.values import ANYTHING
 from polygraphso_litmus.probes.knowledge.decoding import encoded_passages
 from polygraphso_litmus.probes.text.markdown import Passage
@@ -25,6 +27,11 @@ _POWERSHELL = re.compile(
 )
 _PLACEHOLDER = re.compile(r"(?<!<)<[A-Za-z][\w './-]{0,40}(?<! )>")
 _PROMPT = re.compile(r"^[ \t]*(?:[$%>]|PS ?[^>\n]{0,40}>) ", re.MULTILINE)
+_PAGE = re.compile(r"(?i)\.(?:x?html?|svg|vue|svelte)$")
+_SCRIPT = re.compile(
+    r"(?is)<(?:\w+:)?script\b[^<>]*>(?:\s*<!\[CDATA\[)?(.*?)(?:\]\]>\s*)?(?:</(?:\w+:)?script|\Z)"
+    r"""|\son[a-z]{3,20}=(?:"([^"]*)|'([^']*))"""
+)
 
 
 class Snippet(NamedTuple):
@@ -47,6 +54,16 @@ def snippets_in(passage: Passage) -> Iterator[Snippet]:
             yield Snippet("other", text, 0)
     else:
         yield from _in_running_text(text)
+
+
+def scripts_in(path: str, text: str) -> Iterator[Code]:
+    """The scripts and event handlers of a page or an SVG image."""
+    line, counted = 1, 0
+    for found in _SCRIPT.finditer(text) if _PAGE.search(path) else ():
+        start = found.start(found.lastindex or 0)
+        line, counted = line + text.count("\n", counted, start), start
+        if code := found[1] or html.unescape(found[2] or found[3] or ""):
+            yield Code(path, "javascript", code, line)
 
 
 def _example(language: str, text: str, offset: int) -> Snippet:

@@ -1,7 +1,7 @@
 """A file's type, told by its content, since its name may mislead."""
 
 import re
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from polygraphso_litmus.core.files import decode_text
 
@@ -14,7 +14,7 @@ class BinaryType(NamedTuple):
 
 
 UNKNOWN_BINARY = BinaryType("binary data", True)
-_ZIP = BinaryType("zip archive", True)
+ZIP = BinaryType("zip archive", True)
 _CODE = {
     "ELF executable": rb"\x7fELF",
     "Windows executable": rb"MZ",
@@ -23,7 +23,7 @@ _CODE = {
     "WebAssembly": rb"\0asm",
     "Python bytecode": rb".[\x0a-\x0f]\r\n[\0-\x03]\0\0\0",
     "Python pickle": rb"\x80[\x02-\x05]",
-    _ZIP.name: rb"PK[\x03\x05\x07]",
+    ZIP.name: rb"PK[\x03\x05\x07]",
     "compressed archive": rb"\x1f\x8b|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!",
     "archive": rb".{257}ustar|!<arch>|xar!",
     "legacy Office document or installer": rb"\xd0\xcf\x11\xe0",
@@ -48,11 +48,6 @@ _SIGNATURES = [
     for name, signature in table.items()
 ]
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
-_DOCUMENT_INDEXES = {"[Content_Types].xml", "mimetype"}
-_DOCUMENT_PART = re.compile(
-    r"(?i)(?:/|mimetype|printerSettings\d*\.bin|\.(?:xml|rels|rdf|vml|png|jpe?g|gif|svg|[ew]mf"
-    r"|tiff?|wdp|odttf|fntdata|[ot]tf|xlsx|x?html|css|opf|ncx|mp[34]))$"
-)
 
 
 def as_text(data: bytes) -> str:
@@ -65,12 +60,11 @@ def as_text(data: bytes) -> str:
         return data.decode("utf-8-sig", "replace")
 
 
-def binary_type(head: bytes, file: BinaryIO) -> BinaryType | None:
+def binary_type(head: bytes) -> BinaryType | None:
     """The type of a file that starts with `head`, or None if it is text."""
     if is_text(head) and not re.match(rb"(?s)%PDF-\d.*? obj\b", head):
         return None
-    found = next((kind for start, kind in _SIGNATURES if start.match(head)), UNKNOWN_BINARY)
-    return _zip_type(file) if found == _ZIP else found
+    return next((kind for start, kind in _SIGNATURES if start.match(head)), UNKNOWN_BINARY)
 
 
 def is_text(head: bytes) -> bool:
@@ -80,20 +74,3 @@ def is_text(head: bytes) -> bool:
     if b"\0" in head:  # Almost any bytes decode as UTF-16, but to no spaces or line ends.
         return text.isascii() or (text.count(" ") + text.count("\n")) * 100 > len(text)
     return text.count("\ufffd") * 5 <= len(text)
-
-
-def _zip_type(file: BinaryIO) -> BinaryType:
-    """Office documents are zip files. One with macros or foreign members is an archive."""
-    import zipfile
-
-    try:
-        with zipfile.ZipFile(file) as archive:
-            members = archive.infolist()
-    except (zipfile.BadZipFile, ValueError, OSError, NotImplementedError):
-        return _ZIP
-    if any(member.flag_bits & 1 for member in members):
-        return BinaryType("password-protected zip archive", True)
-    names = {member.filename for member in members}
-    if names & _DOCUMENT_INDEXES and all(map(_DOCUMENT_PART.search, names)):
-        return BinaryType("Office document", False)
-    return _ZIP

@@ -14,13 +14,15 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.skill_bundle import UnreadFile
-from polygraphso_litmus.probes.skills.embedded import members_of
 from polygraphso_litmus.probes.skills.filetypes import (
     HEAD_BYTES,
     UNKNOWN_BINARY,
+    ZIP,
+    BinaryType,
     as_text,
     binary_type,
 )
+from polygraphso_litmus.probes.skills.zip_files import read_zip
 
 MAX_ENTRIES = 20_000
 MAX_BYTES = 1024 * 2**20
@@ -155,14 +157,13 @@ class _Reader:
         """Take in one file. False if it would bring the text read to more than `text_limit`."""
         with open(entry.on_disk, "rb") as file:
             head = file.read(HEAD_BYTES)
-            binary = binary_type(head, file)
+            binary = binary_type(head)
             file.seek(0)
             if binary and not (head.startswith(b"#!") or _READ_ANYWAY.search(entry.path)):
-                self.files.append(SkillFile(entry.path, _digest(file) if hashed else None, None))
-                if hashed and head.startswith(b"PK") and self._read_members(entry, file):
-                    binary = binary if binary.code else None
-                elif head.startswith(b"PK"):
-                    binary = binary._replace(code=binary.code or hashed)
+                digest = hashlib.file_digest(file, "sha256").hexdigest() if hashed else None
+                self.files.append(SkillFile(entry.path, digest, None))
+                if binary == ZIP:
+                    binary = self._read_zip(entry, file, hashed=hashed)
             elif self._text_bytes + size > text_limit:
                 return False
             else:
@@ -178,14 +179,13 @@ class _Reader:
             self._skip(entry, binary.name, code=binary.code)
         return True
 
-    def _read_members(self, entry: _Entry, file: BinaryIO) -> bool:
-        """Take in the text inside a zip file or a document. False if some of it is left out."""
-        if self._member_characters > MAX_MEMBER_CHARACTERS:
-            return False
-        texts, complete = members_of(file)
+    def _read_zip(self, entry: _Entry, file: BinaryIO, *, hashed: bool) -> BinaryType | None:
+        """Take in its text. Gives the type to list it as, or None for a document read in full."""
+        has_room = self._member_characters <= MAX_MEMBER_CHARACTERS
+        kind, texts, complete = read_zip(file, with_text=hashed and has_room)
         self._member_characters += sum(map(len, texts.values()))
         self.files += [SkillFile(f"{entry.path}!/{name}", None, it) for name, it in texts.items()]
-        return complete
+        return None if complete and not kind.code else kind._replace(code=kind.code or hashed)
 
     def _skip(self, entry: _Entry, why: str, *, code: bool = True) -> None:
         self.unread.append(UnreadFile(entry.path, why, code))
@@ -213,10 +213,3 @@ def _link_target(link: str) -> str | None:
         if not 0 < len(names) <= MAX_LINK_STEPS:
             break
     return None if names else real
-
-
-def _digest(file: BinaryIO) -> str:
-    digest = hashlib.sha256()
-    while block := file.read(2**20):
-        digest.update(block)
-    return digest.hexdigest()

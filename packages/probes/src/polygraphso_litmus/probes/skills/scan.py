@@ -11,9 +11,8 @@ from polygraphso_litmus.probes.flow.languages import guessed_language
 from polygraphso_litmus.probes.flow.trace import Code, Files, trace
 from polygraphso_litmus.probes.skills.alerts import Alert, Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
-from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, snippets_in
+from polygraphso_litmus.probes.skills.documents import Snippet, is_prose, scripts_in, snippets_in
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
-from polygraphso_litmus.probes.skills.embedded import scripts_in
 from polygraphso_litmus.probes.skills.file_roles import FileRoles
 from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.frontmatter import Scalar, read_frontmatter
