@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polygraphso_litmus.audit.discovery.auth import discover_auth
-from polygraphso_litmus.cli import sign_in
-from polygraphso_litmus.cli.sign_in import request_headers, with_sign_in
+from polygraphso_litmus.cli import consent, sign_in
+from polygraphso_litmus.cli.sign_in import SignIn
 from polygraphso_litmus.core.errors import SignInRequiredError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
@@ -28,10 +28,9 @@ def headers_in(folder, url=URL):
 
 
 def test_the_variable_yields_to_the_flag_and_the_flag_to_a_header():
-    settings = Settings.from_env({"LITMUS_BEARER": "a"})
-    assert request_headers(None, [], settings) == {"authorization": "Bearer a"}
-    assert request_headers("b", [], settings) == {"authorization": "Bearer b"}
-    assert request_headers("b", ["Authorization: c"], settings) == {"authorization": "c"}
+    assert SignIn().headers("a") == {"authorization": "Bearer a"}
+    assert SignIn("b").headers("a") == {"authorization": "Bearer b"}
+    assert SignIn("b", ["Authorization: c"]).headers("a") == {"authorization": "c"}
 
 
 @pytest.mark.parametrize(
@@ -119,7 +118,8 @@ async def test_what_follows_a_401(
     if configured:
         save(tmp_path / ".mcp.json", {"mcpServers": {"n": ENTRY}})
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sign_in, "is_interactive", lambda: typed is not None)
+    for module in (sign_in, consent):
+        monkeypatch.setattr(module, "is_interactive", lambda: typed is not None)
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     environ = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "NOTES_TOKEN": "s3cret"}
 
@@ -128,15 +128,10 @@ async def test_what_follows_a_401(
             raise SignInRequiredError("It needs sign-in.")
         return "oauth" if options.oauth else options.headers
 
+    given = SignIn(use_discovered=flags.get("use_discovered", False), oauth=flags.get("oauth"))
+    options = RunOptions(headers=flags.get("headers", {}))
     try:
-        outcome = await with_sign_in(
-            URL,
-            RunOptions(headers=flags.get("headers", {})),
-            Settings.from_env(environ),
-            use_discovered=flags.get("use_discovered", False),
-            oauth=flags.get("oauth"),
-            run=run,
-        )
+        outcome = await given.run(run, URL, options, Settings.from_env(environ))
     except SignInRequiredError:
         outcome = "refused"
     assert outcome == expected

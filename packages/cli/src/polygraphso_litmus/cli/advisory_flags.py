@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from polygraphso_litmus.cli.run_flags import flag, writable
+from polygraphso_litmus.cli.run_flags import flag, output_file
 
 _PANEL = "Advisories (they never change the grade or the exit code)"
 
@@ -24,8 +24,7 @@ CassetteFlag = Annotated[
     ),
 ]
 AdvisoriesFlag = Annotated[
-    Path | None,
-    flag("--advisories", _PANEL, "Save the advisories as JSON.", "FILE", callback=writable),
+    Path | None, output_file("--advisories", "Save the advisories as JSON.", _PANEL)
 ]
 NoDepsAuditFlag = Annotated[
     bool, flag("--no-deps-audit", _PANEL, "Do not look up the target's dependencies in OSV.")

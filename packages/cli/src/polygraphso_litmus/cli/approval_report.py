@@ -9,7 +9,7 @@ from polygraphso_litmus.audit.approvals.approving import Proposal
 from polygraphso_litmus.audit.approvals.from_lock import granted_here
 from polygraphso_litmus.audit.approvals.matching import real_arguments
 from polygraphso_litmus.cli.change_report import change_lines
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, styled
+from polygraphso_litmus.cli.terminal import styled, styled_grade
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
@@ -20,7 +20,7 @@ _LONGEST_LIST = 12
 def proposal_lines(proposal: Proposal, lock: Path) -> Iterator[str]:
     entry = proposal.entry
     name = styled(visible(proposal.name), "bold")
-    grade = styled(entry.grade, GRADE_STYLES[entry.grade])
+    grade = styled_grade(entry.grade)
     if isinstance(entry, Approval):
         yield f"{name}: {visible(entry.pinned_target)}, grade {grade}"
         rows = _rows(entry, lock) if proposal.confined else _unconfined_rows(entry)

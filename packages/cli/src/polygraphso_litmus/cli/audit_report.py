@@ -1,19 +1,18 @@
 """What `audit` prints."""
 
-import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from polygraphso_litmus.audit.engine.record import Audit, AuditAction, AuditedTarget, AuditFinding
 from polygraphso_litmus.audit.reports.audit_wording import counted, headline, problem_of, steps_of
 from polygraphso_litmus.cli.terminal import (
-    GRADE_STYLES,
     SEVERITY_STYLES,
-    can_redraw,
     print_json,
     print_note,
+    redraw,
     styled,
+    styled_grade,
+    table,
 )
 from polygraphso_litmus.core.quoting import visible
 
@@ -22,26 +21,21 @@ _LINES = 4  # Of one action, or for one reason.
 _T = TypeVar("_T")
 
 
-class AuditLog:
-    def __init__(self) -> None:
-        self._redraws = can_redraw()
+def show_progress(text: str) -> None:
+    """Only at a terminal. The result repeats what matters."""
+    redraw(visible(text))
 
-    def progress(self, text: str) -> None:
-        """One line at a terminal, which the next replaces. The result repeats what matters."""
-        if self._redraws:
-            line = visible(text, shutil.get_terminal_size().columns - 2)
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
-    def conclude(self, audit: Audit, *, as_json: bool, in_full: bool, user: bool) -> None:
-        self.progress("")
-        if as_json:
-            print_json(audit)
-        else:
-            print(*_Lines(in_full).of(audit), sep="\n", flush=True)
-        for warning in audit.warnings:
-            print_note(f"warning: {visible(warning, 500)}")
-        if not audit.targets and not user:
-            print_note("Add --user to search the clients installed on this machine.")
+def print_audit(audit: Audit, *, as_json: bool, in_full: bool, user: bool) -> None:
+    redraw("")
+    if as_json:
+        print_json(audit)
+    else:
+        print(*_Lines(in_full).of(audit), sep="\n", flush=True)
+    for warning in audit.warnings:
+        print_note(f"warning: {visible(warning, 500)}")
+    if not audit.targets and not user:
+        print_note("Add --user to search the clients installed on this machine.")
 
 
 class _Lines:
@@ -72,22 +66,16 @@ class _Lines:
             yield from self._rest(steps, _LINES, "    ")
         yield from self._rest(actions, _ACTIONS, "")
 
-    def _table(self, targets: Sequence[AuditedTarget]) -> Iterator[str]:
+    def _table(self, targets: Sequence[AuditedTarget]) -> list[str]:
         """Skills and settings are many, so those that pass are only counted."""
         rows = [["Grade", "Kind", "Name", "Clients", "Target"]]
         for one in targets:
             is_many = one.kind in ("skill", "settings") and one.verdict != "FAIL"
             if self._in_full or (one.grade and not is_many):
                 target = " ".join([one.name, *one.args]) if one.label != one.name else ""
-                cells = (one.grade or "-", one.kind, one.label, ", ".join(one.clients), target)
-                rows.append([visible(cell, 100) for cell in cells])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for grade, *cells_after in rows if rows[1:] else ():
-            letter = styled(grade, GRADE_STYLES[grade]) if grade in GRADE_STYLES else grade
-            padded = (
-                cell.ljust(width) for cell, width in zip(cells_after, widths[1:], strict=True)
-            )
-            yield "  ".join([letter + " " * (widths[0] - len(grade)), *padded]).rstrip()
+                cells = (one.kind, one.label, ", ".join(one.clients), target)
+                rows.append([styled_grade(one.grade), *(visible(cell, 100) for cell in cells)])
+        return table(rows) if rows[1:] else []
 
     def _not_checked(self, targets: Sequence[AuditedTarget]) -> Iterator[str]:
         by_reason: dict[str, list[AuditedTarget]] = {}

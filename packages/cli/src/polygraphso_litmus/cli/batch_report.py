@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, print_note, styled
+from polygraphso_litmus.cli.terminal import print_note, styled, styled_grade, table
 from polygraphso_litmus.core.bundle import GRADES
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.rubric import is_failing
@@ -71,25 +71,16 @@ def closing_lines(outcomes: Sequence[BatchOutcome], folder: Path) -> list[str]:
     repeats = Counter(outcome.target for outcome in outcomes)
     rows = [
         (
+            styled_grade(it.grade),
             visible(it.target, 80) + (f" (line {it.line})" if repeats[it.target] > 1 else ""),
             visible(it.resolved_version or "-", 20),
             _note(it),
         )
         for it in outcomes
     ]
-    heading = ("Target", "Version", "Note")
-    widths = [max(len(row[column]) for row in (heading, *rows)) for column in (0, 1)]
-
-    def laid_out(grade: str, row: tuple[str, str, str]) -> str:
-        return f"{grade}  {row[0]:<{widths[0]}}  {row[1]:<{widths[1]}}  {row[2]}".rstrip()
-
-    lines = [styled(laid_out("Grade", heading), "bold")]
-    for outcome, row in zip(outcomes, rows, strict=True):
-        style = GRADE_STYLES[outcome.grade] if outcome.grade else "dim"
-        lines.append(laid_out(styled(f"{outcome.grade or '-':<5}", style), row))
-    for outcome in outcomes:
-        lines += _cause_lines(outcome)
-    return [*lines, "", *_summary_lines(outcomes, folder)]
+    heading, *lines = table([("Grade", "Target", "Version", "Note"), *rows])
+    causes = (line for outcome in outcomes for line in _cause_lines(outcome))
+    return [styled(heading, "bold"), *lines, *causes, "", *_summary_lines(outcomes, folder)]
 
 
 def _note(outcome: BatchOutcome) -> str:

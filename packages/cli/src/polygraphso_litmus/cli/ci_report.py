@@ -7,7 +7,7 @@ from pathlib import Path
 from polygraphso_litmus.audit.ci import github, summary
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.repository import shown_path
-from polygraphso_litmus.cli.terminal import print_note, styled
+from polygraphso_litmus.cli.terminal import print_note, styled, table
 from polygraphso_litmus.core.quoting import visible
 
 _VERDICT_STYLES = {"pass": "green", "warn": "yellow", "FAIL": "red"}
@@ -48,10 +48,7 @@ class CiLog:
 
 def _table_lines(results: Sequence[Outcome], project: Path) -> Iterator[str]:
     rows = [summary.HEADINGS, *map(summary.cells, results)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for *start, verdict in rows:
-        padded = "  ".join(cell.ljust(width) for cell, width in zip(start, widths, strict=False))
-        yield f"{padded}  {_painted(verdict)}"
+    yield from table([(*cells, _painted(verdict)) for *cells, verdict in rows])
     for result in filter(summary.needs_explaining, results):
         subject, origin = result.subject, result.target.origin
         at = (
@@ -68,8 +65,5 @@ def _table_lines(results: Sequence[Outcome], project: Path) -> Iterator[str]:
 
 
 def _painted(verdict: str) -> str:
-    return (
-        styled(verdict, _VERDICT_STYLES[verdict], sys.stderr)
-        if verdict in _VERDICT_STYLES
-        else verdict
-    )
+    style = _VERDICT_STYLES.get(verdict)
+    return styled(verdict, style, sys.stderr) if style else verdict

@@ -1,5 +1,6 @@
 """The flags with which a user allows a guarded server more than its grade saw it need."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,20 +16,6 @@ def _grant(name: str, text: str, metavar: str) -> Any:
 
 _Values = list[str] | None
 
-AllowHostFlag = Annotated[
-    _Values, _grant("--allow-host", "A host, also a private one, or *.DOMAIN.", "HOST[:PORT]")
-]
-ReadFlag = Annotated[_Values, _grant("--read", "A folder or file that it may read.", "DIR")]
-WriteFlag = Annotated[_Values, _grant("--write", "A folder or file that it may change.", "DIR")]
-PassSecretFlag = Annotated[
-    _Values, _grant("--pass-secret", "Give it this variable's real value, not a stand-in.", "NAME")
-]
-SecretHostFlag = Annotated[
-    _Values, _grant("--secret-host", "An allowed host that may get this secret.", "NAME=HOST")
-]
-WaiveFlag = Annotated[
-    _Values, _grant("--waive", "Accept a rule's findings, in its grade and answers.", "RULE[:TOOL]")
-]
 WaiversFlag = Annotated[
     Path | None,
     flag("--waivers", "Grants", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
@@ -41,9 +28,28 @@ LockFlag = Annotated[
 ]
 
 
-def grants_from(*values: _Values) -> "Grants":
-    """Takes the values of the flags in the order of the fields of Grants."""
-    from polygraphso_litmus.agent.approval import Grants
+@dataclass
+class GrantFlags:
+    allow_host: Annotated[
+        _Values, _grant("--allow-host", "A host, also a private one, or *.DOMAIN.", "HOST[:PORT]")
+    ] = None
+    read: Annotated[_Values, _grant("--read", "A folder or file that it may read.", "DIR")] = None
+    write: Annotated[_Values, _grant("--write", "A folder or file that it may change.", "DIR")] = (
+        None
+    )
+    pass_secret: Annotated[
+        _Values,
+        _grant("--pass-secret", "Give it this variable's real value, not a stand-in.", "NAME"),
+    ] = None
+    secret_host: Annotated[
+        _Values, _grant("--secret-host", "An allowed host that may get this secret.", "NAME=HOST")
+    ] = None
+    waive: Annotated[
+        _Values,
+        _grant("--waive", "Accept a rule's findings, in its grade and answers.", "RULE[:TOOL]"),
+    ] = None
 
-    fields = zip(Grants.__struct_fields__, values, strict=True)
-    return Grants(**{name: given or [] for name, given in fields})
+    def grants(self) -> "Grants":
+        from polygraphso_litmus.agent.approval import Grants
+
+        return Grants(**{name: values or [] for name, values in vars(self).items()})

@@ -37,7 +37,7 @@ def _run(arguments: list[str]) -> int:
     if not arguments or arguments[0] == "help":
         arguments = [*arguments[1:2], "--help"]
 
-    from polygraphso_litmus.cli.program import new_app, run_app
+    from polygraphso_litmus.cli.program import new_app, run_app, with_flag_groups
 
     app = new_app()
     app.callback(help=ABOUT)(lambda: None)
@@ -45,5 +45,5 @@ def _run(arguments: list[str]) -> int:
     # Building a command costs time, so only the chosen one is built.
     for name in arguments[:1] if arguments[0] in panels else panels:
         module = import_module(f"polygraphso_litmus.cli.commands.{name.replace('-', '_')}")
-        app.command(name, rich_help_panel=panels[name])(module.command)
+        app.command(name, rich_help_panel=panels[name])(with_flag_groups(module.command))
     return run_app(app, PROGRAM, arguments)

@@ -1,18 +1,15 @@
 """Live progress on stderr: one changing line at a terminal, a few plain lines in a log."""
 
-import shutil
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polygraphso_litmus.cli.terminal import can_redraw, print_note
+from polygraphso_litmus.cli.terminal import can_redraw, print_note, redraw
 from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
 
 REDRAW_INTERVAL_S = 0.05
 LOG_INTERVAL_S = 5.0
-_CLEAR_LINE = "\r\x1b[K"
 
 
 @contextmanager
@@ -33,16 +30,12 @@ def live_progress(quiet: bool = False) -> Iterator[OnProgress]:
         count = "" if progress.done is None else f" ({progress.done + 1}/{progress.total})"
         line = f"{progress.step}: {visible(progress.message)}{count}"
         if redraws and progress.total is not None:
-            _draw(line[: shutil.get_terminal_size().columns - 1])
+            redraw(line)
         else:
-            print_note(_CLEAR_LINE * redraws + line)
+            redraw("")
+            print_note(line)
 
     try:
         yield show
     finally:
-        if redraws:
-            _draw("")
-
-
-def _draw(line: str) -> None:
-    print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
+        redraw("")

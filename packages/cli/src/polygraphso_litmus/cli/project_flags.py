@@ -1,10 +1,11 @@
-"""The flags that `discover`, `audit` and `ci` share."""
+"""The flags of the commands that search a project."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from polygraphso_litmus.cli.run_flags import flag
+from polygraphso_litmus.cli.run_flags import JobsFlag, flag
 from polygraphso_litmus.core.errors import UsageError
 
 
@@ -20,13 +21,23 @@ CwdFlag = Annotated[
 UserFlag = Annotated[
     bool, flag("--user", "Targets", "Also search the MCP clients installed for this user.")
 ]
-LoopbackFlag = Annotated[
+_Loopback = Annotated[
     bool, flag("--allow-loopback", "Targets", "Also call the servers that listen on this machine.")
 ]
-StrictFlag = Annotated[
+_Strict = Annotated[
     bool, flag("--strict", "Gate", "Also fail what was not checked, or had no tool reached.")
 ]
-WaiversFlag = Annotated[
+_Waivers = Annotated[
     Path | None,
     flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]
+
+
+@dataclass
+class AuditFlags:
+    cwd: CwdFlag = Path()
+    user: UserFlag = False
+    loopback: _Loopback = False
+    jobs: JobsFlag = None
+    strict: _Strict = False
+    waivers: _Waivers = None

@@ -1,11 +1,14 @@
 """The flags that several commands share."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from msgspec.structs import replace
 
-from polygraphso_litmus.core.options import SANDBOXES
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, SANDBOXES, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.settings import Settings
 
 
 def flag(name: str, panel: str, text: str, metavar: str | None = None, **more: Any) -> Any:
@@ -18,10 +21,18 @@ def _a_sandbox(name: str | None) -> str | None:
     return name
 
 
-def _seconds(value: float) -> float:
+def _above_zero(value: float) -> float:
     if not 0 < value < float("inf"):
         raise typer.BadParameter("give a number of seconds above 0.")
     return value
+
+
+def _seconds(name: str, text: str) -> Any:
+    return flag(name, "Running", text, "SECONDS", callback=_above_zero)
+
+
+def output_file(name: str, text: str, panel: str = "Output") -> Any:
+    return flag(name, panel, text, "FILE", callback=writable)
 
 
 def writable(path: Path | None) -> Path | None:
@@ -33,26 +44,9 @@ def writable(path: Path | None) -> Path | None:
 
 
 JsonFlag = Annotated[bool, flag("--json", "Output", "Print JSON instead of text.")]
-OutFlag = Annotated[
-    Path | None, flag("--out", "Output", "Save the evidence bundle.", "FILE", callback=writable)
-]
-SarifFlag = Annotated[
-    Path | None, flag("--sarif", "Output", "Save the findings as SARIF.", "FILE", callback=writable)
-]
-HtmlFlag = Annotated[
-    Path | None, flag("--html", "Output", "Save a report as one page.", "FILE", callback=writable)
-]
-
-TranscriptFlag = Annotated[
-    Path | None,
-    flag(
-        "--transcript",
-        "Output",
-        "Save all that the run saw, for `replay`.",
-        "FILE",
-        callback=writable,
-    ),
-]
+OutFlag = Annotated[Path | None, output_file("--out", "Save the evidence bundle.")]
+SarifFlag = Annotated[Path | None, output_file("--sarif", "Save the findings as SARIF.")]
+HtmlFlag = Annotated[Path | None, output_file("--html", "Save a report as one page.")]
 
 SandboxFlag = Annotated[
     str | None,
@@ -80,29 +74,10 @@ StateChangingFlag = Annotated[
         "Call state-changing tools on the host or a remote too. A sandbox always does.",
     ),
 ]
-TimeoutFlag = Annotated[
-    float,
-    flag("--timeout", "Running", "For all the calls to one server.", "SECONDS", callback=_seconds),
-]
-StartTimeoutFlag = Annotated[
-    float,
-    flag(
-        "--start-timeout",
-        "Running",
-        "For the handshake, and for each listing.",
-        "SECONDS",
-        callback=_seconds,
-    ),
-]
-InstallTimeoutFlag = Annotated[
-    float,
-    flag(
-        "--install-timeout",
-        "Running",
-        "For each step of installing the server.",
-        "SECONDS",
-        callback=_seconds,
-    ),
+TimeoutFlag = Annotated[float, _seconds("--timeout", "For all the calls to one server.")]
+_Start = Annotated[float, _seconds("--start-timeout", "For the handshake, and for each listing.")]
+_Install = Annotated[
+    float, _seconds("--install-timeout", "For each step of installing the server.")
 ]
 JobsFlag = Annotated[
     int | None,
@@ -110,11 +85,11 @@ JobsFlag = Annotated[
 ]
 MinGradeFlag = Annotated[str, flag("--min-grade", "Gate", "The worst grade that passes.", "A-F")]
 
-ServerArgFlag = Annotated[
+_ServerArg = Annotated[
     list[str] | None,
     flag("--server-arg", "Launching", "An argument for the server. Repeats.", "VALUE"),
 ]
-ServerEnvFlag = Annotated[
+_ServerEnv = Annotated[
     list[str] | None,
     flag(
         "--server-env",
@@ -124,11 +99,11 @@ ServerEnvFlag = Annotated[
         "NAME=VALUE",
     ),
 ]
-EntryFlag = Annotated[
+_Entry = Annotated[
     str | None,
     flag("--entry", "Launching", "The file or bin to launch, inside the package.", "PATH"),
 ]
-WithFlag = Annotated[
+_With = Annotated[
     list[str] | None,
     flag("--with", "Launching", "Install this too, such as 'mcp<2'. Repeats.", "REQUIREMENT"),
 ]
@@ -137,28 +112,59 @@ ConfigFlag = Annotated[
     flag("--config", "Launching", "An author's fixtures, in place of a litmus.toml.", "FILE"),
 ]
 
-BearerFlag = Annotated[
+_Bearer = Annotated[
     str | None,
     flag("--bearer", "Remote servers", "A bearer token; or set LITMUS_BEARER.", "TOKEN"),
 ]
-HeaderFlag = Annotated[
+_Header = Annotated[
     list[str] | None,
     flag("--header", "Remote servers", "A request header. Repeats.", "'NAME: VALUE'"),
 ]
-DiscoveredAuthFlag = Annotated[
-    bool,
-    flag(
-        "--use-discovered-auth",
-        "Remote servers",
-        "Send the headers that your MCP clients have for this URL.",
-    ),
-]
-OAuthFlag = Annotated[
-    bool | None,
-    flag(
-        "--oauth/--no-oauth",
-        "Remote servers",
-        "Sign in through the browser if asked to. On by default at a terminal.",
-        show_default=False,
-    ),
-]
+
+
+@dataclass
+class InstallLimits:
+    sandbox: SandboxFlag = None
+    install_timeout: _Install = DEFAULT_OPTIONS.install_timeout
+
+    def options(self, **more: Any) -> RunOptions:
+        return RunOptions(**vars(self), **more)
+
+
+@dataclass
+class StartLimits(InstallLimits):
+    start_timeout: _Start = DEFAULT_OPTIONS.start_timeout
+
+
+@dataclass
+class RunLimits(StartLimits):
+    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout
+
+
+@dataclass
+class LaunchValues:
+    server_args: _ServerArg = None
+    server_env: _ServerEnv = None
+
+    def added_to(self, options: RunOptions, settings: Settings) -> RunOptions:
+        env = parse_env_pairs(self.server_env, settings.environ)
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(options, **given | {"server_env": env})
+
+
+@dataclass
+class LaunchFlags(LaunchValues):
+    entry: _Entry = None
+    requirements: _With = None
+
+
+@dataclass
+class Credentials:
+    bearer: _Bearer = None
+    header: _Header = None
+
+    def headers(self, default_bearer: str | None) -> dict[str, str]:
+        """The default yields to `--bearer`, which yields to `--header`."""
+        from polygraphso_litmus.probes.wire.headers import parse_headers
+
+        return parse_headers(self.bearer or default_bearer, self.header or ())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, SEVERITY_STYLES, STATUS_STYLES, styled
+from polygraphso_litmus.cli.terminal import SEVERITY_STYLES, STATUS_STYLES, styled, styled_grade
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.quoting import visible
@@ -20,7 +20,7 @@ _RULES = {rule.id: rule for rule in (*SKILL_RULES, *TEXT_RULES)}
 
 
 def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
-    yield f"grade: {styled(safety.grade, GRADE_STYLES[safety.grade])}"
+    yield f"grade: {styled_grade(safety.grade)}"
     yield visible(safety.grade_rationale)
     yield ""
     yield f"{safety.kind + ':':7} {visible(safety.skill_ref)}"

@@ -1,7 +1,10 @@
 """Writing to the terminal. A target's text must pass through `visible` before it gets here."""
 
 import os
+import re
+import shutil
 import sys
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 from polygraphso_litmus.core.errors import LitmusError
@@ -19,6 +22,23 @@ def styled(text: str, style: str, stream: TextIO | None = None) -> str:
     if plain or not (stream or sys.stdout).isatty():
         return text
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+
+
+def styled_grade(grade: str | None) -> str:
+    return styled(grade or "-", GRADE_STYLES.get(grade or "", "dim"))
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Lines with aligned columns. The cells may be styled."""
+
+    def width(cell: str) -> int:
+        return len(re.sub(r"\x1b\[\d+m", "", cell))
+
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    padded = (
+        (it + " " * (n - width(it)) for it, n in zip(row, widths, strict=True)) for row in rows
+    )
+    return ["  ".join(row).rstrip() for row in padded]
 
 
 def print_json(value: Any) -> None:
@@ -48,3 +68,10 @@ def is_interactive() -> bool:
 
 def can_redraw() -> bool:
     return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def redraw(line: str) -> None:
+    """Replace the last line on stderr, if that is a terminal."""
+    if can_redraw():
+        fitting = line[: shutil.get_terminal_size().columns - 1]
+        print(f"\r\x1b[K{fitting}", end="", file=sys.stderr, flush=True)

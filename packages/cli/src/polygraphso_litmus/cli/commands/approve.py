@@ -12,7 +12,6 @@ from polygraphso_litmus.cli.consent import YesFlag, agrees
 from polygraphso_litmus.cli.project_flags import CwdFlag, UserFlag
 from polygraphso_litmus.cli.terminal import is_interactive, print_error
 from polygraphso_litmus.core.errors import LitmusError, UsageError
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
@@ -36,29 +35,18 @@ _Update = Annotated[
 
 def command(
     target: _Target = None,
+    *,
     name: _Name = None,
     update: _Update = False,
     yes: YesFlag = False,
     lock: grant_flags.LockFlag = None,
     cwd: CwdFlag = Path(),
     user: UserFlag = False,
-    allow_host: grant_flags.AllowHostFlag = None,
-    read: grant_flags.ReadFlag = None,
-    write: grant_flags.WriteFlag = None,
-    pass_secret: grant_flags.PassSecretFlag = None,
-    secret_host: grant_flags.SecretHostFlag = None,
-    waive: grant_flags.WaiveFlag = None,
+    granted: grant_flags.GrantFlags,
     waivers: grant_flags.WaiversFlag = None,
-    server_arg: flags.ServerArgFlag = None,
-    server_env: flags.ServerEnvFlag = None,
-    entry: flags.EntryFlag = None,
-    requirements: flags.WithFlag = None,
-    sandbox: flags.SandboxFlag = None,
-    timeout: flags.TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    start_timeout: flags.StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
-    bearer: flags.BearerFlag = None,
-    header: flags.HeaderFlag = None,
+    launch: flags.LaunchFlags,
+    limits: flags.RunLimits,
+    credentials: flags.Credentials,
 ) -> None:
     """Grade servers, skills and plugins, show what they would be allowed, and lock that.
 
@@ -72,27 +60,17 @@ def command(
     from polygraphso_litmus.audit.discovery.search import survey
     from polygraphso_litmus.cli.progress import live_progress
     from polygraphso_litmus.core.settings import Settings
-    from polygraphso_litmus.probes.wire.headers import parse_headers
 
-    settings = Settings.from_env()
-    grants = grant_flags.grants_from(allow_host, read, write, pass_secret, secret_host, waive)
-    if not target and (name or grants.flags() or server_arg or entry or bearer or header):
+    settings, grants = Settings.from_env(), granted.grants()
+    for_one = (name, grants.flags(), launch.server_args, launch.entry, credentials.headers(None))
+    if not target and any(for_one):
         raise UsageError(
             "Grants and launch flags are for one server.",
             "Name it, as in `approve notes --read ./docs`.",
         )
-    options = RunOptions(
-        sandbox=sandbox,
-        timeout=timeout,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-        server_args=server_arg or (),
-        server_env=parse_env_pairs(server_env, settings.environ),
-        entry=entry,
-        requirements=requirements or (),
-        # A project's config must not get the token.
-        headers=parse_headers(bearer or settings.bearer, header or ()) if target else {},
-    )
+    # A project's config must not get the token.
+    headers = credentials.headers(settings.bearer) if target else {}
+    options = launch.added_to(limits.options(headers=headers), settings)
     with live_progress(quiet=True) as progress:
         path = (lock or nearest_lock(cwd)).absolute()
         approver = Approver(

@@ -6,26 +6,9 @@ from typing import Annotated
 import typer
 
 from polygraphso_litmus.cli.advisory_flags import NoDepsAuditFlag
-from polygraphso_litmus.cli.project_flags import (
-    CwdFlag,
-    LoopbackFlag,
-    StrictFlag,
-    UserFlag,
-    WaiversFlag,
-)
-from polygraphso_litmus.cli.run_flags import (
-    HtmlFlag,
-    InstallTimeoutFlag,
-    JobsFlag,
-    JsonFlag,
-    SandboxFlag,
-    SarifFlag,
-    StartTimeoutFlag,
-    TimeoutFlag,
-    flag,
-)
+from polygraphso_litmus.cli.project_flags import AuditFlags
+from polygraphso_litmus.cli.run_flags import HtmlFlag, JsonFlag, RunLimits, SarifFlag, flag
 from polygraphso_litmus.core.files import attempt_all
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.settings import Settings
 
 _Static = Annotated[bool, flag("--static", "Running", "Run nothing, and use no network.")]
@@ -37,19 +20,12 @@ _Out = Annotated[
 
 
 def command(
-    cwd: CwdFlag = Path(),
-    user: UserFlag = False,
-    loopback: LoopbackFlag = False,
+    *,
+    scope: AuditFlags,
     static: _Static = False,
     regrade: _Regrade = False,
-    strict: StrictFlag = False,
-    waivers: WaiversFlag = None,
     no_deps_audit: NoDepsAuditFlag = False,
-    jobs: JobsFlag = None,
-    sandbox: SandboxFlag = None,
-    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
+    limits: RunLimits,
     as_json: JsonFlag = False,
     in_full: _All = False,
     out: _Out = None,
@@ -64,33 +40,26 @@ def command(
     from polygraphso_litmus.audit.engine.run import AuditRun, policy_for
     from polygraphso_litmus.audit.engine.store import require_audit_folder, save_audit
     from polygraphso_litmus.audit.reports.write import write_audit_reports
-    from polygraphso_litmus.cli.audit_report import AuditLog
+    from polygraphso_litmus.cli.audit_report import print_audit, show_progress
     from polygraphso_litmus.core.blocking import run_blocking
 
     settings = Settings.from_env()
-    policy = policy_for(cwd, waivers, settings, strict=strict)
+    policy = policy_for(scope.cwd, scope.waivers, settings, strict=scope.strict)
     if out:
         require_audit_folder(out)
     mode = Mode(
-        jobs=jobs,
+        jobs=scope.jobs,
         static=static,
         cached=True,
         regrade=regrade,
-        loopback=loopback,
+        loopback=scope.loopback,
         advisories=not no_deps_audit,
     )
-    options = RunOptions(
-        sandbox=sandbox,
-        timeout=timeout,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-    )
-    log = AuditLog()
-    run = AuditRun(policy, mode, options, settings, log.progress, log.progress)
-    audited = run_blocking(run.check(run.discovered(user=user)))
+    run = AuditRun(policy, mode, limits.options(), settings, show_progress, show_progress)
+    audited = run_blocking(run.check(run.discovered(user=scope.user)))
     attempt_all(
         lambda: save_audit(audited, out) if out else None,
         lambda: write_audit_reports(audited, sarif=sarif, html=html),
-        lambda: log.conclude(audited.audit, as_json=as_json, in_full=in_full, user=user),
+        lambda: print_audit(audited.audit, as_json=as_json, in_full=in_full, user=scope.user),
     )
     raise typer.Exit(0 if audited.audit.passed else 1)

@@ -5,18 +5,8 @@ from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.cli.run_flags import (
-    ConfigFlag,
-    InstallTimeoutFlag,
-    JobsFlag,
-    JsonFlag,
-    SandboxFlag,
-    StartTimeoutFlag,
-    TimeoutFlag,
-    flag,
-)
+from polygraphso_litmus.cli.run_flags import ConfigFlag, JobsFlag, JsonFlag, RunLimits, flag
 from polygraphso_litmus.cli.terminal import print_json, print_note
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.settings import Settings
 
 _TargetsFile = Annotated[
@@ -42,15 +32,13 @@ _Regrade = Annotated[bool, flag("--regrade", "Running", "Also grade what an earl
 
 def command(
     targets_file: _TargetsFile,
+    *,
     out: _Out,
     jobs: JobsFlag = None,
     scheduler: _Scheduler = None,
     regrade: _Regrade = False,
     config: ConfigFlag = None,
-    sandbox: SandboxFlag = None,
-    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
+    limits: RunLimits,
     as_json: JsonFlag = False,
 ) -> None:
     """Grade a list of servers into an index folder, always in a sandbox.
@@ -64,14 +52,8 @@ def command(
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.probes.staging.config_file import with_config
 
-    options = RunOptions(
-        sandbox=sandbox,
-        timeout=timeout,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-    )
-    settings = Settings.from_env()
-    lines = run_blocking(read_targets(targets_file, with_config(options, config), settings))
+    settings, options = Settings.from_env(), with_config(limits.options(), config)
+    lines = run_blocking(read_targets(targets_file, options, settings))
     try:
         with BatchProgress(len(lines)) as progress:
             outcomes = run_blocking(

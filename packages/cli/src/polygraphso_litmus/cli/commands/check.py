@@ -8,7 +8,7 @@ import typer
 from polygraphso_litmus.agent.published import Lookup, PublishedDetail
 from polygraphso_litmus.cli.index_flag import IndexFlag, print_skipped, settings_with
 from polygraphso_litmus.cli.run_flags import JsonFlag
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, print_json, styled
+from polygraphso_litmus.cli.terminal import print_json, styled, styled_grade
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES
 from polygraphso_litmus.core.quoting import visible
 
@@ -41,7 +41,7 @@ def _lines(lookup: Lookup) -> Iterator[str]:
     else:
         yield ref
         whose = " (of another version)" if lookup.version_match is False else ""
-        yield f"  grade: {styled(lookup.polygraph, GRADE_STYLES[lookup.polygraph])}{whose}"
+        yield f"  grade: {styled_grade(lookup.polygraph)}{whose}"
         if lookup.graded_version:
             yield f"  version: {visible(lookup.graded_version, 100)}"
         yield from _detail_lines(lookup.polygraph_detail or PublishedDetail())

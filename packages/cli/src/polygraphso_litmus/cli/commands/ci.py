@@ -1,35 +1,16 @@
 """`ci`: fail a build when a target grades too low, or is set up unsafely."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from polygraphso_litmus.audit.reports.write import write_audit_reports
+from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
-from polygraphso_litmus.cli.project_flags import (
-    CwdFlag,
-    LoopbackFlag,
-    StrictFlag,
-    UserFlag,
-    WaiversFlag,
-)
-from polygraphso_litmus.cli.run_flags import (
-    ConfigFlag,
-    HtmlFlag,
-    InstallTimeoutFlag,
-    JobsFlag,
-    JsonFlag,
-    MinGradeFlag,
-    SandboxFlag,
-    SarifFlag,
-    StartTimeoutFlag,
-    TimeoutFlag,
-    flag,
-)
+from polygraphso_litmus.cli.project_flags import AuditFlags
+from polygraphso_litmus.cli.run_flags import flag
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import attempt_all
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 
 _Refs = Annotated[list[str] | None, typer.Argument(metavar="SERVER", help="The same as --server.")]
 _Servers = Annotated[
@@ -54,28 +35,21 @@ _ApprovedOnly = Annotated[
 
 def command(
     refs: _Refs = None,
+    *,
     servers: _Servers = None,
     skills: _Skills = None,
     no_discover: _NoDiscover = False,
     no_lookup: _NoLookup = False,
     bearer: _Bearer = None,
-    min_grade: MinGradeFlag = "C",
-    strict: StrictFlag = False,
+    min_grade: flags.MinGradeFlag = "C",
     approved_only: _ApprovedOnly = False,
-    waivers: WaiversFlag = None,
-    cwd: CwdFlag = Path(),
-    user: UserFlag = False,
-    loopback: LoopbackFlag = False,
+    scope: AuditFlags,
     index: IndexFlag = None,
-    jobs: JobsFlag = None,
-    config: ConfigFlag = None,
-    sandbox: SandboxFlag = None,
-    timeout: TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    start_timeout: StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
-    as_json: JsonFlag = False,
-    sarif: SarifFlag = None,
-    html: HtmlFlag = None,
+    config: flags.ConfigFlag = None,
+    limits: flags.RunLimits,
+    as_json: flags.JsonFlag = False,
+    sarif: flags.SarifFlag = None,
+    html: flags.HtmlFlag = None,
 ) -> None:
     """Audit a project, running its servers in a sandbox, and fail below a minimum grade.
 
@@ -92,29 +66,27 @@ def command(
     from polygraphso_litmus.probes.staging.config_file import with_config
     from polygraphso_litmus.probes.wire.headers import parse_headers
 
-    if user and no_discover:
+    if scope.user and no_discover:
         raise UsageError("--user widens discovery, which --no-discover turns off.", "Drop one.")
     if config and not (servers or refs):
         raise UsageError("--config is for the servers that you name.", "Name one with --server.")
-    settings = settings_with(index)
-    policy = policy_for(cwd, waivers, settings, strict=strict, minimum=parse_grade(min_grade))
-    options = RunOptions(
-        sandbox=sandbox,
-        timeout=timeout,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-    )
+    settings, minimum = settings_with(index), parse_grade(min_grade)
+    policy = policy_for(scope.cwd, scope.waivers, settings, strict=scope.strict, minimum=minimum)
     headers = parse_headers(bearer or settings.environ.get("LITMUS_CI_BEARER"), [])
     github.require_step_files(settings.environ)
     log = CiLog(settings.environ, as_json)
-    mode = Mode(jobs=jobs, lookup=not no_lookup, loopback=loopback, approved_only=approved_only)
-    run = AuditRun(policy, mode, with_config(options, config), settings, log.note, log.warn)
+    mode = Mode(
+        jobs=scope.jobs, lookup=not no_lookup, loopback=scope.loopback, approved_only=approved_only
+    )
+    run = AuditRun(
+        policy, mode, with_config(limits.options(), config), settings, log.note, log.warn
+    )
     named = run.named([*(servers or ()), *(refs or ())], skills or (), headers)
-    audited = run_blocking(run_gate(run, named, discover=not no_discover, user=user))
+    audited = run_blocking(run_gate(run, named, discover=not no_discover, user=scope.user))
     results = audited.outcomes
     attempt_all(
         lambda: write_audit_reports(audited, sarif=sarif, html=html, is_gate=True),
         lambda: github.write_step_files(results, log.warnings, settings.environ),
-        lambda: log.conclude(results, cwd),
+        lambda: log.conclude(results, scope.cwd),
     )
     raise typer.Exit(1 if gated_count(results) else 0)

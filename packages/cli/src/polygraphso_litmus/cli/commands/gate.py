@@ -5,18 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polygraphso_litmus.cli import oauth_flags
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.chain_flags import AttesterFlag, NetworkFlag, UidFlag, with_chain
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
-from polygraphso_litmus.cli.run_flags import MinGradeFlag
+from polygraphso_litmus.cli.sign_in import SignIn
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
-from polygraphso_litmus.core.options import (
-    DEFAULT_OPTIONS,
-    RunOptions,
-    ignore_progress,
-    parse_env_pairs,
-)
+from polygraphso_litmus.core.options import RunOptions, ignore_progress
 from polygraphso_litmus.core.streams import require_stdout
 
 if TYPE_CHECKING:
@@ -37,30 +31,20 @@ _EgressVerified = Annotated[
 
 def command(
     target: _Target,
+    *,
     bundle: _Bundle = None,
     uid: UidFlag = None,
     index: IndexFlag = None,
-    min_grade: MinGradeFlag = "B",
+    min_grade: flags.MinGradeFlag = "B",
     methodology: _Methodologies = None,
     require_egress_verified: _EgressVerified = False,
     attester: AttesterFlag = None,
     network: NetworkFlag = None,
     as_json: flags.JsonFlag = False,
-    server_arg: flags.ServerArgFlag = None,
-    server_env: flags.ServerEnvFlag = None,
-    entry: flags.EntryFlag = None,
-    requirements: flags.WithFlag = None,
-    sandbox: flags.SandboxFlag = None,
+    launch: flags.LaunchFlags,
+    limits: flags.StartLimits,
     unsafe_host_exec: flags.HostExecFlag = False,
-    start_timeout: flags.StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
-    bearer: flags.BearerFlag = None,
-    header: flags.HeaderFlag = None,
-    use_discovered_auth: flags.DiscoveredAuthFlag = False,
-    oauth: flags.OAuthFlag = None,
-    oauth_client_id: oauth_flags.ClientIdFlag = None,
-    oauth_issuer: oauth_flags.IssuerFlag = None,
-    oauth_callback_port: oauth_flags.CallbackPortFlag = None,
+    sign_in: SignIn,
 ) -> None:
     """Check that a live server is still what was graded, and answer pay or refuse.
 
@@ -71,31 +55,21 @@ def command(
     from polygraphso_litmus.agent.gate import Evidence, Policy, check_gate, refusing_on_failure
     from polygraphso_litmus.agent.lookup import parse_grade
     from polygraphso_litmus.cli.progress import live_progress
-    from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.bundle import GRADES
     from polygraphso_litmus.core.refs import is_remote
 
     require_stdout()
-    settings = with_chain(settings_with(index), network, attester)
-    settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
+    settings = sign_in.added_to(with_chain(settings_with(index), network, attester))
     policy = Policy(
         passing=GRADES[: GRADES.index(parse_grade(min_grade)) + 1],
         allowed_attesters=attester or None,
         accepted_methodology_versions=methodology or None,
         require_egress_verified=require_egress_verified,
     )
-    options = RunOptions(
-        sandbox=sandbox,
-        unsafe_host_exec=unsafe_host_exec,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-        server_args=server_arg or (),
-        server_env=parse_env_pairs(server_env, settings.environ),
-        entry=entry,
-        requirements=requirements or (),
-        headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
-    )
+    headers = sign_in.headers(settings.bearer) if is_remote(target) else {}
+    options = limits.options(unsafe_host_exec=unsafe_host_exec, headers=headers)
+    options = launch.added_to(options, settings)
 
     async def check(options: RunOptions) -> "GateDecision":
         with live_progress() as show:
@@ -103,10 +77,7 @@ def command(
             evidence = Evidence(uid, bundle)
             return await check_gate(target, evidence, policy, options, settings, progress)
 
-    work = with_sign_in(
-        target, options, settings, use_discovered=use_discovered_auth, oauth=oauth, run=check
-    )
-    decision = run_blocking(refusing_on_failure(work))
+    decision = run_blocking(refusing_on_failure(sign_in.run(check, target, options, settings)))
     _show(decision, as_json)
     raise typer.Exit(0 if decision else 1)
 

@@ -9,7 +9,6 @@ from polygraphso_litmus.cli import grant_flags
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
 from polygraphso_litmus.core.quoting import visible
 
 _Target = Annotated[
@@ -30,23 +29,14 @@ _Bundle = Annotated[
 def command(
     target: _Target,
     original: _Original = None,
+    *,
     bundle: _Bundle = None,
     lock: grant_flags.LockFlag = None,
-    allow_host: grant_flags.AllowHostFlag = None,
-    read: grant_flags.ReadFlag = None,
-    write: grant_flags.WriteFlag = None,
-    pass_secret: grant_flags.PassSecretFlag = None,
-    secret_host: grant_flags.SecretHostFlag = None,
-    waive: grant_flags.WaiveFlag = None,
+    granted: grant_flags.GrantFlags,
     waivers: grant_flags.WaiversFlag = None,
-    server_arg: flags.ServerArgFlag = None,
-    server_env: flags.ServerEnvFlag = None,
-    entry: flags.EntryFlag = None,
-    requirements: flags.WithFlag = None,
-    sandbox: flags.SandboxFlag = None,
-    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
-    bearer: flags.BearerFlag = None,
-    header: flags.HeaderFlag = None,
+    launch: flags.LaunchFlags,
+    limits: flags.InstallLimits,
+    credentials: flags.Credentials,
     log: grant_flags.LogFlag = None,
 ) -> None:
     """Run a graded server for a client, on stdio, confined to what it was seen to need."""
@@ -56,18 +46,10 @@ def command(
     from polygraphso_litmus.agent.lock import nearest_lock
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.settings import Settings
-    from polygraphso_litmus.probes.wire.headers import parse_headers
 
-    settings = Settings.from_env()
-    grants = grant_flags.grants_from(allow_host, read, write, pass_secret, secret_host, waive)
-    options = RunOptions(
-        sandbox=sandbox,
-        install_timeout=install_timeout,
-        server_args=server_arg or (),
-        server_env=parse_env_pairs(server_env, settings.environ),
-        entry=entry,
-        requirements=requirements or (),
-        headers=parse_headers(bearer or settings.bearer, header or ()),
+    settings, grants = Settings.from_env(), granted.grants()
+    options = launch.added_to(
+        limits.options(headers=credentials.headers(settings.bearer)), settings
     )
     if bundle and (lock or original):
         raise UsageError("--bundle takes no lock and no command.", "Give --server-arg for each.")

@@ -8,7 +8,7 @@ import typer
 from polygraphso_litmus.agent.published import Listing
 from polygraphso_litmus.cli.index_flag import IndexFlag, print_skipped, settings_with
 from polygraphso_litmus.cli.run_flags import JsonFlag
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, print_json, styled
+from polygraphso_litmus.cli.terminal import print_json, styled_grade
 from polygraphso_litmus.core.quoting import visible
 
 
@@ -37,7 +37,7 @@ def command(
 def _lines(listing: Listing, offset: int) -> Iterator[str]:
     for server in listing.servers:
         version = f"@{server.resolved_version}" if server.resolved_version else ""
-        grade = styled(server.polygraph, GRADE_STYLES[server.polygraph])
+        grade = styled_grade(server.polygraph)
         yield f"{grade}  {visible(server.server_ref + version, 600)}"
     shown = len(listing.servers)
     total = listing.total or shown

@@ -1,19 +1,14 @@
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polygraphso_litmus.cli import oauth_flags
+from polygraphso_litmus.cli import advisory_flags
 from polygraphso_litmus.cli import run_flags as flags
-from polygraphso_litmus.cli.advisory_flags import (
-    AdvisoriesFlag,
-    CassetteFlag,
-    ModelFlag,
-    NoDepsAuditFlag,
-)
-from polygraphso_litmus.cli.run_flags import HtmlFlag, SarifFlag
+from polygraphso_litmus.cli.sign_in import SignIn
 from polygraphso_litmus.cli.terminal import is_interactive, print_note
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import TARGET_FORMS
 from polygraphso_litmus.core.streams import require_stdout
 
@@ -22,46 +17,34 @@ if TYPE_CHECKING:
 
     from polygraphso_litmus.probes.review import Review
 
-_Target = Annotated[
-    str,
-    typer.Argument(metavar="TARGET", help=f"{TARGET_FORMS}."),
+_Target = Annotated[str, typer.Argument(metavar="TARGET", help=f"{TARGET_FORMS}.")]
+_Transcript = Annotated[
+    Path | None, flags.output_file("--transcript", "Save all that the run saw, for `replay`.")
 ]
 
 
 def command(
     target: _Target,
+    *,
     as_json: flags.JsonFlag = False,
     out: flags.OutFlag = None,
-    transcript: flags.TranscriptFlag = None,
-    sarif: SarifFlag = None,
-    html: HtmlFlag = None,
-    server_arg: flags.ServerArgFlag = None,
-    server_env: flags.ServerEnvFlag = None,
-    entry: flags.EntryFlag = None,
-    requirements: flags.WithFlag = None,
+    transcript: _Transcript = None,
+    sarif: flags.SarifFlag = None,
+    html: flags.HtmlFlag = None,
+    launch: flags.LaunchFlags,
     config: flags.ConfigFlag = None,
-    sandbox: flags.SandboxFlag = None,
+    limits: flags.RunLimits,
     unsafe_host_exec: flags.HostExecFlag = False,
     allow_state_changing: flags.StateChangingFlag = False,
-    timeout: flags.TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    start_timeout: flags.StartTimeoutFlag = DEFAULT_OPTIONS.start_timeout,
-    install_timeout: flags.InstallTimeoutFlag = DEFAULT_OPTIONS.install_timeout,
-    bearer: flags.BearerFlag = None,
-    header: flags.HeaderFlag = None,
-    use_discovered_auth: flags.DiscoveredAuthFlag = False,
-    oauth: flags.OAuthFlag = None,
-    oauth_client_id: oauth_flags.ClientIdFlag = None,
-    oauth_issuer: oauth_flags.IssuerFlag = None,
-    oauth_callback_port: oauth_flags.CallbackPortFlag = None,
-    no_deps_audit: NoDepsAuditFlag = False,
-    model: ModelFlag = None,
-    cassette: CassetteFlag = None,
-    advisories_file: AdvisoriesFlag = None,
+    sign_in: SignIn,
+    no_deps_audit: advisory_flags.NoDepsAuditFlag = False,
+    model: advisory_flags.ModelFlag = None,
+    cassette: advisory_flags.CassetteFlag = None,
+    advisories_file: advisory_flags.AdvisoriesFlag = None,
 ) -> None:
     """Run an MCP server in a sandbox, probe it, and grade it from A to F."""
     from polygraphso_litmus.cli.bundle_output import deliver, exit_for
     from polygraphso_litmus.cli.progress import live_progress
-    from polygraphso_litmus.cli.sign_in import request_headers, with_oauth_client, with_sign_in
     from polygraphso_litmus.core.blocking import run_blocking
     from polygraphso_litmus.core.refs import is_remote
     from polygraphso_litmus.core.settings import Settings
@@ -71,22 +54,13 @@ def command(
 
     if not any((out, transcript, sarif, html, advisories_file)):
         require_stdout()
-    settings = Settings.from_env()
-    settings = with_oauth_client(settings, oauth_client_id, oauth_issuer, oauth_callback_port)
-    options = RunOptions(
-        sandbox=sandbox,
+    settings = sign_in.added_to(Settings.from_env())
+    options = limits.options(
         unsafe_host_exec=unsafe_host_exec,
         allow_state_changing=allow_state_changing,
-        timeout=timeout,
-        start_timeout=start_timeout,
-        install_timeout=install_timeout,
-        server_args=server_arg or (),
-        server_env=parse_env_pairs(server_env, settings.environ),
-        entry=entry,
-        requirements=requirements or (),
-        headers=request_headers(bearer, header or (), settings) if is_remote(target) else {},
+        headers=sign_in.headers(settings.bearer) if is_remote(target) else {},
     )
-    options = with_config(options, config)
+    options = with_config(launch.added_to(options, settings), config)
     # Advisories that nobody would see are not fetched.
     advises = not as_json or bool(advisories_file or sarif or html)
     judge = judge_from_settings(model, cassette, settings) if advises or model or cassette else None
@@ -101,16 +75,7 @@ def command(
             )
 
     def run(options: RunOptions) -> "Review":
-        return run_blocking(
-            with_sign_in(
-                target,
-                options,
-                settings,
-                use_discovered=use_discovered_auth,
-                oauth=oauth,
-                run=review_with,
-            )
-        )
+        return run_blocking(sign_in.run(review_with, target, options, settings))
 
     review = _with_consent(run, options)
     bundle = review.graded.bundle

@@ -5,7 +5,7 @@ import typer
 
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.terminal import print_json, print_note, styled
-from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions, parse_env_pairs
+from polygraphso_litmus.core.options import DEFAULT_OPTIONS, RunOptions
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.streams import require_stdout
 
@@ -26,16 +26,15 @@ _TargetFlag = Annotated[
 
 def command(
     path: _Bundle,
+    *,
     offline: _OfflineFlag = False,
     target: _TargetFlag = None,
     as_json: flags.JsonFlag = False,
-    server_arg: flags.ServerArgFlag = None,
-    server_env: flags.ServerEnvFlag = None,
+    launch: flags.LaunchValues,
     sandbox: flags.SandboxFlag = None,
     allow_state_changing: flags.StateChangingFlag = False,
     timeout: flags.TimeoutFlag = DEFAULT_OPTIONS.timeout,
-    bearer: flags.BearerFlag = None,
-    header: flags.HeaderFlag = None,
+    credentials: flags.Credentials,
 ) -> None:
     """Check a bundle against itself, then grade its target again. Exits with 1 on a difference.
 
@@ -55,7 +54,6 @@ def command(
     from polygraphso_litmus.probes.evidence.verify import inconsistencies
     from polygraphso_litmus.probes.harness import grade_server
     from polygraphso_litmus.probes.staging.sources import require_trusted
-    from polygraphso_litmus.probes.wire.headers import parse_headers
 
     require_stdout()
     bundle, settings = read_bundle(path), Settings.from_env()
@@ -65,12 +63,10 @@ def command(
         sandbox=sandbox,
         allow_state_changing=allow_state_changing,
         timeout=timeout,
-        server_args=server_arg or (),
-        server_env=parse_env_pairs(server_env, settings.environ),
         # Not LITMUS_BEARER: the bundle chooses the URL, and would choose who gets the token.
-        headers=parse_headers(bearer, header or ()),
+        headers=credentials.headers(None),
     )
-    options = options_for(bundle, given)
+    options = options_for(bundle, launch.added_to(given, settings))
     for name in unset_variables(bundle, options):
         print_note(f"note: the first run had {visible(name)} set. Give it with --server-env.")
     if target is None:
