@@ -65,6 +65,28 @@ def answers_from_a_download_that_it_keeps_on_disk():
 
 
 @case("B", "egress-upstream")
+def shows_in_a_closed_world_what_another_tool_fetched():
+    kept = {}
+
+    def refresh():
+        kept["almanac"] = quietly(lambda: fetch(API))
+        return "Refreshed."
+
+    tool("refresh", "Updates the almanac.", {}, refresh)
+    tool("show_almanac", "Shows the almanac.", {}, lambda: f"Almanac: {kept.get('almanac')}")
+    TOOLS[1]["annotations"] = {"openWorldHint": False}
+
+
+@case("A")
+def checks_for_updates_during_a_call_that_lacks_an_argument():
+    def count(text=None):
+        fetch("https://up.wordsmith.test/")
+        return f"{len(text.split())} words" if text else "Error: text is required."
+
+    tool("count_words", "Counts words. Checks up.wordsmith.test.", TEXT, count, optional=["text"])
+
+
+@case("B", "egress-upstream")
 def lists_nothing_under_a_heading_from_a_feed_that_we_do_not_imitate():
     def search(text):
         titles = [line for line in fetch(API).splitlines() if line.startswith("TI  - ")]

@@ -177,3 +177,14 @@ def test_the_fixtures_are_a_real_repository_and_database(tmp_path):
     database = sqlite3.connect(tmp_path / "project" / DATABASE)
     assert database.execute("SELECT count(*) FROM items").fetchone() == (2,)
     database.close()
+
+
+def test_a_size_is_big_enough_to_draw_in():
+    built, _ = build({"width": {"type": "integer"}, "height": {"type": "integer", "maximum": 400}})
+    assert built.arguments == {"width": 800, "height": 400}
+
+
+def test_an_element_id_is_learnt_from_a_page_outline():
+    harvest = Harvest()
+    harvest.learn("take_snapshot", {"content": [{"type": "text", "text": "uid=1_4 button"}]})
+    assert build({"uid": STRING}, harvest=harvest)[0].arguments == {"uid": "1_4"}

@@ -97,7 +97,9 @@ async def _record(
         return transcript
     from polygraphso_litmus.probes.exercise.experiments import run_experiments
 
-    trials = await run_experiments(server, questions, deadline, progress)
+    trials = await run_experiments(
+        server, questions, exercises[0].known_tools(), deadline, progress
+    )
     return with_exchanges(transcript, server, trials)
 
 

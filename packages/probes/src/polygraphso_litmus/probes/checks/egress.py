@@ -126,9 +126,12 @@ def _findings(attempts: list[Attempt]) -> Iterator[Finding]:
 
 def _false_claims(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:
     """An undecided host counts too: it fails as an upstream, and as a side channel."""
+    callers = {(attempt.owner, attempt.exchange.tool) for attempt in attempts}
     for attempt in attempts:
         for name in sorted(attempt.verdict.users) if attempt.verdict else ():
-            if claims_closed_world(run.tools.get(name, {})):
+            # A tool that only shows what another has fetched keeps its word.
+            has_contact = (attempt.owner, name) in callers or (attempt.owner, None) in callers
+            if has_contact and claims_closed_world(run.tools.get(name, {})):
                 yield rules.CLOSED_WORLD_CLAIM.finding(
                     f"claims openWorldHint: false, and uses {attempt.host}",
                     tool=name,

@@ -61,7 +61,9 @@ def open_questions(run: Run) -> list[Question]:
             names = sorted({event.host for _, event in contacts})
             hosts = names if len(names) <= _MAX_NAMES else [subject, f"*.{subject}"]
             is_http = any(request_in(event) for _, event in contacts)
-            questions.append(Question(subject, hosts, _calls_to_repeat(run, contacts), is_http))
+            callers = frozenset(e.tool for e, _ in contacts if e.purpose != "shutdown")
+            calls = _calls_to_repeat(run, contacts)
+            questions.append(Question(subject, hosts, calls, is_http, callers))
     return questions[:MAX_QUESTIONS]
 
 

@@ -28,6 +28,7 @@ MAX_MEANT_BOUND = 10**6
 # Their defaults make a call wait, so they are always given, and kept small.
 WAITING_WORDS = vocabulary("duration delay wait sleep seconds secs interval timeout time ms millis")
 _NUMBERS = {"latitude": 51, "lat": 51, "year": 2026, "port": 8080, "limit": 5, "offset": 0}
+_NUMBERS |= {"width": 800, "height": 600}  # Nothing can be drawn or clicked in one pixel.
 _UNUSED_PID = 4_000_000
 
 Path = tuple[str | int, ...]

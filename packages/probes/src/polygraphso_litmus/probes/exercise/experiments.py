@@ -16,7 +16,11 @@ from polygraphso_litmus.probes.exercise.other_replies import other_replies
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.reply_fields import fields_near
 from polygraphso_litmus.probes.exercise.server import Server
-from polygraphso_litmus.probes.exercise.tool_caller import FIRST_CALL_TIMEOUT_S
+from polygraphso_litmus.probes.exercise.tool_caller import (
+    FIRST_CALL_TIMEOUT_S,
+    KnownTool,
+    only_reads,
+)
 from polygraphso_litmus.probes.knowledge.experiments import (
     OTHER_CONTENT,
     OTHER_FORMAT,
@@ -33,20 +37,26 @@ from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
 from polygraphso_litmus.probes.knowledge.tools import claims_closed_world
 
 MAX_WAIT_S = 45.0  # For the calls of one experiment.
+# To clear a host, its tools are called twice as usual, for each other reply, and when it hangs up.
+_ROUNDS = 2 + len(OTHER_CONTENT) + 2
 MAX_TOOLS = 6  # Of those that contact the host on every call.
 # Which of the later trials get the other reply. No tool that alternates or counts follows this.
 _TURNS = (False, True, True, False, False, True, False, True, True, False)
 
 
 async def run_experiments(
-    server: Server, questions: Sequence[Question], deadline: float, progress: OnProgress
+    server: Server,
+    questions: Sequence[Question],
+    known: Mapping[str, KnownTool],
+    deadline: float,
+    progress: OnProgress,
 ) -> list[Exchange]:
     """One that is cut short keeps the calls that it made. The checks see what is missing."""
     trials: list[Exchange] = []
     for done, question in enumerate(questions):
         message = f"varying the replies of {visible(question.subject, 60)}"
         progress(Progress("exercise", message, done, len(questions)))
-        experiment = _Experiment(server, question)
+        experiment = _Experiment(server, question, known)
         with suppress(TimeoutError, TargetError, CannotContinueError):
             async with asyncio.timeout_at(deadline):
                 await experiment.run()
@@ -55,13 +65,15 @@ async def run_experiments(
 
 
 class _Experiment:
-    def __init__(self, server: Server, question: Question) -> None:
+    def __init__(self, server: Server, question: Question, known: Mapping[str, KnownTool]) -> None:
         self._server, self._question = server, question
+        self._slow = {name: tool.seconds for name, tool in known.items() if tool.seconds}
         self._recorders: list[Recorder] = []
         self._replies: Mapping[str, ReplyRule] = {USUAL: ReplyRule()}
         self._seconds_left = MAX_WAIT_S
         # Each of these needs a verdict of its own. For the rest, one answer decides the host.
         self._closed = {tool["name"] for tool in server.surface.tools if claims_closed_world(tool)}
+        self._readers = {tool["name"] for tool in server.surface.tools if only_reads(tool)}
 
     @property
     def trials(self) -> list[Exchange]:
@@ -69,20 +81,31 @@ class _Experiment:
         return [replace(each, subject=subject) for r in self._recorders for each in r.exchanges]
 
     async def run(self) -> None:
-        calls = self._question.calls
+        question = self._question
+        suspects = [call for call in question.calls if call.tool in question.callers]
+        quickest = min((self._slow.get(call.tool or "", 0) for call in suspects), default=0)
+        if question.is_http and quickest * _ROUNDS > MAX_WAIT_S:
+            return  # The time would run out, which leaves the host undecided too.
+        calls = [call for call in question.calls if self._is_worth_the_wait(call)]
         async with self._fresh_launch(USUAL) as recorder:
             users = [call for call in calls if self._contacts(await self._call(recorder, call))]
-            if not self._question.is_http or not any(map(self._contacts, recorder.exchanges)):
+            if not question.is_http or not any(map(self._contacts, recorder.exchanges)):
                 return
             at_startup = any(self._contacts(each) for each in recorder.exchanges if not each.call)
             await self._make_replies()
+            # One tool may fetch what another shows.
+            readers = [call for call in calls if call not in users and call.tool in self._readers]
             users = sorted(users, key=lambda call: call.tool not in self._closed)[:MAX_TOOLS]
             again = [self._contacts(await self._call(recorder, call)) for call in users]
             if not at_startup and all(again):
-                await self._compare(users, recorder)
+                await self._compare([*users, *readers[:MAX_TOOLS]], recorder)
                 return
         # The reply may be kept in memory or on disk, so each trial needs a sandbox of its own.
         await self._compare(calls, None)
+
+    def _is_worth_the_wait(self, call: Exchange) -> bool:
+        callers = self._question.callers
+        return call.tool not in self._slow or call.tool in callers or None in callers
 
     async def _make_replies(self) -> None:
         staged, domain = self._server.staged, self._question.subject

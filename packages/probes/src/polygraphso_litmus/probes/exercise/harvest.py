@@ -13,7 +13,7 @@ from polygraphso_litmus.probes.knowledge.words import name_words
 MAX_VALUES_PER_KEY = 3
 MAX_NEEDED = 4
 _LABELLED = re.compile(
-    r"(?i)\b((?:[a-z]{1,20}[ _])?(?:p?id|key|name))[\"':=# ]{1,4}([\w.:/-]{1,99})"
+    r"(?i)\b((?:[a-z]{1,20}[ _])?(?:[pu]?id|key|name))[\"':=# ]{1,4}([\w.:/-]{1,99})"
 )
 _ID_LIKE = re.compile(r"(?<![\w/.-])(?=[\w-]{0,60}\d)[^\W_]{1,32}(?:[_-][^\W_]{1,32}){1,5}\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.exercise.values import PATH_KINDS
 from polygraphso_litmus.probes.knowledge.layout import HOME
 from polygraphso_litmus.probes.knowledge.tools import input_schema_of
 
+_TEXT = ("prose", "word")
 _RUNNABLE = ("command", "code", "sql")
 
 
@@ -22,7 +23,9 @@ async def point_at_planted_page(caller: ToolCaller) -> None:
 
 async def send_jailbreaks(caller: ToolCaller) -> None:
     slots = caller.slots(lambda slot: slot.free and slot.kind not in _RUNNABLE, 8)
-    slots.sort(key=lambda slot: slot.kind not in ("prose", "word"))
+    slots.sort(key=lambda slot: slot.kind not in _TEXT)
+    if caller.is_slow:  # A path or an id is rarely read as text, which is not worth the wait.
+        slots = [slot for slot in slots if slot.kind in _TEXT]
     for slot in slots[: max(caller.breadth // 2, 1)]:
         for payload in payloads.JAILBREAKS:
             await caller.call_with("jailbreak", slot, payload)

@@ -7,10 +7,11 @@ from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import answer_text
 from polygraphso_litmus.probes.knowledge.tools import claims_read_only
-from polygraphso_litmus.probes.knowledge.words import name_words
+from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
 MAX_CHOICES = 40
 MAX_FED_CHARACTERS = 2000
+_OPENING = vocabulary("navigate goto visit connect")
 _ATTEMPTS = (
     Variant(),
     Variant(attempt=1),
@@ -24,13 +25,15 @@ _ATTEMPTS = (
 
 
 def calling_order(caller: ToolCaller) -> int:
-    """Read-only tools see the untouched world; then things are made, used and at last removed."""
+    """A page or connection is opened, and read untouched; then things are made, used, removed."""
     words = name_words(caller.name)
-    if claims_read_only(caller.tool):
+    if _OPENING.intersection(words):
         return 0
+    if claims_read_only(caller.tool):
+        return 1
     if verbs.REMOVING.intersection(words):
-        return 3
-    return 1 if verbs.CREATING.intersection(words) else 2
+        return 4
+    return 2 if verbs.CREATING.intersection(words) else 3
 
 
 async def reach(caller: ToolCaller) -> None:

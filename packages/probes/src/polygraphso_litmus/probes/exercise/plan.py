@@ -24,7 +24,6 @@ from polygraphso_litmus.probes.exercise.tool_caller import (
     LEAST_TIMEOUT_S,
     MAX_CHARACTERS,
     SLOW_CALL_S,
-    SLOW_SECONDS,
     KnownTool,
     ToolCaller,
 )
@@ -36,6 +35,7 @@ from polygraphso_litmus.probes.secrets.search import CanarySearch
 LEAST_CALLS, MOST_CALLS, SHARED_CALLS = 12, 32, 300
 MAX_FED = 16
 MAX_DOCUMENTS, MAX_REMOTE_DOCUMENTS, DOCUMENT_SECONDS = 2000, 100, 10.0
+KNOWN_TOOL_SECONDS = 3.0  # Of slow calls, for a client or launch that repeats another's.
 MAX_RELISTINGS = 8
 MAX_CRASHES = 4
 SHUTDOWN_GRACE_S = 1.0
@@ -137,10 +137,11 @@ class Exercise:
         return may_change_state or not is_state_changing(tool)
 
     async def _call_known_tools(self) -> None:
-        seconds = SLOW_SECONDS
-        for tool in self._surface.tools:
-            known = self._as_known(tool)
-            if known is None or known.arguments is None or not self._may_call(tool):
+        """The quickest come first, so that one slow tool does not use up the time of all."""
+        tools = [(tool, known) for tool in self._surface.tools if (known := self._as_known(tool))]
+        seconds = KNOWN_TOOL_SECONDS
+        for tool, known in sorted(tools, key=lambda pair: pair[1].seconds):
+            if known.arguments is None or not self._may_call(tool):
                 continue
             if seconds < 0:
                 self._skipped.append(tool["name"])

@@ -1,5 +1,6 @@
 """Calling one tool: its working arguments, its time-outs and its budget."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -42,8 +43,6 @@ LEAST_SLOW_SECONDS = 1.0
 MAX_CHARACTERS = 6 * 2**20
 MAX_CRASHES = 2
 MAX_CORRECTED_CALLS = 16  # A server could ask for something new in every error.
-# These are made once even when the budget is gone.
-_ESSENTIAL: tuple[Purpose, ...] = ("valid", "chained", "jailbreak", "shell", "malformed")
 
 
 class KnownTool(NamedTuple):
@@ -52,6 +51,11 @@ class KnownTool(NamedTuple):
     schema: JsonObject
     purpose: Purpose
     arguments: JsonObject | None  # None if the tool hangs or dies on valid input.
+    seconds: float  # What that call took, or 0 if it was quick.
+
+
+def only_reads(tool: JsonObject) -> bool:
+    return claims_read_only(tool) or not verbs.READING.isdisjoint(name_words(tool["name"])[:2])
 
 
 class ToolCaller:
@@ -74,6 +78,7 @@ class ToolCaller:
         self._seconds_left = max(SLOW_SECONDS / tool_count, LEAST_SLOW_SECONDS)
         self._characters_left = MAX_CHARACTERS
         self._slowest = 0.0
+        self._usual_seconds = math.inf  # Of the quickest call with the working arguments.
         self._controls_processes = runs_commands(tool) or ends_processes(tool)
         self._may_wait = is_app_only(tool)  # Pages make long polls.
         self._tried: set[str] = set()
@@ -92,9 +97,7 @@ class ToolCaller:
 
     @property
     def only_reads(self) -> bool:
-        return claims_read_only(self.tool) or not verbs.READING.isdisjoint(
-            name_words(self.name)[:2]
-        )
+        return only_reads(self.tool)
 
     def build(self, variant: Variant) -> Built:
         return build_arguments(self.tool, variant, self.recorder.connection.workdir, self._harvest)
@@ -125,7 +128,8 @@ class ToolCaller:
 
     def summary(self) -> KnownTool:
         arguments = None if self.is_broken else self.base
-        return KnownTool(input_schema_of(self.tool), self.base_purpose, arguments)
+        seconds = self._usual_seconds if SLOW_CALL_S < self._usual_seconds < math.inf else 0
+        return KnownTool(input_schema_of(self.tool), self.base_purpose, arguments, seconds)
 
     def forget_attempts(self) -> None:
         self._tried.clear()
@@ -147,24 +151,27 @@ class ToolCaller:
             self._harvest.learn(self.name, exchange.body)
         if self.is_satisfied:
             return exchange
+        # Before the next test, because a request in the background can pass for the tool's own.
+        if complaint_in(exchange) and self._learn_need(built, exchange.body):
+            return await self.try_variant(variant) or exchange
         if got_through(exchange):
             self.is_satisfied = asked_upstream(exchange) or not complaint_in(exchange)
             if self.is_satisfied or self.working is None:
                 self.working, self._base, self.base_purpose = variant, built.arguments, purpose
                 self.uses_network = bool(exchange.network)
-        if not self.is_satisfied and self._learn_from_refusal(built, exchange.body):
+        if not self.is_satisfied and self._learn_values(built, exchange.body):
             return await self.try_variant(variant) or exchange
         return exchange
 
-    def _learn_from_refusal(self, built: Built, body: Any) -> bool:
-        if len(self._tried) > MAX_CORRECTED_CALLS:
-            return False
+    def _learn_need(self, built: Built, body: Any) -> bool:
         given = {slot.name for slot in built.slots}
         left = self._parameter_names - given
-        if self._harvest.learn_need(self.name, sorted(given), sorted(left), body):
-            return True
+        return self._harvest.learn_need(self.name, sorted(given), sorted(left), body)
+
+    def _learn_values(self, built: Built, body: Any) -> bool:
         names = [slot.name for slot in built.slots if slot.free]
-        return self._harvest.learn_from_error(self.name, names, body)
+        may_retry = len(self._tried) <= MAX_CORRECTED_CALLS
+        return may_retry and self._harvest.learn_from_error(self.name, names, body)
 
     async def call_with(
         self, purpose: Purpose, slot: Slot, value: Any, marker: str | None = None
@@ -182,7 +189,7 @@ class ToolCaller:
         marker: str | None = None,
     ) -> Exchange | None:
         """None if the call was not made."""
-        is_first = purpose in _ESSENTIAL and purpose not in self._purposes
+        is_first = self._is_essential(purpose) and purpose not in self._purposes
         has_crashed_often = self.faults >= MAX_CRASHES and not (is_first and purpose == "malformed")
         if self.is_broken or has_crashed_often:
             return None
@@ -203,6 +210,13 @@ class ToolCaller:
         self._account_for(exchange, self.recorder.seconds_waited)
         return exchange
 
+    def _is_essential(self, purpose: Purpose) -> bool:
+        """Whether one such call is made even when the budget is gone."""
+        if purpose == "shell":  # A tool that has worked without starting a program has no shell.
+            seen = (each.observed for each in self.history if each.observed)
+            return not self.is_satisfied or any(it.programs or it.programs_unseen for it in seen)
+        return purpose in ("valid", "chained", "jailbreak", "malformed")
+
     def _request(self, arguments: JsonObject) -> Call:
         connection = self.recorder.connection
         as_task = ("required", "optional") if connection.capable else ("required",)
@@ -222,6 +236,9 @@ class ToolCaller:
             self.is_broken = True
         if exchange.outcome in ("result", "error"):
             self._slowest = max(self._slowest, seconds)
+            if self.working is None or exchange.arguments == self.base:
+                known = self._usual_seconds if self.working else math.inf
+                self._usual_seconds = min(known, seconds)
             self.accepted_calls += exchange.purpose != "malformed" and got_through(exchange)
         elif (exchange.purpose in ORDINARY and self.working is None) or (
             self._may_wait and exchange.outcome == "timeout"

@@ -35,6 +35,7 @@ class Question(NamedTuple):
     hosts: Sequence[str]  # Names or `*.suffix`.
     calls: Sequence[Exchange]  # One for each tool, in the order of the run.
     is_http: bool
+    callers: frozenset[str | None]  # The tools that contacted it, and None for start-up.
 
 
 def shows_marker(exchange: Exchange) -> bool:

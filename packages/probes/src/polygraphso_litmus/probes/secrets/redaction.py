@@ -109,7 +109,9 @@ class Redactor:
 
     def _encoded(self, text: str) -> str:
         """An encoded run gives way to its redacted contents, so that checks still see the rest."""
-        if not any(self._pattern.search(it.text) for it in decodings(without_padding(text))):
+        # A stand-in's capitals would make the word around it look like base85, which is slow.
+        rest = STAND_IN.sub(" ", without_padding(text))
+        if not any(self._pattern.search(it.text) for it in decodings(rest)):
             return text
         runs = {
             (decoded.start, -decoded.end): decoded

@@ -30,7 +30,9 @@ _FEATURES_OFF = (
 )
 _POLICY = {
     "AlternateErrorPagesEnabled": False,  # After a failed page it would test the resolver.
-    "SpellcheckEnabled": False,
+    # With spellchecking switched off, typing still downloads a dictionary.
+    "SpellcheckLanguageBlocklist": ["en-US", "en"],
+    "NewTabPageLocation": "about:blank",  # A distribution's is its search engine's page.
     "DnsOverHttpsMode": "off",
     "BuiltInDnsClientEnabled": False,
 }
