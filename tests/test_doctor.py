@@ -65,3 +65,10 @@ def test_with_none_it_says_how_to_get_each(no_engine, tmp_path):
     done = run("doctor", env=no_engine | {"PATH": str(tmp_path)})
     assert done.returncode == 3
     assert "apt-get install bubblewrap" in done.stdout and "No sandbox works" in done.stdout
+
+
+def test_it_lists_the_programs_that_images_need(no_engine, tmp_path):
+    (tmp_path / "umoci").touch(0o755)
+    said = run("doctor", env=no_engine | {"PATH": str(tmp_path)}).stdout
+    assert "To fetch repositories and images: umoci\n" in said
+    assert "No skopeo. Container images need it. Install with `sudo apt-get install" in said

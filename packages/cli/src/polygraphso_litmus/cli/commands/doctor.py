@@ -54,6 +54,8 @@ def _lines(diagnosis: "Diagnosis", setting: str) -> Iterator[str]:
     if not grading:
         yield "  Try again on an idle machine. If it repeats, report it with your Python's version."
     yield ""
+    if found := [name for name, path in diagnosis.tools.items() if path]:
+        yield f"To fetch repositories and images: {', '.join(found)}"
     yield from diagnosis.advice
     working = [name for name, health in diagnosis.sandboxes.items() if health.ok]
     if not working:

@@ -16,6 +16,7 @@ from polygraphso_litmus.probes.sandbox.choose import SANDBOXES, open_sandbox
 from polygraphso_litmus.probes.sandbox.interface import Backend, Step
 from polygraphso_litmus.probes.sandbox.runtimes import GET_NODE, Runtimes
 from polygraphso_litmus.probes.sandbox.trial import require_recording
+from polygraphso_litmus.probes.staging.images.tools import GET_TOOLS, IMAGE_TOOLS
 
 FORMAT_VERSION = 1
 
@@ -25,6 +26,10 @@ _RUNTIME_ADVICE = {
     "python3": "Install litmus with another Python, 3.11 or later.",
     "uv": "PyPI packages need it. It comes with litmus, so install litmus again.",
     "git": "Some servers and builds run it. Install it with your system's package manager.",
+}
+_TOOL_ADVICE = {
+    "git": "Install git on this machine to grade GitHub targets.",
+    **{name: f"No {name}. Container images need it. {GET_TOOLS}" for name in IMAGE_TOOLS},
 }
 _VERSIONS = 'for name; do echo "$name $("$name" --version 2>/dev/null | head -n 1)"; done'
 
@@ -49,12 +54,14 @@ class Diagnosis(Record, frozen=True):
     sandboxes: dict[str, SandboxHealth]  # In the order in which `auto` tries them.
     advice: list[str]  # About the host itself.
     grades: dict[str, TrialGrade]  # Of a `server`, if a sandbox is ready, and of a `skill`.
+    tools: dict[str, str | None] = {}  # The paths of the programs that staging runs on the host.
 
 
 async def diagnose(settings: Settings, progress: OnProgress, *, build_image: bool) -> Diagnosis:
     sandboxes = {name: await _health(name, settings, progress, build_image) for name in SANDBOXES}
-    has_git = Runtimes(settings.environ).which("git")
-    advice = [] if has_git else ["Install git on this machine to grade GitHub targets."]
+    paths = {name: Runtimes(settings.environ).which(name) for name in _TOOL_ADVICE}
+    tools = {name: str(path) if path else None for name, path in paths.items()}
+    advice = [_TOOL_ADVICE[name] for name, path in tools.items() if path is None]
     grades = {}
     ready = [name for name, health in sandboxes.items() if health.runtimes]
     if ready:
@@ -62,7 +69,7 @@ async def diagnose(settings: Settings, progress: OnProgress, *, build_image: boo
         grades["server"] = await grade_trial_server(settings, chosen)
     grades["skill"] = await grade_trial_skill(settings)
     ok = any(it.ok for it in sandboxes.values()) and all(it.ok for it in grades.values())
-    return Diagnosis(FORMAT_VERSION, ok, sandboxes, advice, grades)
+    return Diagnosis(FORMAT_VERSION, ok, sandboxes, advice, grades, tools)
 
 
 async def _health(

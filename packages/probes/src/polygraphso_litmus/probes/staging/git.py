@@ -1,14 +1,10 @@
 """Fetching one commit of a repository with the host's git, so that nothing in it is run."""
 
-import asyncio
 import os
 import re
-import signal
-import sys
-import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +12,7 @@ from msgspec import Struct
 from polygraphso_litmus.core.errors import StagingError, UsageError
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.environment import host_certificates
-from polygraphso_litmus.probes.sandbox.watchdog import watchdog
+from polygraphso_litmus.probes.staging.host_tools import run_on_host
 from polygraphso_litmus.probes.staging.interface import UnreachableError
 from polygraphso_litmus.probes.staging.registry_config import without_credentials
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
@@ -134,48 +130,24 @@ class _Git:
 
     async def run(self, *arguments: str) -> str:
         overrides = [part for override in _OVERRIDES for part in ("-c", override)]
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            try:
-                process = await asyncio.create_subprocess_exec(
-                    *("git", *overrides, *arguments),
-                    stdin=asyncio.subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=errors,
-                    cwd=self._folder,
-                    env=self._env,
-                    start_new_session=True,  # With no terminal, ssh cannot prompt either.
-                )
-            except FileNotFoundError:
-                raise StagingError("git is not installed.", "Install git, then retry.") from None
-            with watchdog(self._folder, process.pid):
-                await self._watch(process, output.fileno())
-            output.seek(0)
-            errors.seek(0)
-            if process.returncode:
-                raise self._explain(errors.read(2**16).decode(errors="replace"))
-            return output.read().decode(errors="replace")
-
-    async def _watch(self, process: asyncio.subprocess.Process, output: int) -> None:
+        argv = ["git", *overrides, *arguments]
         try:
-            while process.returncode is None:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), _POLL_SECONDS)
-                downloaded = size_of(self._folder / "git" / "objects")
-                if downloaded > MAX_DOWNLOAD_BYTES or os.fstat(output).st_size > _LISTING_BYTES:
-                    raise self._too_large()
-                if process.returncode is None and time.monotonic() > self._deadline:
-                    raise StagingError(
-                        f"Fetching {self._name} took more than {self._timeout:g} s.",
-                        "Check the network. For a server, --install-timeout allows more time.",
-                    )
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    if sys.platform == "win32":
-                        process.kill()
-                    else:
-                        os.killpg(process.pid, signal.SIGKILL)
-                await process.wait()
+            done = await run_on_host(argv, self._folder, self._env, self._check, _POLL_SECONDS)
+        except FileNotFoundError:
+            raise StagingError("git is not installed.", "Install git, then retry.") from None
+        if done.exit_code:
+            raise self._explain(done.log)
+        return done.output.decode(errors="replace")
+
+    async def _check(self, output_size: int) -> None:
+        downloaded = size_of(self._folder / "git" / "objects")
+        if downloaded > MAX_DOWNLOAD_BYTES or output_size > _LISTING_BYTES:
+            raise self._too_large()
+        if time.monotonic() > self._deadline:
+            raise StagingError(
+                f"Fetching {self._name} took more than {self._timeout:g} s.",
+                "Check the network. For a server, --install-timeout allows more time.",
+            )
 
     def _too_large(self) -> StagingError:
         return StagingError(
@@ -184,8 +156,7 @@ class _Git:
             "Clone it yourself, and grade the folder that matters.",
         )
 
-    def _explain(self, errors: str) -> StagingError:
-        log = without_credentials(errors)
+    def _explain(self, log: str) -> StagingError:
         if re.search(r"find remote ref|single revision|not our ref|unadvertised object", log):
             return _GitError(
                 f"{self._name} has no such branch, tag or commit.", "Check what follows the @.", log

@@ -16,6 +16,16 @@ NEWER_NODE = (
     "Install a newer Node with nvm, fnm, Volta, mise or conda, and litmus will find it. "
     "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
 )
+USE_A_SANDBOX = "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox."
+
+
+class TooSlowError(StagingError):
+    def __init__(self, doing: str, timeout: float, log: str = "") -> None:
+        super().__init__(
+            f"{doing} took more than {timeout:g} s.",
+            "Allow more time with --install-timeout SECONDS.",
+            log,
+        )
 
 
 class UnreachableError(StagingError):
@@ -47,7 +57,7 @@ class Dependency(Struct, frozen=True, order=True):
 class Hint(Struct, frozen=True):
     """Something that staging noticed, and that may be why a server does not start."""
 
-    topic: Literal["runtime", "build", "files"]
+    topic: Literal["runtime", "build", "files", "system"]  # `runtime`: Node or Python is too old.
     text: str
 
 
@@ -58,6 +68,7 @@ class Variant(Struct, frozen=True, kw_only=True):
     as_released: bool = False  # Its dependencies are those of the day of its release.
     newer_python: bool = False
     node: Path | None = None  # In place of the one on PATH.
+    stubs: tuple[str, ...] = ()  # The `.node` files that could not be had, and are stood in for.
 
 
 PLAIN = Variant()
@@ -70,9 +81,7 @@ class Staged(Struct, frozen=True, kw_only=True):
     mounts: Sequence[Mount]
     preset: Preset = Preset()
     relocated_arguments: Mapping[str, str] = {}  # What to pass in place of these server arguments.
-    package_names: Sequence[
-        str
-    ] = ()  # Its scope or owner and its name, to recognise its own hosts.
+    package_names: Sequence[str] = ()  # Its scope or owner and its name, to tell its own hosts.
     declared_egress: Sequence[str] = ()
     registry_hosts: Sequence[str] = ()  # Those that the staging tools use on this machine.
     dependencies: Sequence[Dependency] = ()  # Sorted, the package itself included.

@@ -1,20 +1,18 @@
-"""Running skopeo and umoci on the host. Neither runs anything from an image."""
+"""Running skopeo and umoci."""
 
-import asyncio
-import os
-import shutil
-import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.errors import StagingError
-from polygraphso_litmus.probes.sandbox.watchdog import watchdog
+from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.staging.context import StagingContext
-from polygraphso_litmus.probes.staging.registry_config import without_credentials
+from polygraphso_litmus.probes.staging.host_tools import run_on_host
+from polygraphso_litmus.probes.staging.interface import TooSlowError
 from polygraphso_litmus.probes.staging.untrusted import MAX_MANIFEST_BYTES, size_of
 
+IMAGE_TOOLS = ("skopeo", "umoci")
+GET_TOOLS = "Install with `sudo apt-get install skopeo umoci`, or your system's equivalent."
 MAX_IMAGE_BYTES = 4 * 2**30
 _POLL_SECONDS = 2
 
@@ -25,56 +23,25 @@ class ToolError(StagingError):
 
 async def run_tool(context: StagingContext, doing: str, argv: list[str], folder: Path) -> bytes:
     """Its output. It is stopped when it runs out of time, or fills `folder` beyond the limit."""
-    environ = dict(context.settings.environ)
-    program = shutil.which(argv[0], path=environ.get("PATH", os.defpath))
+    environ, timeout = context.settings.environ, context.options.install_timeout
+    program = Runtimes(environ).which(argv[0])
     if program is None:
-        raise StagingError(
-            f"Grading an image needs {argv[0]}, which is not on PATH.",
-            "Install with `sudo apt-get install skopeo umoci`, or your system's equivalent.",
-        )
+        raise StagingError(f"Grading an image needs {argv[0]}, which is not on PATH.", GET_TOOLS)
     context.report(doing)
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        process = await asyncio.create_subprocess_exec(
-            program,
-            *argv[1:],
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            cwd=folder,
-            env=environ,
-            start_new_session=True,
-        )
-        with watchdog(folder, process.pid):
-            await _watch(process, doing, folder, context.options.install_timeout)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            log = without_credentials(errors.read(2**16).decode(errors="replace"))
-            raise ToolError(f"{doing} failed.", f"The log above, from {argv[0]}, says why.", log)
-        return output.read(MAX_MANIFEST_BYTES)
-
-
-async def _watch(
-    process: asyncio.subprocess.Process, doing: str, folder: Path, timeout: float
-) -> None:
     deadline = time.monotonic() + timeout
     most = await in_thread(size_of, folder) + MAX_IMAGE_BYTES
-    try:
-        while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), _POLL_SECONDS)
-                return
-            if time.monotonic() > deadline:
-                raise StagingError(
-                    f"{doing} took more than {timeout:g} s.",
-                    "Allow more time with --install-timeout SECONDS.",
-                )
-            if await in_thread(size_of, folder) > most:
-                raise too_large()
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
+
+    async def check_limits(output_size: int) -> None:
+        if time.monotonic() > deadline:
+            raise TooSlowError(doing, timeout)
+        if output_size > MAX_MANIFEST_BYTES or await in_thread(size_of, folder) > most:
+            raise too_large()
+
+    command = [str(program), *argv[1:]]
+    done = await run_on_host(command, folder, environ, check_limits, _POLL_SECONDS)
+    if done.exit_code:
+        raise ToolError(f"{doing} failed.", f"The log above, from {argv[0]}, says why.", done.log)
+    return done.output
 
 
 def too_large() -> StagingError:
