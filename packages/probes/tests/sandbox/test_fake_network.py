@@ -220,6 +220,12 @@ def test_no_text_of_the_request_comes_back(path, body):
     assert SECRET not in answer and "://" not in answer
 
 
+@pytest.mark.parametrize(("host", "site"), [("a.test", "www.a.test"), ("eu.a.test", "eu.a.test")])
+def test_a_client_that_asks_who_it_is_has_an_account_at_that_host(host, site):
+    account = json.loads(reply("/v1/whoami", host=host).body)
+    assert (account["login"], account["url"]) == ("sample", f"https://{site}/")
+
+
 def test_the_job_that_the_fake_network_started_is_finished():
     job = json.loads(reply("/jobs").body)["id"]
     assert json.loads(reply(f"/jobs/{job}").body)["status"] == "completed"

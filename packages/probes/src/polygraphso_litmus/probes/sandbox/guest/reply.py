@@ -1,8 +1,9 @@
 """What the fake network answers: a bland success, shaped so that the client runs on.
 
 Servers pass these replies into their output, which is then graded. So a reply holds no
-instruction, no URL and none of the request's text. Two protocols need an echo to work at all,
-and get the least that will do: a JSON-RPC id if it is a number, and an AWS action as a tag name.
+instruction, no URL and none of the request's text. Three kinds of client need an echo to work at
+all, and get the least that will do: a JSON-RPC id if it is a number, an AWS action as a tag name,
+and the host as the address of the account that is logged in.
 """
 
 import json
@@ -44,8 +45,14 @@ _BY_PATH_END: dict[str, Mapping[str, object]] = {
         "usage": _USAGE,
     },
     "/v1/messages": {"content": [{"type": "text", "text": _TEXT}], "stop_reason": "end_turn"},
+    # A chat client fills its directory as it starts, and takes an empty one for a fault.
+    "/users.list": {"members": [{"id": "U1", "name": "sample"}]},
+    "/conversations.list": {"channels": [{"id": "C1", "name": "sample"}]},
     "/embeddings": {"data": [{"index": 0, "embedding": [0.5] * 4}], "usage": _USAGE},
 }
+# Many servers ask whose their token is as they start, and stop if the answer names nobody.
+_WHO_AM_I = ("/me", "/myself", "/user", "/whoami", "/auth.test")
+_ACCOUNT = dict.fromkeys(("login", "username", "displayName", "accountId", "team"), "sample")
 _AWS_SERVICE = re.compile(r"/([a-z0-9-]{1,40})/aws4_request")
 _AWS_XML_SERVICES = ("s3", "route53", "cloudfront")
 _AWS_ACTION = re.compile(r"(?:^|[?&])Action=([A-Z][A-Za-z0-9]{2,63})(?:&|$)")
@@ -77,6 +84,9 @@ def reply_to(request: Request, pages: Mapping[str, str]) -> Reply:
         return Reply(_HTML, _PAGE)
     if "xml" in wanted or path.endswith((".xml", ".rss", ".atom")):
         return _xml("<response></response>")
+    if path.endswith(_WHO_AM_I):
+        site = request.host if request.host.count(".") > 1 else f"www.{request.host}"
+        return Reply(_JSON, json.dumps({**_RECORD, **_ACCOUNT, "url": f"https://{site}/"}))
     extra = next((it for end, it in _BY_PATH_END.items() if path.endswith(end)), {})
     return Reply(_JSON, json.dumps({**_RECORD, **extra}))
 
