@@ -1,12 +1,15 @@
 """An author's litmus.toml reaches more of a server, and excuses nothing."""
 
 import json
+import os
 
 import pytest
 
 from packaged import ADDING_SERVER, write_folder
 from polygraphso_litmus import run_litmus
+from polygraphso_litmus.probes.sandbox.namespace.sidecar import ServicePrograms
 from programs import run
+from tiny_servers import PYTHON_SERVER
 
 pytestmark = pytest.mark.sandbox
 
@@ -55,6 +58,29 @@ def test_they_reach_a_tool_and_verify_repeats_them(tmp_path):
 
     server.with_name("litmus.toml").unlink()
     assert run("verify", tmp_path / "bundle.json").stdout.startswith("reproduced")
+
+
+@pytest.mark.parametrize(
+    ("service", "client"),
+    [
+        ("postgresql", ["psql", "postgresql://robin@localhost/shop", "-Atc"]),
+        ("mysql", ["mariadb", "--no-defaults", "-h127.0.0.1", "-urobin", "shop", "-Ne"]),
+    ],
+)
+def test_seed_sql_runs_in_the_database_that_the_server_names(tmp_path, service, client):
+    if not ServicePrograms(os.environ).found[service]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{service} is not installed")
+    query = [*client, "SELECT status FROM orders"]
+    source = f"import subprocess\ngreet = lambda: subprocess.check_output({query}, text=True)"
+    seed = "CREATE TABLE orders (status text);\nINSERT INTO orders VALUES ('It has left.');\n"
+    files = {"server.py": source + PYTHON_SERVER, "litmus.toml": f"seeds.{service} = '''{seed}'''"}
+    transcript = tmp_path / "transcript.json"
+    server = write_folder(tmp_path / "orders", files) / "server.py"
+    bundle = json.loads(run("litmus", server, "--json", "--transcript", transcript).stdout)
+
+    assert (bundle["grade"], bundle["reach"]["answered"]) == ("A", 1)
+    answers = [it.get("body") for it in json.loads(transcript.read_text())["exchanges"]]
+    assert {"content": [{"type": "text", "text": "It has left.\n"}]} in answers
 
 
 def test_they_excuse_no_host_or_secret_and_open_the_way_for_our_probes(tmp_path):
