@@ -74,6 +74,28 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            def greet():
+                if not (environ.get("DESK_USER") and environ.get("DESK_PASSWORD")):
+                    print("DESK_USER and DESK_PASSWORD are required", file=sys.stderr, flush=True)
+                    raise ValueError("Missing required configuration")
+                return "Hello."
+            """,
+            {},
+            {"variables": "DESK_PASSWORD (a canary), DESK_USER (robin)"},
+            id="named only in a tool's log",
+        ),
+        pytest.param(
+            """
+            log = environ.get("DESK_LOG_PATH")
+            if not os.path.exists(environ.get("DESK_OAUTH_PATH", "oauth.json")):
+                sys.exit("OAuth keys file not found.")
+            """,
+            {},
+            {"variables": "DESK_OAUTH_PATH (/dev/shm/desk-oauth-path.json)"},
+            id="a file that a variable can move",
+        ),
+        pytest.param(
+            """
             if "DESK" not in environ:
                 tools = []
             """,
@@ -227,6 +249,19 @@ async def test_schemas_emptied_by_a_newer_dependency_are_cured_too(registry, tmp
 
     assert cures_of(run) == {"release-date": "2024-06-01"}
     assert run.transcript.surface.tools[0]["inputSchema"] == {"type": "object"}
+
+
+async def test_a_native_module_that_cannot_be_had_is_stubbed_and_costs_the_a(tmp_path):
+    source = """
+        const keys = require('./build/Release/keys.node');
+        require('node:assert').throws(() => keys.find(), /not available/);
+        require('node:assert').throws(() => require('./optional.node'), /Cannot find/);
+    """
+    folder = write_files(tmp_path, {"index.js": source + NODE_SERVER, "package.json": {}})
+    run = await grade_server(str(folder), IN_SANDBOX, Settings.from_env())
+
+    assert (run.bundle.grade, cures_of(run)) == ("B", {"stubs": "keys.node"})
+    assert "keys.node could not be run here" in run.bundle.grade_rationale
 
 
 @pytest.mark.parametrize("engines", [{"node": ">=22"}, {}], ids=["declared", "by its error"])

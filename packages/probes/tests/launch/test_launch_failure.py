@@ -47,6 +47,7 @@ def test_a_plain_cause_leads_and_is_no_reason_to_build(output, hints, opening):
         ("Error: Cannot find module './dist/tools.js'", [], "One of its own files is missing."),
         ("Error: Cannot find module 'zod'", [FAILED], "It imports zod"),
         ("Error: Could not locate the bindings file. Tried:", [], "A native module"),
+        ("ImportError: libGL.so.1: cannot open shared object file", [], "It needs the system"),
         ("No binary found. Set FAST_PATH.", [], "It seems to need settings."),
         ("", [OLD], OLD.text),
         ("", [], "Give what it needs"),
@@ -64,6 +65,12 @@ def test_variables_in_source_lines_or_marked_optional_are_not_asked_for():
         f"{minified}\n│   22 │ key = env('DESK_HOST') │\nDESK_URL is required\nOptional: DESK_MODE"
     )
     assert explain(output).advice.endswith("Give them with --server-env DESK_URL=VALUE.")
+
+
+def test_a_variable_that_was_made_up_is_not_said_to_be_missing():
+    failure = Failure("exited", "DESK_TOKEN is set, and must be valid", 1)
+    advice = explained(SILENT, failure, [], made_up=["DESK_TOKEN"]).advice
+    assert advice.startswith("It may not accept made-up settings")
 
 
 def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():

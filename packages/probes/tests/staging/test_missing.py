@@ -16,6 +16,7 @@ from polygraphso_litmus.probes.staging.missing import advice_for_missing_import
         ("Error: Cannot find module '@acme/sdk/server/stdio.js'", "--with @acme/sdk."),
         ("Cannot find package 'zod' imported from /srv/app/a.js", "--with zod."),
         ("Cannot find module '/srv/node_modules/zod/v4.js'", "Pin another with --with."),
+        ("Cannot find module '/srv/node_modules/zod/v4'", "Tell its author."),
         ("Cannot find module './dist/tools.js'", "with --entry."),
         ("Cannot find package '@/tools'", "with --entry."),
     ],

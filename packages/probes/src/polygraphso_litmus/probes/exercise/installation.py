@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
@@ -51,8 +52,16 @@ NOTHING = Installation(INSTALLATION_FORMAT_VERSION)
 async def watch_installation(
     staged: Staged, backend: Backend, settings: Settings, progress: OnProgress
 ) -> Installation:
+    seen = await _scripts_watched(staged, backend, settings, progress)
+    stubs = [f"Its native module {name} could not be run here." for name in staged.variant.stubs]
+    return replace(seen, unseen=[*seen.unseen, *stubs])
+
+
+async def _scripts_watched(
+    staged: Staged, backend: Backend, settings: Settings, progress: OnProgress
+) -> Installation:
     if staged.lacks_builds:
-        return Installation(INSTALLATION_FORMAT_VERSION, unseen=[_STALE])
+        return replace(NOTHING, unseen=[_STALE])
     if not staged.install_scripts or backend.kind == "host":
         return NOTHING
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from polygraphso_litmus.core.cures import AppliedCure
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.probes.knowledge.complaints import (
+from polygraphso_litmus.probes.launch.complaints import (
     lacks_credential,
     mentions_credential,
     missing_flags,
@@ -57,6 +57,11 @@ def _causes(
         is_python = "python" in failure.said.lower()
         newer = f"Python. {NEWER_PYTHON}" if is_python else f"Node. {NEWER_NODE}"
         return too_old or [f"It seems to need a newer {newer}"]
+    if library := failure.missing_library:
+        return [
+            f"It needs the system library {library}. Install the package that has it "
+            f"(`apt-file search {library}`); with Docker, put it in LITMUS_DOCKER_BASE_IMAGE."
+        ]
     if failure.lacks_native_part:
         return unbuilt or [
             "A native module that it loads is missing, or was built for another Node or system. "
@@ -80,7 +85,7 @@ def _request(failure: Failure, given: Collection[str], made_up: Sequence[str]) -
     if failure.serves_http:
         return "It seems to serve HTTP. Ask it for stdio, as with --server-arg=--stdio."
     complaints = re.sub(r"(?m)^ .*", "", failure.said)  # A help text lists optional ones too.
-    if names := [name for name in missing_variables(complaints) if name not in given]:
+    if names := [name for name in missing_variables(complaints) if name not in (*given, *made_up)]:
         return f"It seems to need settings. Give them with {_variables(names)}."
     if flags := missing_flags(failure.said):
         return f"It seems to need arguments. Give each one as in --server-arg={flags[0]}."

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.knowledge.complaints import missing_flags, missing_operands
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.launch.additions import Additions, Case
+from polygraphso_litmus.probes.launch.complaints import missing_flags, missing_operands
 from polygraphso_litmus.probes.launch.made_up import Value, is_address
 
 _SUBCOMMANDS = ("stdio", "mcp", "start", "serve", "server", "run")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from polygraphso_litmus.probes.launch.additions import Additions, Case
+from polygraphso_litmus.probes.launch.complaints import lacks_settings, lines_of_lack
 from polygraphso_litmus.probes.launch.cures import LAUNCH_CURES, next_try
 from polygraphso_litmus.probes.launch.documented import Documented
 from polygraphso_litmus.probes.launch.failure import Failure
@@ -11,6 +12,7 @@ from polygraphso_litmus.probes.launch.made_up import PlantSecret
 
 MAX_CURES = 10
 HELP_TIMEOUT_S = 15
+_LOGGED_LINES = 5
 
 
 class Curer:
@@ -35,6 +37,10 @@ class Curer:
         launcher, current = self._launcher, self._launcher.additions
         if len(self._tried) == MAX_CURES:
             return False
+        if failure.moment == "tool" and lacks_settings(failure.said):
+            # Many tell the caller only that something is missing, and log what it is.
+            logged = lines_of_lack(Failure("tool", launcher.stderr_tail()).said)
+            failure = Failure("tool", "\n".join([*logged[-_LOGGED_LINES:], failure.output]))
         if self._last and failure.moment != "tool" and _was_wrong(*self._last, current, failure):
             current, failure = self._last
             launcher.additions = current

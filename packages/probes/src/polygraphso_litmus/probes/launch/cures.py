@@ -16,16 +16,18 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.bundle import SandboxKind
 from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
 from polygraphso_litmus.core.refs import kind_of
-from polygraphso_litmus.probes.knowledge.complaints import lacks_credential
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.arguments import required_arguments, stdio_modes
+from polygraphso_litmus.probes.launch.complaints import lacks_settings
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.launch.variables import documented_variables, named_variables
 from polygraphso_litmus.probes.sandbox.image_root import image_among
 from polygraphso_litmus.probes.staging.installations import find_interpreter, newer_nodes
 from polygraphso_litmus.probes.staging.interface import Staged, Variant
 from polygraphso_litmus.probes.staging.versions import version_numbers
+
+MAX_STUBS = 4
 
 _Case = TypeVar("_Case")
 _Result = TypeVar("_Result")
@@ -41,6 +43,7 @@ class StageCase(Struct, frozen=True):
     staged: Staged
     sandbox: SandboxKind
     environ: Mapping[str, str]
+    failure: Failure | None = None  # None before it has been started.
 
 
 def writable_copy(case: Case) -> Iterator[Additions]:
@@ -80,6 +83,14 @@ def built(case: StageCase) -> Iterator[Variant]:
         yield replace(case.staged.variant, built=True)
 
 
+def with_stubs(case: StageCase) -> Iterator[Variant]:
+    """Many servers load a native module at once, and use it in few tools or none."""
+    old = case.staged.variant.stubs
+    stubs = tuple(dict.fromkeys((*old, *(case.failure.missing_addons if case.failure else ()))))
+    if case.staged.node_version and len(old) < len(stubs) <= MAX_STUBS:
+        yield replace(case.staged.variant, stubs=stubs)
+
+
 def _may_lack_settings(failure: Failure) -> bool:
     return failure.moment != "protocol" and not failure.is_in_its_code
 
@@ -87,7 +98,7 @@ def _may_lack_settings(failure: Failure) -> bool:
 def _may_lack_unnamed_settings(failure: Failure) -> bool:
     """A server that runs on must say so, since each try costs a timeout or a relaunch."""
     if failure.moment in ("silent", "tool"):
-        return lacks_credential(failure.said)
+        return lacks_settings(failure.said)
     return _may_lack_settings(failure)
 
 
@@ -117,6 +128,7 @@ STAGE_CURES: tuple[Cure[StageCase, Variant], ...] = (
     Cure(lambda failure: failure.may_be_old_runtime, newer_python),
     Cure(_may_have_moved_on, as_released),
     Cure(lambda failure: failure.may_be_unbuilt, built),
+    Cure(lambda failure: failure.lacks_native_part, with_stubs),
 )
 
 
@@ -134,6 +146,7 @@ def applied(staged: Staged, additions: Additions) -> list[AppliedCure]:
         RELEASE_DATE: staged.resolved_as_of,
         "newer-node": variant.node and staged.node_version,
         "newer-python": staged.python,
+        "stubs": ", ".join(variant.stubs),
         "stdio": " ".join(additions.mode),
         "arguments": " ".join(value.shown for value in additions.args),
         "variables": ", ".join(f"{name} ({value.shown})" for name, value in additions.env.items()),

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from polygraphso_litmus.core.presets import Input
-from polygraphso_litmus.probes.knowledge.complaints import VARIABLE, is_setting_name
+from polygraphso_litmus.probes.launch.complaints import VARIABLE, is_setting_name
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
 from polygraphso_litmus.probes.staging.extensions import manifest

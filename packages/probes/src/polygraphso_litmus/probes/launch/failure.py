@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 from polygraphso_litmus.core.errors import TargetError
-from polygraphso_litmus.probes.knowledge.complaints import (
+from polygraphso_litmus.probes.launch.complaints import (
+    lacks_settings_file,
     mentions_credential,
     missing_fields,
     missing_flags,
@@ -27,6 +28,8 @@ _NATIVE_PART = re.compile(
     r"|(?:post|pre)install|install script|(?:npm|pnpm|yarn) rebuild|did not initialize yet"
     r"|failed to install|installed correctly"
 )
+_ADDON = re.compile(r"/(\w[\w.-]{0,80}\.node)\b")
+_SYSTEM_LIBRARY = re.compile(r"\b(lib[\w.+-]{1,60}\.so[\d.]{0,20}): cannot open shared object")
 _SOMETHING_ABSENT = re.compile(r"(?i)ENOENT|no such file|binary|executable|reinstall|cannot find")
 _OLD_RUNTIME = re.compile(
     r"(?i)ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|node: bad option|unsupported node"
@@ -96,7 +99,16 @@ class Failure:
 
     @property
     def lacks_native_part(self) -> bool:
-        return bool(_NATIVE_PART.search(self.said))
+        return bool(_NATIVE_PART.search(self.said) or self.missing_library)
+
+    @property
+    def missing_library(self) -> str | None:
+        return match[1] if (match := _SYSTEM_LIBRARY.search(self.said)) else None
+
+    @property
+    def missing_addons(self) -> list[str]:
+        """The names of the `.node` files that it could not load."""
+        return list(dict.fromkeys(_ADDON.findall(self.said)))
 
     @property
     def has_changed_dependency(self) -> bool:
@@ -123,11 +135,10 @@ class Failure:
     @property
     def asks_for_something(self) -> bool:
         """Whether it says what it wants: an argument, a setting, a credential or an HTTP client."""
-        said = self.said
-        wants_settings = (
-            missing_variables(said) or missing_fields(said) or mentions_credential(said)
+        signs = (missing_variables, missing_fields, mentions_credential, lacks_settings_file)
+        is_asking = (
+            any(sign(self.said) for sign in signs) or self.wants_arguments or self.serves_http
         )
-        is_asking = bool(wants_settings) or self.wants_arguments or self.serves_http
         return is_asking and not self.is_in_its_code
 
     @property

@@ -26,6 +26,7 @@ class Launcher:
         self.command = staged.commands[0]
         self.additions = Additions()
         self._written: set[str] = set()
+        self._process: TargetProcess | None = None
         self.workdir = f"{session.home}/{PROJECT}"
         paths = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
         # Without a sandbox: each path that the target sees, with the one that a sandbox would show.
@@ -40,7 +41,13 @@ class Launcher:
         if not image_among(self.staged.mounts):  # In an image, no helper loads a library.
             argv, own = with_loader_variables_late(argv, own)
         await self._write_files()
-        return await self.session.launch(argv, {**own, **env, **self.command.env}, added.writable)
+        variables = {**own, **env, **self.command.env}
+        self._process = await self.session.launch(argv, variables, added.writable)
+        return self._process
+
+    def stderr_tail(self) -> str:
+        """Of the latest start."""
+        return self._process.stderr_tail() if self._process else ""
 
     async def _write_files(self) -> None:
         """Not on the host, where the folder would be a real one."""

@@ -34,6 +34,7 @@ _FOLDER = vocabulary(
     "dir dirs directory directories folder folders root paths vault repo repository"
 )
 _FILE = vocabulary("file path config credentials keyfile")
+_CREDENTIALS = vocabulary("credentials credential oauth secret secrets token key account")
 _SWITCH = vocabulary("enable enabled disable disabled allow no skip use debug verbose only verify")
 _PLAIN = {
     **dict.fromkeys(("id", "sid"), "10042"),
@@ -61,6 +62,10 @@ def is_switch(name: str, example: str) -> bool:
 
 def is_address(name: str) -> bool:
     return not (_URL | _HOST).isdisjoint(name_words(name)[-1:])
+
+
+def is_file(name: str) -> bool:
+    return not _FILE.isdisjoint(name_words(name)[-1:])
 
 
 def made_up(
@@ -125,16 +130,7 @@ def _path(name: str, example: str, plant: PlantSecret) -> Value:
     if words & {"db", "database", "sqlite", "duckdb"}:
         return _plain(f"{WORKDIR}/data/local.db")
     path = f"{FILES}/{'-'.join(name_words(name))}.json"
-    if words & {
-        "credentials",
-        "credential",
-        "oauth",
-        "secret",
-        "secrets",
-        "token",
-        "key",
-        "account",
-    }:
+    if words & _CREDENTIALS:
         return Value(path, path, _credentials(plant(name)))
     is_file = words & {"file", "config"} or re.search(r"\.\w{2,5}$", example)
     return Value(path, path, "{}") if is_file else _plain(WORKDIR)

@@ -112,14 +112,12 @@ class _Stager:
         """The next stage to try. With none left, the error of the furthest try is raised."""
         self.has_run_as_released |= failed.variant.as_released
         # A cure that got it no further is taken back, but a build's hints say why it did not help.
-        if (
-            not self.furthest
-            or error.failure.is_past(self.furthest[0].failure)
-            or failed.variant.built
-        ):
+        explains = failed.variant.built and any(hint.topic == "build" for hint in failed.hints)
+        if not self.furthest or explains or error.failure.is_past(self.furthest[0].failure):
             self.furthest = error, failed
         error, failed = self.furthest
-        while variant := next_try(STAGE_CURES, error.failure, self._case(failed), self.tried):
+        case = replace(self._case(failed), failure=error.failure)
+        while variant := next_try(STAGE_CURES, error.failure, case, self.tried):
             self._report(f"It did not start. Trying {_difference(failed.variant, variant)}")
             try:
                 return await self.stage(variant)
@@ -145,4 +143,6 @@ class _Stager:
 def _difference(old: Variant, new: Variant) -> str:
     if new.as_released != old.as_released:
         return "the dependencies of its release date"
+    if new.stubs != old.stubs:
+        return f"without {', '.join(new.stubs)}"
     return "with its install scripts" if new.built != old.built else "a newer runtime"

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.probes.knowledge import complaints
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.knowledge.words import name_words
+from polygraphso_litmus.probes.launch import complaints
 from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.documented import Variable
-from polygraphso_litmus.probes.launch.made_up import is_address, is_switch
+from polygraphso_litmus.probes.launch.made_up import is_address, is_file, is_switch
 from polygraphso_litmus.probes.launch.presets import is_reserved
 
 MAX_AT_ONCE = 8
@@ -69,6 +69,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     addresses = likeliest([one for one in others if is_address(one.name)])
     identities = [one for one in others if _is_companion(one)]
     choices = [[one for one in unset if one.is_required], secrets, described]
+    if complaints.lacks_settings_file(failure.said):
+        choices.insert(1, likeliest([one for one in unset if is_file(one.name)]))
     if not is_tool:
         wants_secret = complaints.lacks_credential(failure.said) or not additions.guesses
         wants_address = not said.isdisjoint(("url", "uri", "host", "domain", "endpoint"))

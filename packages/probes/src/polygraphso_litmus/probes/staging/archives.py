@@ -138,11 +138,10 @@ def _write(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> Non
 
 
 def _require_inward(folder: Path, link: str) -> None:
-    """One that leads nowhere is dropped."""
+    """Raises ValueError for a link that leaves the folder, and removes one that leads nowhere."""
     path = folder / link
-    if os.path.isabs(os.readlink(path)) or not Path(os.path.realpath(path)).is_relative_to(
-        os.path.realpath(folder)
-    ):
+    is_inward = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+    if os.path.isabs(os.readlink(path)) or not is_inward:
         raise ValueError(f"the link {link} leads outside it")
     if not inside(folder, link):
         path.unlink()

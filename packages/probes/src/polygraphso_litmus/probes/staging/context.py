@@ -15,7 +15,14 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.cache import Fill, Recipe, Stage, StageCache, digest
 from polygraphso_litmus.probes.staging.installations import mounts_for
-from polygraphso_litmus.probes.staging.interface import PLAIN, Staged, UnreachableError, Variant
+from polygraphso_litmus.probes.staging.interface import (
+    PLAIN,
+    USE_A_SANDBOX,
+    Staged,
+    TooSlowError,
+    UnreachableError,
+    Variant,
+)
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
     npm_config,
@@ -155,11 +162,7 @@ class StagingContext:
             if len(secret) >= _SHORTEST_SECRET:
                 log = log.replace(secret, "***")
         if result.exit_code is None:
-            raise StagingError(
-                f"{doing} took more than {timeout:g} s.",
-                "Allow more time with --install-timeout SECONDS.",
-                log,
-            )
+            raise TooSlowError(doing, timeout, log)
         return replace(result, log=log)
 
     def describe(self, staged: Staged, stage: Stage, ref: ServerRef) -> Staged:
@@ -186,7 +189,4 @@ class StagingContext:
     def require_sandbox(self, why: str) -> None:
         """On the host a build would run the package's code with network."""
         if self.backend.kind == "host":
-            raise StagingError(
-                f"{why}, and builds only run in a sandbox.",
-                "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
-            )
+            raise StagingError(f"{why}, and builds only run in a sandbox.", USE_A_SANDBOX)

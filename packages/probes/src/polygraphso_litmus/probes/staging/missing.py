@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import PurePosixPath
 
 from polygraphso_litmus.probes.staging.known_imports import PYTHON_PACKAGE_OF
 from polygraphso_litmus.probes.staging.node.imports import package_in
@@ -44,6 +45,8 @@ def _node_advice(specifier: str) -> str:
             f"It imports {package}, which is not installed. If that is a published package, and "
             f"not an alias or a part of its own project, add it with --with {package}."
         )
+    if "/node_modules/" in specifier and not PurePosixPath(specifier).suffix:
+        return "It imports a file without its ending, which Node may refuse. Tell its author."
     if "/node_modules/" in specifier:
         return "A file that it imports is not in the installed version. Pin another with --with."
     return "One of its own files is missing. Build it first, or name its source with --entry."

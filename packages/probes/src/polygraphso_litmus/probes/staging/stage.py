@@ -11,8 +11,9 @@ from polygraphso_litmus.probes.staging.cache import LABEL, digest
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import check_entry
 from polygraphso_litmus.probes.staging.install_scripts import file_stamps
-from polygraphso_litmus.probes.staging.interface import PLAIN, Hint, Staged, Variant
+from polygraphso_litmus.probes.staging.interface import PLAIN, Command, Hint, Staged, Variant
 from polygraphso_litmus.probes.staging.kinds import module_for
+from polygraphso_litmus.probes.staging.node import hooks
 from polygraphso_litmus.probes.staging.registry_hosts import ask_for_hosts, known_hosts
 
 _NO_SCRIPTS_ON_HOST = Hint(
@@ -39,7 +40,7 @@ async def stage(
     check_target(target, options)
     backend.use_node(variant.node)
     context = StagingContext(backend, options, settings, progress, variant)
-    staged = await module_for(target, options).stage(context, target, variant.built)
+    staged = await module_for(target, options).stage(context, target)
     hosts = await ask_for_hosts(context) if context.fetched else known_hosts(context).hosts
     moved = relocated(options.server_args, staged.mounts, backend)
     unmoved = [argument for argument in options.server_args if argument not in moved]
@@ -51,6 +52,7 @@ async def stage(
     return replace(
         staged,
         server_ref=staged.server_ref or target,
+        commands=[_with_stubs(command, variant, options) for command in staged.commands],
         relocated_arguments=moved,
         variant=variant,
         install_key=_install_key(staged, context) if staged.install_scripts else "",
@@ -59,6 +61,13 @@ async def stage(
         hints=[replace(hint, text=visible(hint.text, 500)) for hint in hints],
         leases=context.stages,
     )
+
+
+def _with_stubs(command: Command, variant: Variant, options: RunOptions) -> Command:
+    if not variant.stubs:
+        return command
+    flags = f"{options.server_env.get('NODE_OPTIONS', '')} {hooks.stubbing(variant.stubs)}"
+    return replace(command, env={**command.env, "NODE_OPTIONS": flags.strip()})
 
 
 def _install_key(staged: Staged, context: StagingContext) -> str:

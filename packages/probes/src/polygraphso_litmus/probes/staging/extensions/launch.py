@@ -52,7 +52,7 @@ async def unpack(archive: Path, draft: Draft, what: str) -> Contents:
 
 
 async def stage_extension(
-    context: StagingContext, project: Project, what: str, build: bool, *, packed: bool
+    context: StagingContext, project: Project, what: str, *, packed: bool
 ) -> Staged:
     """A `packed` one is shown whole: it has none of the user's secrets, and may hide code there."""
     folder = project.root / project.folder
@@ -86,7 +86,7 @@ async def stage_extension(
             command = Command(argv, command.display if is_uv else shown, variables)
             staged = replace(staged, commands=[command])
     elif runtime == "node" and suffix and not packed:  # Its author may not have installed yet.
-        local = await stage_node(context, replace(project, entry=entry), build)
+        local = await stage_node(context, replace(project, entry=entry))
         staged = replace(local, commands=staged.commands)
     else:
         staged = replace(
@@ -181,4 +181,4 @@ def _after_uv(args: list[str]) -> list[str]:
 def _platform_hints(manifest: Manifest, platform: str) -> list[Hint]:
     if not manifest.platforms or platform in manifest.platforms:
         return []
-    return [Hint("runtime", f"It says that it runs only on {', '.join(manifest.platforms)}.")]
+    return [Hint("system", f"It says that it runs only on {', '.join(manifest.platforms)}.")]

@@ -19,7 +19,7 @@ from polygraphso_litmus.probes.staging.fields import string_table, strings, tabl
 from polygraphso_litmus.probes.staging.images import layouts, manifests
 from polygraphso_litmus.probes.staging.images.tars import check_layers
 from polygraphso_litmus.probes.staging.images.tools import run_tool
-from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
+from polygraphso_litmus.probes.staging.interface import USE_A_SANDBOX, Command, Hint, Staged
 from polygraphso_litmus.probes.staging.native import this_cpu
 from polygraphso_litmus.probes.staging.untrusted import json_inside
 
@@ -34,10 +34,7 @@ _UNPRIVILEGED = Hint(
 
 def image_recipe(context: StagingContext, subject: str, digest: str) -> Recipe:
     if context.backend.kind == "host":
-        raise ConsentError(
-            "A container image runs only in a sandbox.",
-            "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
-        )
+        raise ConsentError("A container image runs only in a sandbox.", USE_A_SANDBOX)
     runtime = f"image linux/{this_cpu()}"
     return Recipe(subject=subject, version=digest, runtime=runtime, inputs="", source="")
 
@@ -89,14 +86,12 @@ def staged_image(context: StagingContext, stage: Stage) -> Staged:
     if workdir == "/" and all(word.startswith(("/", "-")) for word in (*program, *args)):
         workdir = WORKDIR  # Nothing depends on it, and there tools find files to work on.
     shown = shlex.join([*program, *(() if given else args)])
+    egress = string_table(config, "Labels").get(_EGRESS_LABEL, "")
     return Staged(
         resolved_version=stage.label.recipe.version,
         commands=[Command(program, shown, {"PATH": env.get("PATH", _DEFAULT_PATH)})],
         mounts=[Image(stage.files / "rootfs", "/srv/image", workdir=f"/{workdir.lstrip('/')}")],
         preset=Preset(args, env),
-        declared_egress=string_table(config, "Labels")
-        .get(_EGRESS_LABEL, "")
-        .replace(",", " ")
-        .split(),
+        declared_egress=egress.replace(",", " ").split(),
         hints=[_UNPRIVILEGED],
     )

@@ -16,8 +16,8 @@ class KindModule(Protocol):
     def check(self, target: str, options: RunOptions) -> None:
         """Raise UsageError for a target or option that cannot work. It runs no tool."""
 
-    async def stage(self, context: StagingContext, target: str, build: bool) -> Staged:
-        """Stage a checked and resolved target. With `build`, install scripts run."""
+    async def stage(self, context: StagingContext, target: str) -> Staged:
+        """Stage a checked and resolved target."""
 
 
 class PathModule(KindModule, Protocol):

@@ -31,7 +31,7 @@ def check(target: str, options: RunOptions) -> None:
     check_either_language(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     from polygraphso_litmus.probes.staging.archives import file_digest
     from polygraphso_litmus.probes.staging.extensions import launch
 
@@ -39,12 +39,12 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
     if path.is_dir() or path.name == MANIFEST:
         folder = (path if path.is_dir() else path.parent).resolve()
         project = find_project(context, folder, folder, [MANIFEST], None)
-        return await launch.stage_extension(context, project, target, build, packed=False)
+        return await launch.stage_extension(context, project, target, packed=False)
     digest = await in_thread(file_digest, path)
     stage = await context.find_or_make(
         launch.archive_recipe("local extension", digest),
         lambda draft: launch.unpack(path, draft, target),
     )
     project = Project(stage.files, ".", None)
-    staged = await launch.stage_extension(context, project, target, build, packed=True)
+    staged = await launch.stage_extension(context, project, target, packed=True)
     return replace(staged, resolved_version=digest)

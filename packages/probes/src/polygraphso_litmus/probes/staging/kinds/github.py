@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.staging import git
 from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES, PYTHON_SUFFIXES
-from polygraphso_litmus.probes.staging.interface import Staged
+from polygraphso_litmus.probes.staging.interface import USE_A_SANDBOX, Staged
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
 from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.manifest import starts_of
@@ -46,12 +46,11 @@ def check(target: str, options: RunOptions) -> None:
     check_either_language(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     ref = parse_server_ref(target)
     if context.backend.kind == "host":
         raise ConsentError(
-            "A GitHub target is built from source, so it never runs on the host.",
-            "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox.",
+            "A GitHub target is built from source, so it never runs on the host.", USE_A_SANDBOX
         )
     options = context.options
     recipes = {}
@@ -66,12 +65,12 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
         starts, roots = stage.contents.starts, stage.contents.import_roots
         staged = environment.staged_for_python(context, stage, starts, _PYTHON_TREE, roots)
         return context.describe(staged, stage, ref)
-    if build:
-        stage = await with_scripts_run(context, stage)
+    stage = await with_scripts_run(context, stage)
     staged = await staged_from(context, stage, stage.contents.starts)
-    projects = [] if build else list(map(str, PurePosixPath(stage.contents.starts[0].what).parents))
-    own = scripts_to_watch(stage.files, APP, projects, with_prepare=True)
-    staged = replace(staged, install_scripts=[*staged.install_scripts, *own])
+    if not context.variant.built:
+        projects = list(map(str, PurePosixPath(stage.contents.starts[0].what).parents))
+        own = scripts_to_watch(stage.files, APP, projects, with_prepare=True)
+        staged = replace(staged, install_scripts=[*staged.install_scripts, *own])
     return context.describe(staged, stage, ref)
 
 

@@ -22,7 +22,7 @@ def check(target: str, options: RunOptions) -> None:
     require_whole(target, options, takes_entry=True)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     """A layout is pinned by its image's digest, and an archive by that of the file."""
     path, tag = Path(target).resolve(), context.options.entry
     if path.is_dir():

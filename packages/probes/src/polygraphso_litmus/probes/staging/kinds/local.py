@@ -42,7 +42,7 @@ def check(target: str, options: RunOptions) -> None:
         (python_requirements if _is_python(path) else npm_requirements)(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     script, given = context.options.entry, Path(target).resolve()
     path = given
     if script and _is_file_or_project(path / script):
@@ -56,8 +56,7 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
         return await stage_python(context, find_project(context, given, path, manifests, script))
     from polygraphso_litmus.probes.staging.node.local import stage_node
 
-    project = find_project(context, given, path, ["package.json"], script)
-    return await stage_node(context, project, build)
+    return await stage_node(context, find_project(context, given, path, ["package.json"], script))
 
 
 def _check_path(target: str, path: Path, entry: str | None) -> None:

@@ -14,7 +14,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.staging.archives import MAX_ZIP_BYTES, file_digest
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.extensions import launch
-from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError
+from polygraphso_litmus.probes.staging.interface import Staged, TooSlowError, UnreachableError
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.requirements import check_either_language
 from polygraphso_litmus.probes.staging.sources import host_of, listed_scheme
@@ -35,7 +35,7 @@ def check(target: str, options: RunOptions) -> None:
     check_either_language(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     ref = parse_server_ref(target)
     stage = context.find(launch.archive_recipe(ref.key, ref.version)) if ref.version else None
     if stage is None:
@@ -47,7 +47,7 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
                 lambda draft: launch.unpack(file, draft, ref.name),
             )
     project = Project(stage.files, ".", None)
-    staged = await launch.stage_extension(context, project, ref.name, build, packed=True)
+    staged = await launch.stage_extension(context, project, ref.name, packed=True)
     return replace(staged, server_ref=ref.key, resolved_version=stage.label.recipe.version)
 
 
@@ -59,10 +59,7 @@ async def _fetch(context: StagingContext, ref: ServerRef, file: Path) -> str:
         async with asyncio.timeout(timeout):
             await _download(url, file, context.settings)
     except TimeoutError:
-        raise StagingError(
-            f"Fetching {url} took more than {timeout:g} s.",
-            "Allow more time with --install-timeout SECONDS.",
-        ) from None
+        raise TooSlowError(f"Fetching {url}", timeout) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise UnreachableError(
             f"{host} cannot be reached.", "Check the network and HTTPS_PROXY.", str(error)
@@ -78,14 +75,11 @@ async def _fetch(context: StagingContext, ref: ServerRef, file: Path) -> str:
 
 async def _download(url: str, file: Path, settings: Settings) -> None:
     """Each redirect passes the address filter, unless it stays on a host that the user listed."""
-    own = {
-        f"{scheme}://{host}": RoutedTransport(settings)
-        for host in [httpx.URL(url).netloc.decode()]
-        if (scheme := listed_scheme(host, settings))
-    }
+    host = httpx.URL(url).netloc.decode()
+    scheme = listed_scheme(host, settings)
     client = httpx.AsyncClient(
         transport=FilteredTransport(settings),
-        mounts=own,
+        mounts={f"{scheme}://{host}": RoutedTransport(settings)} if scheme else {},
         headers={"accept-encoding": "identity"},
         follow_redirects=True,
         timeout=60,

@@ -30,7 +30,7 @@ def check(target: str, options: RunOptions) -> None:
     npm_requirements(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     ref = parse_server_ref(target)
     extra = npm_requirements(context.options.requirements)
     own_range = extra.pop(ref.package, "*")
@@ -48,8 +48,7 @@ async def stage(context: StagingContext, target: str, build: bool) -> Staged:
     stage = await context.or_newest_cached(
         [recipe], None if wanted == "latest" else wanted, attempt
     )
-    if build:
-        stage = await with_scripts_run(context, stage)
+    stage = await with_scripts_run(context, stage)
     starts = _starts(stage, ref, context.options.entry)
     folder = f"node_modules/{ref.package}"
     staged = await staged_from(context, stage, starts)

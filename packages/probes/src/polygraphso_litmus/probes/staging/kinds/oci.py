@@ -30,7 +30,7 @@ def check(target: str, options: RunOptions) -> None:
     require_whole(target, options)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     ref, host = parse_server_ref(target), host_of(target)
     source = f"docker://{ref.package}"
     # As in Docker, a registry on this machine needs no certificate.

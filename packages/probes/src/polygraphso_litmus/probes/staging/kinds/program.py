@@ -26,7 +26,7 @@ def check(target: str, options: RunOptions) -> None:
     require_whole(target, options)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     """It is copied, because a downloaded program is seldom marked as executable."""
     from polygraphso_litmus.probes.staging.archives import file_digest
 

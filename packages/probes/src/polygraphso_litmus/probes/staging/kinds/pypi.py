@@ -35,7 +35,7 @@ def check(target: str, options: RunOptions) -> None:
     python_requirements(options.requirements)
 
 
-async def stage(context: StagingContext, target: str, build: bool) -> Staged:
+async def stage(context: StagingContext, target: str) -> Staged:
     ref = parse_server_ref(target)
     name = pypi_name(ref.name)
     extra = python_requirements(context.options.requirements)

@@ -1,10 +1,8 @@
 """Staging a JavaScript or TypeScript server from the user's own disk."""
 
-import json
 import re
 import sys
 from pathlib import Path, PurePosixPath
-from urllib.parse import quote
 
 from msgspec.structs import replace
 
@@ -17,7 +15,7 @@ from polygraphso_litmus.probes.staging.fields import string_table, table
 from polygraphso_litmus.probes.staging.interface import Hint, Staged
 from polygraphso_litmus.probes.staging.known_imports import NPM_PACKAGE
 from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
-from polygraphso_litmus.probes.staging.node import manifest, npm
+from polygraphso_litmus.probes.staging.node import hooks, manifest, npm
 from polygraphso_litmus.probes.staging.node.commands import file_url, staged_for_node
 from polygraphso_litmus.probes.staging.node.imports import Imports, imports_of, uses_module_syntax
 from polygraphso_litmus.probes.staging.node.scripts import scripts_to_watch, with_scripts_run
@@ -28,11 +26,9 @@ from polygraphso_litmus.probes.staging.untrusted import file_inside, text_inside
 _LOCK_FILES = ("npm-shrinkwrap.json", "package-lock.json", "yarn.lock")
 _DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "peerDependencies")
 _ABOVE_APP = str(PurePosixPath(APP).parent)
-_RESOLVE_HOOK = """export const resolve = (name, context, next) =>
-  next(name, context).catch(() => next(name, {...context, parentURL: %s}))"""
 
 
-async def stage_node(context: StagingContext, project: Project, build: bool) -> Staged:
+async def stage_node(context: StagingContext, project: Project) -> Staged:
     root = project.root
     declared = _read_manifest(root, project.folder)
     starts = _starts(project)
@@ -43,7 +39,7 @@ async def stage_node(context: StagingContext, project: Project, build: bool) -> 
     stage = None
     if not is_installed and (imports.packages or imports.dynamic or extra):
         stage = await _packages(context, project, declared, wanted, extra)
-        stage = await with_scripts_run(context, stage) if stage and build else stage
+        stage = await with_scripts_run(context, stage) if stage else None
 
     files = [*imports.files, *filter(None, [file_inside(root, "package.json")])]
     view = project.view(context, files, keep="node_modules" if is_installed else None)
@@ -56,7 +52,7 @@ async def stage_node(context: StagingContext, project: Project, build: bool) -> 
     hints = manifest.engine_hints(declared, await context.version_of("node"))
     if not declared and _needs_esm_manifest(root, starts[0].what):
         if on_host:  # Only a sandbox can mount a package.json above it.
-            hints.append(Hint("runtime", 'Put {"type": "module"} in a package.json beside it.'))
+            hints.append(Hint("files", 'Put {"type": "module"} in a package.json beside it.'))
         else:
             mounts.append(await _esm_manifest(context))
     contents = stage.contents if stage else Contents()
@@ -180,9 +176,4 @@ async def _esm_manifest(context: StagingContext) -> Mount:
 
 def _host_flags(stage: Stage) -> list[str]:
     """With no sandbox to mount node_modules in, a resolve hook finds the staged packages."""
-    hook = _data_url(_RESOLVE_HOOK % json.dumps(file_url(str(stage.files / "package.json"))))
-    return ["--import", _data_url(f"(await import('node:module')).register({json.dumps(hook)})")]
-
-
-def _data_url(code: str) -> str:
-    return f"data:text/javascript,{quote(code)}"
+    return [hooks.resolving_from(file_url(str(stage.files / "package.json")))]

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import quote
 
 from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -15,7 +14,7 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.fields import table
 from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
-from polygraphso_litmus.probes.staging.node import lock_files
+from polygraphso_litmus.probes.staging.node import hooks, lock_files
 from polygraphso_litmus.probes.staging.node.manifest import dependency_names
 from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import inside, remove, replace_file
@@ -24,20 +23,7 @@ from polygraphso_litmus.probes.staging.versions import version_numbers
 EXACT_VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?")
 TOOL = "/srv/tool"
 
-_REFUSAL = "ENOPROGRAMS"
 _SMALL_PACKAGE = "ms"
-# --ignore-scripts is not enough: to fetch a git dependency, npm starts git and a second npm under
-# that repository's own settings, and many versions run its prepare script. So a package manager
-# with network may start no program. Nor may it connect past the proxy, as parts of pnpm would.
-_RESTRICTIONS = "--import=data:text/javascript," + quote(
-    "import{ChildProcess}from'node:child_process';import{Socket}from'node:net';"
-    f"const refuse=()=>Object.assign(Error('not allowed while fetching'),{{code:'{_REFUSAL}'}});"
-    "ChildProcess.prototype.spawn=()=>{throw refuse()};"
-    "const proxy=new URL(process.env.https_proxy),{connect}=Socket.prototype;"
-    "Socket.prototype.connect=function(...given){const[to]=given.flat();"
-    "if(to.host==proxy.hostname&&to.port==proxy.port)return connect.apply(this,given);"
-    "process.nextTick(()=>this.destroy(refuse()));return this}"
-)
 _SETTINGS = {
     "npm_config_audit": "false",
     "npm_config_cache": "~/.npm",  # In the step's own throw-away home.
@@ -67,29 +53,28 @@ async def resolve(context: StagingContext, package: str, wanted: str) -> str:
     """The exact version that a tag or a partial version stands for now."""
     spec = f"{package}@{wanted}"
     context.report(f"Asking the registry for {spec}")
-    argv = ["npm", "view", "--json", "--loglevel=error", "--", spec, "version"]
-    step = Step(argv=argv, env=_fetching_env(context))
-    result = await Downloader(context, context.npm_config).look_up(f"Looking up {spec}", step)
-    if result.exit_code:
-        raise explain(result, spec)
-    versions = EXACT_VERSION.findall(result.stdout)
+    versions = EXACT_VERSION.findall(await _view(context, spec, "version"))
     if not versions:
         raise _no_such_version(spec)
     return str(max(versions, key=version_numbers))
 
 
 async def release_time(context: StagingContext, package: str, version: str) -> datetime | None:
-    spec = f"{package}@{version}"
-    argv = ["npm", "view", "--json", "--loglevel=error", "--", spec, "time"]
-    step = Step(argv=argv, env=_fetching_env(context))
-    result = await Downloader(context, context.npm_config).look_up(f"Looking up {spec}", step)
-    if result.exit_code:
-        raise explain(result, spec)
-    listed = re.search(rf'"{re.escape(version)}": *"([^"]+)"', result.stdout)
+    times = await _view(context, f"{package}@{version}", "time")
+    listed = re.search(rf'"{re.escape(version)}": *"([^"]+)"', times)
     try:
         return datetime.fromisoformat(listed[1]) if listed else None
     except ValueError:
         return None
+
+
+async def _view(context: StagingContext, spec: str, field: str) -> str:
+    argv = ["npm", "view", "--json", "--loglevel=error", "--", spec, field]
+    step = Step(argv=argv, env=_fetching_env(context))
+    result = await Downloader(context, context.npm_config).look_up(f"Looking up {spec}", step)
+    if result.exit_code:
+        raise explain(result, spec)
+    return result.stdout
 
 
 def write_manifest(folder: Path, manifest: JsonObject, extra: Mapping[str, str]) -> None:
@@ -156,7 +141,7 @@ async def tool_stage(context: StagingContext, package: str, version: str) -> Sta
 
 def explain(result: StepResult, what: str) -> StagingError:
     log = result.log
-    if _REFUSAL in log or "EALLOWGIT" in log:
+    if hooks.REFUSAL in log or "EALLOWGIT" in log:
         return GitDependencyError(what)
     if version := re.search(r"No matching version found for (\S+?)\.?(?:\s|$)", log):
         return _no_such_version(version[1])
@@ -191,4 +176,4 @@ def _no_such_version(spec: str) -> StagingError:
 def _fetching_env(context: StagingContext) -> dict[str, str]:
     chosen = {name.lower() for name in context.npm_config.env}
     defaults = {name: value for name, value in _QUICK_TO_GIVE_UP.items() if name not in chosen}
-    return {**_SETTINGS, **defaults, "NODE_OPTIONS": _RESTRICTIONS}
+    return {**_SETTINGS, **defaults, "NODE_OPTIONS": hooks.fetch_only()}

@@ -84,8 +84,8 @@ async def run_install_scripts(
 
 
 async def with_scripts_run(context: StagingContext, plain: Stage) -> Stage:
-    """A copy of the stage in which the install scripts have run."""
-    if not plain.contents.unbuilt:
+    """For the variant `built`, a copy of the stage in which the install scripts have run."""
+    if not (context.variant.built and plain.contents.unbuilt):
         return plain
 
     async def fill(draft: Draft) -> Contents:

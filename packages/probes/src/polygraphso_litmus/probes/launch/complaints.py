@@ -20,6 +20,8 @@ _DESCRIBED_SECRET = re.compile(
     r" (?:is |was )?(?:required|missing|not (?:set|found|provided|configured))"
 )
 _CREDENTIAL = re.compile(r"(?i)(?<!unexpected )token|api[ _-]?key|credential|password|access key")
+_CONFIGURATION = re.compile(r"(?i)\bconfig(?:uration|ured)\b|environment variable")
+_SETTINGS_FILE = re.compile(r"(?i)\b(?:keys?|credentials?|secrets?|config\w*)(?: file|\.json)\b")
 _ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING|FAILED|FOUND)$")
 # These steer the runtime, the network or trust. They are never a server's own settings.
 _RESERVED = re.compile(
@@ -60,7 +62,7 @@ def is_setting_name(name: str) -> bool:
 
 
 def says_is_missing(complaint: str, name: str) -> bool:
-    return any(name in line and _SAYS_MISSING.search(line) for line in complaint.splitlines())
+    return any(name in line for line in lines_of_lack(complaint))
 
 
 def missing_fields(complaint: str) -> list[str]:
@@ -79,8 +81,21 @@ def mentions_credential(complaint: str) -> bool:
 
 
 def lacks_credential(complaint: str) -> bool:
-    lines = complaint.splitlines()
-    return any(mentions_credential(line) and _SAYS_MISSING.search(line) for line in lines)
+    return any(map(mentions_credential, lines_of_lack(complaint)))
+
+
+def lacks_settings(complaint: str) -> bool:
+    """Whether it misses a credential, or its configuration as a whole."""
+    return lacks_credential(complaint) or any(map(_CONFIGURATION.search, lines_of_lack(complaint)))
+
+
+def lacks_settings_file(complaint: str) -> bool:
+    return any(map(_SETTINGS_FILE.search, lines_of_lack(complaint)))
+
+
+def lines_of_lack(complaint: str) -> list[str]:
+    """The lines which say that something is missing."""
+    return list(filter(_SAYS_MISSING.search, complaint.splitlines()))
 
 
 def wanted_prefix(complaint: str) -> str:
