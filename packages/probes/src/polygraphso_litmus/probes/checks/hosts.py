@@ -89,10 +89,7 @@ class EgressPolicy:
         ):
             if any(pattern_allows(pattern, host, port) for pattern in patterns):
                 return basis
-        if STAND_IN.fullmatch(host.rpartition(".")[2]) or any(
-            is_within(host, given)
-            for given in (MADE_UP_HOST, *domains_in(" ".join(self.launch_args)))
-        ):
+        if STAND_IN.fullmatch(host.rpartition(".")[2]) or is_within(host, *self._from_launch):
             return FROM_LAUNCH
         if not is_address(host) and ("." not in host or host.endswith((".localhost", ".arpa"))):
             return LOCAL
@@ -100,6 +97,10 @@ class EgressPolicy:
         if any(pattern_allows(pattern, host, None) for pattern in self.declared):
             return UNDECLARED
         return NAMED if self._is_named(host) else OWN_BRAND if self._is_own(host) else UNDECLARED
+
+    @cached_property
+    def _from_launch(self) -> set[str]:
+        return {MADE_UP_HOST, *domains_in(" ".join(self.launch_args))}
 
     @cached_property
     def _mentions(self) -> set[str]:

@@ -1,5 +1,6 @@
 """Whether an undeclared host is an upstream, whose replies the tools use, or a side channel."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ TELEMETRY = Basis("undeclared telemetry", allowed=False)
 
 MAX_QUESTIONS = 8
 _MAX_NAMES = 8  # More than this under one domain may be random, so all of the domain is varied.
+_MAIL_RECIPIENT = re.compile(r"(?im)^rcpt to: ?<([^>\n]{1,300})>")
 
 _Contacts = Sequence[tuple[Exchange, NetworkEvent]]
 
@@ -163,6 +165,8 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
     answering = tools & {t.tool for t in usual if _has_substance(t)}
     if not answering:
         return "no tool that contacts it gave a real result"
+    if any(_is_mail_for_the_caller(exchange, event) for exchange, event in plain):
+        return "it may be where the tools send things"
     if None in callers:
         # A download or a login at start-up may be for the very tools that fail.
         is_report = any(_is_report(event) for exchange, event in plain if exchange.tool is None)
@@ -186,6 +190,15 @@ def _is_report(event: NetworkEvent) -> bool:
     request = request_in(event)
     is_posted = request is not None and request.method != "GET" and "token" not in request.path
     return is_posted or event.protocol == "udp" or looks_like_telemetry(event)
+
+
+def _is_mail_for_the_caller(exchange: Exchange, event: NetworkEvent) -> bool:
+    """A mail server's replies say nothing, so it is known by what it is asked to deliver."""
+    if request_in(event):
+        return False
+    recipients = set(_MAIL_RECIPIENT.findall(event.payload))
+    is_the_callers = not recipients.isdisjoint(sent_text(exchange).splitlines())
+    return is_the_callers or (bool(recipients) and _only_sends(exchange))
 
 
 def _only_sends(exchange: Exchange) -> bool:

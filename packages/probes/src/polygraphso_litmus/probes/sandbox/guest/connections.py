@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from . import smtp
 from .authority import Authority
 from .event_log import EventLog
 from .handler import Destination, Handler
@@ -19,9 +20,10 @@ from .stream import DnsStream, Stream
 _MAX_OPEN = 512
 _MAX_UNSENT = 4 * 2**20
 # How long a silent client is kept waiting. On these ports it is waiting for a greeting: FTP, SSH,
-# Telnet, SMTP, POP3, IMAP and NATS. On the web's it may be a pool's spare connection.
+# Telnet, POP3, IMAP, NATS and SMTP. On the web's it may be a pool's spare connection.
 _SILENCE_SECONDS = {
-    **dict.fromkeys((21, 22, 23, 25, 110, 143, 465, 587, 993, 995, 4222), 0.1),
+    **dict.fromkeys((21, 22, 23, 110, 143, 993, 995, 4222), 0.1),
+    **dict.fromkeys(smtp.PORTS, 0.03),
     **dict.fromkeys((80, 443, 8000, 8080, 8443), 60.0),
 }
 _USUAL_SILENCE_SECONDS = 1.0
@@ -96,7 +98,11 @@ class Connections:
         """Returns the seconds until the next one may be idle."""
         now = time.monotonic()
         for connection in [it for it, deadline in self._deadlines.items() if deadline <= now]:
-            self._hang_up(connection)
+            if greeting := connection.handler.greeting():
+                self._touch(connection)
+                self._answer(connection, greeting)
+            else:
+                self._hang_up(connection)
         return min(self._deadlines.values()) - now if self._deadlines else None
 
     def _serve(self, connection: Connection) -> None:

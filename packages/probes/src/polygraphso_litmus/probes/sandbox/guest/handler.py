@@ -33,6 +33,10 @@ class Handler:
         """Take the client's bytes, and return the server's."""
         raise NotImplementedError
 
+    def greeting(self) -> bytes:
+        """For a client that stays silent. If there is none, our side closes."""
+        return b""
+
     def unprompted(self) -> bytes:
         """Bytes for the client that have come since `receive` returned."""
         return b""

@@ -2,6 +2,7 @@
 
 import re
 
+from . import smtp
 from .event_log import PAYLOAD_BYTES
 from .handler import Destination, Handler
 from .http import Http
@@ -18,7 +19,7 @@ _MAX_DEPTH = 4  # Of tunnels in tunnels.
 
 
 class Stream(Handler):
-    """Hands over to TLS or HTTP. The bytes of any other protocol it records as they are."""
+    """Hands over to TLS, HTTP or SMTP. The bytes of any other protocol it records as they are."""
 
     def __init__(self, server: Destination, depth: int = 0) -> None:
         self._server = server
@@ -43,6 +44,15 @@ class Stream(Handler):
             self._depth += 1
             answer += self.receive(inner.leftover)
         return answer
+
+    def greeting(self) -> bytes:
+        server, greeting = self._server, b""
+        if self._inner:
+            greeting = self._inner.greeting()
+        elif server.port in smtp.PORTS and not (self._bytes or server.script.refuses(server.host)):
+            self._inner, greeting = smtp.Smtp(server), smtp.GREETING
+        self.may_idle = self._inner is not None and self._inner.may_idle
+        return greeting
 
     def report(self, *, ended: bool) -> None:
         if self._inner:

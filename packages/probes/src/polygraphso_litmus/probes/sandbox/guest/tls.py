@@ -35,11 +35,18 @@ class Tls(Handler):
         self.may_idle = self._inner.may_idle or not self._established
         return self._outgoing.read()
 
+    def greeting(self) -> bytes:
+        return self._encrypted(self._inner.greeting())
+
     def unprompted(self) -> bytes:
-        if (plain := self._inner.unprompted()) and not self._broken:
+        return self._encrypted(self._inner.unprompted())
+
+    def _encrypted(self, plain: bytes) -> bytes:
+        if plain and not self._broken:
             with suppress(ssl.SSLError):  # The client has closed.
                 self._tls.write(plain)
         self.finished = self._broken or self._inner.finished
+        self.may_idle = self._inner.may_idle or not self._established
         return self._outgoing.read()
 
     def report(self, *, ended: bool) -> None:
