@@ -138,6 +138,9 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
         ('"./data"', '"."', "it has other arguments"),
         ('"litmus.lock"', '"mine.lock"', "names another lock"),
         ('"--lock"', '"--write", "/home/me", "--lock"', "gives the guard --write"),
+        ('"TURNED"', '"PYTHONPATH": "evil", "TURNED"', "it is given PYTHONPATH"),
+        ('"TURNED"', '"LD_LIBRARY_PATH": "evil", "TURNED"', "LD_LIBRARY_PATH"),
+        ('"polygraphso-litmus"', '"./bin/polygraphso-litmus"', "cannot tell what it runs"),
     ):
         shared.write_text(guarded.replace(old, new))
         assert any(said in it for it in unapproved())
@@ -156,6 +159,33 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
     assert project.run("protect", "--user", "--undo", "--yes")[0] == 0
     assert own.read_text() == "// Mine.\n" + edited(originals[own])
     assert shared.read_text() == originals[shared]
+
+
+@pytest.mark.sandbox
+def test_an_entry_is_approved_and_protected_as_its_client_launches_it(project):
+    shutil.copy(ROOT / "tests/support/adding_server.py", project.server)
+    plain = {"command": "python3", "args": ["server/notes.py"]}
+    servers = {
+        "moved": {"command": "python3", "args": ["notes.py", "../data"], "cwd": "server"},
+        "zoned": plain | {"env": {"TZ": "Europe/Oslo", "PYTHONPATH": "server"}},
+        "filed": plain | {"envFile": ".env"},
+        "stranger": {"command": "docker run -i images.invalid/notes:1"},
+    }
+    (config := project.folder / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    _, said = project.run("approve")
+    assert f"writes   {project.folder / 'data'}, a private HOME" in said
+    assert "images.invalid, which is not one of your registries" in said
+    locked = read_lock(project.lock).servers
+    assert (list(locked), locked["moved"].args) == (["moved", "zoned"], ["./data"])
+    assert locked["zoned"].launch.env_names == ["PYTHONPATH", "TZ"]
+
+    _, said = project.run("protect", "--yes")
+    assert "+ polygraphso-litmus guard moved --lock ../litmus.lock -- " in said
+    assert "zoned stays as it is. Its PYTHONPATH would also apply to the guard" in said
+    assert "filed stays as it is. A wrapper or a file gives it settings" in said
+    assert "`moved`" not in project.run("audit", "--static")[1]
+    config.write_text(config.read_text().replace("../litmus.lock", "litmus.lock"))
+    assert "names another lock" in project.run("audit", "--static")[1]
 
 
 def test_a_skill_is_pinned_by_its_content(project):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from polygraphso_litmus.audit.approvals.entries import guard_words, value_at, words_of
+from polygraphso_litmus.audit.approvals.entries import guard_words, parsed, words_of
 from polygraphso_litmus.audit.approvals.rewriting import ConfigText
 from polygraphso_litmus.audit.discovery.found import UnusableError
-from polygraphso_litmus.probes.knowledge.config_formats import parse_document
 
 GUARD = ["/opt/bin/polygraphso-litmus", "guard", "a", "--lock", "C:\\my files\\litmus.lock", "--"]
 LAYOUTS = {
@@ -42,8 +41,7 @@ LAYOUTS = {
 
 
 def words_in(config, suffix):
-    data = parse_document(config.text.removeprefix("\ufeff"), suffix).data
-    return words_of(value_at(data, ("s", "a")))
+    return words_of(parsed(config.text, suffix).at(("s", "a")))
 
 
 @pytest.mark.parametrize(("suffix", "text"), LAYOUTS.values(), ids=LAYOUTS)

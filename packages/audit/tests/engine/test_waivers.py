@@ -5,10 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from polygraphso_litmus.agent.approval import grade_with_waivers
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.engine.policy import Policy
 from polygraphso_litmus.audit.engine.targets import AuditTarget
-from polygraphso_litmus.audit.engine.waivers import Waiver, grade_with_waivers, read_waivers
+from polygraphso_litmus.audit.engine.waivers import Waiver, read_waivers
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Reach, Unreached
 from polygraphso_litmus.core.errors import UsageError
@@ -79,10 +80,10 @@ def test_a_waiver_does_not_vouch_for_findings_past_the_bundles_limit():
 
 def test_a_waiver_does_not_vouch_for_unread_code():
     finding = Finding("dangerous-command", "high", "x", "leak", file="a.sh")
-    waivers = [Waiver("x", "leak", "Known.", file="./a.sh")]
-    assert grade_with_waivers(skill_bundle({"S-04": [finding]}), waivers) == "A"
+    covers = Waiver("x", "leak", "Known.", file="./a.sh").covers
+    assert grade_with_waivers(skill_bundle({"S-04": [finding]}), covers) == "A"
     unread = [UnreadFile("a.pyc", "bytecode", True)]
-    assert grade_with_waivers(skill_bundle({"S-04": [finding]}, unread=unread), waivers) == "B"
+    assert grade_with_waivers(skill_bundle({"S-04": [finding]}, unread=unread), covers) == "B"
 
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "warn"), (True, "FAIL")])

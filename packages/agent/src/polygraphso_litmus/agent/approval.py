@@ -181,21 +181,26 @@ def _require_evidence(bundle: Bundle) -> None:
         raise UsageError(f"The bundle contradicts itself. {problems[0]}", again)
 
 
+def grade_with_waivers(bundle: Bundle | SkillBundle, is_waived: IsWaived) -> Grade:
+    """The rubric's grade, as if the waived findings were absent."""
+    from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
+
+    def are_waived(findings: Sequence[Finding]) -> bool:
+        high = [finding for finding in findings if finding.severity == "high"]
+        # A list of MAX_FINDINGS may have been cut, hiding findings that no waiver covers.
+        return 0 < len(high) < MAX_FINDINGS and all(map(is_waived, high))
+
+    return grade_ignoring(bundle, are_waived)
+
+
 def findings_to_waive(
     bundle: Bundle | SkillBundle, name: str, is_waived: IsWaived
 ) -> list[Finding]:
     """Those that a failing grade rests on. Raises NotApprovedError unless all are waived."""
     if not is_failing(bundle.grade):
         return []
-    from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
-
     high = [finding for finding in bundle.findings() if finding.severity == "high"]
-
-    def are_waived(findings: Sequence[Finding]) -> bool:
-        failing = [finding for finding in findings if finding.severity == "high"]
-        return 0 < len(failing) < MAX_FINDINGS and all(map(is_waived, failing))
-
-    if is_failing(grade_ignoring(bundle, are_waived)):
+    if is_failing(grade_with_waivers(bundle, is_waived)):
         raise _failing(name, bundle.grade, [it for it in high if not is_waived(it)])
     brief = {
         (it.rule, it.tool, it.host): Finding(

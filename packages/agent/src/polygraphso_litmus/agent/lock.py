@@ -13,6 +13,7 @@ from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.stored import require_known_version
 
 LOCK_FILE = "litmus.lock"
+WAIVERS_FILE = ".litmus-waivers.toml"
 LOCK_VERSION = 1
 
 

@@ -34,8 +34,6 @@ def discover(
 
     Nothing is run. A config that cannot be read is listed with its `problem`, not raised.
     """
-    if not os.path.isdir(project):
-        raise UsageError(f"{os.fspath(project)} is not a folder.", "Give the project's folder.")
     return search.discover(Path(project), (settings or Settings.from_env()).environ, user=user)
 
 
@@ -68,8 +66,6 @@ async def run_batch_async(
     options = with_config(options, config)
     options.validate()
     settings = settings or Settings.from_env()
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs is {jobs}.", "Give 1 or more.")
     if isinstance(targets, str | os.PathLike):
         lines = await read_targets(os.fspath(targets), options, settings)
     else:

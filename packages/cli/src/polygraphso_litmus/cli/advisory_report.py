@@ -4,6 +4,7 @@ from collections import Counter
 
 from polygraphso_litmus.cli.terminal import styled
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.wording import counted, listed
 from polygraphso_litmus.probes.advisories.types import (
     Advisories,
     DependencyAdvisory,
@@ -33,9 +34,9 @@ def _audit_lines(audit: DependencyAudit) -> list[str]:
     title = f"→ {styled('dependency audit', 'bold')} ({_APART}):"
     if audit.status == "skipped":
         return [f"{title} skipped. {visible(audit.reason or '', 400)}"]
-    packages = _counted(audit.dependency_count, "package", "packages")
+    packages = counted(audit.dependency_count, "package")
     if audit.advisories:
-        found = _counted(len(audit.advisories), "advisory", "advisories")
+        found = counted(len(audit.advisories), "advisory", "advisories")
         counts = Counter(advisory.severity for advisory in audit.advisories)
         split = ", ".join(f"{count} {severity}" for severity, count in counts.items())
         outcome = f"{found} ({split}) in {audit.vulnerable_count} of {packages}"
@@ -64,8 +65,8 @@ def _dependency_lines(advisory: DependencyAdvisory) -> list[str]:
 
 def _judge_lines(report: JudgeReport) -> list[str]:
     judged = report.definition_count - len(report.errors)
-    total = _counted(report.definition_count, "definition", "definitions")
-    found = _counted(len(report.findings), "finding", "findings")
+    total = counted(report.definition_count, "definition")
+    found = counted(len(report.findings), "finding")
     outcome = f"{found}; {judged} of {total} judged" if judged else "nothing was judged"
     lines = [
         f"→ {styled('judge', 'bold')} ({_APART}): {outcome}",
@@ -97,11 +98,6 @@ def _error_lines(errors: list[JudgeError]) -> list[str]:
         by_reason.setdefault(error.reason, []).append(visible(error.definition, 60))
     lines = []
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        where = ", ".join(names[:_MOST_NAMES]) + more
+        where = listed(names, _MOST_NAMES)
         lines.append(f"  {styled('judge error', 'yellow')} for {where}: {visible(reason, 500)}")
     return lines
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count} {one if count == 1 else many}"

@@ -1,6 +1,6 @@
 """What an approval would allow, as text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Approval, waiver_of
@@ -11,6 +11,7 @@ from polygraphso_litmus.audit.approvals.matching import real_arguments
 from polygraphso_litmus.cli.change_report import change_lines
 from polygraphso_litmus.cli.terminal import styled, styled_grade
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.wording import listed
 from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 
@@ -33,18 +34,18 @@ def proposal_lines(proposal: Proposal, lock: Path) -> Iterator[str]:
 
 
 def _unconfined_rows(approval: Approval) -> Iterator[tuple[str, str]]:
-    yield "tools", _listed(sorted(approval.names_of("tool")))
+    yield "tools", listed(sorted(approval.names_of("tool")), _LONGEST_LIST)
     yield "note", "The guard cannot confine it: it is remote, or a container image."
 
 
 def _rows(approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
     grants = granted_here(approval, lock)
     folders = Folders(real_arguments(approval.args, lock), grants, (), lambda _: None)
-    yield "tools", _listed(sorted(approval.names_of("tool")))
+    yield "tools", listed(sorted(approval.names_of("tool")), _LONGEST_LIST)
     yield "seen to", ", ".join(CAPABILITY_TITLES.get(it, it) for it in approval.capabilities)
     hosts = [*approval.hosts, *grants.allow_host]  # Never cut short: each is a way out.
     if fetching := approval.capabilities.get("fetches-urls"):
-        hosts.append(f"any public host named in a call of {_listed(fetching)}")
+        hosts.append(f"any public host named in a call of {listed(fetching, _LONGEST_LIST)}")
     yield "network", ", ".join(hosts) or "none"
     yield "writes", ", ".join([*folders.writable, "a private HOME"])
     yield "reads", ", ".join(it for it in folders.shown if it not in folders.writable)
@@ -53,14 +54,6 @@ def _rows(approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
         granted = [it.partition("=")[2] for it in grants.secret_host if it.startswith(f"{name}=")]
         own = ", ".join([*approval.secret_hosts.get(name, ()), *granted])
         where = f"real only for {own}" if own else "real only for its provider's allowed hosts"
-        yield (
-            "secret",
-            f"{name}: "
-            + ("the real value" if name in grants.pass_secret else f"a stand-in, {where}"),
-        )
+        given = "the real value" if name in grants.pass_secret else f"a stand-in, {where}"
+        yield "secret", f"{name}: {given}"
     yield "waived", ", ".join(dict.fromkeys([*map(waiver_of, approval.waived), *grants.waive]))
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _LONGEST_LIST
-    return ", ".join(names[:_LONGEST_LIST]) + (f" and {more} more" if more > 0 else "")

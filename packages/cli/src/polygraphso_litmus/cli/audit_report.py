@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from polygraphso_litmus.audit.engine.record import Audit, AuditAction, AuditedTarget, AuditFinding
-from polygraphso_litmus.audit.reports.audit_wording import counted, headline, problem_of, steps_of
+from polygraphso_litmus.audit.reports.audit_wording import headline, problem_of, steps_of
 from polygraphso_litmus.cli.terminal import (
     SEVERITY_STYLES,
     print_json,
@@ -15,6 +15,7 @@ from polygraphso_litmus.cli.terminal import (
     table,
 )
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.wording import counted
 
 _ACTIONS = 15
 _LINES = 4  # Of one action, or for one reason.

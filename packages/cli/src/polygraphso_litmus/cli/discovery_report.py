@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.repository import shown_path
-from polygraphso_litmus.cli.terminal import styled
+from polygraphso_litmus.cli.terminal import labelled_lines, styled
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.quoting import visible
 
@@ -76,6 +76,4 @@ def _lines(found: Found, project: Path) -> Iterator[str]:
             "env": " ".join(server.server_env),
             "canaries": " ".join(server.canary_env),
         }
-        for key, text in details.items():
-            if text:
-                yield f"    {key + ':':9} {visible(text, 300)}"
+        yield from labelled_lines({key: visible(it or "", 300) for key, it in details.items()})

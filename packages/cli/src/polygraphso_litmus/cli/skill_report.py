@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from polygraphso_litmus.cli.terminal import SEVERITY_STYLES, STATUS_STYLES, styled, styled_grade
+from polygraphso_litmus.cli.terminal import (
+    SEVERITY_STYLES,
+    STATUS_STYLES,
+    labelled_lines,
+    more_in_json,
+    styled,
+    styled_grade,
+)
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.quoting import visible
@@ -41,7 +48,7 @@ def skill_lines(safety: SkillBundle, quality: SkillQuality) -> Iterator[str]:
         for entry in sorted(safety.unread, key=lambda entry: not entry.code)[:_SHOWN]:
             cap = "; it may be code, so B is the ceiling" if entry.code else ""
             yield f"  {visible(entry.file)}: {entry.type}{cap}"
-        yield from _rest(safety.unread)
+        yield from more_in_json(len(safety.unread) - _SHOWN)
     yield f"\nquality: {quality.verdict} (it does not move the grade)"
     for check in quality.checks:
         if check.status != "pass":
@@ -60,10 +67,5 @@ def _finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
             "remedy": rule and rule.remedy,
         }
         yield f"  {name} at {visible(finding.file or '')}:{finding.line}"
-        yield from (f"    {key + ':':<10}{text}" for key, text in rows.items() if text)
-    yield from _rest(findings)
-
-
-def _rest(entries: Sequence[object]) -> Iterator[str]:
-    if len(entries) > _SHOWN:
-        yield f"  and {len(entries) - _SHOWN} more, which --json lists"
+        yield from labelled_lines(rows)
+    yield from more_in_json(len(findings) - _SHOWN)

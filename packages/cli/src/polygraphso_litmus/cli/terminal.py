@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TextIO
 
 from polygraphso_litmus.core.errors import LitmusError
@@ -39,6 +39,14 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
         (it + " " * (n - width(it)) for it, n in zip(row, widths, strict=True)) for row in rows
     )
     return ["  ".join(row).rstrip() for row in padded]
+
+
+def labelled_lines(rows: Mapping[str, object]) -> list[str]:
+    return [f"    {label + ':':<10}{text}" for label, text in rows.items() if text]
+
+
+def more_in_json(count: int) -> list[str]:
+    return [f"  and {count} more, which --json lists"] if count > 0 else []
 
 
 def print_json(value: Any) -> None:

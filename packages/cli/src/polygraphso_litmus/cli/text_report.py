@@ -3,11 +3,19 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from polygraphso_litmus.cli.terminal import GRADE_STYLES, SEVERITY_STYLES, STATUS_STYLES, styled
+from polygraphso_litmus.cli.terminal import (
+    GRADE_STYLES,
+    SEVERITY_STYLES,
+    STATUS_STYLES,
+    labelled_lines,
+    more_in_json,
+    styled,
+)
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES, Bundle, Category, Reach
 from polygraphso_litmus.core.findings import SEVERITIES, Call, Finding
 from polygraphso_litmus.core.jsontext import map_strings
 from polygraphso_litmus.core.quoting import visible
+from polygraphso_litmus.core.wording import listed
 from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 
 MAX_LISTED = 12
@@ -60,7 +68,7 @@ def findings_section(findings: Sequence[Finding]) -> Iterator[str]:
         for finding in shown:
             yield ""
             yield from finding_lines(finding)
-        yield from _rest(len(new) - len(shown))
+        yield from more_in_json(len(new) - len(shown))
         if allowed := len(group) - len(new):
             yield "\n" * bool(shown) + f"  allowed hosts, listed above: {allowed}"
 
@@ -78,10 +86,7 @@ def finding_lines(finding: Finding) -> list[str]:
         "why": rule and finding.severity == "high" and rule.summary,
         "remedy": rule and rule.remedy,
     }
-    return [
-        f"  {name}{tool}{place}",
-        *(f"    {key + ':':<10}{text}" for key, text in rows.items() if text),
-    ]
+    return [f"  {name}{tool}{place}", *labelled_lines(rows)]
 
 
 def _call_text(call: Call) -> str:
@@ -112,10 +117,10 @@ def _reach_lines(reach: Reach) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for entry in reach.unreached:
         by_reason.setdefault(entry.reason, []).append(entry.tool)
-    listed = list(by_reason.items())[:MAX_LISTED]
-    for reason, tools in listed:
+    shown = list(by_reason.items())[:MAX_LISTED]
+    for reason, tools in shown:
         yield f"  {_names(tools)}: {visible(reason, 140)}"
-    yield from _rest(len(reach.unreached) - sum(len(tools) for _, tools in listed))
+    yield from more_in_json(len(reach.unreached) - sum(len(tools) for _, tools in shown))
 
 
 def _host_lines(bundle: Bundle) -> Iterator[str]:
@@ -127,7 +132,7 @@ def _host_lines(bundle: Bundle) -> Iterator[str]:
         ports = f":{','.join(map(str, contact.ports))}" if contact.ports else ""
         basis = visible(contact.basis) if contact.allowed else styled(visible(contact.basis), "red")
         yield f"  {visible(contact.host + ports, 120)}  {basis}"
-    yield from _rest(len(bundle.hosts) - MAX_LISTED)
+    yield from more_in_json(len(bundle.hosts) - MAX_LISTED)
 
 
 def _capability_lines(bundle: Bundle) -> Iterator[str]:
@@ -138,9 +143,4 @@ def _capability_lines(bundle: Bundle) -> Iterator[str]:
 
 
 def _names(tools: Sequence[str]) -> str:
-    more = f" and {len(tools) - 4} more" if tools[4:] else ""
-    return ", ".join(visible(tool, 60) for tool in tools[:4]) + more
-
-
-def _rest(count: int) -> list[str]:
-    return [f"  and {count} more, which --json lists"] if count > 0 else []
+    return listed([visible(tool, 60) for tool in tools], 4)

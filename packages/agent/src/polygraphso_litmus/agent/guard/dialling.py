@@ -11,8 +11,7 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING, NamedTuple
 
 from polygraphso_litmus.agent.guard.hosts import is_local_name, may_dial, pattern_for
-from polygraphso_litmus.probes.knowledge.addresses import Address
-from polygraphso_litmus.probes.knowledge.hosts import is_within
+from polygraphso_litmus.probes.knowledge.addresses import Address, is_within
 from polygraphso_litmus.probes.sandbox.environment import proxies
 
 if TYPE_CHECKING:

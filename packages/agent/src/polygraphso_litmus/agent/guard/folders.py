@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Grants
 from polygraphso_litmus.agent.guard.refusals import Refusal
-from polygraphso_litmus.agent.lock import LOCK_FILE
+from polygraphso_litmus.agent.lock import LOCK_FILE, WAIVERS_FILE
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.knowledge.paths import Holds, is_whole_home, place_of, plain_path
 from polygraphso_litmus.probes.knowledge.startup import startup_file, steers_git
@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.staging.local.secrets import (
     is_secret_folder,
 )
 
-OWN_FILES = (LOCK_FILE, ".litmus-waivers.toml", "litmus.toml")
+OWN_FILES = (LOCK_FILE, WAIVERS_FILE, "litmus.toml")
 
 _PATH_ARGUMENT = re.compile(r"(--?[\w-]+=)?(.+)", re.DOTALL)
 # The sandbox has its own of these, and other programs keep their sockets in them.

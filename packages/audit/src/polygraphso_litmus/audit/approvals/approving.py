@@ -15,10 +15,15 @@ from polygraphso_litmus.agent.guard.folders import names_a_path
 from polygraphso_litmus.agent.identity import public_ref, split_pin
 from polygraphso_litmus.agent.lock import Pin, located, portable, read_lock_or_empty, write_lock
 from polygraphso_litmus.audit.approvals.changes import approval_changes, pin_changes
-from polygraphso_litmus.audit.approvals.matching import is_local, is_same_target
-from polygraphso_litmus.audit.approvals.waiving import waivers_file, waiving
-from polygraphso_litmus.audit.discovery.found import ConfiguredServer, UnusableError
+from polygraphso_litmus.audit.approvals.matching import (
+    Launched,
+    as_launched,
+    is_local,
+    is_same_target,
+)
+from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found, UnusableError
 from polygraphso_litmus.audit.discovery.values import Scope, Values
+from polygraphso_litmus.audit.engine.waivers import waivers_file, waiving
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import LaunchOptions, OnProgress, RunOptions
 from polygraphso_litmus.core.refs import is_package, is_remote
@@ -88,8 +93,15 @@ class Approver:
             it for it in names if it not in taken or is_same_target(server, taken[it], self.path)
         )
 
-    async def server(self, name: str, server: ConfiguredServer, env: Sequence[str]) -> Proposal:
-        """`env` names the variables that the guard is to pass on."""
+    async def entry(self, name: str, found: Found) -> Proposal:
+        from polygraphso_litmus.probes.staging.sources import require_trusted
+
+        server = as_launched(found, self.path)
+        if found.project:
+            require_trusted(str(server.target), "The project", self._settings)
+        return await self.server(name, server)
+
+    async def server(self, name: str, server: Launched) -> Proposal:
         from polygraphso_litmus.probes.harness import grade_server
 
         target, stages = str(server.target), list[Staged]()
@@ -109,7 +121,7 @@ class Approver:
         approval = replace(
             approval,
             args=list(server.written_args),
-            launch=replace(approval.launch, env_names=sorted(env)),
+            launch=replace(approval.launch, env_names=sorted(server.variables)),
             grants=grants,
             dependencies=dependency_pins(stages[-1]) if stages else [],
         )
@@ -132,7 +144,7 @@ class Approver:
         pin, before = Pin(bundle.content_hash, bundle.grade), getattr(self.lock, section).get(name)
         return Proposal(section, name, pin, pin_changes(before, pin) if before else None)
 
-    def newest(self, name: str) -> ConfiguredServer:
+    def newest(self, name: str) -> Launched:
         """An approved server without its version. The lock keeps no variable's value."""
         approval = self.lock.servers[name]
         launch, known = approval.launch, {**self._settings.environ, **self._options.server_env}
@@ -140,12 +152,13 @@ class Approver:
             it: known.get(it, "") for it in launch.env_names if it in known or is_secret_name(it)
         }
         fitted = self.configured(approval.target, LaunchOptions(server_env=env))
+        target = (
+            Path(located(approval.target, self.path)) if is_local(approval) else approval.target
+        )
         unset = [it for it, value in env.items() if not value]
         in_arguments = _PLACEHOLDER.findall(" ".join(launch.args))
-        return ConfiguredServer(
-            target=Path(located(approval.target, self.path))
-            if is_local(approval)
-            else approval.target,
+        return Launched(
+            target=target,
             server_args=launch.args,
             written_args=approval.args,
             server_env={it: value for it, value in fitted.server_env.items() if it not in unset},
@@ -154,7 +167,7 @@ class Approver:
             requirements=launch.requirements,
         )
 
-    def configured(self, target: str, launch: LaunchOptions) -> ConfiguredServer:
+    def configured(self, target: str, launch: LaunchOptions) -> Launched:
         """As if a config named it: it is graded among sample files, and with no real secret."""
         if is_remote(target) and public_ref(target) != target:
             raise UsageError(
@@ -168,7 +181,7 @@ class Approver:
             raise UsageError(f"The server cannot be approved. {error}") from None
         given = [self._portable_argument(argument) for argument in launch.server_args]
         is_path = not (is_package(target) or is_remote(target))
-        return ConfiguredServer(
+        return Launched(
             target=Path(target) if is_path else target,
             server_args=args,
             written_args=[
@@ -179,6 +192,7 @@ class Approver:
             ],
             server_env=env,
             canary_env=values.canaries,
+            variables=list(launch.server_env),
             entry=launch.entry,
             requirements=launch.requirements,
         )

@@ -2,17 +2,36 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from polygraphso_litmus.agent.approval import Approval
 from polygraphso_litmus.agent.guard.code import code_digest
 from polygraphso_litmus.agent.guard.refusals import PROGRAM
-from polygraphso_litmus.agent.lock import Lock, located, portable
-from polygraphso_litmus.audit.approvals.entries import entry_of, guard_words, words_of
-from polygraphso_litmus.audit.approvals.matching import is_same_target, name_in, other_launch
-from polygraphso_litmus.audit.discovery.command_line import program_name
-from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found
+from polygraphso_litmus.agent.lock import Lock, located, nearest_lock, portable
+from polygraphso_litmus.audit.approvals.entries import (
+    entry_of,
+    guard_words,
+    scope_of,
+    start_folder,
+    steering_variable,
+    words_of,
+)
+from polygraphso_litmus.audit.approvals.matching import (
+    Launched,
+    is_same_target,
+    name_in,
+    other_launch,
+)
+from polygraphso_litmus.audit.discovery.command_line import (
+    CommandLine,
+    program_name,
+    require_installed,
+)
+from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.refs import is_exactly_pinned, is_package
 
@@ -20,7 +39,7 @@ _NOT_IN_LOCK = "It is not in the lock."
 
 
 def unapproved_server(
-    server: ConfiguredServer, found: Found | None, bundle: Bundle | None, lock: Lock, path: Path
+    server: Launched, found: Found | None, bundle: Bundle | None, lock: Lock, path: Path
 ) -> str | None:
     """A sentence, if it is not as approved. `bundle` is today's grade, where there is one."""
     guard = guard_words(words_of(entry_of(found))) if found else ()
@@ -31,7 +50,7 @@ def unapproved_server(
         near = [it for it in meant if is_same_target(server, it, path)]
         return _changed(other_launch(server, near[0], path)) if near else _NOT_IN_LOCK
     approval = lock.servers[name]
-    if found and (own := _own_policy(guard, found, path)):
+    if found and guard and (own := _own_policy(guard, found, path)):
         return _changed(own)
     sources = [Path(located(it, path)) for it in approval.code]
     if approval.code_digest and code_digest(sources) != approval.code_digest:
@@ -44,10 +63,9 @@ def unapproved_server(
 def unapproved_unknown(found: Found, lock: Lock, path: Path) -> str | None:
     """For an entry that discovery cannot follow. Only a plain `guard NAME` passes."""
     match words := words_of(entry_of(found)):
-        case [program, "guard", name, *_] if program_name(program) == PROGRAM:
-            return (
-                _changed(_own_policy(words, found, path)) if name in lock.servers else _NOT_IN_LOCK
-            )
+        case [program, "guard", name, *_] if _is_our_program(program, found, path):
+            own = _own_policy(words, found, path)
+            return _changed(own) if name in lock.servers else _NOT_IN_LOCK
     return "litmus cannot tell what it runs, so no approval covers it."
 
 
@@ -62,16 +80,28 @@ def unapproved_content(place: str, content_hash: str | None, lock: Lock, path: P
     return _changed(content_hash and "its content is not the same")  # Unread, it is "not checked".
 
 
+def _is_our_program(word: str, found: Found, path: Path) -> bool:
+    """A file of the project's own may have its name."""
+    scope = replace(scope_of(found, path), boundary=found.project)
+    with suppress(UnusableError):
+        require_installed(CommandLine([word], {}, start_folder(found, path)), scope)
+        return program_name(word) == PROGRAM
+    return False
+
+
 def _own_policy(guard: Sequence[str], found: Found, path: Path) -> str | None:
-    """How an entry's words for the guard get round this lock."""
+    """How an entry that goes through the guard gets round this lock."""
+    start = start_folder(found, path)
+    named = nearest_lock(start)
     for word, value in pairwise([*guard, ""]):
         if word == "--lock":
-            named = (found.project or path.parent) / value
-            if os.path.realpath(named) != os.path.realpath(path):
-                return "its entry names another lock"
+            named = start / scope_of(found, path).expand(value)
         elif word.startswith("-") and word != "--":
             return f"its entry gives the guard {word.partition('=')[0]}"
-    return None
+    if os.path.realpath(named) != os.path.realpath(path):
+        return "its entry names another lock"
+    variable = steering_variable(entry_of(found))
+    return variable and f"its entry gives the guard {variable}"
 
 
 def _drift(target: str, approval: Approval, bundle: Bundle | None) -> str | None:

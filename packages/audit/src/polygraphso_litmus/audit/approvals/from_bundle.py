@@ -9,7 +9,7 @@ from polygraphso_litmus.agent.approval import Grants, NotApprovedError, approval
 from polygraphso_litmus.agent.guard.refusals import PROGRAM, Commands
 from polygraphso_litmus.agent.guard.session import Guarded
 from polygraphso_litmus.agent.identity import identity, public_ref, split_pin
-from polygraphso_litmus.audit.approvals.waiving import waivers_file, waiving
+from polygraphso_litmus.audit.engine.waivers import waivers_file, waiving
 from polygraphso_litmus.core.bundle import Bundle, Launch, read_bundle
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import is_package, is_remote

@@ -11,12 +11,12 @@ from polygraphso_litmus.agent.guard.refusals import PROGRAM, Commands
 from polygraphso_litmus.agent.guard.session import Guarded
 from polygraphso_litmus.agent.lock import approval_named, located, read_lock
 from polygraphso_litmus.audit.approvals.matching import is_local, other_code, real_arguments
-from polygraphso_litmus.audit.approvals.waiving import waivers_file, waiving
 from polygraphso_litmus.audit.discovery.entries import command_line_of
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.launchers import server_of
 from polygraphso_litmus.audit.discovery.secrets import STAND_IN
 from polygraphso_litmus.audit.discovery.values import Scope, has_placeholder
+from polygraphso_litmus.audit.engine.waivers import waivers_file, waiving
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.settings import Settings
@@ -89,7 +89,7 @@ def _arguments_of(original: Sequence[str], approval: Approval, lock: Path) -> Se
     if difference := other_code(server, approval, lock):
         raise NotApprovedError(
             f"The command after `--` is not the one that was approved: {difference}.",
-            f"Run `{PROGRAM} approve`, with --user for a client's own config.",
+            f"Change it to match, or run `{PROGRAM} approve` (with --user for a client's config).",
         )
     return server.server_args
 

@@ -21,8 +21,14 @@ from msgspec import Struct
 from polygraphso_litmus.agent.guard.log import state_folder
 from polygraphso_litmus.agent.guard.refusals import PROGRAM
 from polygraphso_litmus.agent.lock import Lock
-from polygraphso_litmus.audit.approvals.entries import entry_of, guard_words, words_of
-from polygraphso_litmus.audit.approvals.matching import name_in
+from polygraphso_litmus.audit.approvals.entries import (
+    entry_of,
+    guard_words,
+    start_folder,
+    steering_variable,
+    words_of,
+)
+from polygraphso_litmus.audit.approvals.matching import as_launched, name_in
 from polygraphso_litmus.audit.approvals.rewriting import ConfigText
 from polygraphso_litmus.audit.discovery.command_line import program_name
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
@@ -63,20 +69,11 @@ def plan_protection(
         if guard_words(words):
             return None
         name = _approved_name(found, words, lock, path)
-        # A project's config is for other machines too, and its servers start in its folder.
-        folder = (
-            found.project if found.project and found.path.is_relative_to(found.project) else None
-        )
-        is_relative = folder and path.is_relative_to(project) and not entry_of(found).get("cwd")
-        place = os.path.relpath(path, folder) if is_relative else str(path)
-        guard = [
-            _program(environ, by_name=folder is not None),
-            "guard",
-            name,
-            "--lock",
-            place,
-            "--",
-        ]
+        # A project's config is for other machines too.
+        is_shared = found.project is not None and found.path.is_relative_to(found.project)
+        is_relative = is_shared and path.is_relative_to(project)
+        place = os.path.relpath(path, start_folder(found, path)) if is_relative else str(path)
+        guard = [_program(environ, by_name=is_shared), "guard", name, "--lock", place, "--"]
         text.wrap(found.keys, guard)
         return [*guard, *words]
 
@@ -162,9 +159,12 @@ def _approved_name(found: Found, words: list[str], lock: Lock, path: Path) -> st
     if kind_of(target).name == "oci":
         raise UnusableError("The guard cannot run a container image yet.")
     is_direct = is_launcher(words[0]) or Path(target).name.lower() == program_name(words[0])
-    if not is_direct or any(word.startswith("--env-file") for word in words):
+    entry = entry_of(found)
+    if not is_direct or entry.get("envFile") or any(it.startswith("--env-file") for it in words):
         raise UnusableError("A wrapper or a file gives it settings, which the guard would not.")
-    name = name_in(lock, path, found.server, found.name)
+    if variable := steering_variable(entry):
+        raise UnusableError(f"Its {variable} would also apply to the guard, outside the sandbox.")
+    name = name_in(lock, path, as_launched(found, path), found.name)
     if name is None or name.startswith("-"):
         raise UnusableError(f"It is not approved as it is now. Run `{PROGRAM} approve`.")
     return name

@@ -11,9 +11,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from polygraphso_litmus.audit.approvals.entries import value_at
+from polygraphso_litmus.audit.approvals.entries import parsed
 from polygraphso_litmus.audit.discovery.found import UnusableError
-from polygraphso_litmus.probes.knowledge.config_formats import FormatError, Keys, parse_document
+from polygraphso_litmus.probes.knowledge.config_formats import Keys
 
 _MAX_TRIES = 40
 _QUOTED = r""""(?>[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
@@ -85,7 +85,7 @@ class ConfigText:
         return ((*keys, key), "path") if is_nested else (keys, key)
 
     def _entry(self, keys: Keys) -> dict[str, Any]:
-        return dict(value_at(self._parsed(self.text), keys))
+        return dict(parsed(self.text, self._suffix).at(keys))
 
     def _replace_command(self, keys: Keys, key: str, value: str, spellings: list[str]) -> str:
         """Returns the old value as it was spelt."""
@@ -133,7 +133,7 @@ class ConfigText:
 
     def _matches(self, keys: Keys, key: str, value: str) -> list[re.Match[str]]:
         """The first few, from the entry's line on."""
-        line = parse_document(self.text.removeprefix("\ufeff"), self._suffix).line_of(keys)
+        line = parsed(self.text, self._suffix).line_of(keys)
         start = sum(len(it) + 1 for it in self.text.split("\n")[: line - 1])
         pattern = re.compile(rf"""(?<![\w-])["']?{key}["']?[ \t]*[:=]{value}""")
         return list(islice(pattern.finditer(self.text, start), _MAX_TRIES))
@@ -145,18 +145,19 @@ class ConfigText:
         self, keys: Keys, entry: dict[str, Any], edits: Iterator[str], original: str | None = None
     ) -> None:
         """Take the first edit that gives this entry, and changes nothing else."""
-        wanted = self._parsed(self.text)
-        value_at(wanted, keys[:-1])[keys[-1]] = entry
+        wanted = _with_value(parsed(self.text, self._suffix).data, keys, entry)
         for text in edits:
             with suppress(UnusableError):
-                if self._parsed(text) == wanted:
+                if parsed(text, self._suffix).data == wanted:
                     self.text = text
                     return
         self.text = self.text if original is None else original
         raise UnusableError(_UNKNOWN_LAYOUT)
 
-    def _parsed(self, text: str) -> Any:
-        try:
-            return parse_document(text.removeprefix("\ufeff"), self._suffix).data
-        except FormatError as error:
-            raise UnusableError(str(error)) from None
+
+def _with_value(data: Any, keys: Keys, value: Any) -> Any:
+    if not keys:
+        return value
+    changed = data.copy()
+    changed[keys[0]] = _with_value(data[keys[0]], keys[1:], value)
+    return changed

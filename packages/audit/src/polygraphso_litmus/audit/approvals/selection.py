@@ -14,8 +14,7 @@ from polygraphso_litmus.audit.approvals.approving import (
     default_name,
     is_skill_or_plugin,
 )
-from polygraphso_litmus.audit.approvals.entries import entry_of, variables_of
-from polygraphso_litmus.audit.approvals.matching import name_in
+from polygraphso_litmus.audit.approvals.matching import as_launched, name_in
 from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin, Item
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import LaunchOptions
@@ -54,7 +53,7 @@ def _by_target(
         return Candidate(target, partial(approver.skill, target))
     server = approver.configured(target, launch)
     name = name or approver.free_name(default_name(target), server)
-    return Candidate(name, partial(approver.server, name, server, list(launch.server_env)))
+    return Candidate(name, partial(approver.server, name, server))
 
 
 def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[Candidate]:
@@ -63,17 +62,15 @@ def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[
     pins = [it for it in (*lock.skills, *lock.plugins) if only in (None, it)]
     if only and not pins:
         approval_named(lock, only, path)
-    configured = {
-        name_in(lock, path, it.server, it.name): it.server
-        for it in items
-        if isinstance(it, Found) and it.server
-    }
+    configured = {_name_of(approver, it): it for it in items if isinstance(it, Found) and it.server}
     for name in (it for it in lock.servers if only in (None, it)):
-        server = configured.get(name) or approver.newest(name)
+        server = (
+            as_launched(configured[name], path) if name in configured else approver.newest(name)
+        )
         if is_package(target := str(server.target)):
             server = replace(server, target=split_pin(target)[0])
-        env = lock.servers[name].launch.env_names
-        yield Candidate(name, partial(approver.server, name, server, env))
+        server = replace(server, variables=lock.servers[name].launch.env_names)
+        yield Candidate(name, partial(approver.server, name, server))
     for name in pins:
         is_path = name.startswith((".", "~", "/"))
         yield Candidate(name, partial(approver.skill, located(name, path) if is_path else name))
@@ -95,15 +92,14 @@ def discovered(
             yield Candidate(item.name or str(item.path), partial(_refusing, item.problem))
         elif item.kind == "skill":
             yield Candidate(item.path.name, partial(approver.skill, str(item.path)))
-        elif item.server and not name_in(approver.lock, approver.path, item.server, item.name):
-            in_use = {
-                name_in(approver.lock, approver.path, it.server, it.name)
-                for it in servers
-                if it.server
-            }
+        elif item.server and not _name_of(approver, item):
+            in_use = {_name_of(approver, it) for it in servers}
             name = approver.free_name(item.name or "server", item.server, in_use)
-            env = variables_of(entry_of(item))
-            yield Candidate(name, partial(approver.server, name, item.server, env))
+            yield Candidate(name, partial(approver.entry, name, item))
+
+
+def _name_of(approver: Approver, found: Found) -> str | None:
+    return name_in(approver.lock, approver.path, as_launched(found, approver.path), found.name)
 
 
 async def _granting(approver: Approver, name: str) -> Proposal:

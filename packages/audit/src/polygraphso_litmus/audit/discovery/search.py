@@ -17,14 +17,13 @@ from polygraphso_litmus.audit.discovery.globs import matches, user_matches
 from polygraphso_litmus.audit.discovery.plugins import installed_plugins, of_marketplace, of_plugin
 from polygraphso_litmus.audit.discovery.values import Scope
 from polygraphso_litmus.audit.repository import repository_root
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.knowledge import clients
 from polygraphso_litmus.probes.knowledge.client_settings import INSTRUCTIONS, SETTINGS
 
 _NOT_SOURCE = frozenset(
     ("node_modules", ".git", "dist", "build", ".next", "coverage", ".venv", ".tox", "site-packages")
 )
-
-
 _PLUGIN_MARKS = frozenset(path.partition("/")[0] for path in clients.PLUGIN_MANIFESTS)
 # The names that make a folder worth asking each client about.
 _CLIENT_MARKS = re.compile(
@@ -50,6 +49,8 @@ def survey(
     project: Path, environ: Mapping[str, str], *, user: bool, platform: str = sys.platform
 ) -> list[Item]:
     """What `discover` gives, with the plugins and the clients' own files."""
+    if not os.path.isdir(project):
+        raise UsageError(f"{project} is not a folder.", "Give the project's folder.")
     home = clients.home_folder(environ, platform)
     search_path = environ.get("PATH", "") if user else None
     found = list(_of_project(replace(_project_scope(project, home), search_path=search_path)))

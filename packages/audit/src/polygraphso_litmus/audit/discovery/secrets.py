@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from polygraphso_litmus.probes.knowledge.credentials import (
@@ -22,6 +22,7 @@ _BLANK = re.compile(
     r"|(?<![a-z0-9])(?:your|changeme|placeholder|dummy|redacted)(?![a-z0-9])|[_ -]here$",
     re.IGNORECASE,
 )
+_NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]{0,79})=(.*)", re.DOTALL)
 _RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
 # The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
 _USER_PART = re.compile(r"(?<=://)(?:([^\s:/@]{0,200}+:)(?!\d+/)\S{1,500}|[^\s:/@]{1,500}+)(?=@)")
@@ -56,15 +57,24 @@ def without_secrets(text: str) -> str:
     return _RUN.sub(_zeroed_if_random, ISSUED_TOKEN.sub(STAND_IN, text))
 
 
+def named_values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each word's value, with the flag or variable that it is given to."""
+    flag = ""
+    for word in words:
+        named = _NAMED.fullmatch(word)
+        yield (named[1], named[2]) if named else ("" if word.startswith("-") else flag, word)
+        flag = word if word.startswith("-") and not named else ""
+
+
 def words_without_secrets(words: Sequence[str]) -> list[str]:
     """The word after a flag such as `--token` is a secret, whatever it looks like."""
 
-    def shown(flag: str, word: str) -> str:
-        if flag.startswith("-") and "=" not in flag and may_hold_secret(flag):
-            return STAND_IN
+    def shown(word: str, named: tuple[str, str]) -> str:
+        if named[1] and is_secret(*named):
+            return word.removesuffix(named[1]) + STAND_IN
         return word if os.path.exists(word) else without_secrets(word)
 
-    return list(map(shown, ["", *words], words))
+    return list(map(shown, words, named_values(words)))
 
 
 def without_credentials(url: str) -> str:

@@ -19,13 +19,12 @@ from polygraphso_litmus.audit.discovery.secrets import (
     holds_secret,
     is_secret,
     is_to_be_filled_in,
+    named_values,
     without_secrets,
 )
 from polygraphso_litmus.audit.repository import with_tilde
 from polygraphso_litmus.probes.exercise.fixtures import DATABASE
-from polygraphso_litmus.probes.knowledge.credentials import (
-    may_hold_secret,
-)
+from polygraphso_litmus.probes.knowledge.credentials import may_hold_secret
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 
 # ${A}, ${env:A}, ${input:a}, ${A:-default}, ${{ secrets.A }}, {env:A}, {file:a}, $A and %A%.
@@ -51,7 +50,6 @@ _NAMES_A_PATH = re.compile(r"(path|dir|directory|directories|folder|root)s?$", r
 _PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:(?=.))(?:[\\/]|$)|[\\/]")
 _URL = re.compile(r"[a-z][a-z0-9+:]{1,30}://")
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}")
-_NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 # These describe the user's machine. The sandbox sets its own.
@@ -142,14 +140,10 @@ class Values(Struct):
         ]
 
     def arguments(self, configured: Sequence[str]) -> list[str]:
-        fitted, flag = [], ""
-        for argument in configured:
-            if named := _NAMED.fullmatch(argument):
-                fitted.append(f"{without_secrets(named[1])}={self._argument(named[1], named[2])}")
-            else:
-                fitted.append(self._argument("" if argument.startswith("-") else flag, argument))
-            flag = argument if argument.startswith("-") and not named else ""
-        return fitted
+        return [
+            ("" if word == value else f"{without_secrets(name)}=") + self._argument(name, value)
+            for word, (name, value) in zip(configured, named_values(configured), strict=True)
+        ]
 
     def _argument(self, name: str, value: str) -> str:
         if not value or not self._is_secret(name, value):

@@ -25,6 +25,7 @@ from polygraphso_litmus.audit.discovery.packages import npm_package, python_pack
 from polygraphso_litmus.audit.discovery.secrets import (
     STAND_IN,
     is_secret,
+    named_values,
     without_credentials,
     without_secrets,
 )
@@ -40,7 +41,6 @@ from polygraphso_litmus.probes.knowledge.client_settings import leaves
 from polygraphso_litmus.probes.knowledge.config_formats import Keys
 from polygraphso_litmus.probes.wire.credentials import public_url
 
-_NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]{0,79})=(.*)", re.DOTALL)
 _ONLY_TOOLS = ("includeTools", "enabled_tools")
 _HIDDEN_TOOLS = ("excludeTools", "disabledTools", "disabled_tools")
 _CREDENTIAL_MAPS = ("headers", "http_headers", "oauth", "auth", "bearer_token")
@@ -105,7 +105,7 @@ class _Reader:
         for name, value in line.env.items():
             if is_written_secret(name, value):
                 yield self._variable(name)
-        for name, value in _named_values(line.words):
+        for name, value in named_values(line.words):
             if is_written_secret(name, value):
                 yield self._mention(name or "an argument", value)
         for url in urls:
@@ -121,7 +121,7 @@ class _Reader:
             given = [("", containers.mounted_source(*option) or "") for option in options]
         else:
             arguments = server.server_args if server else line.words[1:]
-            given = [*_named_values(arguments), *line.env.items()]
+            given = [*named_values(arguments), *line.env.items()]
         for name, value in given:
             for written, path in shared_paths(name, value, self._scope.home):
                 if not is_secret(name, value):
@@ -159,17 +159,8 @@ def _refs(specs: Sequence[str], parse: Callable[[str], ConfiguredServer]) -> Ite
                 yield ref
 
 
-def _named_values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each word's value, with the flag or variable that it is given to."""
-    flag = ""
-    for word in words:
-        named = _NAMED.fullmatch(word)
-        yield (named[1], named[2]) if named else ("" if word.startswith("-") else flag, word)
-        flag = word if word.startswith("-") and not named else ""
-
-
 def _script(line: CommandLine) -> str:
-    named = [*_named_values(line.words), *line.env.items()]
+    named = [*named_values(line.words), *line.env.items()]
     secrets = [
         value for name, value in named if is_written_secret(name, value) and " " not in value
     ]

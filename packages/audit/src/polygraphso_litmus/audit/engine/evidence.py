@@ -28,14 +28,9 @@ if TYPE_CHECKING:
 LATEST_HOLDS = 3600  # Seconds for which an unpinned package is taken to have no newer version.
 
 
-class ServerEvidence(Struct, frozen=True):
-    bundle: Bundle
-    instructions: str
-    is_reused: bool = False
-
-
-class SkillEvidence(Struct, frozen=True):
-    bundle: SkillBundle
+class Evidence(Struct, frozen=True):
+    bundle: Bundle | SkillBundle
+    instructions: str = ""  # A server's.
     has_unrun_servers: bool = False  # Those of a fetched plugin, which discovery never saw.
     is_reused: bool = False
 
@@ -48,11 +43,11 @@ class Source(Struct, frozen=True):
     cache: GradeCache | None = None
     regrade: bool = False
 
-    async def server(self, target: AuditTarget) -> ServerEvidence:
+    async def server(self, target: AuditTarget) -> Evidence:
         key = self._server_key(target)
         kept = self._find(key)
         if kept and kept.server and await self._is_still_served(target, key, kept, kept.server):
-            return ServerEvidence(kept.server, kept.instructions, is_reused=True)
+            return Evidence(kept.server, kept.instructions, is_reused=True)
 
         from polygraphso_litmus.probes.harness import grade_server
 
@@ -70,16 +65,16 @@ class Source(Struct, frozen=True):
         if self.cache:
             blank = stagings[-1] if stagings else self.cache.blank({})
             self.cache.keep(key, replace(blank, server=run.bundle, instructions=instructions))
-        return ServerEvidence(run.bundle, instructions)
+        return Evidence(run.bundle, instructions)
 
-    async def skill(self, target: AuditTarget) -> SkillEvidence:
+    async def skill(self, target: AuditTarget) -> Evidence:
         """Of a skill or a plugin."""
         if not (self.cache and target.local_path):
             return await self._read(target)
         folder = os.path.realpath(target.ref)
         key = (target.kind, target.ref, folder, target.plugin and target.plugin.listings)
         if (kept := self._find(key)) and kept.skill:
-            return SkillEvidence(kept.skill, is_reused=True)
+            return Evidence(kept.skill, is_reused=True)
         blank = self.cache.blank({folder: ()})
         evidence = await self._read(target)
         self.cache.keep(key, replace(blank, skill=evidence.bundle))
@@ -88,26 +83,20 @@ class Source(Struct, frozen=True):
     def _find(self, key: tuple[object, ...]) -> Kept | None:
         return self.cache.find(key) if self.cache and not self.regrade else None
 
-    async def _read(self, target: AuditTarget) -> SkillEvidence:
+    async def _read(self, target: AuditTarget) -> Evidence:
         from polygraphso_litmus.probes.skill_harness import grade_skill
 
         if target.plugin:
             return await _read_plugin(target.ref, target.plugin, self.settings)
-        return SkillEvidence(_redacted((await grade_skill(target.ref, self.settings)).safety))
+        return Evidence(_redacted((await grade_skill(target.ref, self.settings)).safety))
 
     def _server_key(self, target: AuditTarget) -> tuple[object, ...]:
         options, settings = target.options, self.settings
-        return (
-            *(target.ref, target.local_path and os.path.realpath(target.ref)),
-            *(options.server_args, sorted(options.server_env.items()), sorted(options.canary_env)),
-            *(
-                options.entry,
-                options.requirements,
-                options.timeout,
-                options.chosen_sandbox(settings),
-            ),
-            *(settings.egress_allowlist, settings.client_name, settings.docker_image),
-        )
+        place = target.ref, target.local_path and os.path.realpath(target.ref)
+        variables = sorted(options.server_env.items()), sorted(options.canary_env)
+        launch = options.server_args, variables, options.entry, options.requirements
+        limits = options.timeout, options.chosen_sandbox(settings), settings.docker_image
+        return place, launch, limits, settings.egress_allowlist, settings.client_name
 
     def _files_of(self, target: AuditTarget, staged: "Staged") -> dict[str, list[str]]:
         """What the server saw of this disk. A stage in the cache never changes."""
@@ -142,7 +131,7 @@ class Source(Struct, frozen=True):
         return is_same
 
 
-async def _read_plugin(ref: str, plugin: FoundPlugin, settings: Settings) -> SkillEvidence:
+async def _read_plugin(ref: str, plugin: FoundPlugin, settings: Settings) -> Evidence:
     from polygraphso_litmus.probes.plugins.grade import grade_plugin
     from polygraphso_litmus.probes.skills.folder import read_folder
     from polygraphso_litmus.probes.staging.skill_source import locate
@@ -157,7 +146,8 @@ async def _read_plugin(ref: str, plugin: FoundPlugin, settings: Settings) -> Ski
         bundle = await in_thread(grade_plugin, folder, listed, at.skill_ref, at.commit, ran_at)
         scope = Scope(at.folder, Path(), at.folder)
         unseen = () if plugin.folder else of_plugin(at.folder, scope, plugin.listings)
-        return SkillEvidence(_redacted(bundle), any(isinstance(it, Found) for it in unseen))
+        has_servers = any(isinstance(it, Found) for it in unseen)
+        return Evidence(_redacted(bundle), has_unrun_servers=has_servers)
 
 
 def _redacted(bundle: SkillBundle) -> SkillBundle:

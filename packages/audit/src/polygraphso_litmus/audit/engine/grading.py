@@ -14,11 +14,11 @@ from polygraphso_litmus.audit.engine.cache import GradeCache
 from polygraphso_litmus.audit.engine.evidence import Source
 from polygraphso_litmus.audit.engine.own_files import check_own_file
 from polygraphso_litmus.audit.engine.targets import AuditTarget
-from polygraphso_litmus.audit.fleet.pools import default_jobs
+from polygraphso_litmus.audit.fleet.pools import job_count
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.core.blocking import in_thread
-from polygraphso_litmus.core.bundle import Grade
+from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.errors import ConsentError, LitmusError, SandboxError, UsageError
 from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.refs import is_remote
@@ -68,7 +68,7 @@ class Grader:
         self._settings = settings
         self._mode = mode
         self._paths = paths
-        self._slots = asyncio.Semaphore(mode.jobs or default_jobs())
+        self._slots = asyncio.Semaphore(job_count(mode.jobs))
         self._notify = notify
         cache = GradeCache(settings.cache_dir) if mode.cached else None
         self._source = Source(settings, self._on_progress, cache, mode.regrade)
@@ -146,28 +146,23 @@ class Grader:
             require_trusted(target.ref, "The project", self._settings)
 
     async def _live(self, target: AuditTarget) -> Outcome:
+        source = self._source
         if isinstance(own := next(iter(target.found), None), FoundSettings):
             return Outcome(target, await in_thread(check_own_file, own, self._paths), "live")
-        if target.kind == "server":
-            source = self._source
-            if _is_on_loopback(target):
-                source = replace(
-                    source, settings=replace(self._settings, allow_private_targets=True)
-                )
-            run = await source.server(target)
-            subject, instructions, is_reused = (
-                Subject.of_server(run.bundle),
-                run.instructions,
-                run.is_reused,
-            )
-        else:
-            read = await self._source.skill(target)
-            subject, instructions, is_reused = Subject.of_skill(read.bundle), "", read.is_reused
-            if read.has_unrun_servers:
-                summary = f"{subject.summary} {_UNRUN_SERVERS}"
-                subject = replace(subject, summary=summary, unchecked=True)
+        if _is_on_loopback(target):
+            source = replace(source, settings=replace(self._settings, allow_private_targets=True))
+        found = await (source.server if target.kind == "server" else source.skill)(target)
+        bundle = found.bundle
+        subject = (
+            Subject.of_server(bundle) if isinstance(bundle, Bundle) else Subject.of_skill(bundle)
+        )
+        if found.has_unrun_servers:
+            summary = f"{subject.summary} {_UNRUN_SERVERS}"
+            subject = replace(subject, summary=summary, unchecked=True)
         named = subject if target.is_package else replace(subject, name=target.display)
-        return Outcome(target, named, "live", instructions=instructions, is_reused=is_reused)
+        return Outcome(
+            target, named, "live", instructions=found.instructions, is_reused=found.is_reused
+        )
 
     def _on_progress(self, progress: Progress) -> None:
         if progress.step == "notice":

@@ -8,7 +8,6 @@ from polygraphso_litmus.audit.engine.record import Audit
 from polygraphso_litmus.audit.engine.run import AuditRun, policy_for
 from polygraphso_litmus.audit.engine.store import require_audit_folder, save_audit
 from polygraphso_litmus.core.blocking import blocking_twin, in_thread
-from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import (
     DEFAULT_OPTIONS,
     OnProgress,
@@ -50,10 +49,6 @@ async def run_audit_async(
         install_timeout=install_timeout,
     )
     options.validate()
-    if jobs is not None and jobs < 1:
-        raise UsageError(f"jobs is {jobs}.", "Give 1 or more.")
-    if not os.path.isdir(project):
-        raise UsageError(f"{os.fspath(project)} is not a folder.", "Give the project's folder.")
     settings = settings or Settings.from_env()
     policy = policy_for(Path(project), Path(waivers) if waivers else None, settings, strict=strict)
     if out:

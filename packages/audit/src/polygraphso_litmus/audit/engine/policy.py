@@ -7,9 +7,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from polygraphso_litmus.agent.approval import grade_with_waivers
 from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.engine.grading import Outcome
-from polygraphso_litmus.audit.engine.waivers import Waiver, grade_with_waivers
+from polygraphso_litmus.audit.engine.waivers import Waiver
 from polygraphso_litmus.audit.reports.subject import Subject, Verdict
 from polygraphso_litmus.audit.repository import Paths, shown_path
 from polygraphso_litmus.audit.rules.declared import SetupFinding
@@ -51,7 +52,9 @@ class Policy(Struct, frozen=True, kw_only=True):
         }
         counted, reasons = subject.grade, [subject.summary]
         if waived and isinstance(subject.evidence, Bundle | SkillBundle):
-            counted = grade_with_waivers(subject.evidence, waivers)
+            counted = grade_with_waivers(
+                subject.evidence, lambda it: any(one.covers(it) for one in waivers)
+            )
             reasons.append(f"With its waivers it counts as {counted}.")
         verdict: Verdict = "pass"
         unchecked = subject.unchecked or _reached_nothing(subject)

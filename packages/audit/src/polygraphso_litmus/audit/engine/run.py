@@ -24,7 +24,7 @@ from polygraphso_litmus.audit.engine.targets import (
 )
 from polygraphso_litmus.audit.engine.unapproved import not_approved
 from polygraphso_litmus.audit.engine.vulnerabilities import known_vulnerabilities
-from polygraphso_litmus.audit.engine.waivers import waivers_for
+from polygraphso_litmus.audit.engine.waivers import read_waivers, waivers_file
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.core.bundle import Grade
@@ -49,7 +49,7 @@ def policy_for(
     return Policy(
         minimum=minimum,
         strict=strict,
-        waivers=waivers_for(project, waivers),
+        waivers=read_waivers(waivers_file(waivers, project)),
         today=datetime.now(UTC).date(),
         project=project,
         home=home_folder(settings.environ, sys.platform),

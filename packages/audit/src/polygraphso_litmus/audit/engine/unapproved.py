@@ -10,7 +10,8 @@ from polygraphso_litmus.audit.approvals.check import (
     unapproved_server,
     unapproved_unknown,
 )
-from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found
+from polygraphso_litmus.audit.approvals.matching import Launched, as_launched
+from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.engine.setup_findings import Blame
 from polygraphso_litmus.audit.repository import Paths
@@ -52,6 +53,6 @@ def _problem(outcome: Outcome, entry: Found | None, lock: Lock, path: Path) -> s
         return None
     if entry and not entry.server:
         return unapproved_unknown(entry, lock, path)
-    server = (entry and entry.server) or ConfiguredServer(target=target.local_path or target.ref)
+    server = as_launched(entry, path) if entry else Launched(target=target.local_path or target.ref)
     bundle = evidence if isinstance(evidence, Bundle) else None
     return unapproved_server(server, entry, bundle, lock, path)

@@ -2,26 +2,24 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
-from datetime import date
+from collections.abc import Collection, Iterator
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 from msgspec.structs import replace
 
-from polygraphso_litmus.core.bundle import Bundle, Grade
+from polygraphso_litmus.agent.approval import Grants, IsWaived
+from polygraphso_litmus.agent.identity import unpinned
+from polygraphso_litmus.agent.lock import WAIVERS_FILE
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.record import Record, convert
-from polygraphso_litmus.core.rubric import grade_ignoring
-from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.core.stored import require_known_version
-from polygraphso_litmus.probes.checks.run import MAX_FINDINGS
 from polygraphso_litmus.probes.knowledge.config_formats import FormatError, parse_document
 
-WAIVERS_FILE = ".litmus-waivers.toml"
 WAIVERS_VERSION = 1
 
 _Filled = Annotated[str, Meta(pattern=r"\S")]
@@ -73,35 +71,32 @@ class _File(Record, frozen=True, forbid_unknown_fields=True):
     waiver: list[Waiver] = []
 
 
-def waivers_for(project: Path, named: Path | None) -> list[Waiver]:
-    return read_waivers(named) if named else project_waivers(project)
+def waivers_file(given: Path | None, project: Path) -> Path | None:
+    return given or (project / WAIVERS_FILE if os.path.isfile(project / WAIVERS_FILE) else None)
 
 
-def project_waivers(project: Path) -> list[Waiver]:
-    path = project / WAIVERS_FILE
-    return read_waivers(path) if os.path.isfile(path) else []
+def waiving(grants: Grants, file: Path | None, targets: Collection[str]) -> IsWaived:
+    """By `--waive`, or by a waiver in the file that names the server in one of these ways."""
+    aliases = {*targets, *map(unpinned, targets)}
+    waivers = [it for it in read_waivers(file) if it.names(aliases)]
+
+    def is_waived(finding: Finding) -> bool:
+        today = datetime.now(UTC).date()  # A guard may run for days.
+        holding = (it for it in waivers if not it.has_expired(today))
+        return grants.waives(finding) or any(it.covers(finding) for it in holding)
+
+    return is_waived
 
 
-def read_waivers(path: Path) -> list[Waiver]:
+def read_waivers(path: Path | None) -> list[Waiver]:
+    if path is None:
+        return []
     try:
         data = parse_document(read_text(path), ".toml").data
     except FormatError as error:
         raise UsageError(f"Cannot use {path}. {error}", _ADVICE) from None
     require_known_version(data, "version", WAIVERS_VERSION, path)
     return convert(data, _File, f"{path} is not a waiver file", _ADVICE).waiver
-
-
-def grade_with_waivers(bundle: Bundle | SkillBundle, waivers: Sequence[Waiver]) -> Grade:
-    """The grade that the gate goes by: the rubric's, as if the waived findings were absent."""
-
-    def is_waived(findings: Sequence[Finding]) -> bool:
-        high = [finding for finding in findings if finding.severity == "high"]
-        # A list of MAX_FINDINGS may have been truncated, hiding findings that no waiver covers.
-        return 0 < len(high) < MAX_FINDINGS and all(
-            any(w.covers(one) for w in waivers) for one in high
-        )
-
-    return grade_ignoring(bundle, is_waived)
 
 
 def _tidied(path: str) -> str:

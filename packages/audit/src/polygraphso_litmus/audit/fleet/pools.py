@@ -6,7 +6,7 @@ from typing import Protocol
 
 from polygraphso_litmus.audit.fleet.job import Job, Result
 from polygraphso_litmus.audit.fleet.process import batch_error, grade_in_child
-from polygraphso_litmus.core.errors import ConsentError
+from polygraphso_litmus.core.errors import ConsentError, UsageError
 from polygraphso_litmus.core.options import ignore_progress
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
@@ -50,5 +50,7 @@ class LocalPool:
         """Each job has cleaned up after itself."""
 
 
-def default_jobs() -> int:
-    return min(max(os.cpu_count() or 1, 2), 8)
+def job_count(given: int | None) -> int:
+    if given is not None and given < 1:
+        raise UsageError(f"jobs is {given}.", "Give 1 or more.")
+    return given or min(max(os.cpu_count() or 1, 2), 8)

@@ -8,7 +8,7 @@ from pathlib import Path
 from polygraphso_litmus.audit.fleet.cluster import RECOUNT_SECONDS, ClusterPool
 from polygraphso_litmus.audit.fleet.job import Failure, Job
 from polygraphso_litmus.audit.fleet.journal import Journal
-from polygraphso_litmus.audit.fleet.pools import LocalPool, Pool, default_jobs
+from polygraphso_litmus.audit.fleet.pools import LocalPool, Pool, job_count
 from polygraphso_litmus.audit.fleet.targets import Line
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.record import Record
@@ -49,14 +49,10 @@ async def grade_lines(
     regrade: bool,
 ) -> list[BatchOutcome]:
     """An outcome for every line, in the file's order."""
-    journal = Journal(out)
+    size, journal = job_count(jobs), Journal(out)
     if regrade:
         journal.forget(line.job for line in lines if line.job)
-    pool: Pool = (
-        ClusterPool(scheduler, jobs, listener.note)
-        if scheduler
-        else LocalPool(jobs or default_jobs(), settings)
-    )
+    pool = ClusterPool(scheduler, jobs, listener.note) if scheduler else LocalPool(size, settings)
     return await _run(lines, journal, pool, listener)
 
 

@@ -4,12 +4,9 @@ from collections import Counter
 
 from polygraphso_litmus.audit.engine.record import Audit, AuditAction, AuditFinding
 from polygraphso_litmus.audit.rules.declared import SETUP_RULES
+from polygraphso_litmus.core.wording import counted
 
 _NOUNS = {"server": "server", "skill": "skill", "plugin": "plugin", "settings": "settings file"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def headline(audit: Audit) -> str:

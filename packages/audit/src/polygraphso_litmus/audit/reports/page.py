@@ -22,6 +22,7 @@ from polygraphso_litmus.core.bundle import CATEGORY_TITLES, PROBE_TITLES
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.version import VERSION
+from polygraphso_litmus.core.wording import counted
 from polygraphso_litmus.probes.checks.capabilities import CAPABILITY_TITLES
 
 _MAX_TEXT = 2000
@@ -62,6 +63,7 @@ def _render(name: str, paths: Paths, **values: object) -> str:
     templates.globals.update(
         wording=wording,
         audit_wording=audit_wording,
+        counted=counted,
         tool_grid=tool_grid,
         shown_path=paths.shown,
         CAPABILITY_TITLES=CAPABILITY_TITLES,

@@ -14,6 +14,7 @@ from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.refs import is_package
+from polygraphso_litmus.core.wording import listed
 
 # The three links of the chain, each with the capabilities that make it. A tie drops the first.
 _LINKS = {
@@ -77,9 +78,8 @@ def sessions(servers: Sequence[InUse]) -> Iterator[tuple[str, list[InUse]]]:
     """Each set of servers that a client loads at once: the user's own, with one project's."""
     by_client: dict[str, list[InUse]] = {}
     for server in servers:
-        by_client.setdefault(server.entry.installed_in or server.entry.client or "", []).append(
-            server
-        )
+        client = server.entry.installed_in or server.entry.client or ""
+        by_client.setdefault(client, []).append(server)
     for client, own in by_client.items():
         projects = dict.fromkeys(one.entry.project for one in own if one.entry.project)
         for project in projects or [None]:
@@ -113,7 +113,7 @@ def rivalry_findings(session: Sequence[InUse]) -> Iterator[Blamed]:
     for first, second in combinations(session, 2):
         shared = sorted(set(first.tools()) & set(second.tools()))
         if shared and not _is_same_server(first.bundle, second.bundle):
-            names = _listed(shared)
+            names = listed(shared, _NAMED)
             problem = f"`{first.name}` and `{second.name}` both have {names}"
             fix = f"Turn off {names} of `{second.name}`, or delete that entry."
             yield second, declared.NAME_CLASH.finding(problem, fix, second.file, second.entry.line)
@@ -148,9 +148,4 @@ def _is_same_server(first: Bundle, second: Bundle) -> bool:
 
 
 def _some(tools: Sequence[ServerTool]) -> str:
-    return _listed([f"{one.server}/{one.tool}" for one in tools])
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return listed([f"{one.server}/{one.tool}" for one in tools], _NAMED)

@@ -10,6 +10,7 @@ from polygraphso_litmus.cli.terminal import print_json, styled
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
+from polygraphso_litmus.core.wording import counted
 
 if TYPE_CHECKING:
     from polygraphso_litmus.probes.staging.cache import Entry, StageCache
@@ -91,8 +92,7 @@ def _described(entry: "Entry") -> dict[str, object]:
 
 
 def _total(entries: "list[Entry]") -> str:
-    count = f"{len(entries)} stage{'' if len(entries) == 1 else 's'}"
-    return f"{count} ({_size(sum(entry.size for entry in entries))})"
+    return f"{counted(len(entries), 'stage')} ({_size(sum(entry.size for entry in entries))})"
 
 
 def _size(size: int) -> str:

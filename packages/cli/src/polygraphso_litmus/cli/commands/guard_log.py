@@ -7,7 +7,7 @@ import typer
 
 from polygraphso_litmus.cli.grant_flags import LogFlag
 from polygraphso_litmus.cli.run_flags import JsonFlag
-from polygraphso_litmus.cli.terminal import print_json
+from polygraphso_litmus.cli.terminal import more_in_json, print_json
 from polygraphso_litmus.core.quoting import visible
 
 if TYPE_CHECKING:
@@ -44,5 +44,4 @@ def _lines(server: "ServerSummary") -> Iterator[str]:
         yield f"  blocked {refusal.kind} {refusal.subject} ({refusal.count})"
         if refusal.allow:
             yield f"    to allow: {refusal.allow}"
-    if len(server.refusals) > _SHOWN:
-        yield f"  and {len(server.refusals) - _SHOWN} more, which --json lists"
+    yield from more_in_json(len(server.refusals) - _SHOWN)
