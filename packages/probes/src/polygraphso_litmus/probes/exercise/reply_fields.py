@@ -4,14 +4,14 @@ A server that finds none of its fields gives the same answer to every reply, as 
 """
 
 import itertools
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from polygraphso_litmus.probes.knowledge.words import squeezed, vocabulary
 from polygraphso_litmus.probes.sandbox.interface import Mount
+from polygraphso_litmus.probes.staging.code_files import code_files
 
 MAX_NAMES, _MAX_NAMES_AT_ONCE = 320, 120
 _MAX_OWN_FILES = 200
@@ -21,7 +21,6 @@ _DECODING = re.compile(rb"\.json\(\)|\b(?:res|resp|response)\.data\b|json\.loads
 # In a minified bundle this is all that is left to go by.
 _READ_AT_ONCE = re.compile(rb"(?:\.data|\.json\(\)\)?)\??\.[A-Za-z_][\w.?]{0,80}\(?")
 _BEFORE_DECODING, _AFTER_DECODING = 100, 800
-_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py")
 _NAME = r"[A-Za-z_]\w{0,40}"
 # One step of `a.b`, `a?.b`, `a["b"]`, `a.get("b", {})` or `a[0]`. A method's name is no field.
 _STEP = re.compile(
@@ -75,7 +74,7 @@ class Fields:
 def fields_near(domain: str, mounts: Sequence[Mount], package_names: Sequence[str]) -> Fields:
     """From the first few files that name the domain, then from wherever its own code decodes."""
     names = [name for name in map(squeezed, package_names) if name]
-    files = {path: _is_own(place, names) for m in mounts for place, path in _code_files(m)}
+    files = {root / path: _is_own(path, names) for it in mounts for root, path in code_files(it)}
     fields, found, budget = Fields(), 0, _MAX_BYTES
     for path in sorted(files, key=lambda path: not files[path]):
         content = _content_of(path)
@@ -104,19 +103,6 @@ def _is_own(place: str, package_names: Sequence[str]) -> bool:
     """Whether a file is the package's, and not a dependency's."""
     *outside, inside = re.split(r"node_modules/|-packages/", place)
     return not outside or any(name in squeezed(inside) for name in package_names)
-
-
-def _code_files(mount: Mount) -> Iterator[tuple[str, Path]]:
-    """Those that the server itself can see, each with its path in the mount."""
-    hidden = {mount.source / name for name in mount.hidden}
-    if mount.source.is_file():
-        yield mount.source.name, mount.source
-    for folder, folders, names in os.walk(mount.source):
-        folders[:] = sorted(name for name in folders if Path(folder, name) not in hidden)
-        inside = os.path.relpath(folder, mount.source)
-        for name in sorted(names):
-            if name.endswith(_SUFFIXES) and (path := Path(folder, name)) not in hidden:
-                yield f"{inside}/{name}", path
 
 
 def _content_of(path: Path) -> bytes:

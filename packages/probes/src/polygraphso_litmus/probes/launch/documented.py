@@ -3,18 +3,16 @@
 All of it is the target's own text. Only names, and hints at a value's shape, are taken from it.
 """
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from polygraphso_litmus.core.presets import Input
 from polygraphso_litmus.probes.launch.complaints import VARIABLE, is_setting_name
 from polygraphso_litmus.probes.sandbox.interface import Mount
-from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
+from polygraphso_litmus.probes.staging.code_files import code_files
 from polygraphso_litmus.probes.staging.extensions import manifest
 from polygraphso_litmus.probes.staging.server_json import read_server
 from polygraphso_litmus.probes.staging.untrusted import json_inside, names_inside, text_inside
@@ -100,21 +98,9 @@ class Documented:
 
     def _code(self) -> Iterator[str]:
         left = MAX_CODE_CHARACTERS
-        files = (file for mount in self._own_code for file in _code_files(mount))
+        files = (file for it in self._own_code for file in code_files(it, _NOT_ITS_CODE.fullmatch))
         for root, file in islice(files, MAX_CODE_FILES):
             text = (text_inside(root, file) or "")[:left]
             yield text
             if (left := left - len(text)) <= 0:
                 return
-
-
-def _code_files(mount: Mount) -> Iterator[tuple[Path, str]]:
-    """In the same order on every machine."""
-    if mount.source.is_file():
-        yield mount.source.parent, mount.source.name
-    for folder, folders, files in os.walk(mount.source):
-        folders[:] = sorted(name for name in folders if not _NOT_ITS_CODE.fullmatch(name))
-        for name in sorted(files):
-            path = Path(folder, name).relative_to(mount.source)
-            if name.endswith(ENTRY_SUFFIXES) and not any(map(path.is_relative_to, mount.hidden)):
-                yield mount.source, str(path)
