@@ -6,7 +6,7 @@ import struct
 import pytest
 
 from packaged import manifest, write_folder, write_zip
-from polygraphso_litmus.core.errors import StagingError
+from polygraphso_litmus.core.errors import StagingError, TargetError
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.presets import Input, Preset
 from polygraphso_litmus.probes.launch.presets import command_line, with_loader_variables_late
@@ -134,3 +134,9 @@ class TestStaging:
     async def test_one_that_cannot_run_says_why(self, bench, tmp_path, files, message):
         with pytest.raises(StagingError, match=message):
             await bench.stage(write_zip(tmp_path / "a.mcpb", files))
+
+
+@pytest.mark.parametrize("text", ["a\0b", "\ud800"])
+def test_a_setting_that_no_program_can_take_is_the_authors_fault(text):
+    with pytest.raises(TargetError, match="Tell its author"):
+        command_line(["run"], [], {}, Preset(args=[text]), "/h")

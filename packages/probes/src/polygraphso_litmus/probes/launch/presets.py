@@ -8,6 +8,8 @@ from polygraphso_litmus.core.presets import Preset
 from polygraphso_litmus.probes.sandbox.environment import CA_BUNDLE, SANDBOX_ENV, trusting
 
 _PLACEHOLDER = re.compile(r"\$\{([^{}]{1,200})\}")
+# NUL, and the lone surrogates that do not stand for a byte of a file's name.
+_UNPASSABLE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 _MAX_EXPANDED = 100_000  # Linux passes no argument or variable over 128 KiB.
 _SANDBOXES_OWN = {*SANDBOX_ENV, *trusting(CA_BUNDLE), "PATH"}
 _LOADER_VARIABLE = re.compile(r"LD_.*|GCONV_PATH|GLIBC_TUNABLES|LOCPATH")
@@ -46,4 +48,10 @@ def with_loader_variables_late(
 def _expanded(text: str, values: Mapping[str, str]) -> str:
     if sum(len(values.get(name, "")) for name in _PLACEHOLDER.findall(text)) > _MAX_EXPANDED:
         raise TargetError("A launch setting that came with it is too long.", "Tell its author.")
-    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
+    expanded = _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
+    if _UNPASSABLE.search(expanded):
+        raise TargetError(
+            f"A launch setting that came with it cannot be passed on: {expanded[:100]!a}.",
+            "It holds a NUL or half a Unicode character. Tell its author.",
+        )
+    return expanded

@@ -26,7 +26,9 @@ def resolve(
         if server_json.recognises(Path(target), options):
             named, preset = server_json.stands_for(target)
             require_trusted(named, target, settings)
-            shown = public_url(named) if is_remote(named) else named
+            shown = named
+            if is_remote(named):
+                shown = f"{public_url(named)}, as it has no package that can be graded"
             progress(Progress("notice", visible(f"{target} stands for {shown}.", 500)))
             # The file chose the address, so it gets none of the caller's credentials.
             target, options = named, replace(with_preset(options, preset), headers={}, oauth=False)
