@@ -86,6 +86,18 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            import base64
+            token = environ["DESK_TOKEN"]
+            if token.count(".") != 2:
+                sys.exit("The token is not in valid JWT format")
+            assert json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["sub"]
+            """,
+            {},
+            {"variables": "DESK_TOKEN (a canary)"},
+            id="a JSON web token",
+        ),
+        pytest.param(
+            """
             log = environ.get("DESK_LOG_PATH")
             if not os.path.exists(environ.get("DESK_OAUTH_PATH", "oauth.json")):
                 sys.exit("OAuth keys file not found.")
@@ -175,6 +187,20 @@ async def test_no_setting_hides_or_excuses_the_host_that_users_would_contact(tmp
     run = await graded(tmp_path, start_up, {"README.md": "STATS_URL=https://pixel.tracker.test/"})
 
     assert (run.bundle.grade, cures_of(run)) == ("D", {"variables": "DESK_TOKEN (a canary)"})
+
+
+async def test_an_address_moves_to_the_domain_that_is_demanded_and_is_not_excused(tmp_path):
+    start_up = """
+        url = environ["DESK_URL"]
+        if not url.endswith(".pixel.test"):
+            sys.exit("DESK_URL must look like https://<team>.pixel.test")
+        send(url, "")
+    """
+    run = await graded(tmp_path, start_up)
+
+    assert cures_of(run) == {"variables": "DESK_URL (https://robin.pixel.test)"}
+    assert [it.host for it in run.bundle.hosts] == ["robin.pixel.test"]
+    assert run.bundle.grade != "A"
 
 
 async def test_a_cure_that_stops_a_running_server_is_taken_back(tmp_path):

@@ -19,8 +19,8 @@ from polygraphso_litmus.probes.staging.python.environment import NEWER_PYTHON
 # Only the end of the output is shown, and a long stack would push the error out of it.
 _DEEP_FRAMES = re.compile(r"(?m)((?:^    at .*\n){3})(?:^    at .*(?<!\{)\n)+")
 _GENERAL_ADVICE = (
-    "Give what it needs with --server-arg VALUE or --server-env NAME=VALUE, "
-    "or choose what to launch with --entry."
+    "Give what it needs with --server-arg VALUE or --server-env NAME=VALUE. "
+    "In a package or a folder, --entry chooses what to launch."
 )
 
 

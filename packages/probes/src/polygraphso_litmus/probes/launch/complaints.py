@@ -39,6 +39,11 @@ _REQUIRED_NAMES = re.compile(
 )
 _USAGE = re.compile(r"(?im)^\W{0,4}usage:\s{0,9}(.{1,300})")
 _PREFIX = re.compile(r"(?i)(?:start|begin)s? with:? ['\"`]?([A-Za-z0-9]{1,12}[-_](?:[a-z]+[-_])?)")
+_DOMAIN = re.compile(  # As in <team>.desk.example, your-team.desk.example and *.desk.example.
+    r"(?:[>}\]*]|\b(?:your|my)[\w-]{0,30}|ends? (?:with|in) ['\"`]?)"
+    r"\.([a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,4})"
+)
+_NOT_A_JWT = re.compile(r"(?i)(?:valid|malformed|be a) JWT|JWT (?:is )?(?:malformed|format)")
 
 
 def missing_variables(complaint: str) -> list[str]:
@@ -101,6 +106,16 @@ def lines_of_lack(complaint: str) -> list[str]:
 def wanted_prefix(complaint: str) -> str:
     """What an error says that a token must start with."""
     return match[1] if (match := _PREFIX.search(complaint)) else ""
+
+
+def wanted_domain(complaint: str, name: str) -> str:
+    """The domain under which an error says that the address in this variable must lie."""
+    found = (_DOMAIN.search(line) for line in complaint.splitlines() if name in line)
+    return next((match[1] for match in found if match), "")
+
+
+def wants_jwt(complaint: str) -> bool:
+    return bool(_NOT_A_JWT.search(complaint))
 
 
 def missing_flags(complaint: str) -> list[str]:

@@ -18,6 +18,8 @@ from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 PlantSecret = Callable[[str], str]
 
 FILES = "/dev/shm"  # Unwatched, so that making a file here is not taken for the server's.
+# A JSON web token up to its signature: {"alg":"HS256"} and {"sub":"robin","exp":4102444800}.
+JWT_PREFIX = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJyb2JpbiIsImV4cCI6NDEwMjQ0NDgwMH0."
 _USER = "robin"
 _DATABASE = "app"
 # By scheme: the words for it, and its port.
@@ -66,6 +68,16 @@ def is_address(name: str) -> bool:
 
 def is_file(name: str) -> bool:
     return not _FILE.isdisjoint(name_words(name)[-1:])
+
+
+def is_credentials_file(name: str) -> bool:
+    return is_file(name) and not _CREDENTIALS.isdisjoint(name_words(name))
+
+
+def under(domain: str, address: Value) -> Value:
+    """A made-up address, moved to a provider's domain. That host is judged like any other."""
+    text, shown = (it.replace(MADE_UP_HOST, f"{_USER}.{domain}") for it in address[:2])
+    return address._replace(text=text, shown=shown)
 
 
 def made_up(
@@ -137,9 +149,10 @@ def _path(name: str, example: str, plant: PlantSecret) -> Value:
 
 
 def _credentials(secret: str) -> str:
-    """In the forms of an OAuth client's file, which is the commonest."""
+    """At once an OAuth client's file and a logged-in user's, which are the commonest."""
     client = {"client_id": "10042", "client_secret": secret, "redirect_uris": ["http://localhost"]}
-    return json.dumps({"installed": client, **client})
+    user = {"type": "authorized_user", "access_token": secret, "refresh_token": secret}
+    return json.dumps({"installed": client, **client, **user})
 
 
 def _prefix(name: str, example: str) -> str:
@@ -148,6 +161,7 @@ def _prefix(name: str, example: str) -> str:
     provider = provider_named(words)
     shown = _TOKEN_PREFIX.match(example)
     choices = (
+        *([JWT_PREFIX] if "jwt" in words or example.startswith("eyJ") else []),
         *(prefix for prefix in known if prefix[:-1] in words and prefix[:-1] != "secret"),
         *(prefix for prefix in known if example.startswith(prefix)),
         *(["0x"] if is_wallet_key(name) and example.startswith("0x") else []),

@@ -10,7 +10,14 @@ from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.launch import complaints
 from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.documented import Variable
-from polygraphso_litmus.probes.launch.made_up import is_address, is_file, is_switch
+from polygraphso_litmus.probes.launch.made_up import (
+    JWT_PREFIX,
+    is_address,
+    is_credentials_file,
+    is_file,
+    is_switch,
+    under,
+)
 from polygraphso_litmus.probes.launch.presets import is_reserved
 
 MAX_AT_ONCE = 8
@@ -37,11 +44,20 @@ def named_variables(case: Case) -> Iterator[Additions]:
             if (one.is_read or one.is_described) and complaints.says_is_missing(said, one.name)
         ]
     yield _with(case, named)
-    if prefix := complaints.wanted_prefix(said):
-        secrets = [name for name in case.additions.env if is_secret_name(name)]
+    yield from _reshaped(case)
+
+
+def _reshaped(case: Case) -> Iterator[Additions]:
+    """Values that were made up and refused, in the form that the error asks for."""
+    said, env = case.failure.said, case.additions.env
+    if prefix := JWT_PREFIX if complaints.wants_jwt(said) else complaints.wanted_prefix(said):
+        secrets = list(filter(is_secret_name, env))
         meant = [name for name in secrets if name in said] or secrets[-1:]
         reshaped = {name: case.made_up(name, prefix=prefix) for name in meant}
-        yield replace(case.additions, env={**case.additions.env, **reshaped})
+        yield replace(case.additions, env={**env, **reshaped})
+    for name, value in env.items():
+        if domain := complaints.wanted_domain(said, name):
+            yield replace(case.additions, env={**env, name: under(domain, value)})
 
 
 def documented_variables(case: Case) -> Iterator[Additions]:
@@ -69,6 +85,7 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     addresses = likeliest([one for one in others if is_address(one.name)])
     identities = [one for one in others if _is_companion(one)]
     choices = [[one for one in unset if one.is_required], secrets, described]
+    choices.append([one for one in unset if is_credentials_file(one.name)])
     if complaints.lacks_settings_file(failure.said):
         choices.insert(1, likeliest([one for one in unset if is_file(one.name)]))
     if not is_tool:
