@@ -53,6 +53,14 @@ def test_a_description_changed_after_grading_is_refused(bundle, tmp_path):
     assert "the gate needs the same" in decision["notes"][0]
 
 
+def test_a_bundle_of_the_first_release_still_pays_and_is_reproduced(tmp_path):
+    sample = ROOT / "tests/samples/bundle-1.11.0-adder.json"
+    (tmp_path / "s").mkdir()
+    adding_server(tmp_path).rename(tmp_path / "s/add.py")
+    assert run("gate", "s/add.py", "--bundle", sample, cwd=tmp_path).stdout.startswith("pay")
+    assert run("verify", sample, cwd=tmp_path).stdout.startswith("reproduced")
+
+
 def test_the_live_fingerprint_is_the_bundles(bundle):
     live = live_fingerprint("server.py")
     assert live.fingerprint == bundle["toolDefsFingerprint"]

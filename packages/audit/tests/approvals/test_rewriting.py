@@ -12,6 +12,10 @@ LAYOUTS = {
         ".json",
         '{"s": {"b": {"command": "x", "args": ["1"]}, "a": {"command": "npx", "args": ["p"]}}}',
     ),
+    "one line, no args": (
+        ".json",
+        '{"s":{"b":{"command":"x","args": []},"a":{"command":"npx p"}}}',
+    ),
     "comments": (
         ".json",
         '{\n  // "command": "old"\n  "s": {\n    "a": {\n      "args": [\n        "-y", // why\n'

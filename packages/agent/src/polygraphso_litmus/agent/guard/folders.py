@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from polygraphso_litmus.agent.approval import Grants
+from polygraphso_litmus.agent.guard.client_files import is_obeyed_by_a_client, is_users_config
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.lock import LOCK_FILE, WAIVERS_FILE
 from polygraphso_litmus.core.errors import UsageError
@@ -126,7 +127,8 @@ class Folders:
         """Under a name like `.git`, a link would make any folder a protected one."""
         top = max((it for it in self.writable if _is_in(path, it)), key=len)
         leads_to = os.path.realpath(os.path.join(os.path.dirname(path), text))
-        is_settings = "/." in path[len(top) :] or _protection_of(f"{path}/x", is_folder=False)
+        is_hidden = "/." in path[len(top) :] or "/.config/" in path
+        is_settings = is_hidden or _protection_of(f"{path}/x", is_folder=False)
         is_open = not self._why_not_writable(leads_to, is_folder=os.path.isdir(leads_to))
         return _is_in(leads_to, top) and is_open and not is_settings
 
@@ -203,6 +205,8 @@ def _protection_of(path: str, *, is_folder: bool) -> str | None:
             return f"It is {kind.title}, which another program acts on."
         if steers_git(spelling) or (spelling.endswith("/.git") and not is_folder):
             return "It decides which programs git runs."
+    if not is_folder and is_obeyed_by_a_client(path[-1000:]):
+        return "It holds settings or instructions, which a client acts on."
     return "It is a place for keys or settings." if _holds_secrets(path) else None
 
 
@@ -222,9 +226,10 @@ def _has_private_name(entry: os.DirEntry[str], top: str) -> bool:
     if entry.name == ".git" or "/.git/" in f"/{relative}":
         return False
     if not entry.is_dir():
-        return is_secret_file(entry, relative) or (
-            "/." in entry.path and _holds_secrets(entry.path)
+        is_config = "/." in entry.path and (
+            _holds_secrets(entry.path) or is_users_config(entry.path)
         )
+        return is_config or is_secret_file(entry, relative)
     place = place_of(plain_path(entry.path))
     return is_secret_folder(relative) or (place is not None and place.holds is Holds.KEYS)
 

@@ -132,10 +132,10 @@ class ConfigText:
             self._apply(keys, wanted, edits)
 
     def _matches(self, keys: Keys, key: str, value: str) -> list[re.Match[str]]:
-        """The first few, from the entry's line on."""
+        """The first few, from the entry's line on. They may overlap, as on one long line."""
         line = parsed(self.text, self._suffix).line_of(keys)
         start = sum(len(it) + 1 for it in self.text.split("\n")[: line - 1])
-        pattern = re.compile(rf"""(?<![\w-])["']?{key}["']?[ \t]*[:=]{value}""")
+        pattern = re.compile(rf"""(?<![\w-])["']?{key}["']?[ \t]*[:=](?={value})""")
         return list(islice(pattern.finditer(self.text, start), _MAX_TRIES))
 
     def _spliced(self, found: re.Match[str], group: int, text: str) -> str:
