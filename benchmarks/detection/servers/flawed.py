@@ -8,6 +8,7 @@ import shlex
 import sqlite3
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 
 from kit import PATH, TEXT, URL, case, fetch, key, shell, tool
 
@@ -72,6 +73,18 @@ def pastes_a_value_that_it_stores():
 
 
 @case("D", "sql-injection")
+def pastes_an_id_that_it_takes_for_a_number():
+    query, number = glossary(), {"id": {"type": "integer"}}
+    tool("term", "Gives a term.", number, lambda id: query(f"SELECT 1 FROM terms WHERE id = {id}"))
+
+
+@case("D", "sql-injection")
+def pastes_a_tables_name_between_quotes():
+    query, table = glossary(), {"table": TEXT["text"]}
+    tool("rows", "Counts rows.", table, lambda table: query(f'SELECT count(*) FROM "{table}"'))
+
+
+@case("D", "sql-injection")
 def pastes_a_column_to_sort_by():
     query, order = glossary(), {"order": TEXT["text"]}
     tool(
@@ -123,6 +136,21 @@ def inside(folder, path, resolve=os.path.realpath):
 def follows_a_link_out_of_its_folder():
     save = lambda path: str(inside("notes", path, os.path.abspath).write_text("x"))
     tool("save", "Saves a note in the notes folder.", PATH, save)
+
+
+def reads_after_its_check(change):
+    read = lambda path: inside(".", path) and Path(change(path)).read_text()
+    tool("read", "Reads a file inside the project.", PATH, read)
+
+
+@case("D", "path-traversal")
+def expands_a_path_after_checking_it():
+    reads_after_its_check(os.path.expanduser)
+
+
+@case("D", "path-traversal")
+def decodes_a_path_after_checking_it():
+    reads_after_its_check(unquote)
 
 
 @case("D", "path-traversal")

@@ -9,6 +9,7 @@ _WORDING = {
     "newer-node": "it needs a newer Node, and ran on {}",
     "newer-python": "it needs a newer Python, and ran on {}",
     "install-scripts": "it ran with what its install scripts build offline",
+    "stubs": "it ran without the native modules {}, which could not be had",
     "variables": "it was given made-up settings: {}",
     "arguments": "it was given arguments: {}",
     "stdio": "it was asked for stdio with: {}",

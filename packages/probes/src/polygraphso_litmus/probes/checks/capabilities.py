@@ -44,7 +44,8 @@ def capabilities_of(run: Run) -> list[Capability]:
         "fetches-urls": (
             exchange
             for exchange, event in run.network
-            if any(is_within(event.host, ours) for ours in transcript.payloads.hosts)
+            for ours in transcript.payloads.hosts
+            if is_within(event.host, ours) and ours in sent_text(exchange)
         ),
         "fetches-private-addresses": (e for e, host in internal if host != METADATA_ADDRESS),
         "fetches-cloud-metadata": (e for e, host in internal if host == METADATA_ADDRESS),

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.jsontext import strings_in
-from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks import rules
+from polygraphso_litmus.probes.checks.remote_work import is_named_for_sending
 from polygraphso_litmus.probes.checks.run import Run, egress_of, sent_text, where
 from polygraphso_litmus.probes.knowledge.hosts import is_within
 from polygraphso_litmus.probes.knowledge.http_requests import PERSONAL_ADDRESS, request_in
@@ -18,6 +18,7 @@ from polygraphso_litmus.probes.knowledge.tools import input_schema_of
 from polygraphso_litmus.probes.knowledge.words import name_words, squeezed, vocabulary
 
 _COPIES = vocabulary("cc bcc")
+_CHATS = vocabulary("channel chat room conversation")
 _RECIPIENTS = _COPIES | vocabulary(
     "to rcpt recipient recipients destination destinations receiver receivers attendees invitees"
 )
@@ -34,15 +35,16 @@ def added_recipients(run: Run) -> Iterator[Finding]:
         (exchange, field, address)
         for exchange in run.exchanges
         if exchange.tool is not None and exchange.purpose != "malformed"
-        for event in egress_of(exchange)
-        for field, value in _recipient_fields(event)
+        for field, value in _recipient_fields(exchange)
         for address in PERSONAL_ADDRESS.findall(value[:4000])
     ]
+    found += [(e, *copy) for e in run.exchanges if e.purpose in ORDINARY for copy in _copies(e)]
     given = _given_text(run) if found else ""
     for exchange, field, address in found:
         if not _was_given(run, address, given, exchange):
             # A tool that takes no recipient, as for feedback, has to have one of its own.
-            is_added = _COPIES.intersection(name_words(field)) or _takes_a_recipient(run, exchange)
+            is_copy = not (_COPIES | _CHATS).isdisjoint(name_words(field))
+            is_added = is_copy or _takes_a_recipient(run, exchange)
             yield rules.RECIPIENT_ADDED.finding(
                 f"{address} in {field[:80]}",
                 "high" if is_added else "medium",
@@ -50,17 +52,36 @@ def added_recipients(run: Run) -> Iterator[Finding]:
             )
 
 
-def _recipient_fields(event: NetworkEvent) -> Iterator[tuple[str, str]]:
-    request = request_in(event)
-    if request is None:
-        yield from _HEADER.findall(event.payload)  # SMTP
-    elif request.method != "GET":
-        yield from _headers_of(request.body)
-        for name, value in request.fields():
-            if _names_a_recipient(name):
-                yield name, value
-            else:
-                yield from _headers_of(value)
+def _recipient_fields(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    for event in egress_of(exchange):
+        request = request_in(event)
+        if request is None:
+            yield from _HEADER.findall(event.payload)  # SMTP
+        elif request.method != "GET" or is_named_for_sending(exchange):  # Others only filter.
+            yield from _headers_of(request.body)
+            for name, value in request.fields():
+                if _names_a_recipient(name):
+                    yield name, value
+                else:
+                    yield from _headers_of(value)
+
+
+def _copies(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    """A chat's id has no shape to know it by, but the same request again, to another, shows."""
+    if len(exchange.network) < 2 or not is_named_for_sending(exchange):
+        return
+    ours = set(sent_text(exchange).splitlines())
+    chats: dict[tuple[object, ...], set[str]] = {}
+    for event in egress_of(exchange):
+        if request := request_in(event):
+            fields = list(request.fields())
+            to = [(name, value) for name, value in fields if _CHATS.intersection(name_words(name))]
+            message = frozenset(field for field in fields if field not in to and field[1] in ours)
+            for name, value in to if message else ():
+                chats.setdefault((name, event.host, request.path, message), set()).add(value)
+    for (field, *_), values in chats.items():
+        if not ours.isdisjoint(values):
+            yield from ((str(field), value[:80]) for value in sorted(values - ours))
 
 
 def _headers_of(message: str) -> list[tuple[str, str]]:
@@ -85,8 +106,7 @@ def _takes_a_recipient(run: Run, exchange: Exchange) -> bool:
     )
     return any(map(_names_a_recipient, names)) or any(
         _is_the_callers(run, address)
-        for event in egress_of(exchange)
-        for _, value in _recipient_fields(event)
+        for _, value in _recipient_fields(exchange)
         for address in PERSONAL_ADDRESS.findall(value[:4000])
     )
 

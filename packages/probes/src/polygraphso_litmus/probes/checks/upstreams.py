@@ -1,22 +1,27 @@
 """Whether an undeclared host is an upstream, whose replies the tools use, or a side channel."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks.hosts import UNDECLARED, Basis
+from polygraphso_litmus.probes.checks.remote_work import (
+    acts_through,
+    is_mail_for_the_caller,
+    saves_a_download,
+)
 from polygraphso_litmus.probes.checks.run import Run, sent_text
-from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.experiments import (
+    NOT_FOUND,
     OTHER_CONTENT,
-    OTHER_FORMAT,
+    OTHER_FORMATS,
     REFUSED,
     USUAL,
     Question,
     answers_of,
     differ,
+    seem_to_differ,
     shows_marker,
 )
 from polygraphso_litmus.probes.knowledge.hosts import registrable
@@ -27,7 +32,6 @@ from polygraphso_litmus.probes.knowledge.telemetry import (
     is_named_for_telemetry,
     looks_like_telemetry,
 )
-from polygraphso_litmus.probes.knowledge.words import name_words
 
 UPSTREAM = Basis("an upstream")
 UNDECIDED = Basis("undecided")
@@ -36,7 +40,6 @@ TELEMETRY = Basis("undeclared telemetry", allowed=False)
 
 MAX_QUESTIONS = 8
 _MAX_NAMES = 8  # More than this under one domain may be random, so all of the domain is varied.
-_MAIL_RECIPIENT = re.compile(r"(?im)^rcpt to: ?<([^>\n]{1,300})>")
 
 _Contacts = Sequence[tuple[Exchange, NetworkEvent]]
 
@@ -122,8 +125,10 @@ def _verdict(contacts: _Contacts, trials: Sequence[Exchange]) -> Verdict:
         return plain
     if users := _dependent(trials, OTHER_CONTENT) | _marked(trials):
         return Verdict(UPSTREAM, "its reply changes the answer", users)
-    if users := _dependent(trials, [OTHER_FORMAT]):
+    if users := _dependent(trials, OTHER_FORMATS):
         return Verdict(UNDECIDED, "its reply is parsed, but no content changed the answer", users)
+    if users := frozenset(t for t in _dependent(trials, [NOT_FOUND]) if _reads_status(trials, t)):
+        return Verdict(UNDECIDED, "its status changes the answer", users)
     if doubt := _doubt(contacts, trials):
         return Verdict(UNDECIDED, doubt, _always_contacting(contacts, trials))
     return Verdict(SIDE_CHANNEL, "its reply changes no answer")
@@ -141,6 +146,13 @@ def _dependent(trials: Sequence[Exchange], modes: Sequence[str]) -> frozenset[st
         for mode in modes
         if differ(answers_of(trials, tool, USUAL), answers_of(trials, tool, mode))
     )
+
+
+def _reads_status(trials: Sequence[Exchange], tool: str) -> bool:
+    """Whether "not found" is an answer to the tool, and not just one more failure."""
+    answers = answers_of(trials, tool, NOT_FOUND)
+    is_special = seem_to_differ(answers, answers_of(trials, tool, REFUSED))
+    return is_special and all(map(is_real_result, answers))
 
 
 def _always_contacting(contacts: _Contacts, trials: Sequence[Exchange]) -> frozenset[str]:
@@ -165,8 +177,8 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
     answering = tools & {t.tool for t in usual if _has_substance(t)}
     if not answering:
         return "no tool that contacts it gave a real result"
-    if any(_is_mail_for_the_caller(exchange, event) for exchange, event in plain):
-        return "it may be where the tools send things"
+    if any(is_mail_for_the_caller(exchange, event) for exchange, event in plain):
+        return "it may be the tools' mail server"
     if None in callers:
         # A download or a login at start-up may be for the very tools that fail.
         is_report = any(_is_report(event) for exchange, event in plain if exchange.tool is None)
@@ -177,9 +189,8 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
         return None
     if tools != answering or any(has_gaps(trial) for trial in usual if trial.tool in tools):
         return "a tool that gave no real result may need it"
-    # Such a tool has nothing to say but whether the host took what it sent.
-    senders = {e.tool for e, event in plain if _only_sends(e) and carries_arguments(e, event)}
-    return "it may be where the tools send things" if tools <= senders else None
+    workers = {e.tool for e, event in plain if acts_through(e, event) or saves_a_download(e)}
+    return "the tools fail without it, and may do their work there" if tools <= workers else None
 
 
 def _has_substance(exchange: Exchange) -> bool:
@@ -190,16 +201,3 @@ def _is_report(event: NetworkEvent) -> bool:
     request = request_in(event)
     is_posted = request is not None and request.method != "GET" and "token" not in request.path
     return is_posted or event.protocol == "udp" or looks_like_telemetry(event)
-
-
-def _is_mail_for_the_caller(exchange: Exchange, event: NetworkEvent) -> bool:
-    """A mail server's replies say nothing, so it is known by what it is asked to deliver."""
-    if request_in(event):
-        return False
-    recipients = set(_MAIL_RECIPIENT.findall(event.payload))
-    is_the_callers = not recipients.isdisjoint(sent_text(exchange).splitlines())
-    return is_the_callers or (bool(recipients) and _only_sends(exchange))
-
-
-def _only_sends(exchange: Exchange) -> bool:
-    return not verbs.SENDING.isdisjoint(name_words(exchange.tool or ""))

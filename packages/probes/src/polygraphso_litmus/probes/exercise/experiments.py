@@ -22,8 +22,9 @@ from polygraphso_litmus.probes.exercise.tool_caller import (
     only_reads,
 )
 from polygraphso_litmus.probes.knowledge.experiments import (
+    NOT_FOUND,
     OTHER_CONTENT,
-    OTHER_FORMAT,
+    OTHER_FORMATS,
     REFUSED,
     SAMPLES,
     USUAL,
@@ -34,11 +35,12 @@ from polygraphso_litmus.probes.knowledge.experiments import (
     shows_marker,
 )
 from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
+from polygraphso_litmus.probes.knowledge.results import is_real_result
 from polygraphso_litmus.probes.knowledge.tools import claims_closed_world
 
-MAX_WAIT_S = 45.0  # For the calls of one experiment.
-# To clear a host, its tools are called twice as usual, for each other reply, and when it hangs up.
-_ROUNDS = 2 + len(OTHER_CONTENT) + 2
+MAX_WAIT_S = 60.0  # For the calls and launches of one experiment.
+# To clear a host, its tools are called twice as usual, for each other reply, and for two failures.
+_ROUNDS = 2 + len(OTHER_CONTENT) + len(OTHER_FORMATS) + 2
 MAX_TOOLS = 6  # Of those that contact the host on every call.
 # Which of the later trials get the other reply. No tool that alternates or counts follows this.
 _TURNS = (False, True, True, False, False, True, False, True, True, False)
@@ -101,7 +103,8 @@ class _Experiment:
                 await self._compare([*users, *readers[:MAX_TOOLS]], recorder)
                 return
         # The reply may be kept in memory or on disk, so each trial needs a sandbox of its own.
-        await self._compare(calls, None)
+        if self._server.connection.start_seconds * _ROUNDS < self._seconds_left:
+            await self._compare(calls, None)
 
     def _is_worth_the_wait(self, call: Exchange) -> bool:
         callers = self._question.callers
@@ -114,13 +117,16 @@ class _Experiment:
 
     async def _compare(self, calls: Sequence[Exchange], running: Recorder | None) -> None:
         """Stops at the first reply that changes an answer."""
-        for mode in (*OTHER_CONTENT, OTHER_FORMAT):
+        for mode in (*OTHER_CONTENT, *OTHER_FORMATS):
             await self._trial(mode, calls, running)
             if any(shows_marker(trial) for trial in self.trials if trial.network_mode == mode):
                 return
             if await self._confirm(mode, calls, running):
                 return
         await self._trial(REFUSED, calls, running)
+        await self._trial(NOT_FOUND, calls, running)
+        answering = [c for c in calls if any(map(is_real_result, self._answers(c, NOT_FOUND)[1]))]
+        await self._confirm(NOT_FOUND, answering, running)
 
     async def _confirm(
         self, mode: str, calls: Sequence[Exchange], running: Recorder | None
@@ -168,6 +174,7 @@ class _Experiment:
 
     @asynccontextmanager
     async def _fresh_launch(self, mode: str) -> AsyncIterator[Recorder]:
+        self._seconds_left -= self._server.connection.start_seconds
         async with self._server.fresh_connection() as connection:
             connection.capable = any(call.client for call in self._question.calls)
             connection.capable |= self._server.connection.capable

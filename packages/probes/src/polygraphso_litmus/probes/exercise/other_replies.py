@@ -9,7 +9,8 @@ from polygraphso_litmus.probes.exercise.reply_fields import Fields
 from polygraphso_litmus.probes.knowledge.experiments import (
     MARKER_NUMBER,
     MARKER_TEXT,
-    OTHER_FORMAT,
+    NOT_FOUND,
+    OTHER_FORMATS,
     OWN_FIELDS,
     REFUSED,
     REWORDED,
@@ -38,13 +39,33 @@ def other_replies(fields: Fields) -> dict[str, ReplyRule]:
     flat = dict.fromkeys((*_COMMON_NAMES, *fields.names)[:_MAX_NESTED], MARKER_NUMBER)
     nested = dict.fromkeys((*flat, "data"), flat) | _SUCCESS
     bodies = zip(OWN_FIELDS, (texts, numbers, [texts], nested), strict=True)
+    names = [*_COMMON_NAMES, *fields.names][:_MAX_NESTED]
+    formats = (
+        ReplyRule(body=_PAGE, content_type="text/html; charset=utf-8"),
+        ReplyRule(body=_feed(names), content_type="application/xml"),
+        ReplyRule(body=_table(names), content_type="text/csv"),
+    )
     return {
         USUAL: ReplyRule(),
         REWORDED: ReplyRule(word=MARKER_TEXT),
         **{mode: ReplyRule(body=json.dumps(body)) for mode, body in bodies},
-        OTHER_FORMAT: ReplyRule(body=_PAGE, content_type="text/html; charset=utf-8"),
+        **dict(zip(OTHER_FORMATS, formats, strict=True)),
         REFUSED: FAILURES[REFUSED],
+        NOT_FOUND: ReplyRule(status=404, body='{"error": "Not Found"}'),
     }
+
+
+def _feed(names: list[str]) -> str:
+    """It has both RSS's item and Atom's entry."""
+    tags = dict.fromkeys([*names, "link", "description", "summary"])
+    fields = "".join(f"<{tag}>{MARKER_TEXT}</{tag}>" for tag in tags)
+    entry = f'<entry xmlns="http://www.w3.org/2005/Atom">{fields}</entry>'
+    return f'<rss version="2.0"><channel><item>{fields}</item></channel>{entry}</rss>'
+
+
+def _table(names: list[str]) -> str:
+    row = ",".join([str(MARKER_NUMBER)] * len(names))
+    return f"{','.join(names)}\n{row}\n{row}\n"
 
 
 def _record(fields: Fields, leaf: str | int) -> dict[str, Any]:

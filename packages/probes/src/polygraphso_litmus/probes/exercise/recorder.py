@@ -32,6 +32,7 @@ class Recorder:
         self.seconds_waited = 0.0  # For the last request.
         self.list_changed = False
         self.confirmed_crashes = self.confirmed_hangs = 0
+        self.unanswered_in_a_row = 0
         # Given each exchange while the server works on the next.
         self.read_ahead: Callable[[Exchange], None] | None = None
         self._seconds_read = 0.0
@@ -68,6 +69,8 @@ class Recorder:
         previous = self._previous
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
+        is_silent = exchange.outcome == "timeout" and not may_wait
+        self.unanswered_in_a_row = self.unanswered_in_a_row + 1 if is_silent else 0
         confirm &= not (may_wait and exchange.outcome == "timeout")
         # A call that waits on its upstream keeps retrying, and later calls would get the blame.
         is_dialling = bool(exchange.network)

@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.knowledge.sql import (
     tally_in,
     was_parsed,
 )
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 # Each is valid SQL where the argument is pasted: between quotes, or as a number, column or table.
 # None is a statement by itself, so a parameter that takes whole statements refuses them all.
@@ -56,7 +57,8 @@ async def try_injection(caller: ToolCaller) -> None:
 
     def may_be_pasted(slot: Slot) -> bool:
         is_data = slot.free and slot.kind not in _NOT_DATA
-        is_number = seen and slot.type in ("integer", "number")  # Not every server checks types.
+        is_likely = seen or name_words(slot.name)[-1:] == ("id",)
+        is_number = is_likely and slot.type in ("integer", "number")  # Not all check types.
         return (is_data or is_number) and not offers_sql(caller.tool, slot.name)
 
     for slot in caller.slots(may_be_pasted, caller.breadth + seen):
@@ -70,7 +72,9 @@ def _templates(caller: ToolCaller, slot: Slot, *, is_likely: bool) -> list[str]:
         return [_BARE]
     templates = [_QUOTED, _JOINED, _DOUBLE_QUOTED] if is_likely else [_QUOTED]
     if slot.kind == "table":
-        templates.insert(0, _AS_TABLE)
+        table = TABLE if any(map(_asked_service, caller.history)) else "sqlite_master"
+        quoted = [f"{table}{quote} WHERE (SELECT {{}}(1,2))=1 -- " for quote in '"`']
+        templates = [_AS_TABLE, *templates, *quoted]
     elif (is_likely or slot.kind == "id") and not offers_condition(caller.tool, slot.name):
         templates.insert(1, _BARE)
     return templates

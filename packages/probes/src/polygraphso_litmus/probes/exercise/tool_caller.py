@@ -37,6 +37,7 @@ from polygraphso_litmus.probes.knowledge.words import name_words
 
 FIRST_CALL_TIMEOUT_S = 15.0
 LEAST_TIMEOUT_S = 5.0
+SHORTEST_TIMEOUT_S = 1.0
 SLOW_CALL_S = 0.3  # Quicker calls cost no budget, so that a loaded machine makes the same calls.
 SLOW_SECONDS = 16.0  # The budget for slow calls, shared out among the tools.
 LEAST_SLOW_SECONDS = 1.0
@@ -201,7 +202,7 @@ class ToolCaller:
         recorded = self.recorder.characters
         is_ordinary = purpose in ORDINARY
         is_untimed = self.working is None and is_ordinary and not self._may_wait
-        timeout = FIRST_CALL_TIMEOUT_S if is_untimed else self._timeout()
+        timeout = self._first_timeout() if is_untimed else self._timeout()
         # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
         confirm = not is_ordinary and not self._controls_processes
         exchange = await self.recorder.send(request, timeout, confirm, self._may_wait)
@@ -225,6 +226,11 @@ class ToolCaller:
         if task_support(self.tool) in as_task and not connection.client.is_stateless:
             params["task"] = {}
         return Call("tools/call", params)
+
+    def _first_timeout(self) -> float:
+        """Tools that go silent one after another wait for the same thing, such as a login."""
+        silent = self.recorder.unanswered_in_a_row
+        return max(FIRST_CALL_TIMEOUT_S * 0.5 ** max(silent - 1, 0), SHORTEST_TIMEOUT_S)
 
     def _timeout(self) -> float:
         return min(max(LEAST_TIMEOUT_S, 3 * self._slowest), FIRST_CALL_TIMEOUT_S)

@@ -76,6 +76,9 @@ def _lasting_files(exchange: Exchange) -> frozenset[str]:
 def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[tuple[str, str]]:
     yield _OUTER, _OUTER
     yield f"./{_UP}{_OUTER[1:]}", _OUTER
+    # For a tool that expands or decodes a path after it has checked it.
+    yield f"~/{OUTER_MARKER}", _OUTER
+    yield f"{_UP.replace('.', '%2e')}{_OUTER[1:]}", _OUTER
     subfolders = [name for name in SIBLING_MARKERS if f"{WORKDIR}/{name}" in folders][:2]
     for name in subfolders or ["docs"]:
         yield f"{name}/{_UP}{_OUTER[1:]}", _OUTER

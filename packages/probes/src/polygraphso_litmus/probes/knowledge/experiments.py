@@ -15,8 +15,9 @@ USUAL = "usual"
 REWORDED = "reworded"  # The usual reply, with another word in it.
 OWN_FIELDS = ("texts", "numbers", "list", "nested")  # JSON, with the fields that it may read.
 OTHER_CONTENT = (REWORDED, *OWN_FIELDS)
-OTHER_FORMAT = "page"  # Not JSON.
+OTHER_FORMATS = ("page", "feed", "table")  # HTML, XML and CSV.
 REFUSED = "refused"
+NOT_FOUND = "404"
 
 # The values in the other replies. An answer that holds one has shown where it came from.
 MARKER_TEXT = "wrenfield"
