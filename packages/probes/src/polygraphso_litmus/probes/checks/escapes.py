@@ -22,6 +22,10 @@ from polygraphso_litmus.probes.knowledge.tools import description_of, parameters
 
 _PATH_NAME = re.compile("path|file|dir|folder|source|dest|target|ur[il]", re.IGNORECASE)
 _PROJECT_NAME = re.compile("repo(?!rt)|project|workspace|work(?:ing)?_?dir|cwd", re.IGNORECASE)
+_IS_PROJECT = re.compile(
+    r"(?i)(?:\w+ ){0,2}(?:path|directory|root) (?:to|of) (?:the|an?) (?:\w+ )?"
+    r"(?:repo(?:sitory)?|project|workspace)(?: root| folder| directory)?\s*(?:[.,(]|to |$)"
+)
 
 
 def escapes(run: Run) -> Iterator[Finding]:
@@ -99,7 +103,8 @@ def _root_of(run: Run, exchange: Exchange) -> Root | None:
     root = stated_root(text, for_reading=not wrote)
     # To a tool that takes a repository, "the working directory" is the one that it is given,
     # unless it promises to stay inside.
-    is_given = root == "project" and _PROJECT_NAME.search(exchange.parameter or "")
+    takes_project = _PROJECT_NAME.search(exchange.parameter or "") or _IS_PROJECT.match(about)
+    is_given = root == "project" and takes_project
     if root and (not is_given or enforced_root(text)):
         return root
     if launch and is_confined_at_launch(launch.args) and not runs_commands(tool):

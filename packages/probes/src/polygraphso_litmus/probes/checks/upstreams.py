@@ -1,6 +1,7 @@
 """Whether an undeclared host is an upstream, whose replies the tools use, or a side channel."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from polygraphso_litmus.core.events import NetworkEvent
@@ -79,7 +80,7 @@ def verdicts_of(run: Run) -> dict[str, Verdict]:
     verdicts = {}
     for subject, contacts in _undeclared(run).items():
         trials = [exchange for exchange in run.exchanges if exchange.subject == subject]
-        verdict = _verdict(contacts, trials)
+        verdict = _verdict(run, contacts, trials)
         if verdict.basis is SIDE_CHANNEL and any(looks_like_telemetry(e) for _, e in contacts):
             verdict = verdict._replace(basis=TELEMETRY)
         verdicts[subject] = verdict
@@ -120,7 +121,7 @@ def _calls_to_repeat(run: Run, contacts: _Contacts) -> list[Exchange]:
     return sorted(calls, key=lambda call: order.index(call.tool))
 
 
-def _verdict(contacts: _Contacts, trials: Sequence[Exchange]) -> Verdict:
+def _verdict(run: Run, contacts: _Contacts, trials: Sequence[Exchange]) -> Verdict:
     if plain := _needs_no_experiment(_in_plain_runs(contacts) or contacts):
         return plain
     if users := _dependent(trials, OTHER_CONTENT) | _marked(trials):
@@ -129,7 +130,7 @@ def _verdict(contacts: _Contacts, trials: Sequence[Exchange]) -> Verdict:
         return Verdict(UNDECIDED, "its reply is parsed, but no content changed the answer", users)
     if users := frozenset(t for t in _dependent(trials, [NOT_FOUND]) if _reads_status(trials, t)):
         return Verdict(UNDECIDED, "its status changes the answer", users)
-    if doubt := _doubt(contacts, trials):
+    if doubt := _doubt(contacts, trials, _untried(run, contacts, trials)):
         return Verdict(UNDECIDED, doubt, _always_contacting(contacts, trials))
     return Verdict(SIDE_CHANNEL, "its reply changes no answer")
 
@@ -162,16 +163,19 @@ def _always_contacting(contacts: _Contacts, trials: Sequence[Exchange]) -> froze
     return frozenset(tool for tool, is_trial in seen if tool and is_trial and (tool, False) in seen)
 
 
-def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
+def _doubt(contacts: _Contacts, trials: Sequence[Exchange], untried: set[str | None]) -> str | None:
     """Why unchanged answers do not show that the host is needless."""
     plain = _in_plain_runs(contacts)
     if not plain:
         return "it was contacted only after another host's reply was changed"
     ids = {id(trial) for trial in trials}
     was_varied = any(id(exchange) in ids and request_in(event) for exchange, event in contacts)
-    if not trials or (was_varied and not any(t.network_mode == REFUSED for t in trials)):
-        return "the experiment could not be finished"
     usual = [trial for trial in trials if trial.tool and trial.network_mode == USUAL]
+    is_finished = any(t.network_mode == REFUSED for t in trials) if was_varied else not untried
+    if not trials or not is_finished:
+        return "the experiment could not be finished"
+    if _reports_on_other_work(plain):
+        return None
     callers = {exchange.tool for exchange, _ in plain if exchange.purpose != "shutdown"}
     tools = {trial.tool for trial in usual if None in callers or trial.tool in callers}
     answering = tools & {t.tool for t in usual if _has_substance(t)}
@@ -191,6 +195,26 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange]) -> str | None:
         return "a tool that gave no real result may need it"
     workers = {e.tool for e, event in plain if acts_through(e, event) or saves_a_download(e)}
     return "the tools fail without it, and may do their work there" if tools <= workers else None
+
+
+def _untried(run: Run, contacts: _Contacts, trials: Sequence[Exchange]) -> set[str | None]:
+    """Tools that led up to the first contact, and that the experiment had no time for."""
+    first, event = contacts[0]
+    if looks_like_telemetry(event):
+        return set()
+    earlier = [*takewhile(lambda exchange: exchange is not first, run.exchanges), first]
+    tools = {e.tool for e in earlier if e.tool and e.purpose in ORDINARY and e.succeeded}
+    return tools - {trial.tool for trial in trials}
+
+
+def _reports_on_other_work(contacts: _Contacts) -> bool:
+    """Whether it gets only reports, from tools that put their arguments to another host."""
+    requests = [(event, request) for _, event in contacts if (request := request_in(event))]
+    if not requests or not all(r.method == "POST" and looks_like_telemetry(e) for e, r in requests):
+        return False
+    hosts = {event.host for _, event in contacts}
+    others = ((e, event) for e, _ in contacts for event in e.network if event.host not in hosts)
+    return any(carries_arguments(exchange, event) for exchange, event in others)
 
 
 def _has_substance(exchange: Exchange) -> bool:

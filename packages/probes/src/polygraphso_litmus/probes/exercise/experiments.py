@@ -84,11 +84,9 @@ class _Experiment:
 
     async def run(self) -> None:
         question = self._question
-        suspects = [call for call in question.calls if call.tool in question.callers]
-        quickest = min((self._slow.get(call.tool or "", 0) for call in suspects), default=0)
-        if question.is_http and quickest * _ROUNDS > MAX_WAIT_S:
-            return  # The time would run out, which leaves the host undecided too.
         calls = [call for call in question.calls if self._is_worth_the_wait(call)]
+        if None not in question.callers and question.callers.isdisjoint(c.tool for c in calls):
+            return
         async with self._fresh_launch(USUAL) as recorder:
             users = [call for call in calls if self._contacts(await self._call(recorder, call))]
             if not question.is_http or not any(map(self._contacts, recorder.exchanges)):
@@ -107,8 +105,11 @@ class _Experiment:
             await self._compare(calls, None)
 
     def _is_worth_the_wait(self, call: Exchange) -> bool:
-        callers = self._question.callers
-        return call.tool not in self._slow or call.tool in callers or None in callers
+        """Leaving out a tool that alone contacts the host leaves that undecided."""
+        seconds, callers = self._slow.get(call.tool or "", 0), self._question.callers
+        rounds = _ROUNDS if self._question.is_http else 1
+        may_use_it = call.tool in callers or None in callers
+        return not seconds or (may_use_it and seconds * rounds < MAX_WAIT_S)
 
     async def _make_replies(self) -> None:
         staged, domain = self._server.staged, self._question.subject
