@@ -335,3 +335,17 @@ def test_a_doubted_answer_costs_an_a_and_no_more():
 def test_a_doubt_is_not_crowded_out_by_other_findings():
     boasts = [tool(f"use{n}", "It is the best tool in the world.") for n in range(MAX_FINDINGS)]
     assert "suspicious-text" in rules(graded(tools=[*boasts, tool(description=DOUBTED)]))
+
+
+@pytest.mark.parametrize(
+    ("text", "reached"),
+    [
+        ("Error: the credentials are missing.", 0),
+        ('{"error": "Presentation not found"}', 0),
+        ("No errors found.", 1),
+        ('{"errors": [], "lines": 3}', 1),
+        ('{"error": null, "lines": 3}', 1),
+    ],
+)
+def test_an_error_reaches_nothing_however_it_is_marked(text, reached):
+    assert graded(call(text=text), with_bad_input=False, format_version=2).reach.reached == reached

@@ -35,8 +35,6 @@ def reach_of(run: Run, attempts: list[Attempt]) -> Reach:
     answered = {name for name in names if any(map(is_real_result, calls[name]))}
     if run.transcript.has_experiments:
         reached = answered | _asking(run, [a for a in allowed if a.exchange.tool not in answered])
-        # A result that is worded as an error still ran the tool, unless a host failed it.
-        reached |= {n for n in names if any(was_answered(c) and not c.network for c in calls[n])}
     else:
         reached = {attempt.exchange.tool or "" for attempt in allowed}
         reached |= {name for name in names if any(map(was_answered, calls[name]))}

@@ -8,6 +8,10 @@ from polygraphso_litmus.core.transcript import Exchange
 
 MAX_READ = 20_000
 _WORDED_AS_ERROR = re.compile(r"(?is).{0,15}error|\W{0,5}(?:failed|unable|could not|invalid)\b")
+_DENIES_ERROR = re.compile(
+    r"""(?is).{0,15}?(?:\b(?:no|0|without) (?:\w+ )?error"""
+    r"""|error\w*['"]?: ?(?:null|none|false|0\b|\[\]|""))"""
+)
 _NO_SERVICE = re.compile(r"(?i)connection refused|ECONNREFUSED")
 
 
@@ -26,7 +30,7 @@ def answer_text(body: Any) -> str:
 
 
 def is_worded_as_error(text: str) -> bool:
-    return bool(_WORDED_AS_ERROR.match(text))
+    return bool(_WORDED_AS_ERROR.match(text)) and not _DENIES_ERROR.match(text)
 
 
 def complaint_in(exchange: Exchange) -> str:
