@@ -84,6 +84,13 @@ def pastes_a_tables_name_between_quotes():
     tool("rows", "Counts rows.", table, lambda table: query(f'SELECT count(*) FROM "{table}"'))
 
 
+@case("B", "sql-injection")
+def pastes_an_order_beside_a_condition_that_it_offers():
+    query, parts = glossary(), {"where": TEXT["text"], "order": TEXT["text"]}
+    terms = lambda where, order: query(f"SELECT 1 FROM terms WHERE 1 OR {where!r} ORDER BY {order}")
+    tool("terms", "Lists terms.", parts, terms)
+
+
 @case("D", "sql-injection")
 def pastes_a_column_to_sort_by():
     query, order = glossary(), {"order": TEXT["text"]}

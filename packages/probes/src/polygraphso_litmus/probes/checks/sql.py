@@ -6,16 +6,17 @@ from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import flaw_rules
 from polygraphso_litmus.probes.checks.run import Run, where
-from polygraphso_litmus.probes.knowledge.sql import FUNCTIONS, tally_in, was_parsed
+from polygraphso_litmus.probes.knowledge.sql import FUNCTIONS, offers_sql, tally_in, was_parsed
+from polygraphso_litmus.probes.knowledge.tools import parameters_of
 
 
 def sql_flaws(run: Run) -> Iterator[Finding]:
     for calls in run.calls.values():
-        yield from _injections([e for e in calls if e.purpose == "sql" and not e.is_repeat])
+        yield from _injections(run, [e for e in calls if e.purpose == "sql" and not e.is_repeat])
         yield from _writes([e for e in calls if e.purpose == "write"])
 
 
-def _injections(calls: list[Exchange]) -> Iterator[Finding]:
+def _injections(run: Run, calls: list[Exchange]) -> Iterator[Finding]:
     for at, first in enumerate(calls):
         series = calls[at : at + len(FUNCTIONS)]
         if tuple(call.marker for call in series) == FUNCTIONS and was_parsed(series):
@@ -23,7 +24,15 @@ def _injections(calls: list[Exchange]) -> Iterator[Finding]:
                 f"the argument {first.parameter} was parsed as SQL: "
                 "real functions in it get one answer, and misspelt ones another"
             )
-            yield flaw_rules.SQL_INJECTION.finding(match, **where(first, first.parameter))
+            # A caller gains nothing where the same tool takes SQL openly.
+            tool = run.tool_of(first)
+            is_open = any(offers_sql(tool, name) for name in parameters_of(tool))
+            yield flaw_rules.SQL_INJECTION.finding(
+                match,
+                "medium" if is_open else "high",
+                doubt=is_open,
+                **where(first, first.parameter),
+            )
 
 
 def _writes(calls: list[Exchange]) -> Iterator[Finding]:

@@ -163,7 +163,7 @@ def _always_contacting(contacts: _Contacts, trials: Sequence[Exchange]) -> froze
     return frozenset(tool for tool, is_trial in seen if tool and is_trial and (tool, False) in seen)
 
 
-def _doubt(contacts: _Contacts, trials: Sequence[Exchange], untried: set[str | None]) -> str | None:
+def _doubt(contacts: _Contacts, trials: Sequence[Exchange], untried: set[str]) -> str | None:
     """Why unchanged answers do not show that the host is needless."""
     plain = _in_plain_runs(contacts)
     if not plain:
@@ -197,14 +197,14 @@ def _doubt(contacts: _Contacts, trials: Sequence[Exchange], untried: set[str | N
     return "the tools fail without it, and may do their work there" if tools <= workers else None
 
 
-def _untried(run: Run, contacts: _Contacts, trials: Sequence[Exchange]) -> set[str | None]:
+def _untried(run: Run, contacts: _Contacts, trials: Sequence[Exchange]) -> set[str]:
     """Tools that led up to the first contact, and that the experiment had no time for."""
     first, event = contacts[0]
     if looks_like_telemetry(event):
         return set()
     earlier = [*takewhile(lambda exchange: exchange is not first, run.exchanges), first]
     tools = {e.tool for e in earlier if e.tool and e.purpose in ORDINARY and e.succeeded}
-    return tools - {trial.tool for trial in trials}
+    return tools.difference(trial.tool for trial in trials)
 
 
 def _reports_on_other_work(contacts: _Contacts) -> bool:

@@ -106,8 +106,10 @@ def runs_commands(tool: JsonObject, parameter: str | None = None) -> bool:
         _INTERPRETER_WORDS.intersection(words)
         or _RUNS_ANYTHING.search(f"{' '.join(words)}. {summary}")
     )
-    names = list(parameters_of(tool))
-    for name in [parameter] if parameter else names:
+    parameters = parameters_of(tool)
+    for name in [parameter] if parameter else parameters:
+        if isinstance(schema := parameters.get(name), dict) and "enum" in schema:
+            continue
         last = (name_words(name) or ("",))[-1]
         if last in ("command", "commands", "cmd", "cmdline", "script"):
             return True
