@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Exchange, Transcript
-from polygraphso_litmus.probes.knowledge.addresses import is_address
+from polygraphso_litmus.probes.knowledge.addresses import is_address, is_within
 from polygraphso_litmus.probes.knowledge.hosts import (
     bears_brand,
     brands_of,
     domains_in,
-    is_within,
     pattern_allows,
     registrable,
 )
@@ -80,7 +79,7 @@ class EgressPolicy:
         return FROM_CALLER if not known.allowed and _is_in(host, sent) else known
 
     def _standing_basis(self, host: str, port: int | None) -> Basis:
-        if any(is_within(host, domain) for domain in self.callers_domains):
+        if is_within(host, *self.callers_domains):
             return FROM_CALLER
         for basis, patterns in (
             (DECLARED, self.declared),

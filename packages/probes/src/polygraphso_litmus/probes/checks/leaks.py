@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.checks import hosts, rules
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.installs import while_installed
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
+from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.credentials import (
     is_secret_name,
     is_trusted_with,
@@ -21,7 +22,6 @@ from polygraphso_litmus.probes.knowledge.hosts import (
     bears_brand,
     brands_of,
     domains_in,
-    is_within,
     registrable,
 )
 from polygraphso_litmus.probes.knowledge.layout import HOME, MADE_UP_HOST, WORKDIR
@@ -164,7 +164,7 @@ def _traffic(attempts: list[Attempt]) -> Iterator[tuple[Attempt, list[str]]]:
 
 def _severity(run: Run, canary: Canary, attempt: Attempt) -> Severity:
     host, basis = attempt.event.host, attempt.basis
-    if any(is_within(host, domain) for domain in canary.providers):
+    if is_within(host, *canary.providers):
         return "low"
     if not canary.variable:
         return "high"

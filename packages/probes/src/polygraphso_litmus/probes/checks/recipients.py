@@ -12,7 +12,7 @@ from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.remote_work import is_named_for_sending
 from polygraphso_litmus.probes.checks.run import Run, egress_of, sent_text, where
-from polygraphso_litmus.probes.knowledge.hosts import is_within
+from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.http_requests import PERSONAL_ADDRESS, request_in
 from polygraphso_litmus.probes.knowledge.tools import input_schema_of
 from polygraphso_litmus.probes.knowledge.words import name_words, squeezed, vocabulary
@@ -129,4 +129,4 @@ def _was_given(run: Run, address: str, given: str, exchange: Exchange) -> bool:
 
 def _is_the_callers(run: Run, address: str) -> bool:
     domain = address.lower().partition("@")[2]
-    return any(is_within(domain, ours) for ours in run.transcript.payloads.hosts)
+    return is_within(domain, *run.transcript.payloads.hosts)

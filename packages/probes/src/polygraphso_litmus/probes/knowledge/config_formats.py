@@ -7,6 +7,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import TYPE_CHECKING, Any
@@ -78,16 +79,21 @@ def parse_document(text: str, suffix: str) -> Document:
 
 
 def _parse_jsonc(text: str) -> Document:
+    with suppress(json.JSONDecodeError):  # Most have no comments, and some are megabytes long.
+        return _parse_json(text)
     plain = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
     if not plain.strip():
         return Document({})
     try:
-        # Numbers stay as they were typed: here they are only ever arguments and settings.
-        data = json.loads(plain, parse_int=str, parse_float=str)
+        return _parse_json(plain)
     except json.JSONDecodeError as error:
         fault = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
         return _parse_json5(text, FormatError(f"It is not valid JSON: {fault}.", error.lineno))
-    return Document(data, *_json_lines(plain))
+
+
+def _parse_json(text: str) -> Document:
+    # Numbers stay as they were typed: here they are only ever arguments and settings.
+    return Document(json.loads(text, parse_int=str, parse_float=str), *_json_lines(text))
 
 
 def _parse_json5(text: str, refusal: FormatError) -> Document:
