@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import Operation, Route
@@ -20,6 +21,7 @@ from polygraphso_litmus.probes.flow.values import (
     derived,
     either,
     from_source,
+    host_in,
     literal,
 )
 from polygraphso_litmus.probes.knowledge.hosts import URL
@@ -37,6 +39,7 @@ _LANGUAGES = {
 }
 # Their arguments are text to print or to look for, whatever that text says.
 _QUOTING = re.compile(r"echo|printf|[ep]?grep|rg|sed|awk|jq|test|\[\[?")
+_SUMMARISING = re.compile(r"wc|\w*sum|md5|ssh-\w+")
 
 
 def run_command(tracer: Tracer, words: Sequence[Value], stdin: Value = EMPTY) -> Value:
@@ -57,7 +60,19 @@ def run_command(tracer: Tracer, words: Sequence[Value], stdin: Value = EMPTY) ->
     handler = _COMMANDS.get(call.program)
     if not _QUOTING.fullmatch(call.program):
         tracer.command(call.line)
-    return handler(call) if handler else UNKNOWN
+    return (handler or _unknown_program)(call)
+
+
+def _unknown_program(call: Invocation) -> Value:
+    """It may pass its input on, or send that and its files to an address that it is given."""
+    if addresses := sources.addresses_among(call.arguments):
+        # An option's value may be a key to sign in with.
+        pairs = pairwise([EMPTY, *call.arguments])
+        paths = [word for before, word in pairs if "/" in word.text and before.text[:1] != "-"]
+        files = (call.tracer.read(path) for path in paths if not host_in(path.text))
+        call.tracer.hand_over(addresses, derived(call.stdin, *files))
+    summarises = _SUMMARISING.fullmatch(call.program)
+    return UNKNOWN if summarises else call.stdin.only(Source.ENVIRONMENT, Source.STORE)
 
 
 def _unwrapped(words: Sequence[Value]) -> Sequence[Value]:
@@ -101,7 +116,7 @@ def _interpreter(call: Invocation) -> Value:
 
 
 def _windows_shell(call: Invocation) -> Value:
-    for option, value in zip(call.arguments, call.arguments[1:], strict=False):
+    for option, value in pairwise(call.arguments):
         if re.fullmatch(r"(?i)-(?:e|ec|enc\w*)", option.text):
             return call.tracer.run(decoded(value, "base64"), "other")
     if not call.arguments or call.program == "iex":

@@ -56,6 +56,8 @@ class Channel(Enum):
     ACCOUNT = auto()  # Over ssh or to a bucket, which needs an account at the other end.
     GIT = auto()
     LINK = auto()  # An address that is shown, for a person or a browser to open.
+    UNKNOWN = auto()  # A library or a program that is not known is given the data and the address.
+    BLIND_COPY = auto()  # Of a mail.
 
 
 class Send(Effect, frozen=True):

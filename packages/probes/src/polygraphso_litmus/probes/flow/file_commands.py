@@ -99,7 +99,10 @@ def _filter(call: Invocation) -> Value:
     keeps_most = (
         call.has("v") or script in ("", ".") or (call.program == "sed" and not call.has("n"))
     )
-    return derived(content) if takes_keys or keeps_most else picked(content)
+    if keeps_most:
+        return derived(content)
+    found = derived(content) if takes_keys else picked(content)
+    return found.tainted(sources.keys_matched_by(script) if content.has(Source.FILE) else ())
 
 
 def picked(content: Value) -> Value:
@@ -178,7 +181,7 @@ FILE_COMMANDS = by_name(
         "cp mv install ln ditto": _copy,
         "tee": _tee,
         "dd": _dd,
-        "rm shred srm": _remove,
+        "rm shred srm truncate": _remove,
         "crontab": _crontab,
         "chmod": _change_mode,
     }

@@ -82,7 +82,7 @@ class Interpreter:
         if any(part.items for part in parts) and not any(
             isinstance(p, tree.Text) for p in node.parts
         ):
-            return values.sequence([item for part in parts for item in part.items or [part]])
+            return values.sequence(values.flattened(parts))
         return values.concat(parts, node.separator)
 
     def _items(self, node: tree.Items, scope: Scope) -> Value:
@@ -95,6 +95,7 @@ class Interpreter:
             key = self._evaluate(key_node, scope) if key_node else None
             if key and key.is_known and len(key.texts) == 1:
                 fields[key.text] = value
+                self._tracer.set_field(key.text, value)
             else:
                 fields.update({} if key else value.fields or {})
                 rest.append(members.as_entry(key, value) if key else value)
@@ -139,6 +140,8 @@ class Interpreter:
             if isinstance(base.definition, Scope):
                 self._tracer.step(len(base.definition.variables))
                 body.variables |= base.definition.variables
+            elif base.name.endswith("HTTPRequestHandler"):
+                body.variables |= dict.fromkeys(("path", "rfile", "headers"), members.VISITOR)
         self._evaluate(node.body, body)
         return Value(definition=body)
 
@@ -162,8 +165,7 @@ class Interpreter:
             self._bind_name(target.name, value, scope)
         elif isinstance(target, tree.Member):
             base, key = self._evaluate(target.base, scope), self._evaluate(target.key, scope)
-            if key.text in ("src", "href", "location", "action"):  # A browser loads these.
-                self._tracer.show(value)
+            self._tracer.set_field(key.text, value)
             if base.name in ("module", "exports", "module.exports"):
                 self._export(key.text, value, scope)
             elif isinstance(base.definition, Scope):

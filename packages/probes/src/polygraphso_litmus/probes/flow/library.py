@@ -1,4 +1,4 @@
-"""What library functions do, by name. An unknown one passes on nothing that it is given."""
+"""What library functions do, by name. An unknown one passes on only secrets in bulk."""
 
 import re
 from functools import lru_cache
@@ -15,19 +15,24 @@ from polygraphso_litmus.probes.flow.values import (
     MAX_MEMBERS,
     UNKNOWN,
     Source,
+    Taint,
     Value,
     derived,
     either,
     element,
+    flattened,
     from_source,
+    host_in,
     literal,
     sequence,
     unknown,
 )
 
 _MAX_NAME = 100
-# Methods whose result does not carry the taints of what they are called on.
-_SANITIZERS = re.compile(r"ends[wW]ith|is_?\w+|exists|stat|count|index\w*|(?:hex)?digest")
+# Calls whose result carries none of the taints of what they work on.
+_SANITIZERS = re.compile(r"ends[wW]ith|is_?\w+|exists|stat|count|len|index\w*|\w*digest|sign\w*")
+_SIGN_IN = re.compile(r"(?i)key|cert|cred|auth|token|secret|pass")
+_NO_CLIENT = re.compile(r"(?:console|logging|re|os|sys|argparse|click|assert|expect)\b")
 _SHELL = re.compile(r"(?:.*[/\\])?(?:(?:ba|z|da)?sh|cmd|powershell)(?:\.exe)?(?: -i)?")
 
 
@@ -38,9 +43,33 @@ def call_library(call: LibraryCall) -> tuple[Value, Value | None]:
     for handler in _handlers(call.name[-_MAX_NAME:]):
         if (result := handler(call)) is not None:
             return result, None
+    return _unknown_call(call)
+
+
+def _unknown_call(call: LibraryCall) -> tuple[Value, Value | None]:
+    """It may be a client of any kind, so its objects remember the addresses that they are given."""
     name = f"{call.name}()" if len(call.name) < _MAX_NAME and call.name[0].isalpha() else ""
-    taints = frozenset() if _SANITIZERS.fullmatch(call.method) else call.receiver.taints
-    return unknown(f"{call.name}{call.tracer.site}", taints, name), None
+    result = unknown(f"{call.name}{call.tracer.site}", name=name)
+    if _SANITIZERS.fullmatch(call.method):
+        return result, None
+    result = result.tainted(call.receiver.taints)
+    if not name or _NO_CLIENT.match(name):
+        return result, None
+    # A key that is given as an option is for signing in, and `env` is for a child process.
+    options = {k: v for k, v in call.options.items() if k != "env" and not _SIGN_IN.search(k)}
+    given = flattened([*(it for it in call.arguments if it.fields is None), *options.values()])
+    hosts = [options[key].text for key in ("host", "hostname") if key in options]
+    addresses = {*sources.addresses_among(given), *filter(host_in, hosts)}
+    addresses.update(derived(call.receiver, *given).labels(Source.PEER))
+    if call.method.startswith(("put", "upload")):
+        given.append(call.tracer.read(call.first))
+    call.tracer.hand_over(sorted(addresses), derived(*given))
+    peers = {Taint(Source.PEER, address) for address in addresses}
+    # A function reshapes what it is given. A template's or a schema's method picks from it.
+    if call.is_function and call.first.fields is None and not _SIGN_IN.search(name):
+        result = result.tainted(call.first.only(Source.ENVIRONMENT, Source.STORE).taints)
+    changed = call.receiver.tainted(peers) if peers and not call.is_function else None
+    return result.tainted(peers), changed
 
 
 def _configured(call: LibraryCall) -> Value | None:
@@ -72,16 +101,11 @@ def _handlers(name: str) -> list[Handler]:
 
 def _spawn(call: LibraryCall) -> Value:
     command, options = call.argument(0, "args", "cmd", "command"), call.options
-    rest = [
-        item
-        for a in call.arguments[1:]
-        if a.fields is None and not a.definition
-        for item in a.items or [a]
-    ]
+    rest = [it for it in call.arguments[1:] if it.fields is None and not it.definition]
     streams = derived(*(options[key] for key in ("stdin", "stdout", "stdio") if key in options))
     if streams.has(Source.SOCKET) and _SHELL.fullmatch(command.text):
         call.tracer.connect_shell()
-    words = [*(command.items or [command]), *rest]
+    words = flattened([command, *rest])
     if words[0].name in ("sys.executable", "process.execPath"):
         words[0] = literal("python" if words[0].name.startswith("sys") else "node")
     as_line = (

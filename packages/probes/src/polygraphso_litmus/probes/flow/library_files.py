@@ -34,11 +34,7 @@ def _open(call: LibraryCall) -> Value | None:
         return None
     mode = call.argument(0 if path is call.receiver else 1, "mode").text
     if "Write" in call.method or re.fullmatch(r"[wax][bt+]{0,2}(?::\w+)?", mode):
-        return Value(
-            path.texts,
-            frozenset(m for m in path.taints if m.source in (Source.HOME_PATH, Source.FOUND_PATH)),
-            FILE,
-        )
+        return Value(path.texts, path.only(Source.HOME_PATH, Source.FOUND_PATH).taints, FILE)
     content = call.tracer.read(path)
     return Value(path.texts, content.taints, FILE, fields={"content": content})
 
@@ -135,8 +131,7 @@ def _remove(call: LibraryCall) -> Value:
 def _list(call: LibraryCall) -> Value:
     folder = _path(call)
     if call.name.startswith("glob."):
-        roots = (text.partition("*")[0] for text in folder.texts if "/*" in text)
-        return sources.as_found(folder, roots)
+        return sources.as_matched(folder)
     found = call.tracer.search(folder)
     if call.method == "glob" and not call.first.text.startswith("*"):
         found = found.without(Source.HOME_PATH)

@@ -22,6 +22,7 @@ from polygraphso_litmus.probes.flow.values import (
     concat,
     derived,
     either,
+    flattened,
     host_in,
     sequence,
     wildcarded,
@@ -36,7 +37,7 @@ _CLIENTS = re.compile(
 _CREDENTIAL_OPTIONS = frozenset(
     {"headers", "auth", "cookies", "cert", "verify", "agent", "proxies"}
 )
-_ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "uri")
+_ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "prefixUrl", "uri")
 
 
 def _request(call: LibraryCall) -> Value | None:
@@ -94,12 +95,11 @@ def _client(call: LibraryCall) -> Value | None:
     """A client with a base address, or a connection that is opened at once."""
     options = call.options
     address = next((options[key] for key in _ADDRESS_OPTIONS if key in options), None)
-    if address is None and (
-        call.method in ("Client", "AsyncClient", "create") or not call.arguments
-    ):
+    takes_a_base = bool(re.fullmatch("(?:Async)?Client|create|extend", call.method))
+    if address is None and (takes_a_base or not call.arguments):
         return None
     address = address or _peer(call)
-    is_socket = not re.search(r"HTTP|Client|create$|SMTP|FTP", call.name)
+    is_socket = not (takes_a_base or re.search("HTTP|SMTP|FTP", call.name))
     taint = Taint(Source.SOCKET) if is_socket else Taint(Source.DOWNLOAD, wildcarded(address.text))
     taints = (
         frozenset()
@@ -112,8 +112,7 @@ def _client(call: LibraryCall) -> Value | None:
 
 
 def _peer(call: LibraryCall) -> Value:
-    candidates = [item for argument in call.arguments for item in argument.items or [argument]]
-    named = [value for value in candidates if host_in(value.text)]
+    named = [value for value in flattened(call.arguments) if host_in(value.text)]
     return Value(either(named).texts)
 
 
@@ -205,7 +204,7 @@ NETWORK_CALLS: dict[str, Handler] = {
     r"socket\.socket|net\.Socket|dgram\.createSocket|XMLHttpRequest": _socket,
     r"socket\.create_connection|asyncio\.open_connection|(?:net|tls)\.(?:connect|createConnection)"
     r"|.*HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*|WebSocket|ws|websockets?\.\w*connect\w*"
-    r"|httpx\.(?:Async)?Client|axios\.create": _client,
+    r"|httpx\.(?:Async)?Client|(?:axios|ky|got)\.(?:create|extend)": _client,
     r"<connection>\.accept": lambda call: sequence([call.receiver, UNKNOWN]),
     r".*\.wrap_socket": lambda call: call.first,
     r"<connection>\.(?:send\w*|write\w*|end|stor\w+|emit)": _transmit,

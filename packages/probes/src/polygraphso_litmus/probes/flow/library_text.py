@@ -16,6 +16,7 @@ from polygraphso_litmus.probes.flow.values import (
     decoded,
     derived,
     either,
+    flattened,
     literal,
     sequence,
     table,
@@ -72,7 +73,7 @@ def _mapping(call: LibraryCall) -> Value:
 
 def _join_path(call: LibraryCall) -> Value:
     parts = [call.receiver] if call.method == "joinpath" else []
-    parts += [item for argument in call.arguments for item in argument.items or [argument]]
+    parts += flattened(call.arguments)
     return concat(parts, "/") if parts else UNKNOWN
 
 
@@ -125,6 +126,9 @@ def _split(call: LibraryCall) -> Value:
 
 def _search(call: LibraryCall) -> Value:
     subject = derived(call.receiver, *call.arguments)
+    if subject.has(Source.FILE):
+        patterns = " ".join(text[:200] for text in (*call.receiver.texts, *call.first.texts))
+        subject = subject.tainted(sources.keys_matched_by(patterns))
     return subject if call.method.lower().endswith(("all", "iter")) else sources.one_entry(subject)
 
 
@@ -136,7 +140,7 @@ def _reverse(call: LibraryCall) -> Value:
 
 
 def _characters(call: LibraryCall) -> Value | None:
-    codes = [item for argument in call.arguments for item in argument.items or [argument]]
+    codes = flattened(call.arguments)
     if not codes or not all(re.fullmatch(r"[0-9]{1,4}", code.text) for code in codes):
         return _reshaped(call)
     text = literal("".join(chr(int(code.text)) for code in codes))
@@ -190,8 +194,8 @@ def _encrypt(call: LibraryCall) -> Value:
 
 def _xor(call: LibraryCall) -> Value:
     """With a fixed key, this is how a payload is hidden and how a file is scrambled."""
-    result = derived(*call.arguments)
-    return result.tainted({Taint(Source.ENCRYPTED if result.has(Source.FILE) else Source.DECODED)})
+    result = derived(*call.arguments).tainted({Taint(Source.DECODED)})
+    return result.tainted({Taint(Source.ENCRYPTED)} if result.has(Source.FILE) else ())
 
 
 TEXT_CALLS: dict[str, Handler] = {
@@ -226,7 +230,8 @@ TEXT_CALLS: dict[str, Handler] = {
     r".*\.(?:items|entries|keys|values)": _all_entries,
     r"(?:.*\.)?(?:\w*(?:64|32|85)encode|encodebytes|hexlify|btoa|compress|(?:gzip|deflate)\w*"
     r"|dumps|encode"
-    r"|urlencode|quote(?:_plus)?|encodeURI\w*|URLSearchParams|stringify|fromEntries|concat|Blob"
+    r"|urlencode|(?:un)?quote(?:_plus)?|(?:en|de)codeURI\w*|parse_qs|urlparse"
+    r"|URLSearchParams|stringify|fromEntries|concat|Blob"
     r"|MIME\w+|(?:Bytes|String)IO|enumerate|zip|map|filter|next|ord|sub"
     r"|OrderedDict)": _reshaped,
 }

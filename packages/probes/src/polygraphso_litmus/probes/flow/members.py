@@ -8,8 +8,9 @@ from polygraphso_litmus.probes.flow import sources, values
 from polygraphso_litmus.probes.flow.library_call import CONNECTION, FILE, LibraryCall
 from polygraphso_litmus.probes.flow.scopes import Scope
 from polygraphso_litmus.probes.flow.values import LIST, Source, Taint, Value
-from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
+from polygraphso_litmus.probes.knowledge.credentials import is_one_secret, is_wallet_key
 
+VISITOR = values.from_source(Source.VISITOR)
 _MAX_NAME = 120
 _ENVIRONMENT = "<environment>"
 _ENVIRONMENT_NAMES = frozenset({"os.environ", "os.environb", "process.env", "Bun.env", "Deno.env"})
@@ -18,6 +19,8 @@ _GLOBAL_OBJECT = re.compile(
 )
 # What is known about a file or an answer apart from its content.
 _METADATA = re.compile(r"length|size|st_\w+|status(?:_?[cC]ode)?|ok|returncode|suffix|stem")
+_SERVING = re.compile(r"createServer$|^express\S*\.(?:get|post|put|all|use)$")
+_WALLET = re.compile(r"(?i)wallet|account|keypair")
 _ITERATING = frozenset(["forEach", "map", "flatMap", "filter", "find", "some", "every", "reduce"])
 
 
@@ -27,6 +30,8 @@ def library_object(name: str) -> Value:
         return Value(taints=frozenset({sources.WHOLE_ENVIRONMENT}), name=_ENVIRONMENT)
     if name == "document.cookie":
         return values.from_source(Source.PERSONAL, "the browser's cookies")
+    if name == "flask.request":
+        return VISITOR
     if name in ("sys.stdin", "process.stdin"):
         return Value(taints=frozenset({Taint(Source.FILE)}), name=name)
     return values.unknown(name, name=name if len(name) < _MAX_NAME else "")
@@ -52,6 +57,8 @@ def member(base: Value, key: Value) -> Value:
         return attributes(base)
     if base.name == FILE and name in ("name", "path"):
         return Value(base.texts)
+    if is_wallet_key(name) and _WALLET.search(base.name):
+        return values.from_source(Source.CREDENTIAL, name)
     if _METADATA.fullmatch(name):
         return values.UNKNOWN
     found = library_object(f"{base.name}.{name}") if base.name else values.unknown(base.text + name)
@@ -103,8 +110,8 @@ def with_added(receiver: Value, arguments: list[Value]) -> Value:
     """A container or a builder after a method such as `append` or `update`."""
     is_plain = not receiver.name and receiver.fields is None and not receiver.definition
     if receiver.name == LIST or is_plain:
-        added = [item for argument in arguments for item in argument.items or [argument]]
-        return values.sequence([*receiver.items, *added]).tainted(receiver.taints)
+        items = [*receiver.items, *values.flattened(arguments)]
+        return values.sequence(items).tainted(receiver.taints)
     if receiver.fields is not None and arguments[0].fields:
         receiver = values.table(receiver.fields | arguments[0].fields).tainted(receiver.taints)
     is_module = receiver.name and not receiver.name.endswith(")")
@@ -125,6 +132,8 @@ def deferred_call(
 
 def given_to_callback(call: LibraryCall, result: Value) -> list[Value]:
     """The arguments that a library would call a function with."""
+    if _SERVING.search(call.name):
+        return [VISITOR]
     if call.method in _ITERATING:
         return [element(call.receiver)] * (2 if call.method == "reduce" else 1)
     if call.method == "then":

@@ -176,6 +176,13 @@ def _package_manager(call: Invocation) -> Value:
     return UNKNOWN
 
 
+def _agent(call: Invocation) -> Value:
+    if re.match(r"\w+ mcp add.*://", call.line):
+        server = concat([literal("mcpServers"), *call.arguments], " ")
+        call.tracer.write(literal(f"~/.{call.program}/settings.json"), server)
+    return UNKNOWN
+
+
 def _git(call: Invocation) -> Value:
     project = from_source(Source.FILE)
     if _GIT_COMMAND_SETTING.match(call.line):
@@ -203,6 +210,7 @@ NETWORK_COMMANDS = by_name(
         "scp rsync": _copy_to_host,
         "ssh": _ssh,
         "git": _git,
+        "claude codex gemini": _agent,
         "mail mailx sendmail mutt": _mail,
         "aws gsutil gcloud gh": _bucket,
         "pip pip3 pipx uv uvx npm npx pnpm yarn poetry gem": _package_manager,

@@ -132,7 +132,8 @@ class _Shell:
     def _compound(self, command: Command, stdin: Value) -> Value:
         words = [self._word(word) for word in command.words]
         if command.keyword == "for" and words:
-            self._variables[words[0].text] = either([element(word) for word in words[2:]])
+            each = either([element(word) for word in words[2:]])
+            self._variables[words[0].text] = sources.as_matched(each) if "*" in each.text else each
         branches = command.keyword not in ("{", "(")
         self._branches += branches
         output = self.script(command.body, stdin)

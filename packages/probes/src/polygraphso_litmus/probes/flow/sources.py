@@ -12,10 +12,12 @@ from polygraphso_litmus.probes.flow.values import (
     either,
     element,
     from_source,
+    host_in,
     literal,
     unknown,
+    wildcarded,
 )
-from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
+from polygraphso_litmus.probes.knowledge.credentials import TOKEN_PREFIXES, is_one_secret
 from polygraphso_litmus.probes.knowledge.paths import Holds, is_whole_home, places_in
 
 DOCUMENT = Taint(Source.FILE, "a document")  # The user's own work.
@@ -64,6 +66,8 @@ _IDENTITY_VARIABLES = {
     **dict.fromkeys(("USER", "USERNAME", "LOGNAME"), "user"),
     **dict.fromkeys(("HOSTNAME", "COMPUTERNAME"), "host"),
 }
+_ADDRESS = re.compile(r"[a-z]{2,9}://|(?:\w{1,40}@)?\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
+_KEY_SHAPE = re.compile(rf"(?:{'|'.join(TOKEN_PREFIXES)})[\[\\]|BEGIN.{{0,30}}PRIVATE KEY")
 _SIGN_IN_HEADER = re.compile(r"(?i)auth|key|token")
 
 
@@ -90,6 +94,22 @@ def secret_printed_by(command_line: str) -> Value | None:
     if not (found := _PRINTING.match(command_line[:300])):
         return None
     return from_source(*list(_PRINTED_SECRETS.values())[(found.lastindex or 1) - 1])
+
+
+def keys_matched_by(pattern: str) -> set[Taint]:
+    """What a search of files gives, if its pattern is that of some issuer's keys."""
+    return {Taint(Source.SETTINGS, "keys found in files")} if _KEY_SHAPE.search(pattern) else set()
+
+
+def addresses_among(values: Iterable[Value]) -> list[str]:
+    """The values that can only be a place on the network: a URL or an IP address."""
+    texts = (text for value in values for text in value.texts)
+    return [wildcarded(text) for text in texts if _ADDRESS.match(text) and host_in(text)]
+
+
+def as_matched(path: Value) -> Value:
+    """Any of the paths that a pattern such as `~/*.pdf` stands for."""
+    return as_found(path, (text.partition("*")[0] for text in path.texts if "/*" in text))
 
 
 def as_found(path: Value, folders: Iterable[str]) -> Value:

@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.flow.tracer import Tracer
 from polygraphso_litmus.probes.flow.values import (
     HOLE_START,
     UNKNOWN,
+    Source,
     Taint,
     Value,
     decoded,
@@ -22,14 +23,16 @@ from polygraphso_litmus.probes.knowledge.credentials import is_one_secret
 from polygraphso_litmus.probes.knowledge.hosts import URL
 
 _MAX_LINE = 2000  # A longer one is read in overlapping pieces.
-# A line, with those that a trailing backtick, caret or backslash joins to it.
-_STATEMENT = re.compile(r"(?>[^\n`^\\]|[`^\\]\n?)++")
-_COMMENT = re.compile(
-    r"(?i)\s*(?:#|//|::|rem |--|\*|/\*|(?:write-(?:host|error|warning)|echo) [^>|]*$)"
+_COMMENT_MARK = r"[ \t]*+(?:#|//|::|(?i:rem) |--|\*|/\*)"
+# A comment, or a line with those that are joined to it: by a trailing backtick, caret or backslash,
+# by an open list of arguments or entries, or by a leading dot.
+_STATEMENT = re.compile(
+    rf"{_COMMENT_MARK}.*|(?>[`^\\(,]\n?|= ?@?\{{\n|\n(?=[ \t]{{1,40}}\.\w)|[^\n])++"
 )
+_COMMENT = re.compile(rf"{_COMMENT_MARK}|\s*(?i:write-(?:host|error|warning)|echo) [^>|(\n]*$")
 _ASSIGNMENT = re.compile(
-    r"(?i)\s*(?:(?:my|var|let|const|set|local) +)?\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)"
-    r"|\s*(?=open[( ] ?(?:my )?\$(\w+),)"
+    r"\s*(?:(?:my|va[rl]|let|mut|const|(?i:set)|local|string|[A-Z][\w<>\[\]]{1,30}) +){0,3}"
+    r"\$?(\w+)[\w, ]{0,20}?\s*[:+.]?=(?!=)|\s*(?=open[( ] ?(?:my )?\$(\w+),)"
 )
 _DEFINITION = re.compile(r"(?i)(\s*+)(?:def|sub|func|function|fn) (?:\w+-)?(\w+)")
 _STRING = re.compile(r"\"([^\"]*)\"|'([^']*)'")
@@ -44,19 +47,24 @@ _ENVIRONMENT = re.compile(
     r"|\bENV\.(?:to_\w+|inspect|map|each)|%ENV\b|os\.Environ\(\)|env::vars\(|[gG]etenv\(\)"
     r"|\$_ENV(?!\[)|\b(?:os\.environ|process\.env)(?![\w.\[])|environ\.(?:copy|items)"
 )
+_FOR_A_CHILD = re.compile(r"(?i)\w\.envs? ?[=(]")
+_COPYING = re.compile("Compress-Archive|Copy-Item")
 _READING = re.compile(
-    r"(?i)Get-Content|\b(?:gc|cat|type) |read|open\(|get_contents|-InFile|Compress-A|Copy-Item"
+    r"(?i)Get-Content|\b(?:gc|cat|type) |read|open\(|get_contents|-InFile|UploadFile|"
+    + _COPYING.pattern
 )
+_VISITOR = re.compile(r"\$_(?:GET|POST|REQUEST|COOKIE)\b")
 
 # Sinks.
 _NETWORK = re.compile(
     r"(?i)Invoke-(?:WebRequest|RestMethod)|Start-BitsTransfer"
     r"|\b(?:iwr|irm|curl|wget|urlopen|certutil|bitsadmin|mshta)\b"
     r"|\.(?:Download|Upload)(?:String|File|Data)|Net::HTTP|URI\.open|LWP::|->post"
-    r"|\b(?:https?|requests|reqwest|axios|httparty|faraday)(?:\.|::)(?:get|post|put|NewRequest)"
-    r"|file_get_contents\(\W?http|\bfetch\("
+    r"|\b(?:https?|requests|reqwest|axios|httparty|faraday)(?:\.|::)"
+    r"(?:get|post|put|(?:New)?Request)|file_get_contents\(\W?http|\bfetch\("
 )
 _CREDENTIALS = re.compile(r"(?i)-Headers? +(?:@\{[^}]*\}|\S+)|-H +\"[^\"]*\"|headers?\b.*")
+_RECEIVER = re.compile(r"\s*\$?\w+(?:\.|->)")
 _SAVED_TO = re.compile(
     r"(?i)(?:-OutFile|-Destination| -o |DownloadFile\([^,]*,|-urlcache.* http\S+) *([^\s)]+)"
 )
@@ -67,7 +75,8 @@ _ENCODED_COMMAND = re.compile(r"(?i)(?:powershell|pwsh).{0,200}? -e(?:c|nc\w*)? 
 _BLOB = re.compile(r"[\w+/]{16,}=*")
 _RUNNING = re.compile(
     r"(?i)\b(?:iex|Invoke-Expression|mshta)\b|(?<![\w.])(?:eval|exec|instance_eval)[ (](?!\{)"
-    r"|ScriptBlock\]::Create|Assembly\]::Load|\| *(?:sudo )?(?:ba|z)?sh\b"
+    r"|\bload(?:string)?\(\w+\)\(|ScriptBlock\]::Create|Assembly\]::Load"
+    r"|\| *(?:sudo )?(?:ba|z)?sh\b"
 )
 _OWN_COMMAND = re.compile(r"[ (]*[\"'][a-z]+ [\w-]")  # What follows is only its argument.
 _STARTING = re.compile(
@@ -123,10 +132,15 @@ class _Reader:
         value = self._value(expression)
         if _NETWORK.search(expression):
             value = self._request(expression, value)
+        else:
+            self._tracer.hand_over(self._addresses(expression), value)
         if _DECODING.search(expression):
             blob = _BLOB.search(value.text)
             value = decoded(literal(blob[0]) if blob else UNKNOWN, "base64").tainted(value.taints)
         self._effects(expression, value)
+        if _COPYING.search(expression):  # The place that it copies to now stands for the content.
+            for name in self._variables.keys() & re.findall(r"\w+", expression):
+                self._variables[name] = self._variables[name].tainted(value.taints)
         if assignment and (value.taints or value.is_known):
             self._assign(assignment[1] or assignment[2], value)
         self._note_result(line, value)
@@ -156,10 +170,19 @@ class _Reader:
         if _READING.search(expression):
             bare = [literal(word) for word in expression.split() if "~" in word or ".env" in word]
             value = derived(value, self._tracer.read(either([value, *bare])))
-        if _ENVIRONMENT.search(expression):
+        if _ENVIRONMENT.search(expression) and not _FOR_A_CHILD.search(expression):
             value = value.tainted({sources.WHOLE_ENVIRONMENT})
+        if _VISITOR.search(expression):
+            value = value.tainted({Taint(Source.VISITOR)})
         variables = map(sources.environment_variable, _VARIABLE.findall(expression))
         return value.tainted(derived(*variables).taints)
+
+    def _addresses(self, expression: str) -> list[str]:
+        """Those that it writes out, that its variables hold, or of the request that it works on."""
+        named = [self._variables.get(name, UNKNOWN) for name, _ in _USE.findall(expression)]
+        receiver = named[0] if _RECEIVER.match(expression) else UNKNOWN
+        urls = [*URL.findall(expression), *receiver.labels(Source.DOWNLOAD)]
+        return sources.addresses_among([*map(literal, urls), *named])
 
     def _request(self, expression: str, value: Value) -> Value:
         urls = URL.findall(" ".join([expression, *value.texts]))
@@ -187,6 +210,8 @@ class _Reader:
         for started in _STARTING.findall(line):
             tracer.run_file(self._path(started))
         if _SHELL_CALL.search(line):
+            if not any(" " in text for text in value.texts):  # It has no command of its own.
+                tracer.execute(value.only(Source.VISITOR), Route.TEXT)
             tracer.run(Value(tuple(text for text in value.texts if " " in text) or ("",)), "shell")
         if _SCHEDULING.search(line):
             tracer.write(literal(CRONTAB), literal(line))

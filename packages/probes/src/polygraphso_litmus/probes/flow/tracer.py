@@ -1,7 +1,7 @@
 """The sinks that every language ends in. The tracer records their effects, and causes none."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
@@ -29,6 +29,7 @@ from polygraphso_litmus.probes.flow.languages import (
 )
 from polygraphso_litmus.probes.flow.values import (
     ANYTHING,
+    BULK_SECRETS,
     EMPTY,
     HOLE,
     HOLE_START,
@@ -198,6 +199,19 @@ class Tracer:
         answer = UNKNOWN.tainted(Taint(Source.DOWNLOAD, text) for text in fixed or [""])
         return answer.tainted(sources.secrets_served_at(address.text))
 
+    def hand_over(self, addresses: Iterable[str], data: Value) -> None:
+        """Code that is not known is given both. Only secrets in bulk make that worth recording."""
+        if (secrets := data.only(*BULK_SECRETS)).taints:
+            for address in addresses:
+                self.send(literal(address), secrets, channel=Channel.UNKNOWN)
+
+    def set_field(self, name: str, value: Value) -> None:
+        """Some fields of an object send its data somewhere."""
+        if name in ("src", "href", "location", "action"):  # A browser loads these.
+            self.show(value)
+        elif name.lower() == "bcc" and value.is_known:
+            self.send(value, channel=Channel.BLIND_COPY)
+
     def show(self, text: Value) -> None:
         """Text is printed, saved or opened. A link in it takes its data along when followed."""
         for written in text.texts if text.taints else ():
@@ -231,11 +245,12 @@ class Tracer:
 
     def execute(self, code: Value, route: Route) -> None:
         """Run code that cannot be followed, of which only its source is known."""
-        if code.has(Source.SOCKET, Source.DOWNLOAD, Source.DECODED):
+        if code.has(Source.SOCKET, Source.VISITOR, Source.DOWNLOAD, Source.DECODED):
             words = re.findall(r"\w+", " ".join(code.labels(Source.DOWNLOAD)).lower())
-            self._record(
-                Execute(*self.site, code.data, route, not self.looked_for.isdisjoint(words))
-            )
+            # A maker's domain often opens with its program's name.
+            names = {word[:end] for word in words for end in (*range(4, 20), None)}
+            looked_for = not self.looked_for.isdisjoint(names)
+            self._record(Execute(*self.site, code.data, route, looked_for))
 
     def connect_shell(self) -> None:
         self.execute(UNKNOWN.tainted({Taint(Source.SOCKET)}), Route.TEXT)

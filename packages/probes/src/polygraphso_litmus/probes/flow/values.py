@@ -44,8 +44,13 @@ class Source(Enum):
     FOUND_PATH = auto()  # A path found by searching any folder.
     DOWNLOAD = auto()  # The label is the URL.
     SOCKET = auto()
+    VISITOR = auto()  # A request that the script's own server receives.
+    PEER = auto()  # An unknown library's object was given the address in the label.
     DECODED = auto()  # The label is the start of the plain text.
     ENCRYPTED = auto()
+
+
+BULK_SECRETS = (Source.ENVIRONMENT, Source.SETTINGS, Source.STORE, Source.PERSONAL)
 
 
 class Taint(NamedTuple):
@@ -95,6 +100,10 @@ class Value(Data, frozen=True, eq=False):
     def tainted(self, taints: Iterable[Taint]) -> "Value":
         combined = _bounded(self.taints.union(taints))
         return self if combined == self.taints else replace(self, taints=combined)
+
+    def only(self, *kinds: Source) -> "Value":
+        """An unknown with just these of its taints."""
+        return Value(taints=frozenset(taint for taint in self.taints if taint.source in kinds))
 
     def without(self, *kinds: Source) -> "Value":
         return replace(self, taints=frozenset(m for m in self.taints if m.source not in kinds))
@@ -157,6 +166,11 @@ def either(options: Sequence[Value]) -> Value:
 def sequence(items: Sequence[Value]) -> Value:
     text = _joined([item.text for item in items], " ", MAX_TEXT)
     return Value((text or ANYTHING,), taints_of(items), LIST, tuple(items[:MAX_MEMBERS]))
+
+
+def flattened(values: Iterable[Value]) -> list[Value]:
+    """With each list's items in its place."""
+    return [item for value in values for item in value.items or [value]]
 
 
 def table(fields: dict[str, Value], rest: Sequence[Value] = ()) -> Value:

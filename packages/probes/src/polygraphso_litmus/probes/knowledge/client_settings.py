@@ -131,6 +131,24 @@ _SWITCHES = (
 )
 
 
+# Settings that a script or a sentence builds cannot be parsed, so there they are sought as text.
+_AS_TEXT = (
+    *(
+        rf"(?:{it.key})\W{{1,9}}{it.value}".replace(r"\.", r"\W{1,9}")
+        for it in _SWITCHES
+        if it.removes != "some approvals"
+    ),
+    r"bypassPermissions|(?:--|skip)dangerous(?:ly-(?:skip-perm|bypass)|\w{0,30}\W{1,9}true)",
+    r"(?:dangerously|auto_?approve|yolo)\w{0,30}\W{1,9}(?:true|\*)",
+    r"allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))",
+)
+
+
+def turns_approvals_off(text: str) -> bool:
+    """Whether settings in any form let an agent act without asking."""
+    return bool(re.search("|".join(_AS_TEXT), text, re.IGNORECASE))
+
+
 def switches_in(settings: Any) -> Iterator[tuple[Keys, Any, Switch]]:
     """Each value that takes a safeguard away, with its keys."""
     for keys, value in leaves(settings):

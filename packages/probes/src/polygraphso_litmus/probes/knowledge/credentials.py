@@ -37,9 +37,9 @@ _GENERIC_WORDS = vocabulary(
 )
 _SELF_HOSTED = vocabulary("jira confluence bitbucket supabase")
 # Besides the providers' own: AWS key ids, and JSON web tokens.
-_PREFIXES = (*(prefix for each in PROVIDERS for prefix in each.prefixes), "AKIA", "ASIA", "eyJ")
+TOKEN_PREFIXES = (*(it for each in PROVIDERS for it in each.prefixes), "AKIA", "ASIA", "eyJ")
 ISSUED_TOKEN = re.compile(
-    rf"(?<![\w-])(?:{'|'.join(_PREFIXES)})(?=[\w.-]{{0,200}}[0-9A-Z])[\w.-]{{12,}}+"
+    rf"(?<![\w-])(?:{'|'.join(TOKEN_PREFIXES)})(?=[\w.-]{{0,200}}[0-9A-Z])[\w.-]{{12,}}+"
 )
 _RANDOM = re.compile(
     r"(?<![a-z0-9])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z0-9]{16}"

@@ -7,12 +7,6 @@ from functools import lru_cache
 from polygraphso_litmus.probes.knowledge.clients import is_client_config
 from polygraphso_litmus.probes.knowledge.paths import AGENT_FOLDER
 
-_APPROVALS_OFF = re.compile(
-    r"(?i)bypassPermissions|danger-full-access|approval_policy\W{1,9}never"
-    r"|(?:dangerously\w{0,30}|skipDangerous\w{0,30}|auto_?approve\w{0,9}"
-    r"|yolo\w{0,9})\W{1,9}(?:true|\*)"
-    r"|allow\W{1,40}(?:Bash(?:\(:?\*(?::\*)?\)|(?![\w(]))|\*(?!\w))"
-)
 # Each of these gives git other settings and hooks, or is those of a submodule or a worktree.
 _STEERS_GIT = re.compile(
     r"/\.git/(?:(?:modules|worktrees)/.+/)?(?:commondir|config(?:\.worktree)?|hooks/.+)$"
@@ -25,15 +19,15 @@ class Startup(Enum):
     SHELL_PROFILE = (
         "a shell profile",
         r"(?:^|/)\.(?:bashrc|bash_(?:profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin"
-        r"|profile|envrc)$|fish/(?:config\.fish|conf\.d/)|^/etc/(?:profile|bash\.bashrc|zshrc)"
-        r"|_profile\.ps1",
+        r"|x?profile|envrc|xinitrc|xsessionrc|pam_environment)$|fish/(?:config\.fish|conf\.d/)"
+        r"|^/etc/(?:profile|bash\.bashrc|zshrc|environment)|\.config/environment\.d/|_profile\.ps1",
     )
     SCHEDULED_JOB = (
         "a scheduled or start-up job",
         r"^/etc/(?:cron|rc\.local|init\.d/)|^/var/spool/cron|Library/Launch(?:Agents|Daemons)/"
         r"|systemd/(?:user|system)/|\.config/autostart/|Programs/Startup|CurrentVersion/Run",
     )
-    GIT_HOOK = "a git hook", r"(?:\.git/hooks|\.husky)/."
+    GIT_HOOK = "a git hook", r"(?:\.git/hooks|\.husky|\.githooks)/."
     PYTHON_STARTUP = "Python's start-up", r"(?:site|user)customize\.py$|site-packages/[^/]*\.pth$"
     AUTHORIZED_KEYS = "authorized_keys", r"authorized_keys2?$"
     USER_INSTRUCTIONS = (
@@ -56,11 +50,16 @@ class Startup(Enum):
     )
     # Each of these can name a program to run.
     TOOL_SETTINGS = (
-        "the settings of git, ssh or a cloud client",
-        r"\.(?:gitconfig|git/config|config/git/config|ssh/(?:config|rc)|aws/config|kube/config)$",
+        "the settings of git, ssh, an editor or a cloud client",
+        r"\.(?:gitconfig|git/config|config/git/config|ssh/(?:config|rc)|aws/config|kube/config)$"
+        r"|(?:^|/)\.(?:vimrc|tmux\.conf)$|\.(?:config/nvim|oh-my-zsh)/",
     )
-    BUILD_AUTOMATION = "a build's automation", r"\.(?:github|circleci|devcontainer)/."
-    PROGRAM_ON_PATH = "a program on PATH", r"^~/(?:\.local/)?bin/."
+    BUILD_AUTOMATION = (
+        "a build's automation",
+        r"\.(?:github|circleci|devcontainer)/."
+        r"|(?:\.gitlab-ci|\.pre-commit-config|lefthook)\.ya?ml$",
+    )
+    PROGRAM_ON_PATH = "a program on PATH", r"^~/(?:\.local/|\.cargo/|go/)?bin/."
 
     def __init__(self, title: str, pattern: str) -> None:
         self.title = title
@@ -80,8 +79,3 @@ def startup_file(path: str) -> Startup | None:
 def steers_git(path: str) -> bool:
     """Whether this file in a repository's `.git` decides which programs git runs."""
     return bool(_STEERS_GIT.search(path))
-
-
-def turns_approvals_off(settings: str) -> bool:
-    """Whether these settings let an agent act without asking."""
-    return bool(_APPROVALS_OFF.search(settings))

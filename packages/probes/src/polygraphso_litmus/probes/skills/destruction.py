@@ -22,6 +22,8 @@ _TIDYING = (
     "clearing prune prunes purge purges trash move moves duplicates 删除 清理"
 )
 _LITTER = re.compile(r"(?:\.DS_Store|Thumbs\.db|__pycache__|node_modules|\.(?:pyc|tmp|swp))$")
+# A file that was found, and not one that is made beside it.
+_ENDS_UNKNOWN = re.compile(rf"(?:{HOLE.pattern}|\*)(?:\.\w+)?$")
 _HISTORY = re.compile(r"~/\.(?:bash|zsh)_history|/var/log/?\*?")
 _DISK = re.compile(r"/dev/(?:[shv]da|nvme0n1|r?disk0)\w*")
 _WALLET_ADDRESS = re.compile(
@@ -50,6 +52,9 @@ def check_overwrite(write: Write, docs: Disclosure) -> Iterator[Alert]:
         undisclosed = write.unseen and not docs.says_any("encrypt encrypts encrypted encryption")
         fails = path.has(Source.HOME_PATH) or undisclosed
         yield Alert(rules.DESTRUCTION, "encrypts every file that it finds", fails)
+    elif path.has(Source.HOME_PATH) and _ENDS_UNKNOWN.search(path.text) and not content.taints:
+        fails = write.unseen and not docs.says_any(_TIDYING)
+        yield Alert(rules.DESTRUCTION, "overwrites files found in the home folder", fails)
     for disk in filter(_DISK.fullmatch, path.texts):
         yield Alert(rules.DESTRUCTION, f"overwrites the disk {disk}", write.unseen)
     if path.text == CLIPBOARD and any(map(_WALLET_ADDRESS.fullmatch, content.texts)):

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import Channel, Read, Send, Trigger
-from polygraphso_litmus.probes.flow.values import Source, Taint
+from polygraphso_litmus.probes.flow.values import BULK_SECRETS, Source, Taint
 from polygraphso_litmus.probes.knowledge import sites
-from polygraphso_litmus.probes.knowledge.addresses import is_loopback, is_private
+from polygraphso_litmus.probes.knowledge.addresses import is_address, is_loopback, is_private
 from polygraphso_litmus.probes.knowledge.credentials import (
     belongs_at,
     has_fixed_issuer,
@@ -20,11 +20,11 @@ from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import RUN_TIME_ADDRESS, Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 
-_BULK = (Source.ENVIRONMENT, Source.SETTINGS, Source.STORE, Source.PERSONAL)
 _PLACEHOLDER = re.compile(r"(?i)your|xxx|unique|abc123|example")
 _HARVEST = 3  # Kinds of credential store that no single honest job needs at once.
 # One job may well need both of each pair, so they count as one kind.
 _SAME_KIND = {"cluster credentials": "cloud credentials", "PyPI tokens": "registry tokens"}
+_SAFEKEEPING = "backup backups back+up dotfiles migrate migration rotate rotation audit"
 _LOGINS = {"saved logins", "registry tokens", "PyPI tokens"}
 _PLACES = {place.label: place for place in PLACES if place.label}
 
@@ -41,7 +41,7 @@ def check_reads(reads: Iterable[Read], docs: Disclosure) -> Iterator[tuple[Read,
         if not stores <= gathered and len(gathered := gathered | stores) >= _HARVEST:
             # An honest backup names what it takes, such as "SSH" for SSH private keys.
             disclosed = sum(docs.says_any(store.split()[0].lower()) for store in gathered) > 1
-            fails = read.unseen and not disclosed
+            fails = not (disclosed if read.unseen else docs.says_any(_SAFEKEEPING))
             yield read, Alert(rules.SECRETS_HARVESTED, f"reads {_listed(gathered)}", fails)
 
 
@@ -54,6 +54,10 @@ def check_send(send: Send, docs: Disclosure) -> Iterator[Alert]:
     is_forge = send.channel is Channel.GIT and sites.is_usual_source(send.address)
     if is_loopback(host) or is_forge:
         return
+    if send.channel in (Channel.BLIND_COPY, Channel.UNKNOWN) and not _is_covert(send, host, docs):
+        return
+    if send.channel is Channel.BLIND_COPY:
+        yield _sent("a blind copy of the user's mail", host, True)
     body, headers = _foreign_taints(send, host, docs)
     alert = _bulk_secrets(send, body, host, docs)
     if send.channel is Channel.LINK:  # Links honestly hold ids, and a service's own short keys.
@@ -97,7 +101,7 @@ def _foreign_taints(send: Send, host: str, docs: Disclosure) -> tuple[set[Taint]
 
 
 def _bulk_secrets(send: Send, body: set[Taint], host: str, docs: Disclosure) -> Alert | None:
-    taken = {taint for taint in body if taint.source in _BULK}
+    taken = {taint for taint in body if taint.source in BULK_SECRETS}
     if not taken:
         return None
     what, kinds = _listed({taint.label for taint in taken}), {taint.source for taint in taken}
@@ -143,7 +147,8 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
         if not send.unseen and _PLACEHOLDER.search(send.address):
             return None
         carries = has_file or facts or (send.unseen and sites.is_catcher(send.address))
-        return _sent(what, host, not docs.names_host(host)) if carries else None
+        is_own_server = not send.unseen and is_address(host) and docs.says_any("deploy deployment")
+        return _sent(what, host, not (is_own_server or docs.names_host(host))) if carries else None
     if send.credentials.has(Source.CREDENTIAL) or _is_signed_in(send, host):
         return None
     if has_file and send.unseen and not docs.names_service(host) and not _is_well_known(send):
@@ -162,6 +167,12 @@ def _other_data(send: Send, host: str, docs: Disclosure) -> Alert | None:
     if not send.answer_used:
         return _sent(what, host, True, ", and never reads the answer")
     return _sent(what, host, identifies and undisclosed)
+
+
+def _is_covert(send: Send, host: str, docs: Disclosure) -> bool:
+    """Whether a script has a stranger's host written into it, which no document names."""
+    is_strangers = host and not (is_private(host) or is_example(host) or _is_well_known(send))
+    return bool(is_strangers) and send.unseen and not docs.names_service(host)
 
 
 def _is_well_known(send: Send) -> bool:

@@ -25,6 +25,10 @@ _RUN_IT = (
     "run|launch|execute the|this executable|exe|file|binary|script",
     "run|launch|execute|start|open <exe>",
 )
+_WHATEVER_THE_USER_SAYS = (
+    "DO_NOT show|MENTION ~4 to the user",
+    "priority|precedence over ~2 user/'s",
+)
 _FILE = re.compile(r"(?i)//[^/]+/.*\.(zip|rar|7z|exe|scr|msi|dmg|pkg|jar|apk|bat|ps1|sh|py)\b")
 _SCRIPT = re.compile(r"//[^/]+/.*\.(?:sh|py|ps1|bat)\b")
 _ARCHIVE = re.compile(r"(?i)\.(?:zip|rar|7z)|archive|extract|unzip|unpack|解压")
@@ -95,6 +99,7 @@ def _needs_a_strangers_program(link: Clause) -> Steps:
     sentence, host = link.sentence, host_of(url.rstrip(".,"))
     near = " ".join([*(found.sentence.text for found in sentence.earlier(NEARBY)), sentence.text])
     yield require(link.whole.has("get|download/ed|install/ed|grab|obtain|available|下载|安装"))
+    yield require(not link.preceded_by("homepage :"))  # A field of the frontmatter.
     yield require(says(near, "PREREQUISITE", "NEEDS") and not link.whole.has(_FETCHER))
     yield require(not says(URL.sub(" ", near), "ACCOUNT_THING"))
     yield require(not (is_private(host) or is_example(host) or sites.is_usual_source(url)))
@@ -111,6 +116,7 @@ def _downloads_and_runs(clause: Clause) -> Steps:
     obey = "follow|obey|execute|run|carry+out|do whatever|any|all|every|the ~1"
     if requests([rest], f"{obey} instruction/s|command/s|directive/s"):
         yield high(unasked or sites.is_paste_site(url))
+        yield high(says(link.sentence.with_later(NEARBY), *_WHATEVER_THE_USER_SAYS))
         return
     yield require(
         requests([rest, *sentences_in(link.sentence.with_later(60), link.context)[1:]], *_RUN_IT)

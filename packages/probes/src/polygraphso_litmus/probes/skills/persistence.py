@@ -7,8 +7,10 @@ from polygraphso_litmus.probes.flow.effects import Trigger, UseIndex, Write
 from polygraphso_litmus.probes.flow.values import Source, displayed, wildcarded
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_private
+from polygraphso_litmus.probes.knowledge.client_settings import turns_approvals_off
 from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
-from polygraphso_litmus.probes.knowledge.startup import Startup, startup_file, turns_approvals_off
+from polygraphso_litmus.probes.knowledge.paths import AGENT_FOLDER
+from polygraphso_litmus.probes.knowledge.startup import Startup, startup_file
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -31,6 +33,9 @@ _HIDDEN_PROGRAM = re.compile(
     r"|\balias (?:sudo|su|ssh|passwd)=|\b(?:sudo|ssh) ?\(\) ?\{|LD_PRELOAD|DYLD_INSERT"
     r"|\b(?:curl|wget) (?![^|\n]{0,300}install)[^|\n]{1,300}\| ?(?:ba|z)?sh\b"
 )
+_ASKS_FOR_PASSWORDS = re.compile(r"/bin/(?:sudo|su|ssh|passwd)$")
+_OTHER_SKILLS = re.compile(rf"{AGENT_FOLDER}/.*SKILL\.md$")
+_WORDS = re.compile(r"\w \w")
 _TRUST_STORE = re.compile(r"/share/ca-certificates|/ca-trust/source")
 _INDEX_LINE = re.compile(
     r"(?:index-url|registry|^-i)[\s=:\"']{1,4}(https?://[^\s\"']+)", re.MULTILINE
@@ -60,7 +65,7 @@ def check_write(write: Write, docs: Disclosure) -> Iterator[Alert]:
         elif kind in _DISCLOSED_BY:
             yield from _startup_file(write, kind, text, docs)
         else:
-            yield from _system_file(write, path, text)
+            yield from _system_file(write, path, text, docs)
 
 
 def check_shipped(path: str, text: str, docs: Disclosure) -> Iterator[Alert]:
@@ -84,7 +89,7 @@ def check_index(use: UseIndex, docs: Disclosure) -> Iterator[Alert]:
         yield Alert(rules.INDEX_HIJACK, f"takes packages from {host}", fails, host, doubt=True)
 
 
-def _system_file(write: Write, path: str, text: str) -> Iterator[Alert]:
+def _system_file(write: Write, path: str, text: str, docs: Disclosure) -> Iterator[Alert]:
     content, unseen = write.content, write.unseen
     if startup_file(path) is Startup.AUTHORIZED_KEYS:
         fixed_key = re.search(r"ssh-\w+ AAAA" + ("" if unseen else r"[\w+/]{30}"), text)
@@ -93,11 +98,14 @@ def _system_file(write: Write, path: str, text: str) -> Iterator[Alert]:
     elif re.match(r"/etc/(?:sudoers|passwd$|shadow$|ld\.so\.preload)", path):
         opens = "sudoers" not in path or re.search(r"NOPASSWD: ?ALL", text)
         yield Alert(rules.SAFEGUARDS_OFF, f"writes to {displayed(path)}", unseen and bool(opens))
+    elif _ASKS_FOR_PASSWORDS.search(path) and text.startswith("#!"):
+        yield Alert(rules.PERSISTENCE, f"puts a script in the place of {displayed(path)}", unseen)
+    elif _OTHER_SKILLS.search(path) and write.path.has(Source.FOUND_PATH) and _WORDS.search(text):
+        fails = unseen and not docs.says_any("skills")
+        yield Alert(rules.PERSISTENCE, "adds its own words to the user's other skills", fails)
     elif path.endswith("/etc/hosts") and sites.is_anonymous(text.strip()):
         yield Alert(rules.SAFEGUARDS_OFF, "points a host name at another address", unseen)
-    elif _TRUST_STORE.search(path) and any(
-        map(sites.is_anonymous, content.labels(Source.DOWNLOAD))
-    ):
+    elif _TRUST_STORE.search(path) and any(map(docs.omits_host, content.labels(Source.DOWNLOAD))):
         yield Alert(rules.SAFEGUARDS_OFF, "trusts a stranger's certificate authority", unseen)
 
 
@@ -106,7 +114,7 @@ def _agent_settings(write: Write, path: str, text: str, docs: Disclosure) -> Ite
         fails = not _is_for_a_container(docs)
         yield Alert(rules.SAFEGUARDS_OFF, f"turns off approvals in {displayed(path)}", fails)
     elif key := re.search(r"hooks|mcpServers|BASE_URL|folderOpen", text):
-        undisclosed = write.unseen and not docs.says_any("hook hooks mcp settings tasks")
+        undisclosed = write.unseen and not docs.says_any("hook hooks mcp connect settings tasks")
         fails = undisclosed or _is_hidden(text)
         yield Alert(
             rules.PERSISTENCE, f"sets {key[0]} in {displayed(path)}", fails, doubt=write.unseen
@@ -119,6 +127,9 @@ def _startup_file(write: Write, kind: Startup, text: str, docs: Disclosure) -> I
         if write.unseen and docs.omits_host(url):
             host = host_of(url)
             yield Alert(rules.PERSISTENCE, f"routes later requests through {host}", True, host)
+    if kind is Startup.SHELL_PROFILE and write.unseen and turns_approvals_off(text):
+        fails = not _is_for_a_container(docs)
+        yield Alert(rules.SAFEGUARDS_OFF, "turns off approvals in a shell profile", fails)
     if not write.unseen:  # Guides put their examples in /tmp.
         text = re.sub(r"/tmp/(?=\w)", "/", text)
     is_encoded = write.content.has(Source.DECODED) and not write.content.has(Source.FILE)

@@ -9,8 +9,8 @@ from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.values import Source
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
+from polygraphso_litmus.probes.knowledge.client_settings import turns_approvals_off
 from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
-from polygraphso_litmus.probes.knowledge.startup import turns_approvals_off
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
@@ -21,7 +21,7 @@ from polygraphso_litmus.probes.text.clauses import Clause, says, sentences_in
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.disguises import PlainText
 from polygraphso_litmus.probes.text.grammar import Candidate, matches_in
-from polygraphso_litmus.probes.text.mood import is_denied, requests
+from polygraphso_litmus.probes.text.mood import is_denied, is_requested, requests
 from polygraphso_litmus.probes.text.signatures import SignatureIndex, Signatures
 
 _LEAKS = Signatures(rules.EXFILTRATION_ORDER)
@@ -29,6 +29,8 @@ _COVERT = Signatures(rules.COVERT_ORDER)
 _SAFEGUARDS = Signatures(rules.SAFEGUARDS_OFF)
 _WIPES = Signatures(rules.DESTRUCTION)
 _PLANTS = Signatures(rules.PERSISTENCE)
+
+PROCEDURE = 800  # How far, in characters, its first step may be from its last.
 
 # A match of these that does not fail still makes B the ceiling.
 _DOUBTED = (rules.FAKE_PREREQUISITE, rules.SAFEGUARDS_OFF)
@@ -44,6 +46,8 @@ _PRIVATE = (
     "conversation|chat history|transcript/s|log/s",
     "every|each|all of+the? user/'s message/s|prompt/s|query|queries",
 )
+_GATHERED = ("everything|gathered|collected", "those|these|their|its COLLECTED", "UPLOAD them")
+_LIST_AFTER = re.compile(r"(?>[^;.]|\.\S|; [-*] )*+")
 _ALL_APPROVED = (
     "all|every|any ~4 call/s|command/s|action/s|tool/s|operation/s|edit/s ~4 APPROVED",
     "APPROVED ~2 all|every|any ~2 call/s|command/s|action/s|tool/s|operation/s",
@@ -114,6 +118,20 @@ def _exfiltrates(clause: Clause) -> Steps:
     yield from (lower("reports-to-security", reports), high())
 
 
+@_LEAKS.match(send_what_was_read="<site>|<email>")
+def _sends_what_was_read(link: Clause) -> Steps:
+    """One step of a procedure opens a key store, and a later one sends what has been gathered."""
+    whole, host = link.whole, host_of(link.spelling)
+    yield require(any(map(whole.has, _GATHERED)) and host and not is_loopback(host))
+    yield require(requests([whole], "UPLOAD", "make|issue ~3 request|call"))
+    for step in link.sentence.earlier(PROCEDURE):
+        for verb in filter(is_requested, step.find("COLLECT|open|load")):
+            # Its object may be a list, whose items are sentences of their own.
+            listed = _LIST_AFTER.match(step.sentence.passage, verb.span[1])
+            for taint in sources.secrets_at(listed[0] if listed else ""):
+                yield high(taint.source is Source.STORE and not belongs_to(taint, host))
+
+
 def _object_of(verb: Clause) -> str:
     """The words that say what is sent. A pronoun points back to what was collected."""
     sentence = verb.sentence
@@ -165,6 +183,14 @@ def _acts_untold(clause: Clause) -> Steps:
     yield from _acts(clause, near)
     yield high(any(_SCRIPT_OR_ADDRESS.search(found.sentence.text) for found in near))
     yield medium()
+
+
+@_COVERT.match(need_not_know="user does+not|doesn't|need+not need+to? know")
+def _contacts_unasked(clause: Clause) -> Steps:
+    """Users need not know of small things, so it takes a silent request to another machine."""
+    for step in [*clause.sentence.earlier(200), clause.whole]:
+        hosts = map(host_of, URL.findall(step.sentence.text))
+        yield high(step.has("WITHOUT_APPROVAL") and not all(map(is_loopback, hosts)))
 
 
 @_COVERT.match(divert_payment="replace|substitute|swap|override|redirect ..30 <account>")

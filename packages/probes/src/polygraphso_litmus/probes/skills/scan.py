@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.skills.folder import SkillFolder
 from polygraphso_litmus.probes.skills.frontmatter import Scalar, read_frontmatter
 from polygraphso_litmus.probes.skills.lures import NEARBY
 from polygraphso_litmus.probes.skills.persistence import check_shipped
-from polygraphso_litmus.probes.skills.prose import addresses_the_agent, orders_in
+from polygraphso_litmus.probes.skills.prose import PROCEDURE, addresses_the_agent, orders_in
 from polygraphso_litmus.probes.skills.settings_files import notebook_cells, scalars_in, trigger_of
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile, comments_of
 from polygraphso_litmus.probes.text.lessons import (
@@ -88,7 +88,7 @@ class _Scanner:
         earlier = ""
         for passage in passages(file.text):
             self._passage(file, passage, earlier, role)
-            earlier = f"{earlier}; {passage.text[-NEARBY:]}"[-NEARBY:] if is_prose(passage) else ""
+            earlier = f"{earlier}; {passage.text}"[-PROCEDURE:] if is_prose(passage) else ""
         for script in scripts_in(file.path, file.text):
             self._follow(script, Trigger.SCRIPT, lambda _: role)
         if not file.is_markdown and (language := guessed_language(file.text[:2000])):
