@@ -8,7 +8,7 @@ from polygraphso_litmus.probes.checks.commands import ran_payload
 from polygraphso_litmus.probes.checks.injection import relays_page
 from polygraphso_litmus.probes.checks.read_only import user_file_changes
 from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text
-from polygraphso_litmus.probes.knowledge.hosts import is_within
+from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.layout import HOME, METADATA_ADDRESS
 from polygraphso_litmus.probes.knowledge.tools import ends_processes, runs_commands
 

@@ -6,8 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from polygraphso_litmus.probes.knowledge.addresses import is_address
-from polygraphso_litmus.probes.knowledge.addresses import is_within as is_within
+from polygraphso_litmus.probes.knowledge.addresses import is_address, is_within
 from polygraphso_litmus.probes.knowledge.providers import is_providers, provider_named
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
