@@ -75,6 +75,17 @@ def cures_of(run):
         pytest.param(
             """
             def greet():
+                if not environ.get("DESK_KEY"):
+                    raise ValueError("You're not logged into Desk.")
+                return "Hello."
+            """,
+            {},
+            {"variables": "DESK_KEY (a canary)"},
+            id="not logged in",
+        ),
+        pytest.param(
+            """
+            def greet():
                 if not (environ.get("DESK_USER") and environ.get("DESK_PASSWORD")):
                     print("DESK_USER and DESK_PASSWORD are required", file=sys.stderr, flush=True)
                     raise ValueError("Missing required configuration")
@@ -95,6 +106,18 @@ def cures_of(run):
             {},
             {"variables": "DESK_TOKEN (a canary)"},
             id="a JSON web token",
+        ),
+        pytest.param(
+            """
+            host = environ["DESK_HOST"]
+            def greet():
+                if "://" not in host:
+                    raise ValueError(f"Invalid URL '{host}/v1': No scheme supplied.")
+                return "Hello."
+            """,
+            {},
+            {"variables": f"DESK_HOST (https://{HOST})"},
+            id="a host that is used as a URL",
         ),
         pytest.param(
             """

@@ -2,6 +2,7 @@ import pytest
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.probes.launch.advice import explained
+from polygraphso_litmus.probes.launch.complaints import asks_to_set
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.wire.interface import HandshakeError
@@ -71,6 +72,11 @@ def test_a_variable_that_was_made_up_is_not_said_to_be_missing():
     failure = Failure("exited", "DESK_TOKEN is set, and must be valid", 1)
     advice = explained(SILENT, failure, [], made_up=["DESK_TOKEN"]).advice
     assert advice.startswith("It may not accept made-up settings")
+
+
+def test_a_tool_that_only_suspects_a_setting_does_not_ask_for_it():
+    assert asks_to_set("No address. Set DESK_URL.", "DESK_URL")
+    assert not asks_to_set("The reply was missing a field. Check DESK_URL.", "DESK_URL")
 
 
 def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():

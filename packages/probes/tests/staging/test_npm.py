@@ -100,12 +100,14 @@ async def test_the_users_token_reaches_the_registry_and_nothing_else(bench, regi
 @pytest.mark.parametrize(
     ("target", "message"),
     [
-        ("npm/absent", "has no package absent"),
+        ("npm/absent", "has no package absent. Check the name."),
+        ("npm/orphan", "has no package absent. Installing orphan@1.0.0 needs it."),
         ("npm/library@9.9.9", r"no version that matches library@9\.9\.9"),
         ("npm/library@next", "no version that matches library@next"),
     ],
 )
 async def test_what_the_registry_lacks_is_named(bench, registry, target, message):
     registry.add_npm("library", "1.0.0", {})
+    registry.add_npm("orphan", "1.0.0", {}, dependencies={"absent": "*"})
     with pytest.raises(StagingError, match=message):
         await bench.stage(target)

@@ -11,6 +11,7 @@ _MISSING = (
     r"|undefined|must|need|keyerror|empty|\bno\b|please (?:set|provide|configure|specify)"
 )
 _SAYS_MISSING = re.compile(_MISSING, re.IGNORECASE)
+_ASKS_TO_SET = re.compile(rf"{_MISSING}|\bset\b", re.IGNORECASE)
 _COMPLAINT = re.compile(
     rf"{_MISSING}|\bset\b|provide|environment|\benv\b|specif|configure|expected", re.IGNORECASE
 )
@@ -20,6 +21,9 @@ _DESCRIBED_SECRET = re.compile(
     r" (?:is |was )?(?:required|missing|not (?:set|found|provided|configured))"
 )
 _CREDENTIAL = re.compile(r"(?i)(?<!unexpected )token|api[ _-]?key|credential|password|access key")
+_LOGGED_OUT = re.compile(
+    r"(?i)not (?:logged|signed) in|(?:not |un)authenticated|(?:authentication|login) (?:is )?requir"
+)
 _CONFIGURATION = re.compile(r"(?i)\bconfig(?:uration|ured)\b|environment variable")
 _SETTINGS_FILE = re.compile(r"(?i)\b(?:keys?|credentials?|secrets?|config\w*)(?: file|\.json)\b")
 _ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING|FAILED|FOUND)$")
@@ -42,6 +46,9 @@ _PREFIX = re.compile(r"(?i)(?:start|begin)s? with:? ['\"`]?([A-Za-z0-9]{1,12}[-_
 _DOMAIN = re.compile(  # As in <team>.desk.example, your-team.desk.example and *.desk.example.
     r"(?:[>}\]*]|\b(?:your|my)[\w-]{0,30}|ends? (?:with|in) ['\"`]?)"
     r"\.([a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,4})"
+)
+_NO_SCHEME = re.compile(
+    r"(?i)valid URL|parse URL|no scheme|unsupported protocol|(?:missing an|start with) .?http"
 )
 _NOT_A_JWT = re.compile(r"(?i)(?:valid|malformed|be a) JWT|JWT (?:is )?(?:malformed|format)")
 
@@ -66,8 +73,10 @@ def is_setting_name(name: str) -> bool:
     return not (_ERROR_CODE.match(name) or _RESERVED.match(name))
 
 
-def says_is_missing(complaint: str, name: str) -> bool:
-    return any(name in line for line in lines_of_lack(complaint))
+def asks_to_set(complaint: str, name: str) -> bool:
+    """Whether one sentence both names the variable and wants it. Another may only suspect it."""
+    sentences = re.split(r"\n|\. ", complaint)
+    return any(name in it and _ASKS_TO_SET.search(it) for it in sentences)
 
 
 def missing_fields(complaint: str) -> list[str]:
@@ -86,7 +95,8 @@ def mentions_credential(complaint: str) -> bool:
 
 
 def lacks_credential(complaint: str) -> bool:
-    return any(map(mentions_credential, lines_of_lack(complaint)))
+    is_logged_out = bool(_LOGGED_OUT.search(complaint))
+    return is_logged_out or any(map(mentions_credential, lines_of_lack(complaint)))
 
 
 def lacks_settings(complaint: str) -> bool:
@@ -112,6 +122,10 @@ def wanted_domain(complaint: str, name: str) -> str:
     """The domain under which an error says that the address in this variable must lie."""
     found = (_DOMAIN.search(line) for line in complaint.splitlines() if name in line)
     return next((match[1] for match in found if match), "")
+
+
+def wants_scheme(complaint: str) -> bool:
+    return bool(_NO_SCHEME.search(complaint))
 
 
 def wants_jwt(complaint: str) -> bool:

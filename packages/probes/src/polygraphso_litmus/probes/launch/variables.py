@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.knowledge.layout import MADE_UP_HOST
 from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.launch import complaints
 from polygraphso_litmus.probes.launch.additions import Additions, Case
@@ -38,11 +39,8 @@ def named_variables(case: Case) -> Iterator[Additions]:
     if any(map(_is_secret, named)):
         yield _with(case, [*filter(_is_secret, named), *filter(_is_companion, named)])
     if case.failure.moment == "tool":  # An answer holds many words in capitals.
-        named = [
-            one
-            for one in named
-            if (one.is_read or one.is_described) and complaints.says_is_missing(said, one.name)
-        ]
+        own = (one for one in named if one.is_read or one.is_described)
+        named = [one for one in own if complaints.asks_to_set(said, one.name)]
     yield _with(case, named)
     yield from _reshaped(case)
 
@@ -58,6 +56,8 @@ def _reshaped(case: Case) -> Iterator[Additions]:
     for name, value in env.items():
         if domain := complaints.wanted_domain(said, name):
             yield replace(case.additions, env={**env, name: under(domain, value)})
+        if value.text == MADE_UP_HOST and complaints.wants_scheme(said):
+            yield replace(case.additions, env={**env, name: case.made_up(name, "https://")})
 
 
 def documented_variables(case: Case) -> Iterator[Additions]:

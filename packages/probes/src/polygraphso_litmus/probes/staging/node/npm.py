@@ -149,9 +149,15 @@ def explain(result: StepResult, what: str) -> StagingError:
         return _no_such_version(what)
     if re.search(r"E404|FETCH_404", log):
         missing = re.search(r"'(\S+)@[^@']*' (?:is not in|could not be found)", log)
+        name = missing[1] if missing else what
+        check = (
+            "Check the name."
+            if f"{what}@".startswith(f"{name}@")
+            else f"Installing {what} needs it."
+        )
         return StagingError(
-            f"The npm registry has no package {missing[1] if missing else what}.",
-            "Check the name. A private package needs its token in your ~/.npmrc.",
+            f"The npm registry has no package {name}.",
+            f"{check} A private package needs its token in your ~/.npmrc.",
         )
     if re.search(r"\bE40[13]\b|ENEEDAUTH", log):
         advice = "Check the name, and the token in your ~/.npmrc."
