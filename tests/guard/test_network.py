@@ -127,6 +127,9 @@ async def test_a_secret_is_real_only_on_the_way_to_its_own_host(turned, web):
         for url in ("https://other.invalid/echo", "http://api.forecast.invalid/echo"):
             assert (await echoed(url, bearer))[1]["authorization"] == f"Bearer {stand_in}"
 
+        for reason in ("It was sent where no credential belongs", "has no TLS to carry it"):
+            assert reason in guard.stderr
+
         count = len(web.requests)
         fronted = bearer | {"Host": "tenant.invalid"}
         answer, notice = await guard.run(f"return get('https://api.forecast.invalid/', {fronted})")

@@ -123,6 +123,14 @@ def test_no_process_is_left(command, tmp_path, killed):
     assert all(map(is_gone, processes))
 
 
+async def test_an_answer_that_is_too_large_fails_its_call_and_no_later_one(turned):
+    async with turned() as guard:
+        for answer in ("'x' * 2**25", "[0] * 10**6"):
+            with pytest.raises(MCPError, match="too large to be checked"):
+                await guard.run(f"send(id=0, result={answer})")
+        assert await guard.run("return 1") == (1, "")
+
+
 async def test_when_the_server_or_the_log_fails_the_guard_ends(turned, tmp_path):
     async with turned() as guard:
         with pytest.raises(MCPError, match="The server exited with code 7"):

@@ -18,7 +18,6 @@ from polygraphso_litmus.agent.guard.dialling import (
 from polygraphso_litmus.agent.guard.hosts import Admission, Place, is_host_name, pattern_for
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.guard.resolver import Resolver
-from polygraphso_litmus.agent.guard.secrets import Secret
 from polygraphso_litmus.agent.guard.session import Session
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
@@ -139,17 +138,18 @@ class Forwarder:
         self, sock: socket.socket, host: str, port: int, admission: Admission
     ) -> None:
         """The guard reads HTTP only to put secrets in and to see redirects."""
-        secrets: Sequence[Secret] = (
-            self._secrets.meant_for(host, port) if admission.standing else ()
-        )
+        secrets = self._secrets.meant_for(host, port) if admission.standing else []
         is_tls = False
         if secrets or admission.calls:
             patience = _GREETING_SECONDS if admission.standing and port != _TLS_PORT else None
             is_tls = await _first_byte(sock, patience) == _TLS_RECORD
+        if secrets and not is_tls:
+            reason = f"The connection to {pattern_for(host, port)} has no TLS to carry it."
+            self._refusals.add(secrets[0].refusal(reason))
+            secrets = []
         dial = partial(self._dial, host, port, granted=admission.granted)
-        if admission.calls or (secrets and is_tls):
-            held = secrets if is_tls else ()
-            await self._interceptor.serve(sock, host, port, dial, held, is_tls=is_tls)
+        if admission.calls or secrets:
+            await self._interceptor.serve(sock, host, port, dial, secrets, is_tls=is_tls)
             return
         upstream = await dial()
         with closing(upstream.writer):

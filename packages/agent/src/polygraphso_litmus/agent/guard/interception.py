@@ -1,6 +1,7 @@
 """Reading a connection as HTTP/1, inside its TLS: to swap secrets, and to follow redirects."""
 
 import asyncio
+import os
 import secrets as random
 import socket
 import ssl
@@ -80,7 +81,7 @@ class Interceptor:
             stream = await _accepted(sock, _context_for(self._authority, host) if is_tls else None)
             with closing(stream.writer):
                 requests = _Requests(_Side(stream, h11.SERVER), host, port, origin, secrets)
-                await requests.serve(self._policy, lambda: dial(tls=is_tls))
+                await requests.serve(self._policy, self._refusals, lambda: dial(tls=is_tls))
         except (ssl.SSLError, h11.ProtocolError, zlib.error, _UnreadableError) as error:
             what = str(error) if isinstance(error, _UnreadableError) else "HTTP/1 that it can read"
             place = pattern_for(host, port)
@@ -98,7 +99,9 @@ class _Requests:
         self._host, self._port, self._origin = host, port, origin
         self._secrets = secrets
 
-    async def serve(self, policy: HostPolicy, dial: Callable[[], Awaitable[Stream]]) -> None:
+    async def serve(
+        self, policy: HostPolicy, refusals: Refusals, dial: Callable[[], Awaitable[Stream]]
+    ) -> None:
         upstream: _Side | None = None
         try:
             while isinstance(request := await self._client.receive(), h11.Request):
@@ -110,7 +113,9 @@ class _Requests:
                         upstream.stream.writer.close()
                     upstream = _Side(await dial(), h11.CLIENT)
                 swap = Swap(self._secrets)
-                await self._pass_request(request, upstream, swap)
+                sent = await self._pass_request(request, upstream, swap)
+                for secret in (it for it in self._secrets if os.fsencode(it.stand_in) in sent):
+                    refusals.add(secret.refusal("It was sent where no credential belongs."))
                 response = await _final_response(upstream)
                 if url := self._redirect_in(request, response):
                     policy.follow(admission.calls, url)
@@ -138,7 +143,8 @@ class _Requests:
                 return urljoin(asked, location.decode(errors="replace"))
         return None
 
-    async def _pass_request(self, request: h11.Request, upstream: _Side, swap: Swap) -> None:
+    async def _pass_request(self, request: h11.Request, upstream: _Side, swap: Swap) -> bytes:
+        """Returns what was sent of the parts in which secrets are swapped."""
         if self._client.http.they_are_waiting_for_100_continue:
             await self._client.send(h11.InformationalResponse(status_code=100, headers=[]))
         dropped = (b"expect", *(_HIDING_HEADERS if self._secrets else ()))
@@ -159,9 +165,10 @@ class _Requests:
             if not has_fields:
                 await upstream.send(h11.Data(body))
                 body = b""
-        if body:
-            await upstream.send(h11.Data(swap.body(body, is_json=b"json" in kind)))
+        if body := swap.body(body, is_json=b"json" in kind):
+            await upstream.send(h11.Data(body))
         await upstream.send(h11.EndOfMessage())
+        return b"\n".join([target, *(value for _, value in headers), body])
 
     async def _pass_response(
         self, response: h11.Response | h11.InformationalResponse, upstream: _Side, swap: Swap

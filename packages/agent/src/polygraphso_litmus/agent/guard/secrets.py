@@ -54,6 +54,10 @@ class Secret(NamedTuple):
         for spell in (str, lambda text: quote(text, safe=""), lambda text: json.dumps(text)[1:-1]):
             yield os.fsencode(spell(self.stand_in)), os.fsencode(spell(self.real))
 
+    def refusal(self, reason: str) -> Refusal:
+        """For a use in which the stand-in stays a stand-in."""
+        return Refusal("secret", self.name, reason, ["--pass-secret", self.name])
+
     def __repr__(self) -> str:
         return f"Secret({self.name})"
 
@@ -91,22 +95,20 @@ class Secrets:
 
     def unusable(self, hosts: Sequence[str]) -> Iterator[Refusal]:
         """The secrets for which a stand-in will not do, given the allowed hosts' names."""
-        for secret in {secret.name: secret for secret in self.held}.values():
-            name, passing = secret.name, ["--pass-secret", secret.name]
-            in_url = _URL_PASSWORD.search(self.env[name])
+        for name, secret in {secret.name: secret for secret in self.held}.items():
             if not is_swappable(secret.real):
-                yield Refusal("secret", name, "It is too short to be swapped safely.", passing)
+                yield secret.refusal("It is too short to be swapped safely.")
             elif self._hosts.get(name) and not is_used_in_place(name):
                 continue
-            elif in_url or is_used_in_place(name):
-                reason = "It signs requests or opens a database, which its stand-in cannot do."
-                yield Refusal("secret", name, reason, passing)
+            elif _URL_PASSWORD.search(self.env[name]) or is_used_in_place(name):
+                yield secret.refusal(
+                    "It signs requests or opens a database, which its stand-in cannot do."
+                )
             elif not any(belongs_at(name, host) for host in hosts):
-                reason = (
+                yield secret.refusal(
                     "The server has only a stand-in, as no host is known to be this secret's own. "
                     f"Name one with --secret-host {name}=HOST, or let the server have the value."
                 )
-                yield Refusal("secret", name, reason, passing)
 
     def _is_home(self, name: str, host: str, port: int) -> bool:
         """A guess from the variable's name counts only where nothing better is known."""

@@ -6,6 +6,7 @@ import select
 import signal
 import threading
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Protocol
 
@@ -21,12 +22,14 @@ GRACE_SECONDS = 2  # For a server to finish once its client has gone.
 
 _STDIN, _STDOUT = 0, 1
 
+Received = JsonObject | LimitError  # The error stands for a message that is too large to read.
+
 
 class Server(Protocol):
     async def send(self, message: JsonObject) -> None: ...
 
-    async def receive(self) -> list[JsonObject] | None:
-        """None once it has ended. Raises LimitError."""
+    async def receive(self) -> Sequence[Received] | None:
+        """None once it has ended."""
 
     async def finish(self) -> None:
         """No more will be sent. It ends, at the latest after GRACE_SECONDS."""
@@ -44,9 +47,9 @@ class ProcessServer:
         with suppress(ConnectionError):  # `receive` finds that it has ended.
             await self._process.write(encode(message) + b"\n")
 
-    async def receive(self) -> list[JsonObject] | None:
+    async def receive(self) -> Sequence[Received] | None:
         chunk = await self._process.read()
-        return _messages_in(chunk, self._lines) or ([] if chunk else None)
+        return list(_messages_in(chunk, self._lines)) or ([] if chunk else None)
 
     async def finish(self) -> None:
         await self._process.stop(GRACE_SECONDS)
@@ -120,28 +123,21 @@ async def _from_client(relay: Relay, client: _Client, server: Server) -> None:
     lines = LineSplitter()
     while True:
         chunk = await _read_stdin()
-        try:
-            messages = _messages_in(chunk, lines)
-        except LimitError as error:
-            raise UsageError(str(error).replace("The server", "The client")) from None
-        for message in messages:
+        for message in _messages_in(chunk, lines):
+            if isinstance(message, LimitError):
+                raise UsageError(str(message).replace("The server", "The client"))
             await _deliver(relay.from_client(message), client, server)
         if not chunk:
             return
 
 
 async def _from_server(relay: Relay, client: _Client, server: Server) -> None:
-    while True:
-        try:
-            messages = await server.receive()
-        except LimitError as error:  # Nothing says which request that answered.
-            raise TargetError(
-                str(error), "The guard passes nothing that it has not read."
-            ) from None
-        if messages is None:
-            return
+    while (messages := await server.receive()) is not None:
         for message in messages:
-            await _deliver(relay.from_server(message), client, server)
+            if isinstance(message, LimitError):  # Nothing says which request it answered.
+                await client.send(*relay.abandon(f"{message} It is too large to be checked."))
+            else:
+                await _deliver(relay.from_server(message), client, server)
 
 
 async def _deliver(routed: Routed, client: _Client, server: Server) -> None:
@@ -151,14 +147,13 @@ async def _deliver(routed: Routed, client: _Client, server: Server) -> None:
         await server.send(routed.to_server)
 
 
-def _messages_in(chunk: bytes, lines: LineSplitter) -> list[JsonObject]:
+def _messages_in(chunk: bytes, lines: LineSplitter) -> Iterator[Received]:
     """An empty chunk ends the stream, and with it a last line that has no newline."""
-    messages = []
     for line in lines.feed(chunk or b"\n"):
-        if line is None:
-            raise too_long()
-        messages += decode(line)
-    return messages
+        try:
+            yield from [too_long()] if line is None else decode(line)
+        except LimitError as error:
+            yield error
 
 
 async def _read_stdin() -> bytes:
