@@ -8,7 +8,7 @@ import pytest
 import polygraphso_litmus as litmus
 from configured import write_files
 from plugin_cases import HARMFUL, HONEST
-from polygraphso_litmus.audit.engine.cache import Kept
+from polygraphso_litmus.audit.engine.cache import CachedGrade
 from polygraphso_litmus.cli.main import main
 from polygraphso_litmus.core.record import convert
 from programs import ROOT
@@ -133,7 +133,7 @@ def test_stored_samples_still_open(tmp_path):
     assert main(["report", str(tmp_path / "saved"), *outputs]) == 0
     assert "Audit failed" in (tmp_path / "page").read_text()
     assert "setup-wide-folder" in (tmp_path / "sarif").read_text()
-    kept = convert(json.loads((SAMPLES / "kept-grade-1.json").read_text()), Kept, "", "")
+    kept = convert(json.loads((SAMPLES / "kept-grade-1.json").read_text()), CachedGrade, "", "")
     assert kept.skill.kind == "plugin"
 
 

@@ -203,6 +203,11 @@ def test_a_skill_is_pinned_by_its_content(project):
         assert (code, "its content is not the same" in said) == (1, True), said
     code, said = project.run("approve", "--update")
     assert (code, "~ content" in said) == (1, True)
+    (padding := project.folder / "tidy/padding").touch()
+    os.truncate(padding, 2**32)
+    code, said = project.run("ci", "--approved-only")
+    assert (code, "ungradeable" in said) == (1, True), said
+    padding.unlink()
     skill_folder(project.folder, POISON)
     code, said = project.run("approve", skill, "--yes")
     assert (code, "is graded F" in said) == (1, True)

@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import async_playwright
 
 from polygraphso_litmus.audit.reports.grid import tool_grid
-from polygraphso_litmus.audit.reports.page import render_page
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.reports.subject import Origin, Subject
 from polygraphso_litmus.core.bundle import Capability, Contact, Reach, Unreached
 from polygraphso_litmus.core.findings import Call, Finding
@@ -78,7 +78,7 @@ async def browser():
 
 async def test_in_a_browser_a_targets_markup_stays_text(browser, tmp_path):
     file = tmp_path / "report.html"
-    file.write_text(render_page(hostile_subjects(), Path()), encoding="utf-8")
+    file.write_text(Report(hostile_subjects()).page(), encoding="utf-8")
     page = await browser.new_page(offline=True, viewport={"width": 400, "height": 800})
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -126,5 +126,5 @@ def test_the_grid_tells_failed_from_clean_from_unreached():
 
 
 def test_an_unwatched_network_is_not_shown_as_a_quiet_one():
-    page = render_page([Subject.of_server(server_bundle())], Path())
+    page = Report([Subject.of_server(server_bundle())]).page()
     assert "the network was not watched" in page

@@ -4,7 +4,7 @@ Without `settings`, each call reads the environment.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from polygraphso_litmus.agent.bundles import is_of_a_skill, server_bundle
@@ -12,8 +12,9 @@ from polygraphso_litmus.audit.discovery import search
 from polygraphso_litmus.audit.discovery.found import Found
 from polygraphso_litmus.audit.fleet.run import BatchListener, BatchOutcome, grade_lines
 from polygraphso_litmus.audit.fleet.targets import parse_targets, read_targets
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.reports.saved import open_saved, open_subject, source_name
-from polygraphso_litmus.audit.reports.saved_audits import SavedAudits
+from polygraphso_litmus.audit.reports.saved_audits import report_of_audits
 from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.blocking import blocking_twin
 from polygraphso_litmus.core.errors import UsageError
@@ -98,19 +99,16 @@ def html_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -
     It takes audits instead, as values or saved folders, and merges several into a team's page.
     Paths in it are relative to the repository that holds `project`.
     """
-    from polygraphso_litmus.audit.reports.page import render_page
-
-    if audits := SavedAudits.among(results):
-        return audits.page()
-    return render_page(list(_subjects(results)), Path(project))
+    return _report(results, Path(project)).page()
 
 
 def sarif_report(*results: BundleSource, project: str | os.PathLike[str] = ".") -> str:
     """The findings as SARIF 2.1.0. It takes what `html_report` takes."""
-    from polygraphso_litmus.audit.reports.sarif import render_sarif
+    return _report(results, Path(project)).sarif()
 
-    audits = SavedAudits.among(results)
-    return render_sarif(audits.subjects() if audits else list(_subjects(results)), Path(project))
+
+def _report(results: Sequence[BundleSource], project: Path) -> Report:
+    return report_of_audits(results, project) or Report(list(_subjects(results)), project)
 
 
 def _subjects(results: Iterable[BundleSource]) -> Iterator[Subject]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.audit.reports.write import write_reports
 from polygraphso_litmus.cli.terminal import print_json
 from polygraphso_litmus.core.bundle import Bundle, Grade
 from polygraphso_litmus.core.files import attempt_all, write_record
@@ -51,7 +51,7 @@ def save_then_show(
 ) -> None:
     attempt_all(
         *(partial(write_record, path, record) for path, record in records if path),
-        partial(write_reports, [subject], sarif=sarif, html=html),
+        partial(Report([subject]).save, sarif, html),
         show,
     )
 

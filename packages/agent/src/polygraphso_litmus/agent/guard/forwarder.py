@@ -138,10 +138,10 @@ class Forwarder:
         self, sock: socket.socket, host: str, port: int, admission: Admission
     ) -> None:
         """The guard reads HTTP only to put secrets in and to see redirects."""
-        secrets = self._secrets.meant_for(host, port) if admission.standing else []
+        secrets = self._secrets.meant_for(host, port) if admission.permanent else []
         is_tls = False
         if secrets or admission.calls:
-            patience = _GREETING_SECONDS if admission.standing and port != _TLS_PORT else None
+            patience = _GREETING_SECONDS if admission.permanent and port != _TLS_PORT else None
             is_tls = await _first_byte(sock, patience) == _TLS_RECORD
         if secrets and not is_tls:
             reason = f"The connection to {pattern_for(host, port)} has no TLS to carry it."

@@ -23,7 +23,7 @@ Place = tuple[str, int]
 
 class Admission(NamedTuple):
     granted: bool  # By the user, so it may be a private address.
-    standing: bool  # At any time, as opposed to during a call that names it.
+    permanent: bool  # At any time, as opposed to during a call that names it.
     calls: Sequence[str]  # Those that named it.
 
 
@@ -41,15 +41,15 @@ class HostPolicy:
         if not is_host_name(host):
             return None
         granted = any(pattern_allows(pattern, host, port) for pattern in self._granted)
-        standing = granted or any(pattern_allows(it, host, port) for it in self._approved)
+        permanent = granted or any(pattern_allows(it, host, port) for it in self._approved)
         calls = [
             call
             for call, places in self._named.items()
             if any(host == name and port in (None, number) for name, number in places)
         ]
-        return Admission(granted, standing, calls) if standing or calls else None
+        return Admission(granted, permanent, calls) if permanent or calls else None
 
-    def standing_hosts(self) -> list[str]:
+    def permanent_hosts(self) -> list[str]:
         """A name for each pattern that is allowed at all times."""
         return [host_of(pattern) for pattern in (*self._approved, *self._granted)]
 

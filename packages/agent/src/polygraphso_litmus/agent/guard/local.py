@@ -20,7 +20,7 @@ from polygraphso_litmus.agent.guard.masks import Masks
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.guard.relay import Relay
 from polygraphso_litmus.agent.guard.session import Session
-from polygraphso_litmus.agent.guard.streams import ProcessServer, converse
+from polygraphso_litmus.agent.guard.streams import ProcessServer, relay_until_end
 from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.core.options import Progress
 from polygraphso_litmus.core.quoting import visible
@@ -75,7 +75,7 @@ async def guard_local(session: Session) -> None:
             session.scanner.warm_up()
             _tell_of_launch(session, folders)
             relay = Relay(session, explain)
-            await converse(relay, ProcessServer(process), forwarder.fault, watching)
+            await relay_until_end(relay, ProcessServer(process), forwarder.fault, watching)
     finally:
         watching.cancel()
         masks.close()
@@ -97,7 +97,7 @@ def _from_any_thread(add: Callable[[Refusal], None]) -> Callable[[Refusal], None
     loop = asyncio.get_running_loop()
 
     def report(refusal: Refusal) -> None:
-        """It waits, so that a flood of refusals holds the server up, and piles nothing up."""
+        """Waits, so that a flood of refusals slows the server and fills no queue."""
         done = threading.Event()
         with suppress(RuntimeError):  # The loop has closed.
             loop.call_soon_threadsafe(add, refusal)
@@ -138,7 +138,7 @@ def _tell_of_launch(session: Session, folders: Folders) -> None:
         )
     if unset := ", ".join(name for name in approval.launch.env_names if name not in env):
         session.tell_user(f"The server was graded with {visible(unset)}, which it now lacks.")
-    for refusal in session.secrets.unusable(session.hosts.standing_hosts()):
+    for refusal in session.secrets.unusable(session.hosts.permanent_hosts()):
         session.refusals.report(refusal)
     for name, value in env.items():
         if value.startswith("/") and not folders.covers(os.path.realpath(value)):

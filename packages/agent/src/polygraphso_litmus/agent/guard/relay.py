@@ -76,7 +76,7 @@ class Relay:
 
     def from_server(self, message: JsonObject) -> Routed:
         if message.get("method") is not None:
-            return self._unasked(message)
+            return self._server_initiated(message)
         if not (request := self._take_request(message.get("id"))):
             return Routed()
         member = "result" if message.get("error") is None else "error"
@@ -111,7 +111,7 @@ class Relay:
         alike = (key for key, it in self._pending.items() if str(it.id) == str(answered))
         return self._pending.pop(_key(answered), None) or self._pending.pop(next(alike, ""), None)
 
-    def _unasked(self, message: JsonObject) -> Routed:
+    def _server_initiated(self, message: JsonObject) -> Routed:
         """A notification, or a request such as for sampling."""
         known = {key: message[key] for key in ("id", "method", "params") if key in message}
         known = self._session.hide_in(known)

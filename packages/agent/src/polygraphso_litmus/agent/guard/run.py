@@ -6,7 +6,7 @@ from collections.abc import Callable
 from polygraphso_litmus.agent.approval import NotApprovedError
 from polygraphso_litmus.agent.guard.relay import Relay
 from polygraphso_litmus.agent.guard.session import Guarded, Session
-from polygraphso_litmus.agent.guard.streams import converse, stop_with_client
+from polygraphso_litmus.agent.guard.streams import relay_until_end, stop_with_client
 from polygraphso_litmus.core.refs import is_remote
 from polygraphso_litmus.core.settings import Settings
 
@@ -46,6 +46,6 @@ async def _guard_remote(session: Session) -> None:
     session.tell_user(_REMOTE_NOTICE)
     session.scanner.warm_up()
     try:
-        await converse(Relay(session), server)
+        await relay_until_end(Relay(session), server)
     finally:
         await server.finish(0)

@@ -92,7 +92,7 @@ def stop_with_client() -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-async def converse(relay: Relay, server: Server, *faults: asyncio.Future[None]) -> None:
+async def relay_until_end(relay: Relay, server: Server, *faults: asyncio.Future[None]) -> None:
     """Until the client goes. Raises any fault, and TargetError if the server ends first."""
     client = _Client()
     listening = asyncio.create_task(_from_client(relay, client, server))

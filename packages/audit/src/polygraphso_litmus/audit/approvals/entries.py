@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from polygraphso_litmus.audit.discovery.command_line import guarded_command, unwrapped
+from polygraphso_litmus.audit.discovery.command_line import CommandLine, guarded_command, unwrapped
 from polygraphso_litmus.audit.discovery.documents import read_config_text
 from polygraphso_litmus.audit.discovery.entries import Entry, command_line_of
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
@@ -27,8 +27,41 @@ def parsed(text: str, suffix: str) -> Document:
         raise UnusableError(str(error)) from None
 
 
-def entry_of(found: Found) -> Entry:
-    """With its secrets. Empty if it is no entry of a config, as for an extension."""
+class ConfigEntry:
+    """With its secrets. It is empty if `found` is no entry of a config, as for an extension."""
+
+    def __init__(self, found: Found, lock: Path) -> None:
+        self.data = _data_of(found)
+        self.words = words_of(self.data)
+        self.guard = guard_words(self.words)
+        # A client's own config is taken to be used in the lock's folder.
+        self.scope = Scope(found.project or lock.parent.resolve(), Path.home(), found.project)
+        self.start = self.scope.folder  # Where the client runs the command.
+        self.variables: list[str] = []
+        with suppress(UnusableError):
+            self.start = command_line_of(self.data, self.scope).cwd
+        with suppress(UnusableError):
+            self.variables += unwrapped(_command_line(self.data), _ANYWHERE).env
+
+    def steering_variable(self) -> str | None:
+        """One that would make the guard itself load other code, or go by other settings."""
+        names = filter(_STEERS_THE_GUARD.fullmatch, self.variables)
+        return next((name for name in names if name != "LITMUS_BEARER"), None)
+
+
+def words_of(entry: Entry) -> list[str]:
+    """Empty if it has no command."""
+    with suppress(UnusableError):
+        return list(_command_line(entry).words)
+    return []
+
+
+def guard_words(words: Sequence[str]) -> Sequence[str]:
+    """Those from the guard's program to its `--`. Empty if the command does not go through it."""
+    return words[: words.index("--") + 1] if guarded_command(words) else ()
+
+
+def _data_of(found: Found) -> Entry:
     try:
         entry = parsed(read_config_text(found.path), found.path.suffix).at(found.keys)
     except (UnusableError, LookupError, TypeError):
@@ -36,38 +69,5 @@ def entry_of(found: Found) -> Entry:
     return entry if isinstance(entry, dict) else {}
 
 
-def words_of(entry: Entry) -> list[str]:
-    """Empty if it has no command."""
-    with suppress(UnusableError):
-        return list(command_line_of({**entry, "cwd": None}, _ANYWHERE).words)
-    return []
-
-
-def variables_of(entry: Entry) -> list[str]:
-    with suppress(UnusableError):
-        return list(unwrapped(command_line_of({**entry, "cwd": None}, _ANYWHERE), _ANYWHERE).env)
-    return []
-
-
-def steering_variable(entry: Entry) -> str | None:
-    """One that would make the guard itself load other code, or go by other settings."""
-    names = filter(_STEERS_THE_GUARD.fullmatch, variables_of(entry))
-    return next((name for name in names if name != "LITMUS_BEARER"), None)
-
-
-def scope_of(found: Found, lock: Path) -> Scope:
-    """A client's own config is taken to be used in the lock's folder."""
-    return Scope(found.project or lock.parent.resolve(), Path.home())
-
-
-def start_folder(found: Found, lock: Path) -> Path:
-    """Where the client runs the entry's command."""
-    scope = scope_of(found, lock)
-    with suppress(UnusableError):
-        return command_line_of(entry_of(found), scope).cwd
-    return scope.folder
-
-
-def guard_words(words: Sequence[str]) -> Sequence[str]:
-    """Those from the guard's program to its `--`. Empty if the command does not go through it."""
-    return words[: words.index("--") + 1] if guarded_command(words) else ()
+def _command_line(entry: Entry) -> CommandLine:
+    return command_line_of({**entry, "cwd": None}, _ANYWHERE)

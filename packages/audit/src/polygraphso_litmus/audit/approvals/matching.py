@@ -10,12 +10,7 @@ from msgspec.structs import asdict, replace
 from polygraphso_litmus.agent.approval import Approval
 from polygraphso_litmus.agent.identity import identity, split_pin
 from polygraphso_litmus.agent.lock import Lock, located, portable
-from polygraphso_litmus.audit.approvals.entries import (
-    entry_of,
-    scope_of,
-    start_folder,
-    variables_of,
-)
+from polygraphso_litmus.audit.approvals.entries import ConfigEntry
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found
 from polygraphso_litmus.audit.discovery.values import Scope
 from polygraphso_litmus.core.refs import is_exactly_pinned, is_package, is_remote
@@ -32,16 +27,16 @@ class Launched(ConfiguredServer, frozen=True, kw_only=True):
 
 
 def as_launched(found: Found, lock: Path) -> Launched:
-    server = found.server
+    server, entry = found.server, ConfigEntry(found, lock)
     assert server
-    scope, start = scope_of(found, lock), start_folder(found, lock)
+    scope, start = entry.scope, entry.start
     args = server.written_args
     if not start == scope.folder == lock.parent.resolve():
         args = [_relocated(it, scope, start, lambda path: portable(path, lock)) for it in args]
     in_arguments = " ".join(server.server_args)
     canaries = (it for it in server.canary_env if it not in in_arguments)
     # Discovery leaves out those whose values the client fills in.
-    written = dict.fromkeys(variables_of(entry_of(found)), "set")
+    written = dict.fromkeys(entry.variables, "set")
     others = (it for it in written if not is_reserved(it) and it not in proxies(written))
     variables = sorted({*server.server_env, *canaries, *others})
     return replace(Launched(**asdict(server)), written_args=args, variables=variables)

@@ -20,14 +20,8 @@ from msgspec import Struct
 
 from polygraphso_litmus.agent.guard.log import state_folder
 from polygraphso_litmus.agent.guard.refusals import PROGRAM
-from polygraphso_litmus.agent.lock import Lock
-from polygraphso_litmus.audit.approvals.entries import (
-    entry_of,
-    guard_words,
-    start_folder,
-    steering_variable,
-    words_of,
-)
+from polygraphso_litmus.agent.lock import LOCK_FILE, Lock
+from polygraphso_litmus.audit.approvals.entries import ConfigEntry
 from polygraphso_litmus.audit.approvals.matching import as_launched, name_in
 from polygraphso_litmus.audit.approvals.rewriting import ConfigText
 from polygraphso_litmus.audit.discovery.command_line import program_name
@@ -59,35 +53,35 @@ class Plan(Struct, frozen=True):
 
 
 # Edits the text, and returns the entry's new words. None if it is as wanted already.
-_Edit = Callable[[ConfigText, Found, list[str]], list[str] | None]
+_Edit = Callable[[ConfigText, Found, ConfigEntry], list[str] | None]
 
 
 def plan_protection(
     everything: Sequence[Found], lock: Lock, path: Path, project: Path, environ: Mapping[str, str]
 ) -> Plan:
-    def wrap(text: ConfigText, found: Found, words: list[str]) -> list[str] | None:
-        if guard_words(words):
+    def wrap(text: ConfigText, found: Found, entry: ConfigEntry) -> list[str] | None:
+        if entry.guard:
             return None
-        name = _approved_name(found, words, lock, path)
+        name = _approved_name(found, entry, lock, path)
         # A project's config is for other machines too.
         is_shared = found.project is not None and found.path.is_relative_to(found.project)
         is_relative = is_shared and path.is_relative_to(project)
-        place = os.path.relpath(path, start_folder(found, path)) if is_relative else str(path)
+        place = os.path.relpath(path, entry.start) if is_relative else str(path)
         guard = [_program(environ, by_name=is_shared), "guard", name, "--lock", place, "--"]
         text.wrap(found.keys, guard)
-        return [*guard, *words]
+        return [*guard, *entry.words]
 
-    return _plan([it for it in everything if not it.disabled], wrap)
+    return _plan([it for it in everything if not it.disabled], wrap, path)
 
 
 def plan_undoing(everything: Sequence[Found]) -> Plan:
-    def unwrap(text: ConfigText, found: Found, words: list[str]) -> list[str] | None:
-        if not (count := len(guard_words(words))):
+    def unwrap(text: ConfigText, found: Found, entry: ConfigEntry) -> list[str] | None:
+        if not entry.guard:
             return None
-        text.unwrap(found.keys, count)
-        return words[count:]
+        text.unwrap(found.keys, len(entry.guard))
+        return entry.words[len(entry.guard) :]
 
-    return _plan(everything, unwrap)
+    return _plan(everything, unwrap, Path(LOCK_FILE))
 
 
 def carry_out(edit: FileEdit, environ: Mapping[str, str]) -> Path:
@@ -115,18 +109,18 @@ def carry_out(edit: FileEdit, environ: Mapping[str, str]) -> Path:
     return backup
 
 
-def _plan(everything: Sequence[Found], edit: _Edit) -> Plan:
+def _plan(everything: Sequence[Found], edit: _Edit, lock: Path) -> Plan:
     plan = Plan()
     by_file: dict[str, dict[object, Found]] = {}
     for found in everything:
         if found.kind == "server":
             by_file.setdefault(os.path.realpath(found.path), {}).setdefault(found.keys, found)
     for entries in by_file.values():
-        _plan_file(list(entries.values()), edit, plan)
+        _plan_file(list(entries.values()), edit, lock, plan)
     return plan
 
 
-def _plan_file(entries: list[Found], edit: _Edit, plan: Plan) -> None:
+def _plan_file(entries: list[Found], edit: _Edit, lock: Path, plan: Plan) -> None:
     path, edits = entries[0].path, []
     try:
         before = path.read_bytes()
@@ -135,23 +129,23 @@ def _plan_file(entries: list[Found], edit: _Edit, plan: Plan) -> None:
         plan.left.extend((found, "Its file cannot be read as UTF-8.") for found in entries)
         return
     for found in entries:
-        words = words_of(entry_of(found))
+        entry = ConfigEntry(found, lock)
         try:
-            if (after := edit(text, found, words)) is None:
+            if (after := edit(text, found, entry)) is None:
                 plan.unchanged.append(found)
             else:
-                edits.append(EntryEdit(found, _shown(words), _shown(after)))
+                edits.append(EntryEdit(found, _shown(entry.words), _shown(after)))
         except UnusableError as error:
             plan.left.append((found, str(error)))
     if edits:
         plan.files.append(FileEdit(path, before, text.text.encode(), edits))
 
 
-def _approved_name(found: Found, words: list[str], lock: Lock, path: Path) -> str:
+def _approved_name(found: Found, entry: ConfigEntry, lock: Lock, path: Path) -> str:
     """Raises UnusableError with the reason for leaving the entry as it is."""
     if not found.server:
         raise UnusableError(found.problem or "It cannot be graded.")
-    target = str(found.server.target)
+    target, words = str(found.server.target), entry.words
     if found.installed_in or found.client not in {client.name for client in CLIENTS}:
         raise UnusableError("It belongs to a plugin or an extension, which is pinned as a whole.")
     if is_remote(target):
@@ -159,10 +153,13 @@ def _approved_name(found: Found, words: list[str], lock: Lock, path: Path) -> st
     if kind_of(target).name == "oci":
         raise UnusableError("The guard cannot run a container image yet.")
     is_direct = is_launcher(words[0]) or Path(target).name.lower() == program_name(words[0])
-    entry = entry_of(found)
-    if not is_direct or entry.get("envFile") or any(it.startswith("--env-file") for it in words):
+    if (
+        not is_direct
+        or entry.data.get("envFile")
+        or any(it.startswith("--env-file") for it in words)
+    ):
         raise UnusableError("A wrapper or a file gives it settings, which the guard would not.")
-    if variable := steering_variable(entry):
+    if variable := entry.steering_variable():
         raise UnusableError(f"Its {variable} would also apply to the guard, outside the sandbox.")
     name = name_in(lock, path, as_launched(found, path), found.name)
     if name is None or name.startswith("-"):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.engine.run import Audited, AuditRun
 from polygraphso_litmus.audit.engine.targets import AuditTarget
@@ -21,7 +23,7 @@ async def run_gate(
     audited = await run.check([*named, *found], _is_worth_a_row)
     if not audited.outcomes:
         run.warn("There is nothing to grade. Name targets with --server or --skill.")
-    return audited
+    return replace(audited, report=replace(audited.report, is_gate=True))
 
 
 def _is_worth_a_row(outcome: Outcome) -> bool:

@@ -1,11 +1,11 @@
 """What an entry says as it is written. The secrets are noted by name here, and go no further."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.discovery import containers
 from polygraphso_litmus.audit.discovery.command_line import CommandLine, program_name, unwrapped
 from polygraphso_litmus.audit.discovery.entries import (
@@ -135,7 +135,7 @@ class _Reader:
         elif server and isinstance(server.target, str) and is_package(server.target):
             parse = npm_package if server.target.startswith("npm/") else python_package
             for ref in dict.fromkeys([server.target, *_refs(server.requirements, parse)]):
-                name = re.sub(r"(?<=[^/])@.*", "", ref).partition("/")[2]
+                name = unpinned(ref).partition("/")[2]
                 word = next((word for word in line.words if name in word), name)
                 yield self._mention(word, word, ref)
 
@@ -155,7 +155,7 @@ def _refs(specs: Sequence[str], parse: Callable[[str], ConfiguredServer]) -> Ite
     """Of the packages installed beside the server, those at a version that could be looked up."""
     for spec in specs:
         with suppress(UnusableError):
-            if re.search(r"(?<=[^/])@", ref := str(parse(spec).target)):
+            if (ref := str(parse(spec).target)) != unpinned(ref):
                 yield ref
 
 

@@ -17,13 +17,13 @@ from polygraphso_litmus.core.files import read_json, write_record
 from polygraphso_litmus.core.record import Record
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 
-KEPT_FORMAT_VERSION = 1
+CACHE_FORMAT_VERSION = 1
 MAX_AGE = 7 * 86_400  # Seconds. Even a pinned package's dependencies can change.
 
 Watched = Mapping[str, Sequence[str]]  # Files and folders, each with the parts that do not count.
 
 
-class Kept(Record, frozen=True, kw_only=True):
+class CachedGrade(Record, frozen=True, kw_only=True):
     format_version: int
     graded_at: int
     confirmed_at: int  # When its version was last looked up.
@@ -41,25 +41,25 @@ class GradeCache:
         self._folder = cache_dir / "grades"
         self._signatures: dict[str, str] = {}  # Servers often share a folder.
 
-    def find(self, key: Sequence[object]) -> Kept | None:
+    def find(self, key: Sequence[object]) -> CachedGrade | None:
         """The grade kept under this key by this very code, if its files are as they were."""
         try:
-            kept = msgspec.convert(read_json(self._path(key)), Kept)
+            kept = msgspec.convert(read_json(self._path(key)), CachedGrade)
         except (UsageError, ValueError):
             return None
         is_current = 0 <= time.time() - kept.graded_at < MAX_AGE
-        is_usable = kept.format_version == KEPT_FORMAT_VERSION and is_current
+        is_usable = kept.format_version == CACHE_FORMAT_VERSION and is_current
         return kept if is_usable and kept.signature == self.signature(kept.watched) else None
 
-    def keep(self, key: Sequence[object], kept: Kept) -> None:
+    def keep(self, key: Sequence[object], kept: CachedGrade) -> None:
         with suppress(UsageError):
             write_record(self._path(key), kept)
 
-    def blank(self, watched: Watched) -> Kept:
-        """Ask for it before the grading, so that an edit meanwhile is not taken as graded."""
+    def ungraded(self, watched: Watched) -> CachedGrade:
+        """An entry to fill in. Make it before the grading, so that later edits count as changes."""
         now = int(time.time())
-        return Kept(
-            format_version=KEPT_FORMAT_VERSION,
+        return CachedGrade(
+            format_version=CACHE_FORMAT_VERSION,
             graded_at=now,
             confirmed_at=now,
             watched={path: list(ignored) for path, ignored in watched.items()},

@@ -12,7 +12,7 @@ from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin
 from polygraphso_litmus.audit.discovery.plugins import of_plugin
 from polygraphso_litmus.audit.discovery.secrets import without_secrets
 from polygraphso_litmus.audit.discovery.values import Scope
-from polygraphso_litmus.audit.engine.cache import GradeCache, Kept
+from polygraphso_litmus.audit.engine.cache import CachedGrade, GradeCache
 from polygraphso_litmus.audit.engine.targets import AuditTarget
 from polygraphso_litmus.core.blocking import in_thread
 from polygraphso_litmus.core.bundle import Bundle
@@ -35,7 +35,7 @@ class Evidence(Struct, frozen=True):
     is_reused: bool = False
 
 
-class Source(Struct, frozen=True):
+class EvidenceSource(Struct, frozen=True):
     """Without a cache, everything is graded afresh and nothing is kept."""
 
     settings: Settings
@@ -51,11 +51,11 @@ class Source(Struct, frozen=True):
 
         from polygraphso_litmus.probes.harness import grade_server
 
-        stagings: list[Kept] = []
+        stagings: list[CachedGrade] = []
 
         def note_files(staged: "Staged") -> None:
             if self.cache:
-                stagings.append(self.cache.blank(self._files_of(target, staged)))
+                stagings.append(self.cache.ungraded(self._files_of(target, staged)))
 
         run = await grade_server(
             target.ref, target.options, self.settings, self.progress, note_files
@@ -63,8 +63,8 @@ class Source(Struct, frozen=True):
         text = run.transcript.surface.instructions
         instructions = text if isinstance(text, str) else ""
         if self.cache:
-            blank = stagings[-1] if stagings else self.cache.blank({})
-            self.cache.keep(key, replace(blank, server=run.bundle, instructions=instructions))
+            ungraded = stagings[-1] if stagings else self.cache.ungraded({})
+            self.cache.keep(key, replace(ungraded, server=run.bundle, instructions=instructions))
         return Evidence(run.bundle, instructions)
 
     async def skill(self, target: AuditTarget) -> Evidence:
@@ -75,12 +75,12 @@ class Source(Struct, frozen=True):
         key = (target.kind, target.ref, folder, target.plugin and target.plugin.listings)
         if (kept := self._find(key)) and kept.skill:
             return Evidence(kept.skill, is_reused=True)
-        blank = self.cache.blank({folder: ()})
+        ungraded = self.cache.ungraded({folder: ()})
         evidence = await self._read(target)
-        self.cache.keep(key, replace(blank, skill=evidence.bundle))
+        self.cache.keep(key, replace(ungraded, skill=evidence.bundle))
         return evidence
 
-    def _find(self, key: tuple[object, ...]) -> Kept | None:
+    def _find(self, key: tuple[object, ...]) -> CachedGrade | None:
         return self.cache.find(key) if self.cache and not self.regrade else None
 
     async def _read(self, target: AuditTarget) -> Evidence:
@@ -110,7 +110,7 @@ class Source(Struct, frozen=True):
         return seen | ({os.path.realpath(target.ref): []} if own else {})
 
     async def _is_still_served(
-        self, target: AuditTarget, key: tuple[object, ...], kept: Kept, bundle: Bundle
+        self, target: AuditTarget, key: tuple[object, ...], kept: CachedGrade, bundle: Bundle
     ) -> bool:
         """A remote, or a package with no pin, is asked for its version and surface."""
         now = int(time.time())

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.agent.published import PublishedDetail
 from polygraphso_litmus.audit.discovery.found import FoundSettings
 from polygraphso_litmus.audit.engine.cache import GradeCache
-from polygraphso_litmus.audit.engine.evidence import Source
+from polygraphso_litmus.audit.engine.evidence import EvidenceSource
 from polygraphso_litmus.audit.engine.own_files import check_own_file
 from polygraphso_litmus.audit.engine.targets import AuditTarget
 from polygraphso_litmus.audit.fleet.pools import job_count
@@ -71,7 +71,7 @@ class Grader:
         self._slots = asyncio.Semaphore(job_count(mode.jobs))
         self._notify = notify
         cache = GradeCache(settings.cache_dir) if mode.cached else None
-        self._source = Source(settings, self._on_progress, cache, mode.regrade)
+        self._source = EvidenceSource(settings, self._on_progress, cache, mode.regrade)
         self._needs_live_run = needs_live_run
         self._done = 0
         self.left_out: dict[str, None] = {}  # Why files of an index folder were not used, in order.

@@ -68,7 +68,7 @@ async def run_audit_async(
     run = AuditRun(policy, mode, options, settings, note, note)
     audited = await run.check(await in_thread(run.discovered, user=user))
     if out:
-        save_audit(audited, Path(out))
+        save_audit(audited.audit, audited.report.subjects, Path(out))
     return audited.audit
 
 

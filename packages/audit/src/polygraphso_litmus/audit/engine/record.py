@@ -13,11 +13,11 @@ from polygraphso_litmus.core.record import Record
 AUDIT_FORMAT_VERSION = 1
 
 
-class _Spelt(Record, frozen=True, omit_defaults=False):
+class _Explicit(Record, frozen=True, omit_defaults=False):
     """Every field is written, so that a reader need not know the defaults."""
 
 
-class AuditPlace(_Spelt, frozen=True):
+class AuditPlace(_Explicit, frozen=True):
     """Where a target is set up."""
 
     file: str
@@ -26,7 +26,7 @@ class AuditPlace(_Spelt, frozen=True):
     client: str | None
 
 
-class AuditedTarget(_Spelt, frozen=True, kw_only=True):
+class AuditedTarget(_Explicit, frozen=True, kw_only=True):
     """A server, skill, plugin or settings file that an audit found."""
 
     kind: TargetKind
@@ -51,7 +51,7 @@ class AuditedTarget(_Spelt, frozen=True, kw_only=True):
         return next((place.name for place in self.places if place.name), self.name)
 
 
-class AuditFinding(_Spelt, frozen=True, kw_only=True):
+class AuditFinding(_Explicit, frozen=True, kw_only=True):
     """Something to know about a target, at the line where it can be changed."""
 
     rule: str
@@ -67,7 +67,7 @@ class AuditFinding(_Spelt, frozen=True, kw_only=True):
     waived: str | None = None  # The waiver's reason.
 
 
-class AuditAction(_Spelt, frozen=True):
+class AuditAction(_Explicit, frozen=True):
     """One thing to do, with the findings that it settles."""
 
     verb: Verb
@@ -76,7 +76,7 @@ class AuditAction(_Spelt, frozen=True):
     findings: list[AuditFinding]
 
 
-class Audit(_Spelt, frozen=True, kw_only=True):
+class Audit(_Explicit, frozen=True, kw_only=True):
     """What is set up in a project or on a machine, and what to do about it."""
 
     format_version: int

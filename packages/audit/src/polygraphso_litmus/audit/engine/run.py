@@ -25,7 +25,7 @@ from polygraphso_litmus.audit.engine.targets import (
 from polygraphso_litmus.audit.engine.unapproved import not_approved
 from polygraphso_litmus.audit.engine.vulnerabilities import known_vulnerabilities
 from polygraphso_litmus.audit.engine.waivers import read_waivers, waivers_file
-from polygraphso_litmus.audit.reports.subject import Subject
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.core.bundle import Grade
 from polygraphso_litmus.core.options import RunOptions
@@ -36,11 +36,7 @@ from polygraphso_litmus.probes.knowledge.clients import home_folder
 class Audited(Struct, frozen=True):
     audit: Audit
     outcomes: list[Outcome]  # One for each of the audit's targets, with its evidence.
-    paths: Paths
-
-    @property
-    def subjects(self) -> list[Subject]:
-        return [outcome.subject for outcome in self.outcomes]
+    report: Report
 
 
 def policy_for(
@@ -91,15 +87,15 @@ class AuditRun(Struct, frozen=True):
         """`is_listed` picks the decided outcomes that the result is to show."""
         paths, warnings = Paths(self.policy.project, self.policy.home), list[str]()
         outcomes = await self._graded(targets, paths, warnings)
-        blame, combinations = used_together(outcomes, paths)
-        blames = [as_written(outcomes, paths), blame]
+        by_target, combinations = used_together(outcomes, paths)
+        found = [as_written(outcomes, paths), by_target]
         if (always := self.mode.approved_only) is not False:
-            blames.append(not_approved(outcomes, self.policy.project, paths, always=bool(always)))
+            found.append(not_approved(outcomes, self.policy.project, paths, always=bool(always)))
         if self.mode.advisories and self.settings.deps_audit and not self.mode.static:
-            blames.append(
+            found.append(
                 await known_vulnerabilities(outcomes, paths, self.settings, warnings.append)
             )
-        outcomes = with_findings(outcomes, *blames)
+        outcomes = with_findings(outcomes, *found)
         warnings += self.policy.waiver_warnings(outcomes)
         for warning in warnings:
             self.warn(warning)
@@ -109,7 +105,8 @@ class AuditRun(Struct, frozen=True):
         audit = replace(
             audit, combinations=combinations, warnings=list(map(paths.in_text, warnings))
         )
-        return Audited(audit, outcomes, paths)
+        subjects = [outcome.subject for outcome in outcomes]
+        return Audited(audit, outcomes, Report(subjects, *paths, audit))
 
     async def _graded(
         self, targets: Sequence[AuditTarget], paths: Paths, warnings: list[str]

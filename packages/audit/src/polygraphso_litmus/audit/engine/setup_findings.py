@@ -1,4 +1,4 @@
-"""Applying the set-up rules to graded targets. Each finding joins those of the target it blames."""
+"""Applying the set-up rules to graded targets. Each finding joins those of its target."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,26 +17,28 @@ from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.plugins.hooks import Hook, Purpose
 
-Blame = Mapping[int, Sequence[SetupFinding]]  # By the position of the outcome.
+FindingsByTarget = Mapping[int, Sequence[SetupFinding]]  # By the position of the outcome.
 
 
-def with_findings(outcomes: Sequence[Outcome], *blames: Blame) -> list[Outcome]:
+def with_findings(outcomes: Sequence[Outcome], *found: FindingsByTarget) -> list[Outcome]:
     joined = []
     for index, outcome in enumerate(outcomes):
-        added = dict.fromkeys(one for blame in blames for one in blame.get(index, ()))
+        added = dict.fromkeys(one for by_target in found for one in by_target.get(index, ()))
         findings = worst_first([*outcome.subject.findings, *added])
         joined.append(replace(outcome, subject=replace(outcome.subject, findings=findings)))
     return joined
 
 
-def as_written(outcomes: Sequence[Outcome], paths: Paths) -> Blame:
+def as_written(outcomes: Sequence[Outcome], paths: Paths) -> FindingsByTarget:
     return {
         index: [*_of_entries(outcome, paths), *_of_outside_plugin(outcome, paths)]
         for index, outcome in enumerate(outcomes)
     }
 
 
-def used_together(outcomes: Sequence[Outcome], paths: Paths) -> tuple[Blame, list[Combination]]:
+def used_together(
+    outcomes: Sequence[Outcome], paths: Paths
+) -> tuple[FindingsByTarget, list[Combination]]:
     positions: dict[int, int] = {}
     servers = []
     for index, outcome in enumerate(outcomes):
@@ -45,16 +47,16 @@ def used_together(outcomes: Sequence[Outcome], paths: Paths) -> tuple[Blame, lis
                 positions[id(entry)] = index
                 servers.append(InUse(entry, paths.shown(entry.path), bundle, outcome.instructions))
 
-    blame: dict[int, list[SetupFinding]] = {}
+    by_target: dict[int, list[SetupFinding]] = {}
     chains = []
     for client, session in combinations.sessions(servers):
-        blamed = list(combinations.rivalry_findings(session))
+        placed = list(combinations.conflict_findings(session))
         if (chain := combinations.chain_in(client, session)) and chain not in chains:
             chains.append(chain)
-            blamed += combinations.chain_findings(chain, session)
-        for server, finding in blamed:
-            blame.setdefault(positions[id(server.entry)], []).append(finding)
-    return blame, chains
+            placed += combinations.chain_findings(chain, session)
+        for server, finding in placed:
+            by_target.setdefault(positions[id(server.entry)], []).append(finding)
+    return by_target, chains
 
 
 def _of_entries(outcome: Outcome, paths: Paths) -> Iterator[SetupFinding]:

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from polygraphso_litmus.audit.engine.record import AUDIT_FORMAT_VERSION, Audit
+from polygraphso_litmus.audit.reports.subject import Subject
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.canonical import canonical_hash
 from polygraphso_litmus.core.errors import UsageError
@@ -16,9 +17,6 @@ from polygraphso_litmus.core.files import read_json, require_writable, write_rec
 from polygraphso_litmus.core.record import convert
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.core.stored import require_known_version
-
-if TYPE_CHECKING:
-    from polygraphso_litmus.audit.engine.run import Audited
 
 AUDIT_FILE = "audit.json"
 _BUNDLE_FILE = re.compile(r"bundles/[a-z0-9-]+\.json")
@@ -30,20 +28,20 @@ def require_audit_folder(folder: Path) -> None:
     require_writable(folder / AUDIT_FILE)
 
 
-def save_audit(audited: "Audited", folder: Path) -> None:
+def save_audit(audit: Audit, subjects: Sequence[Subject], folder: Path) -> None:
     """It replaces an earlier audit in the folder, which stays whole until this one is."""
     earlier: list[Path | None] = []
     with suppress(UsageError):
         earlier += bundle_files(read_audit(folder), folder)
     targets = []
-    for target, subject in zip(audited.audit.targets, audited.subjects, strict=True):
+    for target, subject in zip(audit.targets, subjects, strict=True):
         if isinstance(subject.evidence, Bundle | SkillBundle):
             readable = re.sub(r"[^a-z0-9]+", "-", target.label.lower())[-40:].strip("-")
             name = f"bundles/{target.kind}-{readable}-{canonical_hash(subject.evidence)[2:10]}.json"
             write_record(folder / name, subject.evidence)
             target = replace(target, bundle=name)
         targets.append(target)
-    audit = replace(audited.audit, targets=targets)
+    audit = replace(audit, targets=targets)
     write_record(folder / AUDIT_FILE, audit)
     for path in filter(None, set(earlier) - set(bundle_files(audit, folder))):
         with suppress(OSError):
@@ -72,7 +70,7 @@ def read_audit(folder: Path) -> Audit:
     return audit
 
 
-def bundle_files(audit: Audit, folder: Path) -> list[Path | None]:
+def bundle_files(audit: Audit, folder: Path | None) -> list[Path | None]:
     """One for each target. An audit from another machine cannot name a file elsewhere."""
     names = (target.bundle or "" for target in audit.targets)
-    return [folder / name if _BUNDLE_FILE.fullmatch(name) else None for name in names]
+    return [folder / name if folder and _BUNDLE_FILE.fullmatch(name) else None for name in names]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from polygraphso_litmus.audit.discovery.found import Found, Mention
 from polygraphso_litmus.audit.engine.grading import Outcome
-from polygraphso_litmus.audit.engine.setup_findings import Blame
+from polygraphso_litmus.audit.engine.setup_findings import FindingsByTarget
 from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.audit.rules.declared import VULNERABLE, SetupFinding
 from polygraphso_litmus.audit.rules.entries import with_version
@@ -24,7 +24,7 @@ _EXACT_VERSION = re.compile(r"\d+\.\d+(?:\.\d.*)?")
 
 async def known_vulnerabilities(
     outcomes: Sequence[Outcome], paths: Paths, settings: Settings, warn: Callable[[str], None]
-) -> Blame:
+) -> FindingsByTarget:
     used = [(n, *use) for n, outcome in enumerate(outcomes) for use in _packages_of(outcome)]
     if not used:
         return {}
@@ -34,13 +34,13 @@ async def known_vulnerabilities(
     answer = await audit_dependencies([dependency for *_, dependency in used], settings)
     if answer.reason:
         warn(f"Known vulnerabilities were not all looked up. {answer.reason}")
-    blame: dict[int, list[SetupFinding]] = {}
+    by_target: dict[int, list[SetupFinding]] = {}
     for index, entry, package, dependency in used:
         wanted = (dependency.name, dependency.version)
         if advisories := [it for it in answer.advisories if (it.package, it.version) == wanted]:
             finding = _finding(package, advisories, paths.shown(entry.path))
-            blame.setdefault(index, []).append(finding)
-    return blame
+            by_target.setdefault(index, []).append(finding)
+    return by_target
 
 
 def _packages_of(outcome: Outcome) -> Iterator[tuple[Found, Mention, Dependency]]:

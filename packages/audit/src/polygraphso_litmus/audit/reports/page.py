@@ -5,18 +5,16 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from polygraphso_litmus.audit.engine.record import Audit
 from polygraphso_litmus.audit.reports import audit_wording, wording
 from polygraphso_litmus.audit.reports.grid import tool_grid
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.audit.reports.team import Team
 from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.core.bundle import CATEGORY_TITLES, PROBE_TITLES
 from polygraphso_litmus.core.findings import Call
@@ -29,21 +27,14 @@ _MAX_TEXT = 2000
 _SPELT_OUT = re.compile(r"((?:<U\+[0-9A-F]{4,6}>)+)")
 
 
-def render_page(subjects: Sequence[Subject], project: Path) -> str:
-    paths = Paths(project, Path(os.path.expanduser("~")))
-    return _render("page.html", paths, subjects=sorted(subjects, key=_urgency))
-
-
-def render_audit_page(
-    audit: Audit, subjects: Sequence[Subject], paths: Paths, *, is_gate: bool = False
-) -> str:
-    """`subjects` has the evidence of each of the audit's targets."""
-    rows = sorted(zip(audit.targets, subjects, strict=True), key=lambda row: _urgency(row[1]))
-    return _render("audit.html", paths, audit=audit, rows=rows, is_gate=is_gate)
-
-
-def render_team_page(team: Team) -> str:
-    return _render("team.html", Paths(Path(), Path("/")), team=team)
+def render_page(report: Report) -> str:
+    if report.team:
+        return _render("team.html", Paths(Path(), Path("/")), team=report.team)
+    paths = Paths(report.project, report.home or Path(os.path.expanduser("~")))
+    if not (audit := report.audit):
+        return _render("page.html", paths, subjects=sorted(report.subjects, key=_urgency))
+    rows = sorted(zip(audit.targets, report.subjects, strict=True), key=lambda it: _urgency(it[1]))
+    return _render("audit.html", paths, audit=audit, rows=rows, is_gate=report.is_gate)
 
 
 def _render(name: str, paths: Paths, **values: object) -> str:

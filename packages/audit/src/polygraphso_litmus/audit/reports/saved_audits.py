@@ -8,53 +8,41 @@ from msgspec.structs import replace
 
 from polygraphso_litmus.audit.engine.record import Audit, AuditFinding
 from polygraphso_litmus.audit.engine.store import audit_folders, bundle_files, read_audit
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.audit.reports.saved import open_subject
 from polygraphso_litmus.audit.reports.subject import Origin, Subject
 from polygraphso_litmus.audit.reports.team import team_of
-from polygraphso_litmus.audit.repository import Paths
 from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.core.errors import UsageError
 
 
-class SavedAudits:
-    def __init__(self, audits: Sequence[tuple[Audit, Path | None]]) -> None:
-        """Each audit comes with the folder that has its bundles, which names its machine."""
-        self._audits = audits
-
-    @classmethod
-    def among(cls, sources: Sequence[object]) -> "SavedAudits | None":
-        """None if the sources are no audits. Raises UsageError if only some are."""
-        found = [_audits_in(source) for source in sources]
-        if any(found) and not all(found):
-            raise UsageError("Audits and bundles cannot share a report.", "Make one of each.")
-        unique = {folder or id(audit): (audit, folder) for some in found for audit, folder in some}
-        return cls(list(unique.values())) if unique else None
-
-    def page(self) -> str:
-        from polygraphso_litmus.audit.reports.page import render_audit_page, render_team_page
-
-        if len(self._audits) == 1:
-            return render_audit_page(
-                self._audits[0][0], self.subjects(), Paths(Path(), Path.home())
-            )
-        names = [folder.name if folder else "machine" for _, folder in self._audits]
-        machines = {
-            name if names.count(name) == 1 else f"{name} {number}": audit
-            for number, (name, (audit, _)) in enumerate(zip(names, self._audits, strict=True), 1)
-        }
-        return render_team_page(team_of(machines))
-
-    def subjects(self) -> list[Subject]:
-        return [
-            _subject(audit, index, file)
-            for audit, folder in self._audits
-            for index, file in enumerate(
-                bundle_files(audit, folder) if folder else [None] * len(audit.targets)
-            )
-        ]
+def report_of_audits(sources: Sequence[object], project: Path) -> Report | None:
+    """None if the sources are no audits. Raises UsageError if only some are."""
+    found = [_audits_in(source) for source in sources]
+    if not any(found):
+        return None
+    if not all(found):
+        raise UsageError("Audits and bundles cannot share a report.", "Make one of each.")
+    audits = list(
+        {folder or id(it): (it, folder) for some in found for it, folder in some}.values()
+    )
+    subjects = [
+        _subject(audit, index, file)
+        for audit, folder in audits
+        for index, file in enumerate(bundle_files(audit, folder))
+    ]
+    if len(audits) == 1:
+        return Report(subjects, project, audit=audits[0][0])
+    names = [folder.name if folder else "machine" for _, folder in audits]
+    machines = {
+        name if names.count(name) == 1 else f"{name} {number}": audit
+        for number, (name, (audit, _)) in enumerate(zip(names, audits, strict=True), 1)
+    }
+    return Report(subjects, project, team=team_of(machines))
 
 
 def _audits_in(source: object) -> list[tuple[Audit, Path | None]]:
+    """Each with the folder that has its bundles, which names its machine."""
     if isinstance(source, Audit):
         return [(source, None)]
     folders = audit_folders(Path(source)) if isinstance(source, str | os.PathLike) else []

@@ -71,7 +71,7 @@ class InUse(NamedTuple):
         return [ServerTool(self.name, tool) for tool in self.tools() if tool in able]
 
 
-Blamed = tuple[InUse, SetupFinding]
+ServerFinding = tuple[InUse, SetupFinding]
 
 
 def sessions(servers: Sequence[InUse]) -> Iterator[tuple[str, list[InUse]]]:
@@ -96,7 +96,7 @@ def chain_in(client: str, session: Sequence[InUse]) -> Combination | None:
     return Combination(client, remove=min(links.values(), key=len), **links)
 
 
-def chain_findings(chain: Combination, session: Sequence[InUse]) -> Iterator[Blamed]:
+def chain_findings(chain: Combination, session: Sequence[InUse]) -> Iterator[ServerFinding]:
     problem = (
         f"In {chain.client}, outside text comes in through {_some(chain.outside)}, private data "
         f"is read by {_some(chain.private)}, and data can leave through {_some(chain.send)}"
@@ -109,7 +109,7 @@ def chain_findings(chain: Combination, session: Sequence[InUse]) -> Iterator[Bla
             yield server, declared.COMBINATION.finding(problem, fix, server.file, server.entry.line)
 
 
-def rivalry_findings(session: Sequence[InUse]) -> Iterator[Blamed]:
+def conflict_findings(session: Sequence[InUse]) -> Iterator[ServerFinding]:
     for first, second in combinations(session, 2):
         shared = sorted(set(first.tools()) & set(second.tools()))
         if shared and not _is_same_server(first.bundle, second.bundle):

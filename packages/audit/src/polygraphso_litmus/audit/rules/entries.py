@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.discovery.containers import mounted_source
 from polygraphso_litmus.audit.discovery.found import Found, Mention, WrittenEntry
 from polygraphso_litmus.audit.discovery.values import changes_registry
@@ -87,7 +88,7 @@ def secret_fix(name: str, client: str | None) -> str:
 
 def with_version(package: Mention, version: str | None) -> str:
     """The package as its launcher names one version of it."""
-    registry, _, name = re.sub(r"(?<=[^/])@.*", "", package.meaning).partition("/")
+    registry, _, name = unpinned(package.meaning).partition("/")
     if registry == "oci":
         digest = version if version and version.startswith("sha256:") else "sha256:DIGEST"
         return f"{name.removesuffix(':latest')}@{digest}"

@@ -39,7 +39,6 @@ def command(
     from polygraphso_litmus.audit.engine.grading import Mode
     from polygraphso_litmus.audit.engine.run import AuditRun, policy_for
     from polygraphso_litmus.audit.engine.store import require_audit_folder, save_audit
-    from polygraphso_litmus.audit.reports.write import write_audit_reports
     from polygraphso_litmus.cli.audit_report import print_audit, show_progress
     from polygraphso_litmus.core.blocking import run_blocking
 
@@ -58,8 +57,8 @@ def command(
     run = AuditRun(policy, mode, limits.options(), settings, show_progress, show_progress)
     audited = run_blocking(run.check(run.discovered(user=scope.user)))
     attempt_all(
-        lambda: save_audit(audited, out) if out else None,
-        lambda: write_audit_reports(audited, sarif=sarif, html=html),
+        lambda: save_audit(audited.audit, audited.report.subjects, out) if out else None,
+        lambda: audited.report.save(sarif, html),
         lambda: print_audit(audited.audit, as_json=as_json, in_full=in_full, user=scope.user),
     )
     raise typer.Exit(0 if audited.audit.passed else 1)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.audit.reports.write import write_audit_reports
 from polygraphso_litmus.cli import run_flags as flags
 from polygraphso_litmus.cli.index_flag import IndexFlag, settings_with
 from polygraphso_litmus.cli.project_flags import AuditFlags
@@ -85,7 +84,7 @@ def command(
     audited = run_blocking(run_gate(run, named, discover=not no_discover, user=scope.user))
     results = audited.outcomes
     attempt_all(
-        lambda: write_audit_reports(audited, sarif=sarif, html=html, is_gate=True),
+        lambda: audited.report.save(sarif, html),
         lambda: github.write_step_files(results, log.warnings, settings.environ),
         lambda: log.conclude(results, scope.cwd),
     )

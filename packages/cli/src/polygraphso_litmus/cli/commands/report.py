@@ -7,13 +7,11 @@ from typing import Annotated
 
 import typer
 
-from polygraphso_litmus.audit.reports.subject import Subject
-from polygraphso_litmus.audit.reports.write import write_reports
+from polygraphso_litmus.audit.reports.report import Report
 from polygraphso_litmus.cli.index_flag import print_skipped
 from polygraphso_litmus.cli.run_flags import SarifFlag, writable
 from polygraphso_litmus.cli.terminal import print_note
 from polygraphso_litmus.core.errors import UsageError
-from polygraphso_litmus.core.files import attempt_all, write_atomically
 from polygraphso_litmus.core.quoting import visible
 
 _Bundles = Annotated[
@@ -41,35 +39,29 @@ def command(bundles: _Bundles, html: _PageFlag = None, sarif: SarifFlag = None) 
     The audits of several machines are merged into one page for a team.
     """
     from polygraphso_litmus.audit.engine.store import AUDIT_FILE
-    from polygraphso_litmus.audit.reports.page import render_page
-    from polygraphso_litmus.audit.reports.saved import open_saved
-    from polygraphso_litmus.audit.reports.saved_audits import SavedAudits
+    from polygraphso_litmus.audit.reports.saved_audits import report_of_audits
 
     outputs = [path for path in (html, sarif) if path]
     if not outputs and sys.stdout.isatty():
         raise UsageError("There is nowhere to put the page.", "Add --html FILE.")
-    if audits := SavedAudits.among(bundles):
-        if any(path.name == AUDIT_FILE for path in outputs):
-            raise UsageError(f"The report would replace an {AUDIT_FILE}.", "Choose another path.")
-        attempt_all(
-            lambda: write_reports(audits.subjects(), sarif=sarif, html=None),
-            lambda: write_atomically(html, audits.page()) if html else None,
-        )
-        if not outputs:
-            sys.stdout.buffer.write(audits.page().encode())
-        return
+    audits = report_of_audits(bundles, Path())
+    if audits and any(path.name == AUDIT_FILE for path in outputs):
+        raise UsageError(f"The report would replace an {AUDIT_FILE}.", "Choose another path.")
+    report = audits or _report_of_bundles(bundles, outputs)
+    report.save(sarif, html)
+    if not outputs:
+        sys.stdout.buffer.write(report.page().encode())
 
-    opened: dict[Path, Subject] = {}
+
+def _report_of_bundles(bundles: list[Path], outputs: list[Path]) -> Report:
+    from polygraphso_litmus.audit.reports.saved import open_saved
+
     skipped: list[str] = []
-    for path in bundles:
-        opened |= open_saved(path, skipped)
+    opened = {file: it for path in bundles for file, it in open_saved(path, skipped).items()}
     if clash := set(map(os.path.realpath, outputs)) & set(map(os.path.realpath, opened)):
         raise UsageError(f"The report would replace {clash.pop()}.", "Choose another path.")
     print_skipped(skipped)
     for path, subject in opened.items():
         for warning in subject.warnings:
             print_note(f"warning: {visible(f'{path}: {warning}', 500)}")
-    subjects = list(opened.values())
-    write_reports(subjects, sarif=sarif, html=html)
-    if not outputs:
-        sys.stdout.buffer.write(render_page(subjects, Path()).encode())
+    return Report(list(opened.values()))

@@ -142,10 +142,10 @@ def _save(
     advisories_file: Path | None,
 ) -> None:
     if results and (sarif or html):
+        from polygraphso_litmus.audit.reports.report import Report
         from polygraphso_litmus.audit.reports.subject import Subject
-        from polygraphso_litmus.audit.reports.write import write_reports
 
-        write_reports([Subject.of_scan(*result) for result in results], sarif=sarif, html=html)
+        Report([Subject.of_scan(*result) for result in results]).save(sarif, html)
     if advisories_file:
         from polygraphso_litmus.core.canonical import canonical_json
         from polygraphso_litmus.core.files import write_atomically
