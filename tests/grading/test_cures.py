@@ -156,6 +156,15 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            if sys.argv[1:2] != ["--roots"]:
+                sys.exit("Usage: desk [--quiet] --roots <folders>")
+            """,
+            {},
+            {"arguments": "--roots /home/user/project"},
+            id="an option that only the usage line shows",
+        ),
+        pytest.param(
+            """
             if "mcp" in sys.argv:
                 sys.exit("Error: unknown command")
             if sys.argv[1:] != ["serve"]:

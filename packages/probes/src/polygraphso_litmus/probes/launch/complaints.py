@@ -133,10 +133,10 @@ def wants_jwt(complaint: str) -> bool:
 
 
 def missing_flags(complaint: str) -> list[str]:
-    """The options that an error asks for. A list of all options, which is indented, does not."""
+    """The options that an error or a usage line requires. An indented list of all does not."""
     lines = (line for line in complaint.splitlines() if not _USAGE.match(line) and line[:1] != " ")
     asking = (line for line in lines if _WANTS_FLAG.search(_FLAG.sub("", line)))
-    flags = (flag for line in asking for flag in _FLAG.findall(line))
+    flags = (flag for line in (*asking, _required_usage(complaint)) for flag in _FLAG.findall(line))
     return [flag for flag in dict.fromkeys(flags) if flag not in ("--help", "--version")]
 
 
@@ -145,6 +145,11 @@ def missing_operands(complaint: str) -> list[str]:
     if listed := _REQUIRED_NAMES.search(complaint):
         names = [name.strip() for name in listed[1].split(",")]
         return [name for name in names if re.fullmatch(r"\w[\w-]*", name)]
+    without_options = re.sub(r"--?[\w-]+[ =]<[^>]*>", "", _required_usage(complaint))
+    return re.findall(r"<([\w -]{2,40})>", without_options)
+
+
+def _required_usage(complaint: str) -> str:
+    """The usage line without its optional parts."""
     usage = _USAGE.search(complaint)
-    required = re.sub(r"\[[^\]]*\]|--?[\w-]+[ =]<[^>]*>", "", usage[1] if usage else "")
-    return re.findall(r"<([\w -]{2,40})>", required)
+    return re.sub(r"\[[^\]]*\]", "", usage[1]) if usage else ""

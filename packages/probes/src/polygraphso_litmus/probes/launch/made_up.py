@@ -33,7 +33,7 @@ _ANY_DATABASE = vocabulary("database db dsn connection")
 _URL = vocabulary("url uri endpoint base server instance address addr dsn string webhook")
 _HOST = vocabulary("host hostname domain")
 _FOLDER = vocabulary(
-    "dir dirs directory directories folder folders root paths vault repo repository"
+    "dir dirs directory directories folder folders root roots paths vault repo repository"
 )
 _FILE = vocabulary("file path config credentials keyfile")
 _CREDENTIALS = vocabulary("credentials credential oauth secret secrets token key account")
