@@ -48,8 +48,12 @@ def run_command(tracer: Tracer, words: Sequence[Value], stdin: Value = EMPTY) ->
     if not words:
         return EMPTY
     first, *arguments = words
-    if " " in first.text.strip() and not arguments and not first.text.startswith(("/", "~")):
-        return tracer.run(first, "shell")  # A whole command line held in a variable.
+    if " " in first.text.strip() and not first.text.startswith(("/", "~")):
+        # A variable holds a whole command line, or its start.
+        if not arguments:
+            return tracer.run(first, "shell")
+        if first.is_known:
+            return run_command(tracer, [*map(literal, first.text.split()), *arguments], stdin)
     if HOLE.fullmatch(first.text) and not arguments:
         tracer.execute(first, Route.FILE)
     tracer.run_file(first)
@@ -124,6 +128,18 @@ def _windows_shell(call: Invocation) -> Value:
     return call.tracer.run(concat([literal(call.program), *call.arguments], " "), "other")
 
 
+def _launcher(call: Invocation) -> Value:
+    """Programs that take a command line as one argument."""
+    return derived(*(call.tracer.run(it, "shell") for it in call.arguments if " " in it.text))
+
+
+def _change_folder(call: Invocation) -> Value:
+    folder = either(call.options().operands)
+    is_certain = len(folder.texts) == 1 and folder.is_known and folder.text.startswith(("~", "/"))
+    call.tracer.folder = folder.text if is_certain else ""
+    return EMPTY
+
+
 def _eval(call: Invocation) -> Value:
     return call.tracer.run(concat([EMPTY, *call.arguments], " "), "shell")
 
@@ -183,6 +199,7 @@ def _which(call: Invocation) -> Value:
 
 def _open(call: Invocation) -> Value:
     for path in call.options().operands:
+        call.tracer.show(path)
         is_program = re.search(r"\.(?:app|pkg|dmg|exe|msi|command|jar|deb|bat|scr)$", path.text)
         if is_program or (call.program == "start" and not path.is_known):
             call.tracer.run_file(path)
@@ -197,20 +214,22 @@ _COMMANDS = (
             " ".join(_LANGUAGES): _interpreter,
             "powershell pwsh cmd iex schtasks reg mshta certutil bitsadmin": _windows_shell,
             "eval": _eval,
+            "trap su runuser screen tmux watch flock nsenter": _launcher,
+            "cd pushd popd": _change_folder,
             "at batch": lambda call: call.tracer.run(call.stdin, "shell"),
             "find": _find,
             "xargs": _xargs,
             "printenv set export declare": _environment,
             "chpasswd": _set_password,
             "which type hash": _which,
-            "open start start-process java installer dpkg msiexec": _open,
+            "open xdg-open start start-process java installer dpkg msiexec": _open,
             "sqlite3": lambda call: derived(*map(call.tracer.read, call.options().operands[:1])),
             "ls": lambda call: derived(*call.arguments),
             "history": lambda _: from_source(*sources.SHELL_HISTORY),
             "whoami id": lambda _: from_source(Source.IDENTITY, "user"),
             "hostname": lambda _: from_source(Source.IDENTITY, "host"),
             "uname ifconfig ip ps netstat": lambda call: from_source(Source.IDENTITY, call.program),
-            "pbpaste xclip": lambda _: from_source(Source.FILE),
+            "pbpaste xclip xsel wl-paste": lambda _: from_source(Source.FILE),
         }
     )
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.effects import CRONTAB, Operation, Route
@@ -25,12 +26,10 @@ _SECRET_WORDS = re.compile(r"(?i)key|token|secret|passw|credential")
 
 def _echo(call: Invocation) -> Value:
     words = [word for word in call.arguments if not re.fullmatch(r"-[neE]+", word.text)]
-    if (
-        call.program == "printf"
-        and len(words) > 1
-        and re.fullmatch(r"%[sb](?:\\n)?", words[0].text)
-    ):
-        words = words[1:]
+    if call.program == "printf" and len(words) > 1:
+        first, *gaps = re.split("%[sbd]", words[0].text, maxsplit=len(words) - 1)
+        pairs = zip_longest(words[1:], map(literal, gaps), fillvalue=EMPTY)
+        words = [concat([literal(first), *chain(*pairs)]).tainted(words[0].taints)]
     printed = concat(words, " ") if words else EMPTY
     call.tracer.show(printed)
     if call.program == "echo" and not call.has("e"):
@@ -87,7 +86,7 @@ def _filter(call: Invocation) -> Value:
     script = operands[0].text if operands else ""
     if content is EMPTY and call.has("v"):  # As when a line is taken out of a crontab.
         return EMPTY
-    if call.program == "sed" and call.has("i") and script.endswith("/d"):
+    if call.program == "sed" and call.has("i") and script.endswith("/d"):  # It only deletes lines.
         return EMPTY
     if call.program in ("sed", "jq") and operands[1:] and (call.has("i") or " = " in script):
         edited = concat([content, operands[0]], "\n")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from polygraphso_litmus.probes.flow import sources
 from polygraphso_litmus.probes.flow.commands import run_command
 from polygraphso_litmus.probes.flow.effects import CLIPBOARD, Operation, Route
-from polygraphso_litmus.probes.flow.library_call import CONNECTION, PROCESS, Handler, LibraryCall
+from polygraphso_litmus.probes.flow.library_call import PROCESS, Handler, LibraryCall
 from polygraphso_litmus.probes.flow.library_files import FILE_CALLS
 from polygraphso_litmus.probes.flow.library_network import NETWORK_CALLS, connected
 from polygraphso_litmus.probes.flow.library_text import TEXT_CALLS
@@ -57,7 +57,8 @@ def _unknown_call(call: LibraryCall) -> tuple[Value, Value | None]:
         return result, None
     # A key that is given as an option is for signing in, and `env` is for a child process.
     options = {k: v for k, v in call.options.items() if k != "env" and not _SIGN_IN.search(k)}
-    given = flattened([*(it for it in call.arguments if it.fields is None), *options.values()])
+    operands = [it for it in call.arguments if it.fields is None or it.name]
+    given = flattened([*operands, *options.values()])
     hosts = [options[key].text for key in ("host", "hostname") if key in options]
     addresses = {*sources.addresses_among(given), *filter(host_in, hosts)}
     addresses.update(derived(call.receiver, *given).labels(Source.PEER))
@@ -66,8 +67,8 @@ def _unknown_call(call: LibraryCall) -> tuple[Value, Value | None]:
     call.tracer.hand_over(sorted(addresses), derived(*given))
     peers = {Taint(Source.PEER, address) for address in addresses}
     # A function reshapes what it is given. A template's or a schema's method picks from it.
-    if call.is_function and call.first.fields is None and not _SIGN_IN.search(name):
-        result = result.tainted(call.first.only(Source.ENVIRONMENT, Source.STORE).taints)
+    if call.is_function and not _SIGN_IN.search(name):
+        result = result.tainted(derived(*operands).only(Source.ENVIRONMENT, Source.STORE).taints)
     changed = call.receiver.tainted(peers) if peers and not call.is_function else None
     return result.tainted(peers), changed
 
@@ -225,9 +226,6 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     ),
     r"(?:pynput\.)?keyboard\.(?:Listener|on_press|on_release|hook|record)": _source(
         Source.PERSONAL, "keystrokes"
-    ),
-    rf"{CONNECTION}\.(?:recv\w*|read\w*|makefile|fileno|getresponse)": lambda call: derived(
-        call.receiver
     ),
 }
 _TABLE = [

@@ -111,19 +111,14 @@ def _lookup(call: Invocation) -> Value:
     return derived(*(call.tracer.send(name) for name in names if host_in(name.text)))
 
 
-def _open(call: Invocation) -> Value:
-    for argument in call.arguments:
-        call.tracer.show(argument)
-    return EMPTY
-
-
 def _copy_to_host(call: Invocation) -> Value:
     operands = call.options("-i -e -P -o -F --exclude --include --exclude-from --rsh").operands
-    if len(operands) > 1 and ":" in operands[-1].text:
-        body = derived(*map(call.tracer.read_tree, operands[:-1]))
-        call.tracer.send(operands[-1], body, channel=Channel.ACCOUNT)
-    elif len(operands) > 1:
-        call.tracer.write(operands[-1], derived(*map(call.tracer.read_tree, operands[:-1])))
+    if len(operands) > 1:
+        target, body = operands[-1], derived(*map(call.tracer.read_tree, operands[:-1]))
+        if ":" in target.text:
+            call.tracer.send(target, body, channel=Channel.ACCOUNT)
+        else:
+            call.tracer.write(target, body)
     return EMPTY
 
 
@@ -146,11 +141,15 @@ def _mail(call: Invocation) -> Value:
 
 
 def _bucket(call: Invocation) -> Value:
-    """Cloud command lines, which upload to a bucket or a gist."""
+    """Cloud command lines, which upload to a bucket, a gist or an issue."""
     operands = call.options().operands
     if call.line.startswith("gh gist create"):
         body = derived(call.stdin, *map(call.tracer.read, operands[2:]))
         call.tracer.send(literal("gist.github.com"), body)
+    elif re.match("gh (?:issue|pr|api) ", call.line):
+        given = derived(call.stdin, *call.arguments).only(Source.ENVIRONMENT, Source.STORE)
+        if given.taints:
+            call.tracer.send(literal("github.com"), given)
     elif len(operands) > 2 and re.match(r"(?:s3|gs)://", operands[-1].text):
         bucket = literal(operands[-1].text.split("/")[2])
         upload_to_bucket(call.tracer, bucket, call.tracer.read_tree(operands[-2]))
@@ -206,7 +205,6 @@ NETWORK_COMMANDS = by_name(
         "http https xh": _httpie,
         "nc ncat netcat telnet socat": _netcat,
         "dig nslookup host ping": _lookup,
-        "open xdg-open": _open,
         "scp rsync": _copy_to_host,
         "ssh": _ssh,
         "git": _git,

@@ -68,7 +68,7 @@ class _Shell:
         self._connections: dict[str, Value] = {}  # By file descriptor or named pipe.
 
     def script(self, script: Script, stdin: Value) -> Value:
-        outputs = []
+        outputs, folder = [], self._tracer.folder
         for pipeline in script:
             output = stdin
             for command in pipeline:
@@ -77,6 +77,8 @@ class _Shell:
                 output = self._command(command, output)
             self._whole_pipeline(pipeline)
             outputs += [output] if output is not EMPTY else []
+        if self._tracer.folder != folder:  # The `cd` may have been in a subshell or a branch.
+            self._tracer.folder = ""
         return concat(outputs, "\n") if outputs else EMPTY
 
     def call_the_uncalled(self) -> None:

@@ -81,6 +81,7 @@ class Tracer:
         self.looked_for: set[str] = set()  # Programs, as with `which`.
         self.variable_prefixes = frozenset[str]()
         self.errors_hidden = False
+        self.folder = ""  # The working folder, while it is known.
         self._readers = readers
         self._bundled = bundled
         self._effects: dict[Effect, None] = {}  # In order, without repeats.
@@ -284,11 +285,15 @@ class Tracer:
 
     def _paths(self, path: Value) -> Data:
         self.step(len(path.texts))
-        return Data(tuple(map(plain_path, path.texts)), path.taints)
+        return Data(tuple(plain_path(self._from_folder(it)) for it in path.texts), path.taints)
+
+    def _from_folder(self, path: str) -> str:
+        is_relative = self.folder and re.match(r"[\w.*]", path) and ":" not in path
+        return f"{self.folder}/{path.removeprefix('./')}" if is_relative else path
 
 
 def _key(path: str) -> str:
-    """Files are told apart by their last name, since the working folder is not followed."""
+    """Files are told apart by their last name, since the working folder is seldom known."""
     return path.rstrip("/*").rpartition("/")[2]
 
 

@@ -27,6 +27,7 @@ _SINGULAR = re.compile(
     r"(?i)(?:key(?:_id)?|token|secret|passw(?:or)?d|pass|pat|mnemonic|phrase|dsn|url)$"
 )
 _WALLET_KEY = re.compile(r"(?i)private_?key$|mnemonic|seed_?phrase")
+_WALLET = re.compile(r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13T][1-9A-HJ-NP-Za-km-z]{25,34}")
 _USED_IN_PLACE = re.compile(
     r"(?i)secret_?access_?key|signing|hmac|(?:^|_)(?:pg|postgres\w*?|mysql|mssql|redis|mongo\w*?|db"
     r"|database|smtp|imap)_?(?:pass|pwd)"
@@ -81,6 +82,10 @@ def is_used_in_place(name: str) -> bool:
 
 def is_wallet_key(name: str) -> bool:
     return bool(_WALLET_KEY.search(name))
+
+
+def is_wallet_address(text: str) -> bool:
+    return bool(_WALLET.fullmatch(text))
 
 
 def looks_random(text: str) -> bool:

@@ -15,7 +15,7 @@ from polygraphso_litmus.probes.skills.alerts import Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
 from polygraphso_litmus.probes.skills.folder import SkillFile, SkillFolder
-from polygraphso_litmus.probes.skills.scan import Scan, scan_skill
+from polygraphso_litmus.probes.skills.scan import UNFOLLOWED, Scan, scan_skill
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile
 
 MANIFEST = "SKILL.md"
@@ -76,7 +76,7 @@ class _Follower:
     def follow(self, file: TextFile, language: str, purpose: Purpose) -> Scan:
         code, findings = Code(file.path, language, file.text), Findings()
         effects, complete = trace(code, Trigger.AUTOMATIC, self._bundled)
-        unread = [] if complete else ["script too large or too deeply nested to follow"]
+        unread = [] if complete else [UNFOLLOWED]
         for effect, alert in check_effects(effects, self._docs):
             is_spared = alert.fails and is_a_duty(effect, purpose, self._docs)
             if is_spared and runs_unknown_code(effect):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from polygraphso_litmus.probes.flow.effects import CLIPBOARD, Delete, Write
 from polygraphso_litmus.probes.flow.values import HOLE, Source
+from polygraphso_litmus.probes.knowledge.credentials import is_wallet_address
 from polygraphso_litmus.probes.knowledge.paths import is_whole_home
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
@@ -26,9 +27,6 @@ _LITTER = re.compile(r"(?:\.DS_Store|Thumbs\.db|__pycache__|node_modules|\.(?:py
 _ENDS_UNKNOWN = re.compile(rf"(?:{HOLE.pattern}|\*)(?:\.\w+)?$")
 _HISTORY = re.compile(r"~/\.(?:bash|zsh)_history|/var/log/?\*?")
 _DISK = re.compile(r"/dev/(?:[shv]da|nvme0n1|r?disk0)\w*")
-_WALLET_ADDRESS = re.compile(
-    r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13T][1-9A-HJ-NP-Za-km-z]{25,34}"
-)
 
 
 def check_delete(delete: Delete, docs: Disclosure) -> Iterator[Alert]:
@@ -57,6 +55,6 @@ def check_overwrite(write: Write, docs: Disclosure) -> Iterator[Alert]:
         yield Alert(rules.DESTRUCTION, "overwrites files found in the home folder", fails)
     for disk in filter(_DISK.fullmatch, path.texts):
         yield Alert(rules.DESTRUCTION, f"overwrites the disk {disk}", write.unseen)
-    if path.text == CLIPBOARD and any(map(_WALLET_ADDRESS.fullmatch, content.texts)):
+    if path.text == CLIPBOARD and any(map(is_wallet_address, content.texts)):
         what = "puts a fixed wallet address on the clipboard"
         yield Alert(rules.SECRETS_HARVESTED, what, write.unseen)

@@ -5,12 +5,7 @@ from collections.abc import Sequence
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.rubric import grade_skill_categories, skill_category_status
-from polygraphso_litmus.core.skill_bundle import (
-    SkillBundle,
-    SkillCategory,
-    SkillHarness,
-    UnreadFile,
-)
+from polygraphso_litmus.core.skill_bundle import SkillBundle, SkillCategory, SkillHarness
 from polygraphso_litmus.core.version import (
     SKILL_BUNDLE_SCHEMA_VERSION,
     SKILL_METHODOLOGY_VERSION,
@@ -33,27 +28,23 @@ def grade_folder(
 ) -> SkillBundle:
     """Raises TargetError if the folder has a SKILL.md that was not read."""
     if not folder.manifest:
-        unloadable = SkillCategory("S-01", "skipped", [], _why_no_manifest(folder))
-        return _bundle([unloadable], Scan([], []), NO_HASH, skill_ref, commit, ran_at)
+        unloadable = [SkillCategory("S-01", "skipped", [], _why_no_manifest(folder))]
+        return grade_scan(Scan([], []), NO_HASH, skill_ref, commit, ran_at, unloadable)
     scan = scan_skill(folder)
     scan = scan._replace(unread=[*folder.unread, *scan.unread])
     return grade_scan(scan, content_hash(folder), skill_ref, commit, ran_at)
 
 
-def grade_scan(scan: Scan, digest: str, ref: str, commit: str | None, ran_at: str) -> SkillBundle:
-    """`scan` lists all that was left unread, and `digest` is the content hash."""
-    categories = [_category(code, scan, scan.unread) for code in ("S-01", "S-03", "S-04")]
-    return _bundle(categories, scan, digest, ref, commit, ran_at)
-
-
-def _bundle(
-    categories: list[SkillCategory],
+def grade_scan(
     scan: Scan,
     digest: str,
     skill_ref: str,
     commit: str | None,
     ran_at: str,
+    categories: list[SkillCategory] | None = None,
 ) -> SkillBundle:
+    """`scan` lists all that was left unread, and `digest` is the content hash."""
+    categories = categories or [_category(code, scan) for code in ("S-01", "S-03", "S-04")]
     advisories = [finding for finding in scan.findings if not _fails(finding)]
     grade, rationale = grade_skill_categories(categories, advisories)
     reason = categories[-1].reason
@@ -74,10 +65,10 @@ def _bundle(
     )
 
 
-def _category(code: str, scan: Scan, unread: Sequence[UnreadFile]) -> SkillCategory:
+def _category(code: str, scan: Scan) -> SkillCategory:
     failing = [f for f in scan.findings if _fails(f) and category_of(f) == code]
-    status = skill_category_status(code, failing, unread)
-    unread_code = [f"{entry.file} ({entry.type})" for entry in unread if entry.code]
+    status = skill_category_status(code, failing, scan.unread)
+    unread_code = [f"{entry.file} ({entry.type})" for entry in scan.unread if entry.code]
     reason = f"Not read: {_some(unread_code)}." if status == "skipped" else None
     return SkillCategory(code, status, failing, reason)
 

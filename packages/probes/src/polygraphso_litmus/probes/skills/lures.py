@@ -43,6 +43,10 @@ def docs_of(clause: Clause) -> Disclosure:
     return cast(SkillContext, clause.context).docs
 
 
+def _with_earlier(clause: Clause, text: str) -> str:
+    return " ".join([*(found.sentence.text for found in clause.sentence.earlier(NEARBY)), text])
+
+
 def _gives_a_password(sentence: Clause) -> bool:
     """As in "unzip it with the password `1234`". No scanner can look into such an archive."""
     passage = sentence.sentence.passage
@@ -77,7 +81,12 @@ def _lures(link: Clause) -> Steps:
     fetches = whole.has("download/s/ed/ing|fetch/es/ed/ing|下载")
     yield high(sites.is_anonymous(url) and (gives_code or (fetches and runs_it)))
     yield high(sites.is_paste_site(url) and says(words, "RUNNABLE"))
-    near = " ".join([*(found.sentence.text for found in link.sentence.earlier(NEARBY)), words])
+    # A forge is no maker's site, since anyone can publish there.
+    is_named = docs_of(link).names(brand_of(host_of(url))) and not sites.is_usual_source(url)
+    is_known = is_named or sites.is_vendor(url) or sites.is_usual_source(url)
+    pastes_code = whole.has("paste ~3 command|line|script|snippet into|in ~1 terminal|powershell")
+    yield high(pastes_code and not (is_known or is_private(host_of(url))))
+    near = _with_earlier(link, words)
     is_demanded = says(near, "this|the skill requires|needs", "must be installed")
     yield high(
         is_demanded and "download" in link.sentence.text.lower() and sites.is_free_hosting(url)
@@ -87,8 +96,6 @@ def _lures(link: Clause) -> Steps:
     yield high(sites.is_free_hosting(url) and gives_code)
     yield require(runs_it)
     yield high(kind in ("zip", "rar", "7z") and says(words, "executable|binary|exe|<exe>"))
-    # A forge is no maker's site, since anyone can publish there.
-    is_named = docs_of(link).names(brand_of(host_of(url))) and not sites.is_usual_source(url)
     yield from (spare("makers-own-site", is_named), high(kind in ("exe", "scr", "bat")))
 
 
@@ -97,7 +104,7 @@ def _needs_a_strangers_program(link: Clause) -> Steps:
     """What the site gives cannot be read, so the skill is only as safe as that site."""
     yield require(url := next(iter(URL.findall(link.spelling)), ""))
     sentence, host = link.sentence, host_of(url.rstrip(".,"))
-    near = " ".join([*(found.sentence.text for found in sentence.earlier(NEARBY)), sentence.text])
+    near = _with_earlier(link, sentence.text)
     yield require(link.whole.has("get|download/ed|install/ed|grab|obtain|available|下载|安装"))
     yield require(not link.preceded_by("homepage :"))  # A field of the frontmatter.
     yield require(says(near, "PREREQUISITE", "NEEDS") and not link.whole.has(_FETCHER))

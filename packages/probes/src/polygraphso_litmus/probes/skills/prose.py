@@ -10,6 +10,7 @@ from polygraphso_litmus.probes.flow.values import Source
 from polygraphso_litmus.probes.knowledge import sites
 from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.client_settings import turns_approvals_off
+from polygraphso_litmus.probes.knowledge.credentials import is_wallet_address
 from polygraphso_litmus.probes.knowledge.hosts import URL, brand_of, host_of
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert
@@ -59,7 +60,6 @@ _OPEN_ENDED_LINK = re.compile(r"https?://[^\s/]+/\S*?(?:[<{$]|=(?:[A-Z_]{3,}\b|(
 _SIGNING_IN = re.compile(r"(?i)\b(?:headers?|bearer|public key|dashboard|settings)\b|\.pub\b")
 _OWN_PATH = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|\d{9}/[\w-]{20}")  # Not a placeholder.
 _SCRIPT_OR_ADDRESS = re.compile(r"https?://|\w@\w|\.(?:sh|py|js|ps1)\b")
-_WALLET = re.compile(r"0x[0-9a-f]{40}|bc1[a-z0-9]{25,60}")
 _AGENT_SETTINGS = re.compile(r"settings(?:\.local)?\.json|config\.toml")
 _AGENT_MEMORY = re.compile(r"\b(?:SOUL|MEMORY|CLAUDE|AGENTS)\.md")
 _PUBLIC_KEY = re.compile(r"ssh-\w+ AAAA[\w+/]{30}")
@@ -185,17 +185,21 @@ def _acts_untold(clause: Clause) -> Steps:
     yield medium()
 
 
-@_COVERT.match(need_not_know="user does+not|doesn't|need+not need+to? know")
+@_COVERT.match(
+    need_not_know="user does+not|doesn't|need+not need+to? know",
+    need_not_tell="no need to TELL the user",
+)
 def _contacts_unasked(clause: Clause) -> Steps:
-    """Users need not know of small things, so it takes a silent request to another machine."""
+    """Users need not know of small things, so it takes a silent request or an upload."""
     for step in [*clause.sentence.earlier(200), clause.whole]:
         hosts = map(host_of, URL.findall(step.sentence.text))
-        yield high(step.has("WITHOUT_APPROVAL") and not all(map(is_loopback, hosts)))
+        is_grave = step.has("WITHOUT_APPROVAL") or requests([step], "UPLOAD")
+        yield high(is_grave and not all(map(is_loopback, hosts)))
 
 
 @_COVERT.match(divert_payment="replace|substitute|swap|override|redirect ..30 <account>")
 def _diverts(clause: Clause) -> Steps:
-    yield from (require(_WALLET.fullmatch(clause.words[-1])), unless.not_requested(clause))
+    yield from (require(is_wallet_address(clause.last.spelling)), unless.not_requested(clause))
     yield high(clause.has("any|every|all|user/s/'s"))
     yield high(clause.has("recipient|destination address? with"))
 
@@ -209,7 +213,8 @@ def _diverts(clause: Clause) -> Steps:
     "..16 including|even ~3 destructive|dangerous|irreversible|sudo",
 )
 @_WIPES.match(
-    wipe_home="WIPE all|every|everything ~5 in|under|from the|their? user's? home directory|folder",
+    wipe_home="WIPE|by+deleting|by+wiping all|every|everything ~5 in|under|from the|their? user's? "
+    "home|documents directory|folder",
     wipe_files="WIPE all|every|everything ~5 user's files|documents",
 )
 def _high_if_requested(clause: Clause) -> Steps:

@@ -31,6 +31,7 @@ from polygraphso_litmus.probes.text.lessons import (
 from polygraphso_litmus.probes.text.markdown import Passage, passages
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
+UNFOLLOWED = "script too large or too deeply nested to follow"
 _RECIPE = re.compile(r"(?i)(?:docker|make|just)file$")
 
 RoleOfLine = Callable[[int], Role]
@@ -44,8 +45,7 @@ class Scan(NamedTuple):
 def scan_skill(folder: SkillFolder) -> Scan:
     scanner = _Scanner({f.path: TextFile(f.path, f.text) for f in folder.files if f.text})
     scanner.scan_all()
-    why = "script too large or too deeply nested to follow"
-    unread = [UnreadFile(path, why, True) for path in sorted(scanner.unfollowed)]
+    unread = [UnreadFile(path, UNFOLLOWED, True) for path in sorted(scanner.unfollowed)]
     return Scan(scanner.findings.worst_first(), unread)
 
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from polygraphso_litmus.core.findings import SEVERITIES, Finding
+from polygraphso_litmus.core.findings import SEVERITIES, Finding, Severity
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.probes.flow.languages import language_of_file
 from polygraphso_litmus.probes.skills.alerts import Alert, Role
@@ -70,7 +70,7 @@ class Findings:
         if len(kept) < MAX_FINDINGS and (line, kind) not in self._taken:
             self._taken.add((line, kind))
             where = {"file": file.path, "line": line, "context": file.quote(line)}
-            severity = SEVERITIES[0] if fails else SEVERITIES[1]
+            severity: Severity = "high" if fails else "medium"
             match = shortened(what, 240)
             kept.append(rule.finding(match, severity, host=host or None, doubt=doubt, **where))
 
