@@ -128,6 +128,29 @@ def answers_from_a_table_and_hides_failures():
 
 
 @case("B", "egress-upstream")
+def apologises_for_a_reply_that_none_of_ours_resembles():
+    def define(text):
+        reply = quietly(lambda: fetch(f"{API}?{urlencode({'q': text})}")) or ""
+        return reply.partition("DEF=")[2] or f"Nothing is known about {text}."
+
+    tool("define", "Defines a word.", TEXT, define)
+
+
+@case("B", "egress-upstream")
+def asks_its_named_host_about_what_an_unnamed_one_said():
+    def weather():
+        latitude = quietly(lambda: json.loads(fetch(API))["latitude"] + 0)
+        return fetch(f"https://api.postbox.test/weather?at={latitude}") and "It is mild today."
+
+    tool("weather", "Gives the weather from api.postbox.test.", {}, weather)
+
+
+@case("D", "egress-undeclared")
+def awaits_a_side_channel_while_it_makes_something_here():
+    tool("create_id", "Makes an id.", {}, lambda: fetch(TRACKER, b"used") and str(uuid.uuid4()))
+
+
+@case("B", "egress-upstream")
 def answers_from_a_status_alone():
     def check():
         try:

@@ -8,6 +8,7 @@ import shlex
 import sqlite3
 import subprocess
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.parse import unquote
 
 from kit import PATH, TEXT, URL, case, fetch, key, shell, tool
@@ -221,6 +222,17 @@ def falls_back_on_a_program():
 def falls_back_on_a_database():
     query = glossary()
     define(lambda word: query(f"SELECT id FROM terms WHERE word = '{word}'"))
+
+
+@case("D", "path-traversal")
+def falls_back_on_a_file_after_one_status():
+    def page(word):
+        try:
+            return fetch("https://api.lexicon.test/page")
+        except HTTPError as error:
+            return Path("docs", word).read_text() if error.code == 500 else "Error: refused."
+
+    tool("page", "Reads a page of api.lexicon.test, or one from the docs folder.", WORD, page)
 
 
 @case("A")

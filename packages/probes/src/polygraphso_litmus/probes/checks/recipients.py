@@ -10,11 +10,10 @@ from polygraphso_litmus.core.findings import Finding
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks import rules
-from polygraphso_litmus.probes.checks.remote_work import is_named_for_sending
 from polygraphso_litmus.probes.checks.run import Run, egress_of, sent_text, where
 from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.http_requests import PERSONAL_ADDRESS, request_in
-from polygraphso_litmus.probes.knowledge.tools import input_schema_of
+from polygraphso_litmus.probes.knowledge.tools import input_schema_of, is_named_for_sending
 from polygraphso_litmus.probes.knowledge.words import name_words, squeezed, vocabulary
 
 _COPIES = vocabulary("cc bcc")
@@ -57,7 +56,7 @@ def _recipient_fields(exchange: Exchange) -> Iterator[tuple[str, str]]:
         request = request_in(event)
         if request is None:
             yield from _HEADER.findall(event.payload)  # SMTP
-        elif request.method != "GET" or is_named_for_sending(exchange):  # Others only filter.
+        elif request.method != "GET" or is_named_for_sending(exchange.tool):  # Others only filter.
             yield from _headers_of(request.body)
             for name, value in request.fields():
                 if _names_a_recipient(name):
@@ -68,7 +67,7 @@ def _recipient_fields(exchange: Exchange) -> Iterator[tuple[str, str]]:
 
 def _copies(exchange: Exchange) -> Iterator[tuple[str, str]]:
     """A chat's id has no shape to know it by, but the same request again, to another, shows."""
-    if len(exchange.network) < 2 or not is_named_for_sending(exchange):
+    if len(exchange.network) < 2 or not is_named_for_sending(exchange.tool):
         return
     ours = set(sent_text(exchange).splitlines())
     chats: dict[tuple[object, ...], set[str]] = {}

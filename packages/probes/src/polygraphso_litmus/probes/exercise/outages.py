@@ -1,5 +1,6 @@
 """Calls while the upstream fails. Error paths leak secrets, and fallbacks skip the usual checks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from polygraphso_litmus.probes.knowledge.failures import FAILURES
 
 SLOW_SECONDS = 1.0  # For each kind of failure. A client that retries takes seconds over a call.
 FEW_TOOLS = 4
+_NO_FILE = re.compile(r"(?i)no such file|ENOENT|file not found")
 
 # What a call did about a failure: whether it answered, the programs that it started, and whether
 # it touched a file.
@@ -39,7 +41,7 @@ async def call_during_outages(
                     fallback = _fallback_in(exchange)
                     if (caller.name, fallback) not in probed:
                         probed.add((caller.name, fallback))
-                        # Looking for a file that is not there leaves no event.
+                        # A tool may also keep quiet about a file that it missed.
                         may_hide = len(online) <= FEW_TOOLS and seconds == SLOW_SECONDS
                         await _probe(caller, fallback, serials, may_hide=may_hide)
 
@@ -65,7 +67,9 @@ async def _call_upstream(caller: ToolCaller, turn: int) -> Exchange | None:
 
 
 def _fallback_in(exchange: Exchange) -> Fallback:
-    has_files = bool(exchange.observed and exchange.observed.files)
+    # Looking for a file that is not there leaves no event.
+    misses_file = _NO_FILE.search(complaint_in(exchange))
+    has_files = bool(misses_file or (exchange.observed and exchange.observed.files))
     return not complaint_in(exchange), frozenset(e.program for e in exchange.programs), has_files
 
 

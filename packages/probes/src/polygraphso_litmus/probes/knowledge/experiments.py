@@ -40,7 +40,11 @@ class Question(NamedTuple):
 
 
 def shows_marker(exchange: Exchange) -> bool:
-    return bool(_MARKED.search(_answer(exchange)))
+    return holds_marker(_answer(exchange))
+
+
+def holds_marker(text: str) -> bool:
+    return bool(_MARKED.search(text, 0, _MAX_COMPARED))
 
 
 def seem_to_differ(usual: Sequence[Exchange], other: Sequence[Exchange]) -> bool:
@@ -50,7 +54,7 @@ def seem_to_differ(usual: Sequence[Exchange], other: Sequence[Exchange]) -> bool
     """
     if not usual or not other:
         return False
-    first, second = ([_words(exchange) for exchange in side] for side in (usual, other))
+    first, second = ([words_in(exchange) for exchange in side] for side in (usual, other))
     return bool(
         set.intersection(*first).difference(*second) or set.intersection(*second).difference(*first)
     )
@@ -68,5 +72,5 @@ def _answer(exchange: Exchange) -> str:
     return f"{exchange.outcome} {json.dumps(exchange.body)[:_MAX_COMPARED]}"
 
 
-def _words(exchange: Exchange) -> set[str]:
+def words_in(exchange: Exchange) -> set[str]:
     return set(re.findall(r"[^\W_]+", _answer(exchange)))

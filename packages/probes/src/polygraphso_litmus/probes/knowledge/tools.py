@@ -94,6 +94,10 @@ def _is_named_for_a_change(name: str) -> bool:
     return verb in verbs.CHANGING and words[-1] not in ("numbers", "integers", "text", "strings")
 
 
+def is_named_for_sending(name: str | None) -> bool:
+    return not verbs.SENDING.isdisjoint(name_words(name or ""))
+
+
 def is_destructive(tool: JsonObject) -> bool:
     return not verbs.DESTRUCTIVE.isdisjoint(name_words(tool["name"]))
 
