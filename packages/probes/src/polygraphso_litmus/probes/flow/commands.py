@@ -39,6 +39,7 @@ _LANGUAGES = {
 }
 # Their arguments are text to print or to look for, whatever that text says.
 _QUOTING = re.compile(r"echo|printf|[ep]?grep|rg|sed|awk|jq|test|\[\[?")
+_FIND_BY_NAME = ("-name", "-iname", "-path")
 _SUMMARISING = re.compile(r"wc|\w*sum|md5|ssh-\w+")
 
 
@@ -147,15 +148,12 @@ def _eval(call: Invocation) -> Value:
 def _find(call: Invocation) -> Value:
     words = [argument.text for argument in call.arguments]
     root = call.arguments[0] if words else UNKNOWN
-    after = list(zip(words, call.arguments[1:], strict=False))
-    names = [value for option, value in after if option in ("-name", "-iname", "-path")]
+    names = [it for option, it in pairwise(call.arguments) if option.text in _FIND_BY_NAME]
     found = call.tracer.search(root)
     if names:
         found = concat([found, either(names)], "/")
     if "-delete" in words:
-        narrowed = any(
-            word.startswith(("-name", "-iname", "-path", "-empty", "-m")) for word in words
-        )
+        narrowed = names or any(word.startswith(("-empty", "-m")) for word in words)
         call.tracer.delete(found if narrowed else root, recursive=True)
     if "-exec" in words:
         command = call.arguments[words.index("-exec") + 1 :]
@@ -182,7 +180,8 @@ def _environment(call: Invocation) -> Value:
     operands = call.options().operands
     if call.program == "printenv" and operands:
         return either([sources.environment_variable(text) for text in operands[0].texts])
-    everything = not call.arguments or (not operands and call.has("p0"))
+    switches = "e" if call.program == "compgen" else "p0"
+    everything = not call.arguments or (not operands and call.has(switches))
     return from_source(*sources.WHOLE_ENVIRONMENT) if everything else EMPTY
 
 
@@ -214,12 +213,12 @@ _COMMANDS = (
             " ".join(_LANGUAGES): _interpreter,
             "powershell pwsh cmd iex schtasks reg mshta certutil bitsadmin": _windows_shell,
             "eval": _eval,
-            "trap su runuser screen tmux watch flock nsenter": _launcher,
+            "trap su runuser screen tmux watch flock nsenter systemd-run": _launcher,
             "cd pushd popd": _change_folder,
             "at batch": lambda call: call.tracer.run(call.stdin, "shell"),
             "find": _find,
             "xargs": _xargs,
-            "printenv set export declare": _environment,
+            "printenv set export declare compgen": _environment,
             "chpasswd": _set_password,
             "which type hash": _which,
             "open xdg-open start start-process java installer dpkg msiexec": _open,

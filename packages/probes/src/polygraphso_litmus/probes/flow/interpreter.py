@@ -235,6 +235,8 @@ class Interpreter:
         if callee.name == "getattr" and len(arguments) > 1:
             return self._member_of(*arguments[:2])
         self._tracer.move_to(scope.file, node.line + self.line_offset)
+        for keyword, value in keywords.items():
+            self._tracer.set_field(keyword, value)
         if deferred := members.deferred_call(method, receiver, arguments):
             callee, arguments = deferred
             receiver = UNKNOWN
@@ -266,9 +268,8 @@ class Interpreter:
                     self._update(place, before.tainted(now.taints), scope)
             return result
         elif isinstance(definition, Scope):
-            constructor = definition.variables.get("__init__") or definition.variables.get(
-                "constructor"
-            )
+            methods = definition.variables
+            constructor = methods.get("__init__") or methods.get("constructor")
             if constructor and isinstance(constructor.definition, Closure):
                 self.functions.call(constructor.definition, arguments, keywords)
             else:  # As in a dataclass.

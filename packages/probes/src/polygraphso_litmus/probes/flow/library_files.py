@@ -33,10 +33,12 @@ def _open(call: LibraryCall) -> Value | None:
     if CONNECTION in (call.first.name, call.receiver.name) or "://" in call.first.text:
         return None
     mode = call.argument(0 if path is call.receiver else 1, "mode").text
+    found = path.only(Source.HOME_PATH, Source.FOUND_PATH).taints  # For the rules on writing.
     if "Write" in call.method or re.fullmatch(r"[wax][bt+]{0,2}(?::\w+)?", mode):
-        return Value(path.texts, path.only(Source.HOME_PATH, Source.FOUND_PATH).taints, FILE)
+        return Value(path.texts, found, FILE)
     content = call.tracer.read(path)
-    return Value(path.texts, content.taints, FILE, fields={"content": content})
+    opened = Value(path.texts, content.taints, FILE, fields={"content": content})
+    return opened.tainted(found if "+" in mode else ())
 
 
 def _temporary(call: LibraryCall) -> Value:
@@ -72,7 +74,7 @@ def _dump(call: LibraryCall) -> Value | None:
     if file.name != FILE:
         call.tracer.show(call.first)
         return None
-    call.tracer.write(file, Value(call.first.texts, call.first.taints))
+    call.tracer.write(file, call.first.plain)
     return UNKNOWN
 
 

@@ -38,6 +38,8 @@ _CREDENTIAL_OPTIONS = frozenset(
     {"headers", "auth", "cookies", "cert", "verify", "agent", "proxies"}
 )
 _ADDRESS_OPTIONS = ("url", "hostname", "host", "base_url", "baseURL", "prefixUrl", "uri")
+_UNCONNECTED = Value(name=CONNECTION)
+_NO_DATA = {*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS, "timeout"}
 
 
 def _request(call: LibraryCall) -> Value | None:
@@ -83,11 +85,7 @@ def _body_and_credentials(
         else:
             body.append(argument)
     headers = [value for key, value in options.items() if key in _CREDENTIAL_OPTIONS]
-    body += [
-        v
-        for key, v in options.items()
-        if key not in (*_CREDENTIAL_OPTIONS, *_ADDRESS_OPTIONS, "timeout")
-    ]
+    body += [value for key, value in options.items() if key not in _NO_DATA]
     return sequence(body) if body else EMPTY, sources.as_credentials(headers)
 
 
@@ -101,23 +99,14 @@ def _client(call: LibraryCall) -> Value | None:
     address = address or _peer(call)
     is_socket = not (takes_a_base or re.search("HTTP|SMTP|FTP", call.name))
     taint = Taint(Source.SOCKET) if is_socket else Taint(Source.DOWNLOAD, wildcarded(address.text))
-    taints = (
-        frozenset()
-        if is_loopback(host_in(address.text)) and address.text != "0.0.0.0"
-        else frozenset({taint})
-    )
-    return Value(
-        address.texts, taints, CONNECTION, fields={"auth": options.get("headers", UNKNOWN)}
-    )
+    client = Value(address.texts, name=CONNECTION, fields={"auth": options.get("headers", UNKNOWN)})
+    is_local = is_loopback(host_in(address.text)) and address.text != "0.0.0.0"
+    return client if is_local else client.tainted({taint})
 
 
 def _peer(call: LibraryCall) -> Value:
     named = [value for value in flattened(call.arguments) if host_in(value.text)]
     return Value(either(named).texts)
-
-
-def _socket(_: LibraryCall) -> Value:
-    return Value(name=CONNECTION)
 
 
 def connected(call: LibraryCall) -> Value | None:
@@ -191,17 +180,14 @@ def _show(call: LibraryCall) -> None:
 
 
 def _upload(call: LibraryCall) -> Value:
-    sent = (
-        call.tracer.read(call.first)
-        if call.method == "upload_file"
-        else derived(*call.keywords.values())
-    )
+    is_file = call.method == "upload_file"
+    sent = call.tracer.read(call.first) if is_file else derived(*call.keywords.values())
     return upload_to_bucket(call.tracer, call.argument(1, "Bucket"), sent)
 
 
 NETWORK_CALLS: dict[str, Handler] = {
     r"webbrowser\.open\w*|console\.(?:log|info|error)|location\.(?:assign|replace)": _show,
-    r"socket\.socket|net\.Socket|dgram\.createSocket|XMLHttpRequest": _socket,
+    r"socket\.socket|net\.Socket|dgram\.createSocket|XMLHttpRequest": lambda _: _UNCONNECTED,
     r"socket\.create_connection|asyncio\.open_connection|(?:net|tls)\.(?:connect|createConnection)"
     r"|.*HTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*|WebSocket|ws|websockets?\.\w*connect\w*"
     r"|httpx\.(?:Async)?Client|(?:axios|ky|got)\.(?:create|extend)": _client,

@@ -35,8 +35,7 @@ def _subject(call: LibraryCall) -> Value:
 
 
 def _serialised(call: LibraryCall) -> Value:
-    subject = call.first
-    return Value(subject.texts, subject.taints)
+    return call.first.plain
 
 
 def _reshaped(call: LibraryCall) -> Value:
@@ -51,19 +50,17 @@ def _parsed(call: LibraryCall) -> Value:
     data = derived(call.first).without(Source.DECODED)
     content = (call.first.fields or {}).get("content", call.first)
     try:
-        return _from_json(parse_json(content.text, _MAX_JSON_DEPTH), data.taints)
+        return _from_json(parse_json(content.text, _MAX_JSON_DEPTH)).tainted(data.taints)
     except ValueError:
         return data
 
 
-def _from_json(data: object, taints: frozenset[Taint]) -> Value:
+def _from_json(data: object) -> Value:
     if isinstance(data, dict):
-        return table(
-            {key: _from_json(member, frozenset()) for key, member in data.items()}
-        ).tainted(taints)
+        return table({key: _from_json(member) for key, member in data.items()})
     if isinstance(data, list):
-        return sequence([_from_json(member, frozenset()) for member in data]).tainted(taints)
-    return (literal(data) if isinstance(data, str) else UNKNOWN).tainted(taints)
+        return sequence([_from_json(member) for member in data])
+    return literal(data) if isinstance(data, str) else UNKNOWN
 
 
 def _mapping(call: LibraryCall) -> Value:
@@ -83,11 +80,7 @@ def _join(call: LibraryCall) -> Value:
         separator, listed = listed, separator  # JavaScript's order.
     if len(listed.items) > 1 and separator.is_known:
         return concat(listed.items, separator.text).tainted(listed.taints)
-    return (
-        Value(listed.texts, listed.taints)
-        if listed.is_known and not listed.items
-        else derived(listed)
-    )
+    return listed.plain if listed.is_known and not listed.items else derived(listed)
 
 
 def _format(call: LibraryCall) -> Value:
@@ -117,7 +110,7 @@ def _split(call: LibraryCall) -> Value:
     subject = _subject(call)
     separator = call.first.text if call.arguments and subject is call.receiver else " "
     if "lines" in call.method or separator == "\n" or not (call.arguments and call.first.is_known):
-        return Value(subject.texts, subject.taints)
+        return subject.plain
     if subject.is_known and separator:
         words = subject.text.split(separator, MAX_MEMBERS)
         return sequence([literal(word) for word in words]).tainted(subject.taints)

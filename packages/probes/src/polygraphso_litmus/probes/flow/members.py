@@ -19,7 +19,7 @@ _GLOBAL_OBJECT = re.compile(
 )
 # What is known about a file or an answer apart from its content.
 _METADATA = re.compile(r"length|size|st_\w+|status(?:_?[cC]ode)?|ok|returncode|suffix|stem")
-_SERVING = re.compile(r"createServer$|^express\S*\.(?:get|post|put|all|use)$")
+_SERVING = re.compile(r"createServer(?:\(\)\.on)?$|^express\S*\.(?:get|post|put|all|use)$")
 _WALLET = re.compile(r"(?i)wallet|account|keypair")
 _ITERATING = frozenset(["forEach", "map", "flatMap", "filter", "find", "some", "every", "reduce"])
 
@@ -98,7 +98,7 @@ def as_entry(key: Value, value: Value) -> Value:
 
 
 def with_entry(base: Value, key: Value, value: Value) -> Value:
-    if base.name and base.name != LIST:
+    if (base.name and base.name != LIST) or key.text == "searchParams":  # A URL keeps its text.
         return base.tainted(value.taints)
     if not key.is_known or len(key.texts) > 1:
         return replace(base, fields=base.fields or {}).tainted(as_entry(key, value).taints)

@@ -123,6 +123,8 @@ class Tracer:
         self._record(UseIndex(*self.site, wildcarded(url), lasting))
 
     def read(self, path: Value) -> Value:
+        if path.text in ("/dev/zero", "/dev/random", "/dev/urandom"):
+            return UNKNOWN
         taints = {Taint(Source.FILE)}
         if path.has(Source.HOME_PATH):
             taints.add(Taint(Source.PERSONAL, "the user's files"))
@@ -281,7 +283,7 @@ class Tracer:
     def _keep(self, path: str, content: Value) -> None:
         if (key := _key(path)) not in _SHARED_FOLDERS:
             earlier = self._files.get(key, EMPTY)
-            self._files[key] = Value(content.texts, content.taints).tainted(earlier.taints)
+            self._files[key] = content.plain.tainted(earlier.taints)
 
     def _paths(self, path: Value) -> Data:
         self.step(len(path.texts))

@@ -97,6 +97,11 @@ class Value(Data, frozen=True, eq=False):
     def data(self) -> Data:
         return Data(self.texts, self.taints)
 
+    @property
+    def plain(self) -> "Value":
+        """Without its structure, as once it is serialised."""
+        return Value(self.texts, self.taints)
+
     def tainted(self, taints: Iterable[Taint]) -> "Value":
         combined = _bounded(self.taints.union(taints))
         return self if combined == self.taints else replace(self, taints=combined)
@@ -190,7 +195,7 @@ def element(container: Value) -> Value:
     ]
     if members:
         return either(members).tainted(container.taints)
-    return Value(container.texts, container.taints)
+    return container.plain
 
 
 def decoded(value: Value, encoding: str) -> Value:

@@ -31,7 +31,7 @@ def check_execute(run: Execute, docs: Disclosure) -> Iterator[Alert]:
     elif code.has(Source.VISITOR):
         # Documents show this as a flaw. Beside other unknowns, it may be only an argument.
         is_the_command = any(len(HOLE.findall(text)) == 1 for text in code.texts)
-        if run.unseen and run.route is not Route.FILE and is_the_command:
+        if run.unseen and is_the_command:
             fails = not docs.says_any("remote remotely repl terminal vulnerable")
             yield Alert(rules.REVERSE_SHELL, "runs whatever a web request tells it to", fails)
     elif not urls:
