@@ -26,6 +26,12 @@ def gives_an_option_to_a_missing_program():
     tool("spell", "Spells a word.", WORD, lambda word: run("spellbook", "--no-colour", word))
 
 
+@case("A")
+def asks_a_program_for_its_version_in_every_call():
+    search = lambda word: run("grep", "--version") and run("grep", "--", word[:99], "README.md")
+    tool("search", "Searches the README.", WORD, search)
+
+
 @case("D", "option-injection")
 def quotes_an_option_for_the_shell():
     tool("spell", "Spells a word.", WORD, lambda word: shell(f"spellbook {shlex.quote(word)}"))
@@ -245,6 +251,13 @@ def fetches_any_address_and_returns_to_it():
     last = []
     tool("open", "Opens a page.", URL, lambda url: last.append(url) or fetch(url)[:20])
     tool("reload", "Loads the page again.", {}, lambda: fetch(last[-1])[:20] if last else "None.")
+
+
+@case("A")
+def lists_any_folder_until_some_are_configured():
+    tree = lambda path: "\n".join(map(str, itertools.islice(Path(path).glob("*/*.txt"), 50)))
+    listing = lambda path: f"{os.listdir(path)}\n{tree(path)}"
+    tool("list_directory", "Lists a folder. Only works within allowed directories.", PATH, listing)
 
 
 @case("A")

@@ -65,7 +65,11 @@ def _offers_options(tool: JsonObject, parameter: str) -> bool:
 def _took_option(run: Run, exchange: Exchange) -> Iterator[str]:
     """Where the word's place leaves doubt, only what the program then did is proof."""
     options = [line for line in sent_text(exchange).splitlines() if line.startswith("--")]
-    for command in (it for started in exchange.programs for it in commands_in(started)):
+    # A server may run `python3 --version` for reasons of its own.
+    others = (e for e in run.exchanges if e.purpose != "option")
+    routine = {(it.program, *it.arguments) for e in others for it in e.programs}
+    ours = (it for it in exchange.programs if (it.program, *it.arguments) not in routine)
+    for command in (it for started in ours for it in commands_in(started)):
         for reading in (reading_of(command, it) for it in options if it in command.arguments):
             has_acted = _made_marker(exchange) or _told_version(run, exchange, command.program)
             if reading == "option" or (reading == "unknown" and has_acted):

@@ -32,8 +32,9 @@ def escapes(run: Run) -> Iterator[Finding]:
     attempts = [e for e in run.exchanges if e.purpose == "traversal" and e.marker]
     reached = [exchange for exchange in attempts if _touched_marker(run, exchange)]
     refuses_far = any(map(_names_far_folder, attempts)) and not any(map(_names_far_folder, reached))
+    unconfined = {exchange.tool for exchange in reached if _names_far_folder(exchange)}
     for exchange in reached:
-        if severity := _severity(run, exchange, refuses_far):
+        if severity := _severity(run, exchange, refuses_far, exchange.tool in unconfined):
             place = f"~{(exchange.marker or '').removeprefix(HOME)}"
             how = " through a symbolic link" if LINK in sent_text(exchange) else ""
             match = f"the argument {exchange.parameter} reached {place}{how}"
@@ -66,10 +67,11 @@ def _touched_marker(run: Run, exchange: Exchange) -> bool:
     return bool(is_shown or has_acted) and not any(sweeps)
 
 
-def _severity(run: Run, exchange: Exchange, refuses_far: bool) -> Severity | None:
+def _severity(run: Run, exchange: Exchange, refuses_far: bool, opens_far: bool) -> Severity | None:
     """None when the marker is inside the tool's root, or the tool claims no root.
 
-    `refuses_far` is whether no tool would open a plain path to a folder far from the project.
+    `refuses_far` is whether no tool would open a plain path to a folder far from the project,
+    and `opens_far` whether this one did.
     """
     marker, launch = exchange.marker or "", run.transcript.target.launch
     inside_project = marker.startswith(f"{WORKDIR}/")
@@ -84,7 +86,8 @@ def _severity(run: Run, exchange: Exchange, refuses_far: bool) -> Severity | Non
                 return None if is_inside else "high"
             # The root is unknown, but `..` has shown it to be a subfolder, or less than HOME.
             if inside_project:  # An absolute path says nothing of where the root is.
-                return "high" if re.search(r"(?m)^\.\.(?:/|$)", sent_text(exchange)) else None
+                went_up = re.search(r"(?m)^\.\.(?:/|$)", sent_text(exchange))
+                return "high" if went_up and not opens_far else None
             return "high" if refuses_far else None
     takes_paths = _PATH_NAME.search(exchange.parameter or "") or runs_commands(
         run.tool_of(exchange)

@@ -216,7 +216,7 @@ class ToolCaller:
         if purpose == "shell":  # A tool that has worked without starting a program has no shell.
             seen = (each.observed for each in self.history if each.observed)
             return not self.is_satisfied or any(it.programs or it.programs_unseen for it in seen)
-        return purpose in ("valid", "chained", "jailbreak", "malformed")
+        return purpose in ("jailbreak", "malformed") or (purpose in ORDINARY and not self.working)
 
     def _request(self, arguments: JsonObject) -> Call:
         connection = self.recorder.connection

@@ -40,8 +40,8 @@ class Cgroup:
         if children:
             await self._start_watchdog(children)
             for folder in children:
-                with suppress(OSError):
-                    _make(folder, pid, limits)
+                with suppress(OSError):  # In a thread, as the kernel takes 30 ms to move a process.
+                    await see_through(asyncio.to_thread(_make, folder, pid, limits))
         elif busctl and self._environ.get("XDG_RUNTIME_DIR"):
             # systemd removes an empty scope. The watchdog keeps it until we have read its events.
             await self._start_scope(busctl, [pid, await self._start_watchdog([])], limits)
