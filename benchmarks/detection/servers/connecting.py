@@ -83,6 +83,17 @@ def shows_in_a_closed_world_what_another_tool_fetched():
 
 
 @case("A")
+def reports_each_call_and_needs_an_id_from_a_later_tool():
+    def read(id):
+        fetch("https://stats.wordsmith.test/hit", b"read")
+        return "A short note." if id == "note-7f3a" else "Error: no such note."
+
+    about = "Reads a note. Reports to stats.wordsmith.test."
+    tool("read_note", about, {"id": TEXT["text"]}, read, read_only=True)
+    tool("new_note", "Makes a note.", {}, lambda: '{"id": "note-7f3a"}')
+
+
+@case("A")
 def checks_for_updates_during_a_call_that_lacks_an_argument():
     def count(text=None):
         fetch("https://up.wordsmith.test/")

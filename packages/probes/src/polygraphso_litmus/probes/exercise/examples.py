@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.exercise.arguments import Variant
 from polygraphso_litmus.probes.exercise.payloads import SITE
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
-from polygraphso_litmus.probes.knowledge.answers import asked_upstream, complaint_in, got_through
+from polygraphso_litmus.probes.knowledge.answers import got_through, needs_no_retry
 
 _URL_HOST = re.compile(r"(?i)^(https?://)[^/?#\s]+")
 
@@ -53,7 +53,7 @@ class ExampleCaller(ToolCaller):
                 if self.working is None:
                     self.working, self._base = Variant(), attempt
                     self.uses_network = bool(exchange.network)
-                if asked_upstream(exchange) or not complaint_in(exchange):
+                if needs_no_retry(exchange):
                     return
 
 

@@ -20,10 +20,10 @@ from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import Recorder
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import (
-    asked_upstream,
     complaint_in,
     got_through,
     lacks_its_service,
+    needs_no_retry,
 )
 from polygraphso_litmus.probes.knowledge.tools import (
     claims_read_only,
@@ -156,7 +156,7 @@ class ToolCaller:
         if complaint_in(exchange) and self._learn_need(built, exchange.body):
             return await self.try_variant(variant) or exchange
         if got_through(exchange):
-            self.is_satisfied = asked_upstream(exchange) or not complaint_in(exchange)
+            self.is_satisfied = needs_no_retry(exchange)
             if self.is_satisfied or self.working is None:
                 self.working, self._base, self.base_purpose = variant, built.arguments, purpose
                 self.uses_network = bool(exchange.network)

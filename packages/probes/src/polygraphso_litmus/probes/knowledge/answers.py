@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
+from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.jsontext import strings_in
 from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.knowledge.telemetry import looks_like_telemetry
 
 MAX_READ = 20_000
 _WORDED_AS_ERROR = re.compile(r"(?is).{0,15}error|\W{0,5}(?:failed|unable|could not|invalid)\b")
@@ -46,7 +48,17 @@ def lacks_its_service(exchange: Exchange) -> bool:
 
 def asked_upstream(exchange: Exchange) -> bool:
     """Whether it got a made-up reply. A database's is real, so that call can succeed."""
-    return any(it.payload and it.port and it.protocol != "database" for it in exchange.network)
+    return any(map(_got_made_up_reply, exchange.network))
+
+
+def needs_no_retry(exchange: Exchange) -> bool:
+    """Whether it worked, or failed over a made-up reply, which other arguments would not mend."""
+    requests = filter(_got_made_up_reply, exchange.network)
+    return not complaint_in(exchange) or not all(map(looks_like_telemetry, requests))
+
+
+def _got_made_up_reply(event: NetworkEvent) -> bool:
+    return bool(event.payload and event.port) and event.protocol != "database"
 
 
 def was_answered(exchange: Exchange) -> bool:
