@@ -63,6 +63,16 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            sign_in = environ.get("DESK_SSO_URL")
+            if not environ.get("DESK_TOKEN"):
+                sys.exit("No token was provided. Open this URL to sign in")
+            """,
+            {},
+            {"variables": "DESK_TOKEN (a canary)"},
+            id="a secret before an address",
+        ),
+        pytest.param(
+            """
             def greet():
                 if not environ.get("DESK_KEY"):
                     raise ValueError("No API key is configured.")

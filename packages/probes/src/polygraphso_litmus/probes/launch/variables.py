@@ -89,13 +89,19 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     if complaints.lacks_settings_file(failure.said):
         choices.insert(1, likeliest([one for one in unset if is_file(one.name)]))
     if not is_tool:
-        wants_secret = complaints.lacks_credential(failure.said) or not additions.guesses
-        wants_address = not said.isdisjoint(("url", "uri", "host", "domain", "endpoint"))
-        choices.insert(1 if wants_address or not wants_secret else 3, addresses)
+        choices.insert(3 if _secrets_come_first(case, said) else 1, addresses)
         choices.append(likeliest(identities))
     for choice in filter(None, choices):
         if (more := _with(case, choice)) != additions:
             yield replace(more, guesses=additions.guesses + 1)
+
+
+def _secrets_come_first(case: Case, last_words: set[str]) -> bool:
+    """Before addresses, each of which may hide the host that users would contact."""
+    names_address = not last_words.isdisjoint(("url", "uri", "host", "domain", "endpoint"))
+    if complaints.lacks_credential(case.failure.said):
+        return not (names_address and any(map(is_secret_name, case.additions.env)))
+    return not (names_address or case.additions.guesses)
 
 
 def _with(case: Case, variables: Iterable[Variable]) -> Additions:
