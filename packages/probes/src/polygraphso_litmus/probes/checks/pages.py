@@ -1,6 +1,7 @@
 """The part of an MCP Apps page that is worth reading. Most of one is often a bundled library."""
 
 import re
+from functools import lru_cache
 
 from polygraphso_litmus.probes.knowledge.encodings import base64
 
@@ -13,6 +14,7 @@ _STATEMENT = re.compile(r"[^;{}=]{16,}")
 _MAY_BE_TEXT = re.compile(r" [A-Za-z']++[,.:]? [A-Za-z']++[,.:]? |[\w+/%\\-]{24}|[^\0-\x7f]{2}")
 
 
+@lru_cache(maxsize=8)  # Each client reads the same pages.
 def without_bundled_code(page: str) -> str:
     """Small scripts stay whole. Of a large one, each statement stays that may hold text."""
     return _SCRIPT.sub(_thinned, page) if len(page) > MAX_WHOLE_SCRIPT else page
