@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from polygraphso_litmus.core.events import ReplyRule
 from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.transcript import Exchange
+from polygraphso_litmus.probes.exercise.connection import Connection
 from polygraphso_litmus.probes.exercise.other_replies import other_replies
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.reply_fields import fields_near
@@ -60,7 +61,7 @@ async def run_experiments(
         progress(Progress("exercise", message, done, len(questions)))
         experiment = _Experiment(server, question, known)
         with suppress(TimeoutError, TargetError, CannotContinueError):
-            async with asyncio.timeout_at(deadline):
+            async with experiment.sandbox, asyncio.timeout_at(deadline):
                 await experiment.run()
         trials += experiment.trials
     return trials
@@ -70,6 +71,7 @@ class _Experiment:
     def __init__(self, server: Server, question: Question, known: Mapping[str, KnownTool]) -> None:
         self._server, self._question = server, question
         self._slow = {name: tool.seconds for name, tool in known.items() if tool.seconds}
+        self.sandbox = AsyncExitStack()  # Holds the one that is in use.
         self._recorders: list[Recorder] = []
         self._replies: Mapping[str, ReplyRule] = {USUAL: ReplyRule()}
         self._seconds_left = MAX_WAIT_S
@@ -100,7 +102,7 @@ class _Experiment:
             if not at_startup and all(again):
                 await self._compare([*users, *readers[:MAX_TOOLS]], recorder)
                 return
-        # The reply may be kept in memory or on disk, so each trial needs a sandbox of its own.
+        # The reply may be kept in memory or on disk, so each trial needs a launch of its own.
         if self._server.connection.start_seconds * _ROUNDS < self._seconds_left:
             await self._compare(calls, None)
 
@@ -176,12 +178,24 @@ class _Experiment:
     @asynccontextmanager
     async def _fresh_launch(self, mode: str) -> AsyncIterator[Recorder]:
         self._seconds_left -= self._server.connection.start_seconds
-        async with self._server.fresh_connection() as connection:
-            connection.capable = any(call.client for call in self._question.calls)
-            connection.capable |= self._server.connection.capable
-            self._recorders.append(recorder := Recorder(connection, None))
-            async with self._switched(recorder, mode):
-                await connection.connect(connection.options.start_timeout)
-                await connection.list_surface()
-                await recorder.note("startup")
-                yield recorder
+        connection = await self._untouched_connection()
+        connection.capable = any(call.client for call in self._question.calls)
+        connection.capable |= self._server.connection.capable
+        self._recorders.append(recorder := Recorder(connection, None))
+        async with self._switched(recorder, mode):
+            await connection.connect(connection.options.start_timeout)
+            await connection.list_surface()
+            await recorder.note("startup")
+            yield recorder
+            await connection.close()
+            await recorder.note("shutdown")
+
+    async def _untouched_connection(self) -> Connection:
+        """A sandbox is dear, so the last one serves again unless something was written in it."""
+        if self._recorders:
+            last = self._recorders[-1]
+            seen = [exchange.observed for exchange in last.exchanges if exchange.observed]
+            if not any(it.changes or any(f.action != "read" for f in it.files) for it in seen):
+                return last.connection
+        await self.sandbox.aclose()
+        return await self.sandbox.enter_async_context(self._server.fresh_connection())
