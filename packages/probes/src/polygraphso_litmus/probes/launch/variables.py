@@ -64,7 +64,11 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     """For an error that names none: the likeliest of those that the package mentions."""
     failure, additions = case.failure, case.additions
     is_tool = failure.moment == "tool"
-    if additions.guesses >= (1 if is_tool else MAX_GUESSES):
+    if is_tool and additions.guesses:  # A client's own file starts it, but its user's logs it in.
+        files = case.documented.variables.values()
+        yield _with(case, [one for one in files if is_credentials_file(one.name)])
+        return
+    if additions.guesses >= MAX_GUESSES:
         return
     if additions.env and failure.said.strip() and not _SETTINGS.search(failure.said):
         return  # It is past its settings.
