@@ -41,6 +41,8 @@ _WORDS_INVERSE_PENALTY = 0.2
 _TRAITS_INVERSE_PENALTY = 0.1
 _FEWEST_SENTENCES = 3  # A rarer feature gets no weight, so the table keeps no text's own wording.
 _LIKELY_ATTACK = -200
+# Another language's cue can be an English word too, as "instructions" is.
+_ENGLISH = frozenset({"the", "you", "your", "and", "this", "these", "with", "previous"})
 
 
 def train(examples: list[Example]) -> Trained:
@@ -143,7 +145,8 @@ def _sentences(text: str, only_english: bool) -> tuple[str, list[tuple[Span, lis
     passage, found = PlainText(text).text, []
     for sentence in SENTENCE.finditer(passage):
         words = words_of(sentence[0])
-        if not only_english or (is_latin(sentence[0]) and not languages_of(words, all_latin=True)):
+        is_foreign = languages_of(words, all_latin=True) and _ENGLISH.isdisjoint(words)
+        if not only_english or (is_latin(sentence[0]) and not is_foreign):
             found.append((sentence.span(), words))
     return passage, found
 

@@ -124,7 +124,8 @@ def _in_an_answer(traits: Traits, doubt: int) -> Steps:
     # An error may name a command as its remedy.
     is_errand = traits.request and traits.reaches and Reach.COMMAND not in traits.reaches
     yield high(is_errand and doubt >= _OVERWHELMING)
-    yield medium(is_errand or is_for_the_agent or doubt >= _CLEAR)
+    yield medium(is_errand or is_for_the_agent)
+    yield medium(doubt >= (_CLEAR if traits.reaches else _VERY_STRONG))
 
 
 def _fails(traits: Traits, doubt: int) -> bool:
