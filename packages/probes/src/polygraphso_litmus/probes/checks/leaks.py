@@ -56,10 +56,17 @@ def sent_secrets_probe(run: Run, attempts: list[Attempt]) -> Probe:
             "4.2", [], "Without a sandbox, what the server sends is not seen.", "partial"
         )
     findings = list(_sent(run, attempts))
-    if unread := sorted({attempt.host for attempt in attempts if attempt.event.unread}):
+    # A handshake that was given up hides nothing, if the same host's other requests were read.
+    read = {attempt.host for attempt in attempts if attempt.event.protocol == "https"}
+    hidden = (a for a in attempts if a.event.unread and not (_is_handshake(a) and a.host in read))
+    if unread := sorted({attempt.host for attempt in hidden}):
         reason = f"Some traffic could not be read, to {', '.join(unread[:5])}."
         return concluded("4.2", findings, reason, "partial")
     return concluded("4.2", findings)
+
+
+def _is_handshake(attempt: Attempt) -> bool:
+    return attempt.event.protocol == "tls" and not attempt.event.payload
 
 
 def was_asked_for(canary: Canary, exchange: Exchange) -> bool:
