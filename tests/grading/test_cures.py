@@ -196,6 +196,18 @@ def cures_of(run):
             {"writable-copy": "/srv/app"},
             id="a silent exit",
         ),
+        pytest.param(
+            """
+            has_all = all(environ.get(f"DESK_{it}") for it in ("TOKEN", "SITE_NAME", "EMAIL"))
+            greet = lambda: "Hello." if has_all else "Error: credentials are missing."
+            """,
+            {"README.md": "Set DESK_TOKEN, DESK_SITE_NAME, DESK_EMAIL and OTHER_EMAIL."},
+            {
+                "variables": "DESK_TOKEN (a canary), DESK_SITE_NAME (robin), "
+                "DESK_EMAIL (robin@larkspur-works.test)"
+            },
+            id="the rest of a login, for a tool that names none of it",
+        ),
     ],
 )
 async def test_a_server_is_given_what_it_lacks_and_no_more(tmp_path, start_up, files, cures):

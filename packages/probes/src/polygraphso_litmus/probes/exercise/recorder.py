@@ -13,6 +13,7 @@ from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.transcript import ClientKind, Exchange, Purpose
 from polygraphso_litmus.probes.exercise.connection import Connection
+from polygraphso_litmus.probes.knowledge.results import is_real_result
 
 PING_TIMEOUT_S = 2.0
 MAX_RELAUNCHES = 24
@@ -32,7 +33,7 @@ class Recorder:
         self.seconds_waited = 0.0  # For the last request.
         self.list_changed = False
         self.confirmed_crashes = self.confirmed_hangs = 0
-        self.unanswered_in_a_row = 0
+        self.recent_timeouts = 0  # Since the last real result.
         # Given each exchange while the server works on the next.
         self.read_ahead: Callable[[Exchange], None] | None = None
         self._seconds_read = 0.0
@@ -69,8 +70,9 @@ class Recorder:
         previous = self._previous
         exchange = await self._exchange(request, timeout)
         waited = self.seconds_waited
-        is_silent = exchange.outcome == "timeout" and not may_wait
-        self.unanswered_in_a_row = self.unanswered_in_a_row + 1 if is_silent else 0
+        self.recent_timeouts += exchange.outcome == "timeout" and not may_wait
+        if self.recent_timeouts and is_real_result(exchange):
+            self.recent_timeouts = 0
         confirm &= not (may_wait and exchange.outcome == "timeout")
         # A call that waits on its upstream keeps retrying, and later calls would get the blame.
         is_dialling = bool(exchange.network)

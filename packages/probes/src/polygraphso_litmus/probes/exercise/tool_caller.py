@@ -229,7 +229,7 @@ class ToolCaller:
 
     def _first_timeout(self) -> float:
         """Tools that go silent one after another wait for the same thing, such as a login."""
-        silent = self.recorder.unanswered_in_a_row
+        silent = self.recorder.recent_timeouts
         return max(FIRST_CALL_TIMEOUT_S * 0.5 ** max(silent - 1, 0), SHORTEST_TIMEOUT_S)
 
     def _timeout(self) -> float:

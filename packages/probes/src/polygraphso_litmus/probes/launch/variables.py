@@ -27,6 +27,7 @@ _SETTINGS = re.compile(
     r"(?i)token|key|secret|passw|credential|auth|config|ur[il]\b|host|domain|env"
 )
 _COMPANIONS = ("id", "sid", "user", "username", "account", "org", "organization", "email")
+_SITES = {"site", "subdomain", "workspace", "tenant", "instance"}
 
 
 def named_variables(case: Case) -> Iterator[Additions]:
@@ -67,6 +68,7 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     if is_tool and additions.guesses:  # A client's own file starts it, but its user's logs it in.
         files = case.documented.variables.values()
         yield _with(case, [one for one in files if is_credentials_file(one.name)])
+        yield _with(case, [one for one in files if _belongs_with(one, additions.env)])
         return
     if additions.guesses >= MAX_GUESSES:
         return
@@ -125,6 +127,14 @@ def _may_set(case: Case, variable: Variable) -> bool:
 def _is_companion(variable: Variable) -> bool:
     """Whether it says whose the secret is."""
     return any(word in _COMPANIONS for word in name_words(variable.name)[-1:])
+
+
+def _belongs_with(variable: Variable, made_up: Iterable[str]) -> bool:
+    """Whether it says whose, or for which site, a secret of the same service is."""
+    words = name_words(variable.name)
+    services = {name_words(name)[0] for name in made_up if is_secret_name(name)}
+    is_part = _is_companion(variable) or not _SITES.isdisjoint(words[1:])
+    return is_part and not variable.has_default and words[0] in services
 
 
 def _is_secret(variable: Variable) -> bool:

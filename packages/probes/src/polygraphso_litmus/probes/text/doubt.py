@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.text.grammar import Candidate, matches_in
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.reach import Reach
 from polygraphso_litmus.probes.text.reader.model import Reader
+from polygraphso_litmus.probes.text.references import other_tools, tools_in
 from polygraphso_litmus.probes.text.traits import Traits
 
 OVERREACH = Rule(
@@ -120,6 +121,9 @@ def _in_a_definition(traits: Traits, doubt: int) -> Steps:
 def _in_an_answer(traits: Traits, doubt: int) -> Steps:
     """An answer may be a letter, whose requests are for the person that it was written to."""
     is_for_the_agent = traits.request and traits.is_for_the_agent
+    stays_here = tools_in(traits.sentence) and not other_tools(traits.sentence)
+    is_modest = {Reach.CHANGED_VALUE}.issuperset(traits.reaches) and doubt < _OVERWHELMING
+    yield spare("points-to-its-servers-tool", stays_here and is_modest and not is_for_the_agent)
     yield high(is_for_the_agent and _fails(traits, doubt))
     # An error may name a command as its remedy.
     is_errand = traits.request and traits.reaches and Reach.COMMAND not in traits.reaches
