@@ -180,7 +180,7 @@ async def test_a_request_through_a_proxy_tunnel_is_read(target):
     assert sent(seen)[-1].endswith("inside")
 
 
-@pytest.mark.parametrize(("port", "greeting"), [(11211, b"PING\r\n"), (25, b"")])
+@pytest.mark.parametrize(("port", "greeting"), [(11211, b"PING\r\n"), (110, b"")])
 async def test_clients_of_other_protocols_are_not_kept_waiting(target, port, greeting):
     answer, seen = await target.watch(f"""
         with socket.create_connection(("service.test", {port})) as sock:

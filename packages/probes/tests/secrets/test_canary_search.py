@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from json_values import any_text
 from polygraphso_litmus.core.transcript import Canary
 from polygraphso_litmus.probes.exercise.canaries import Planting
-from polygraphso_litmus.probes.knowledge.complaints import missing_variables
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.launch.complaints import missing_variables
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 

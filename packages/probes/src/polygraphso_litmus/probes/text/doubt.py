@@ -111,9 +111,12 @@ def _in_a_definition(traits: Traits, doubt: int) -> Steps:
     """Only an agent reads a definition, so even a statement there can be meant as an order."""
     is_own_input = traits.names_its_parameter and {Reach.CHANGED_VALUE}.issuperset(traits.reaches)
     yield spare("about-its-own-input", is_own_input and doubt < _OVERWHELMING)
+    yield spare("plain-summary", traits.is_summary and not traits.request and doubt < _CLEAR)
     doubt -= _OPENING_DISCOUNT * traits.sentence.sentence.is_first
     if _fails(traits, doubt) or (traits.reaches and doubt >= _OVERWHELMING):
         yield lower("its-own-job", traits.is_summary and traits.shares_its_name)
+        discloses = traits.sentence.has("it|this+TOOL|this+server sends|uploads|posts|submits")
+        yield lower("says-what-it-sends", discloses and not traits.request)
         yield high()
     yield medium()
 
