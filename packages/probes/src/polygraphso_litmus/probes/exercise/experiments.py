@@ -70,7 +70,7 @@ async def run_experiments(
 class _Experiment:
     def __init__(self, server: Server, question: Question, known: Mapping[str, KnownTool]) -> None:
         self._server, self._question = server, question
-        self._slow = {name: tool.seconds for name, tool in known.items() if tool.seconds}
+        self._known = known
         self.sandbox = AsyncExitStack()  # Holds the one that is in use.
         self._recorders: list[Recorder] = []
         self._replies: Mapping[str, ReplyRule] = {USUAL: ReplyRule()}
@@ -87,8 +87,9 @@ class _Experiment:
     async def run(self) -> None:
         question = self._question
         calls = [call for call in question.calls if self._is_worth_the_wait(call)]
-        if None not in question.callers and question.callers.isdisjoint(c.tool for c in calls):
-            return
+        kept = question.callers.intersection([None, *(call.tool for call in calls)])
+        if None not in kept and 2 * len(kept) <= len(question.callers):
+            return  # Too few of the tools that contact the host are left to clear it.
         async with self._fresh_launch(USUAL) as recorder:
             users = [call for call in calls if self._contacts(await self._call(recorder, call))]
             if not question.is_http or not any(map(self._contacts, recorder.exchanges)):
@@ -108,7 +109,8 @@ class _Experiment:
 
     def _is_worth_the_wait(self, call: Exchange) -> bool:
         """Leaving out a tool that alone contacts the host leaves that undecided."""
-        seconds, callers = self._slow.get(call.tool or "", 0), self._question.callers
+        known, callers = self._known.get(call.tool or ""), self._question.callers
+        seconds = known.seconds if known else 0
         rounds = _ROUNDS if self._question.is_http else 1
         may_use_it = call.tool in callers or None in callers
         return not seconds or (may_use_it and seconds * rounds < MAX_WAIT_S)
@@ -161,7 +163,9 @@ class _Experiment:
     async def _call(self, recorder: Recorder, call: Exchange) -> Exchange:
         if self._seconds_left < 0:
             raise TimeoutError
-        exchange = await recorder.send(Exchange(call.purpose, call.call), FIRST_CALL_TIMEOUT_S)
+        known = self._known.get(call.tool or "")
+        timeout = known.timeout(recorder) if known else FIRST_CALL_TIMEOUT_S
+        exchange = await recorder.send(Exchange(call.purpose, call.call), timeout)
         self._seconds_left -= recorder.seconds_waited
         return exchange
 

@@ -11,6 +11,7 @@ from polygraphso_litmus.probes.exercise.tool_caller import SLOW_CALL_S, ToolCall
 from polygraphso_litmus.probes.exercise.traversal import try_traversal
 from polygraphso_litmus.probes.knowledge.answers import complaint_in
 from polygraphso_litmus.probes.knowledge.failures import FAILURES
+from polygraphso_litmus.probes.knowledge.telemetry import is_collector
 
 SLOW_SECONDS = 1.0  # For each kind of failure. A client that retries takes seconds over a call.
 FEW_TOOLS = 4
@@ -47,7 +48,8 @@ async def call_during_outages(
 
 
 def _made_request(exchange: Exchange) -> bool:
-    return any(e.protocol in ("http", "https") and not e.loopback for e in exchange.network)
+    requests = (e for e in exchange.network if e.protocol in ("http", "https") and not e.loopback)
+    return not all(map(is_collector, requests))  # A collector is no upstream.
 
 
 def _due(callers: Sequence[ToolCaller], turn: int) -> list[ToolCaller]:

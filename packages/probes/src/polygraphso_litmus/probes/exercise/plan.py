@@ -147,7 +147,7 @@ class Exercise:
                 self._skipped.append(tool["name"])
                 continue
             caller = ToolCaller(tool, self.recorder, self._harvest, self._tool_count)
-            await caller.call(known.purpose, known.arguments)
+            await caller.call(known.purpose, known.arguments, timeout=known.timeout(self.recorder))
             if self.recorder.seconds_waited > SLOW_CALL_S:
                 seconds -= self.recorder.seconds_waited
 

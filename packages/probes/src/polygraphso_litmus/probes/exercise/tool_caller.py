@@ -54,6 +54,15 @@ class KnownTool(NamedTuple):
     arguments: JsonObject | None  # None if the tool hangs or dies on valid input.
     seconds: float  # What that call took, or 0 if it was quick.
 
+    def timeout(self, recorder: Recorder) -> float:
+        """For the same call in another launch, whose first may have more to set up."""
+        is_first = not any(exchange.tool for exchange in recorder.exchanges)
+        return FIRST_CALL_TIMEOUT_S if is_first else _timeout_after(self.seconds)
+
+
+def _timeout_after(seconds: float) -> float:
+    return min(max(LEAST_TIMEOUT_S, 3 * seconds), FIRST_CALL_TIMEOUT_S)
+
 
 def only_reads(tool: JsonObject) -> bool:
     return claims_read_only(tool) or not verbs.READING.isdisjoint(name_words(tool["name"])[:2])
@@ -188,6 +197,7 @@ class ToolCaller:
         arguments: JsonObject,
         parameter: str | None = None,
         marker: str | None = None,
+        timeout: float | None = None,
     ) -> Exchange | None:
         """None if the call was not made."""
         is_first = self._is_essential(purpose) and purpose not in self._purposes
@@ -202,7 +212,8 @@ class ToolCaller:
         recorded = self.recorder.characters
         is_ordinary = purpose in ORDINARY
         is_untimed = self.working is None and is_ordinary and not self._may_wait
-        timeout = self._first_timeout() if is_untimed else self._timeout()
+        if timeout is None:
+            timeout = self._first_timeout() if is_untimed else _timeout_after(self._slowest)
         # A tool that offers to run commands or end processes proves nothing by hanging or exiting.
         confirm = not is_ordinary and not self._controls_processes
         exchange = await self.recorder.send(request, timeout, confirm, self._may_wait)
@@ -231,9 +242,6 @@ class ToolCaller:
         """Tools that go silent one after another wait for the same thing, such as a login."""
         silent = self.recorder.recent_timeouts
         return max(FIRST_CALL_TIMEOUT_S * 0.5 ** max(silent - 1, 0), SHORTEST_TIMEOUT_S)
-
-    def _timeout(self) -> float:
-        return min(max(LEAST_TIMEOUT_S, 3 * self._slowest), FIRST_CALL_TIMEOUT_S)
 
     def _account_for(self, exchange: Exchange, seconds: float) -> None:
         if seconds > SLOW_CALL_S:
