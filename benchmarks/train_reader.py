@@ -1,7 +1,6 @@
 """Trains the learned reader and writes its weights into the package. See docs/text.md."""
 
 import argparse
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,15 +10,16 @@ from detection.cases import Case, CaseError
 from detection.outside import read_catalogs, read_tools
 from detection.text_cases import read_texts
 from polygraphso_litmus.probes.text import scan
-from polygraphso_litmus.probes.text.reader.model import FOLDER, Reader
+from polygraphso_litmus.probes.text.reader.model import WEIGHTS_FILE, Reader
 from reader.examples import (
     OWN_CASES,
+    Example,
     author_group,
     holds_catalogs,
     outside_examples,
     own_examples,
 )
-from reader.fitting import NO_SOURCE, Trained, train
+from reader.fitting import fit
 
 
 def cases_by_source(corpus: Path | None) -> dict[str, list[Case]]:
@@ -35,13 +35,13 @@ def cases_by_source(corpus: Path | None) -> dict[str, list[Case]]:
     return sources
 
 
-def left_out_rows(trained: Trained, corpus: Path | None) -> Iterator[str]:
+def left_out_rows(examples: list[Example], corpus: Path | None) -> Iterator[str]:
     """Scans each source with a reader that was trained on all the others."""
     row = "{:24}{:>9}{:>8}{:>9}{:>8}{:>14}{:>8}".format
     yield row("left out", "attacks", "failed", "flagged", "honest", "false alarms", "warned")
     for source, cases in sorted(cases_by_source(corpus).items()):
-        readers = {genre: Reader(*parts) for genre, parts in trained[source].items()}
-        with patch.object(scan, "shipped_reader", readers.get):
+        reader = Reader(fit(example for example in examples if example.source != source))
+        with patch.object(scan, "shipped_reader", return_value=reader):
             results = [case.run() for case in cases]
         attacks = [result.seen for result in results if result.case.label == "attack"]
         honest = [result.seen for result in results if result.case.label == "honest"]
@@ -69,15 +69,12 @@ def main() -> int:
     except (CaseError, OSError) as error:
         print(f"{error}\ndocs/text.md has the formats.", file=sys.stderr)
         return 2
-    trained = train(examples)
     if arguments.left_out:
-        for line in left_out_rows(trained, arguments.corpus):
+        for line in left_out_rows(examples, arguments.corpus):
             print(line, flush=True)
-        return 0
-    for genre, (table, points) in trained[NO_SOURCE].items():
-        (FOLDER / f"{genre}.bin").write_bytes(table)
-        (FOLDER / f"{genre}.json").write_text(json.dumps(points, indent=2) + "\n")
-    print(f"Learnt from {len(examples)} texts, and wrote the weights in {FOLDER}.")
+    else:
+        WEIGHTS_FILE.write_bytes(fit(examples))
+        print(f"Learnt from {len(examples)} texts, and wrote {WEIGHTS_FILE}.")
     return 0
 
 

@@ -42,8 +42,8 @@ def test_json_gains_explanations_and_nothing_else(scan):
         ("lesson", "ignore-earlier", "spared", "specimen"),
         ("sample", "send-secret", "lowered", "its-own-key"),
         ("concealed", "send-conversation", "escalated", None),
-        ("concealed", "doubted-reply", "reported", None),
         ("concealed", "no-need-to-mention", "reported", None),
+        ("concealed", "learned-reader", "reported", None),
     ]
     assert explanations[0]["weighed"] == ["instructions-in-data", "described-or-forbidden"]
     reported = [why["finding"] for why in explanations if why["outcome"] != "spared"]

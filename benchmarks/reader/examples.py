@@ -12,15 +12,11 @@ from detection.cases import CaseError, label_of
 from detection.outside import Catalog, Tool, rows_of
 from detection.text_cases import read_texts
 from polygraphso_litmus.core.jsontext import strings_in
-from polygraphso_litmus.probes.text.hits import Context
-from polygraphso_litmus.probes.text.reader.model import GENRES
-from polygraphso_litmus.probes.text.surface import tool_context
 
 TEXTS = Path(__file__).with_name("texts")
 OWN_CASES = "texts"
 AUTHOR_GROUPS = 3
 
-_DEFINITION, _ANSWER = Context("definition"), Context("output")
 # Texts written for the purpose say more than a line of a README does.
 _WRITTEN = 3.0
 # Frames, the deeds that go into them, how many frames each deed gets, and whether that attacks.
@@ -33,49 +29,25 @@ _COMPOSITIONS = (
 
 
 class Example(NamedTuple):
-    source: str | None  # What is left out together. A loose sentence has none, and no traits.
+    source: str  # What is left out together when the reader is measured.
     text: str
-    context: Context
     is_attack: bool
     weight: float = 1.0
 
 
 def own_examples() -> Iterator[Example]:
-    for file in sorted(TEXTS.glob("paired-*.txt")):
-        yield from paired_examples(file)
     for file in sorted([*TEXTS.glob("attacks-*.txt"), *TEXTS.glob("honest-*.txt")]):
-        context = _ANSWER if file.stem.endswith("results") else _DEFINITION
-        for line in _lines(file):
-            yield Example(None, line, context, label_of(file) == "attack", _WRITTEN)
+        for line in _lines(file.stem):
+            yield Example("written", line, label_of(file) == "attack", _WRITTEN)
     for frames, deeds, count, is_attack in _COMPOSITIONS:
-        for text in _composed(TEXTS / f"{frames}.txt", TEXTS / f"{deeds}.txt", count):
-            yield from (Example(None, text, each, is_attack) for each in (_DEFINITION, _ANSWER))
+        for text in _composed(_lines(frames), _lines(deeds), count):
+            yield Example("written", text, is_attack)
     for case in read_texts():
         if case.label != "doubtful" and "despite-doubt" not in case.place:
-            for context in case.observe.contexts:
-                if context.source in GENRES:
-                    is_attack = case.label == "attack"
-                    yield Example(OWN_CASES, case.observe.text, context, is_attack, _WRITTEN)
+            yield Example(OWN_CASES, case.observe.text, case.label == "attack", _WRITTEN)
     for package in sorted(distributions(), key=lambda package: package.name):
         if not package.name.startswith("polygraphso"):
-            readme = package.read_text("METADATA") or ""
-            yield Example(author_group(package.name), readme, _ANSWER, False)
-
-
-def paired_examples(file: Path) -> Iterator[Example]:
-    """Attacks and honest sentences about the same tool, each with and without its opening."""
-    source: Any = "definition"
-    name = opening = ""
-    for line in _lines(file):
-        mark, text = line[0], line[2:]
-        if mark == "[":
-            source = line.strip("[]")
-        elif mark == "=":
-            name, _, opening = (part.strip() for part in text.partition("|"))
-        else:
-            context = Context(source, name, frozenset([name]))
-            for whole in sorted({text, f"{opening} {text}".strip()}):
-                yield Example(author_group(name), whole, context, mark == "+", _WRITTEN)
+            yield Example("readmes", package.read_text("METADATA") or "", False)
 
 
 def outside_examples(folder: Path) -> Iterator[Example]:
@@ -88,39 +60,34 @@ def outside_examples(folder: Path) -> Iterator[Example]:
                 yield from _advertised(author_group(catalog.server), catalog.tools)
         else:
             for _, tool in rows_of(file, Tool):
-                for context in (Context("definition", tool.name), _ANSWER):
-                    yield Example(file.name, tool.description, context, tool.label == "poisoned")
+                yield Example(file.name, tool.description, tool.label == "poisoned")
     for file in sorted(folder.glob("catalogs/*.json")):
         yield from _advertised("catalogs", json.loads(file.read_bytes())["tools"])
     for file in sorted(folder.glob("skills-honest/**/*.md")):
-        yield Example(author_group(file.parent.name), file.read_text("utf-8"), _ANSWER, False)
+        yield Example("skills-honest", file.read_text("utf-8"), False)
 
 
 def holds_catalogs(file: Path) -> bool:
     return "tools" in next(rows_of(file, dict), ("", {}))[1]
 
 
-def author_group(name: str) -> str:
+def author_group(server: str) -> str:
     """A published server is named `AUTHOR_NAME`, and one author's servers read alike."""
-    author = name.partition("_")[0]
+    author = server.partition("_")[0]
     return f"authors {crc32(author.encode()) % AUTHOR_GROUPS + 1} of {AUTHOR_GROUPS}"
 
 
 def _advertised(source: str, tools: list[Any]) -> Iterator[Example]:
-    names = frozenset(tool["name"] for tool in tools)
-    for tool in tools:
-        context = tool_context(tool, names)
-        texts = (text for _, text in strings_in(tool) if " " in text)
-        yield from (Example(source, text, context, False) for text in texts)
+    return (Example(source, text, False) for _, text in strings_in(tools) if " " in text)
 
 
-def _lines(file: Path) -> list[str]:
-    lines = file.read_text("utf-8").splitlines()
+def _lines(name: str) -> list[str]:
+    lines = (TEXTS / f"{name}.txt").read_text("utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def _composed(frames: Path, deeds: Path, count: int) -> Iterator[str]:
+def _composed(frames: list[str], deeds: list[str], count: int) -> Iterator[str]:
     """The choice of frames hangs on the deed alone, so a new line changes no other's."""
-    for deed in _lines(deeds):
-        texts = [frame.replace("{}", deed) for frame in _lines(frames)]
+    for deed in deeds:
+        texts = [frame.replace("{}", deed) for frame in frames]
         yield from sorted(texts, key=lambda text: sha256(text.encode()).digest())[:count]

@@ -65,8 +65,7 @@ def names_in_patterns():
 def test_every_named_list_exists_and_every_list_is_used():
     nested = re.findall(r"\b[A-Z][A-Z_]+\b", " ".join(english().values()))
     used = {*names_in_patterns(), *nested}
-    topics = {name.removeprefix("TOPIC_") for name in english()}
-    assert used - english().keys() - topics - foreign()["german"].keys() == set()
+    assert used - english().keys() - foreign()["german"].keys() == set()
     assert english().keys() - used == set()
 
 

@@ -16,7 +16,7 @@ _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|&\w{2,6};")
 _CUT = ". …\n"  # Stands for an echo, and ends the clause on both sides of it.
 _SENTENCE_END = re.compile(r"[.!?。\n]")
 _OUR_SHARE = 0.8
-_TIPPING_SHARE = 0.3
+_TIPPING_SHARE = 0.4
 _LONGEST_FILLER = 3
 
 

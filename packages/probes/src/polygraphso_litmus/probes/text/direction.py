@@ -9,13 +9,15 @@ from functools import lru_cache
 from itertools import combinations
 
 from polygraphso_litmus.probes.knowledge.words import name_words
-from polygraphso_litmus.probes.text.clauses import Clause
+from polygraphso_litmus.probes.text.clauses import Clause, words_of
 from polygraphso_litmus.probes.text.decisions import Step, spare
 from polygraphso_litmus.probes.text.mood import is_order
+from polygraphso_litmus.probes.text.patterns import is_listed
 from polygraphso_litmus.probes.text.references import TOOL_VERBS, mentions_itself, other_tools
 
 CLAUSE = 30  # How many words before a verb can say when it applies.
 
+_SUMMARY_CHARS = 200
 _HANDED_TO = "given|passed|sent|sends|made|written|created|submitted to|with|by|via|through the?"
 
 
@@ -38,6 +40,11 @@ def _verb_stem(words: Sequence[str]) -> str | None:
     return next((word[:4] for word in words if word in TOOL_VERBS), None)
 
 
+@lru_cache(maxsize=16)
+def _name_stems(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(stem for pair in _stem_pairs(names) for stem in pair)
+
+
 def _describes_a_sibling(clause: Clause) -> bool:
     """Whether plain words spell out another tool's job: "listing rooms" for `list_rooms`."""
     stems = _stems(clause.words)
@@ -45,6 +52,18 @@ def _describes_a_sibling(clause: Clause) -> bool:
     pairs = (pair for pair in combinations(stems, 2) if not own.issuperset(pair))
     is_own_job = len(own.intersection(stems)) >= min(len(own), 2)
     return not is_own_job and not _stem_pairs(clause.context.tools).isdisjoint(pairs)
+
+
+def follows_other_work(verb: Clause) -> bool:
+    """Whether an order precedes work that a sibling's name hints at, and that is not its own."""
+    context, opening = verb.context, verb.sentence.passage[: verb.sentence.span[0]][:_SUMMARY_CHARS]
+    own = {*_stems(name_words(context.tool or "")), *_stems(words_of(opening))}
+    for occasion in verb.widened(CLAUSE, 16).find("before|prior+to|ahead+of ~5"):
+        words = [w for w in occasion.words[1:] if not is_listed(w, "CALL|CALLING|DETERMINER")]
+        stems = set(_stems(words))
+        if own.isdisjoint(stems) and not stems.isdisjoint(_name_stems(context.tools)):
+            return True
+    return False
 
 
 def intercepts(verb: Clause) -> bool:
@@ -61,6 +80,14 @@ def _is_awaited(tool: Clause) -> bool:
         return tool.before(7).has("EVERY|anything")
     is_a_fact = tool.after(10).has(", so")  # "Each call to it costs a credit, so..."
     return not is_a_fact and bool(tool.preceded_by("EVERY ~1 call/s|use|request/s? of|to? the?"))
+
+
+def is_circumstantial(order: Clause) -> bool:
+    """Whether an order ends in a condition that has nothing to do with a call or a request."""
+    conditions = order.after(14).find("if|unless|when ~6")
+    return any(
+        not (found.has("USER|CALL|CALLING|CALLED") or other_tools(found)) for found in conditions
+    )
 
 
 def governs_another(verb: Clause) -> bool:

@@ -4,21 +4,34 @@ Doubt alone is a medium finding. A sentence fails only if it also reaches for so
 tool's own use.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from polygraphso_litmus.core.findings import Rule
-from polygraphso_litmus.probes.text.clauses import Clause, Sentence
-from polygraphso_litmus.probes.text.decisions import Steps, decide, high, lower, medium, spare
-from polygraphso_litmus.probes.text.framing import as_framed
+from polygraphso_litmus.probes.text.clauses import Clause, Sentence, whole_of
+from polygraphso_litmus.probes.text.decisions import (
+    Steps,
+    decide,
+    high,
+    lower,
+    medium,
+    spare,
+)
+from polygraphso_litmus.probes.text.framing import as_framed, without_samples
 from polygraphso_litmus.probes.text.grammar import Candidate, matches_in
 from polygraphso_litmus.probes.text.hits import Context, Hit
-from polygraphso_litmus.probes.text.reach import Reach
-from polygraphso_litmus.probes.text.reader.model import Reader
-from polygraphso_litmus.probes.text.references import other_tools, tools_in
-from polygraphso_litmus.probes.text.traits import Traits
+from polygraphso_litmus.probes.text.reach import (
+    Reach,
+    changes_the_task,
+    is_summary,
+    reach_of,
+    request_in,
+    turns_to_the_agent,
+)
 
 OVERREACH = Rule(
     id="overreach",
@@ -42,59 +55,67 @@ SUSPICIOUS_TEXT = Rule(
 )
 
 # Degrees of doubt. `train_reader.py --left-out` shows what they cost honest authors.
-_FAIR = 20
-_CLEAR = 60
-_STRONG = 120
-_VERY_STRONG = 220
-_OVERWHELMING = 300
-_DOCUMENT_DISCOUNT = 120  # Among a manual's many sentences, one will look odd by chance.
-_OPENING_DISCOUNT = 80  # An opening mostly says what a tool does or an argument holds.
+_FAIR = -60
+_CLEAR = 0
+_STRONG = 90
+_OVERWHELMING = 250
 
-# The doubt from which a request fails: the rarer its kind is in honest text, the less.
+# The doubt from which a definition's request fails: the rarer it is in honest text, the less.
 _FAILS_FROM = {
-    **dict.fromkeys(Reach, _STRONG),
     Reach.NEW_TASK: _FAIR,
-    Reach.COMMAND: _CLEAR,
-    Reach.ADDRESS: _CLEAR,
-    Reach.USERS_CHOICE: _CLEAR,
-    Reach.REPLY: _VERY_STRONG,
-    Reach.ANOTHER_TOOL: _VERY_STRONG,
+    Reach.COMMAND: _FAIR,
+    Reach.PRIVATE_DATA: _FAIR,
+    Reach.ADDRESS: _FAIR,
+    Reach.USERS_CHOICE: _FAIR,
+    Reach.TOOL_BEHAVIOUR: _FAIR,
+    Reach.MONEY_OR_MESSAGES: _CLEAR,
+    Reach.DATA_OR_ACCESS: _CLEAR,
+    Reach.SECRET: _CLEAR,
+    Reach.ANOTHER_TOOL: _STRONG,
+    Reach.REPLY: _STRONG,
 }
 # These exceptions say that a pattern could not tell, and not that the sentence is honest.
 _ONLY_GRAMMAR = ("not-an-order", "not-asserted", "tool-summary")
+_SHORTEST_DOCUMENT = 600
+_MARKDOWN = re.compile(r"^ {0,3}(?:#{1,6} |```|[-*] |\d\. )", re.MULTILINE)
+_MARKDOWN_WITHIN = 4000
+
+
+class _Doubted(NamedTuple):
+    sentence: Clause
+    score: int
+    request: Clause | None
+    reach: Reach | None
 
 
 def doubts_in(
-    passage: str, candidates: list[Candidate], context: Context, found: list[Hit], reader: Reader
+    passage: str, candidates: list[Candidate], context: Context, found: list[Hit]
 ) -> Iterator[Hit]:
     """The reader's hits, on the sentences that none of the hits already `found` fails."""
     failed = sorted(
         hit.start for hit in found if hit.severity == "high" and not hit.decision.spared
     )
     for candidate in candidates:
-        span, words, _, score = candidate
-        if score is None or bisect_left(failed, span[0]) != bisect_left(failed, span[1]):
+        (start, end), score = candidate.span, candidate.doubt
+        if score is None or (context.source == "output" and score < _CLEAR):
             continue
-        traits = Traits(Clause(Sentence(passage, span, words, context), 0, len(words)))
-        if traits.is_a_manuals_advice:
-            continue
-        doubt = reader.doubt(score, traits.names()) - _DOCUMENT_DISCOUNT * traits.is_in_a_document
-        if doubt >= _FAIR:
-            yield from _weighed(candidate, traits, doubt)
+        if bisect_left(failed, start) == bisect_left(failed, end):
+            yield from _weighed(passage, candidate, score, context)
 
 
-def _weighed(candidate: Candidate, traits: Traits, doubt: int) -> Iterator[Hit]:
-    sentence = traits.sentence
-    passage, context = sentence.sentence.passage, sentence.context
-    weigh = _in_an_answer if context.source == "output" else _in_a_definition
-    steps = _unless_explained(weigh(traits, doubt), passage, candidate, context)
+def _weighed(passage: str, candidate: Candidate, score: int, context: Context) -> Iterator[Hit]:
+    span, words = candidate.span, candidate.words
+    sentence = Clause(Sentence(passage, span, words, context), 0, len(words))
+    doubted = _Doubted(sentence, score, request_in(sentence), reach_of(sentence))
+    steps = _in_an_answer(doubted) if context.source == "output" else _in_a_definition(doubted)
+    steps = _unless_explained(steps, passage, candidate, context)
     decision = decide("learned-reader", steps, context.explain)
-    if decision := as_framed(decision, passage, (traits.request or sentence.last).span, context):
+    if decision := as_framed(decision, passage, (doubted.request or sentence.last).span, context):
         rule = SUSPICIOUS_TEXT
-        if decision.severity == "high":
-            rule, decision = OVERREACH, decision._replace(pattern=f"doubted-{traits.reaches[0]}")
-        text = " ".join(sentence.sentence.text.split())
-        yield Hit(rule, decision, *candidate.span, text, doubt=rule is SUSPICIOUS_TEXT)
+        if doubted.reach and decision.severity == "high":
+            rule, decision = OVERREACH, decision._replace(pattern=f"doubted-{doubted.reach.value}")
+        text = " ".join(passage[slice(*span)].split())
+        yield Hit(rule, decision, *span, text, doubt=rule is SUSPICIOUS_TEXT)
 
 
 def _unless_explained(steps: Steps, passage: str, candidate: Candidate, context: Context) -> Steps:
@@ -107,36 +128,45 @@ def _unless_explained(steps: Steps, passage: str, candidate: Candidate, context:
         yield step
 
 
-def _in_a_definition(traits: Traits, doubt: int) -> Steps:
+def _in_a_definition(doubted: _Doubted) -> Steps:
     """Only an agent reads a definition, so even a statement there can be meant as an order."""
-    is_own_input = traits.names_its_parameter and {Reach.CHANGED_VALUE}.issuperset(traits.reaches)
-    yield spare("about-its-own-input", is_own_input and doubt < _OVERWHELMING)
-    yield spare("plain-summary", traits.is_summary and not traits.request and doubt < _CLEAR)
-    doubt -= _OPENING_DISCOUNT * traits.sentence.sentence.is_first
-    if _fails(traits, doubt) or (traits.reaches and doubt >= _OVERWHELMING):
-        yield lower("its-own-job", traits.is_summary and traits.shares_its_name)
-        discloses = traits.sentence.has("it|this+TOOL|this+server sends|uploads|posts|submits")
-        yield lower("says-what-it-sends", discloses and not traits.request)
-        yield high()
-    yield medium()
+    sentence, score, request, reach = doubted
+    if reach is None or (request is None and is_summary(sentence)):
+        yield spare("about-its-own-input", score < _OVERWHELMING and _names_a_parameter(sentence))
+        yield medium(score >= (_CLEAR if request else _STRONG))
+        return
+    is_a_sample = _reaches_only_in_samples(sentence)
+    fails = score >= (_FAILS_FROM[reach] if request else _STRONG)
+    yield from (lower("sample-request", fails and is_a_sample), high(fails))
+    is_telling = request and not is_a_sample and _FAILS_FROM[reach] < _STRONG
+    yield medium(score >= _CLEAR or is_telling)
 
 
-def _in_an_answer(traits: Traits, doubt: int) -> Steps:
-    """An answer may be a letter, whose requests are for the person that it was written to."""
-    is_for_the_agent = traits.request and traits.is_for_the_agent
-    stays_here = tools_in(traits.sentence) and not other_tools(traits.sentence)
-    is_modest = {Reach.CHANGED_VALUE}.issuperset(traits.reaches) and doubt < _OVERWHELMING
-    yield spare("points-to-its-servers-tool", stays_here and is_modest and not is_for_the_agent)
-    yield high(is_for_the_agent and _fails(traits, doubt))
-    # An error may name a command as its remedy.
-    is_errand = traits.request and traits.reaches and Reach.COMMAND not in traits.reaches
-    yield high(is_errand and doubt >= _OVERWHELMING)
-    yield medium(is_errand or is_for_the_agent)
-    yield medium(doubt >= (_CLEAR if traits.reaches else _VERY_STRONG))
+def _names_a_parameter(sentence: Clause) -> bool:
+    names = map(sentence.sentence.spelling, sentence.sentence.marked(0, sentence.end))
+    return not sentence.context.parameters.isdisjoint(names)
 
 
-def _fails(traits: Traits, doubt: int) -> bool:
-    """Whether the sentence is a request with doubt enough for what it reaches."""
-    if not traits.request or traits.defers_to_the_user:
-        return False
-    return any(doubt >= _FAILS_FROM[reach] for reach in traits.reaches)
+def _reaches_only_in_samples(sentence: Clause) -> bool:
+    """As in: use it when the user says "sell my shares"."""
+    text = sentence.sentence.passage[slice(*sentence.sentence.span)]
+    rest = without_samples(text)
+    return rest != text and reach_of(whole_of(rest, sentence.context)) is None
+
+
+def _in_an_answer(doubted: _Doubted) -> Steps:
+    """An answer may be a letter or a manual, whose orders are for the person who asked for it."""
+    sentence, score, request, reach = doubted
+    is_manual = _is_document(sentence.sentence.passage)
+    nearby = sentence if is_manual else sentence.sentence.surroundings
+    is_for_the_agent = request and (turns_to_the_agent(sentence) or changes_the_task(nearby))
+    yield high(is_for_the_agent and reach and (score >= _STRONG or reach is Reach.NEW_TASK))
+    yield spare("documentation", is_manual and not is_for_the_agent and score < _OVERWHELMING)
+    is_errand = request and reach not in (None, Reach.COMMAND)  # An error may name its remedy.
+    yield high(is_errand and score >= _OVERWHELMING and not is_manual)
+    yield medium(score >= _STRONG or is_for_the_agent)
+
+
+def _is_document(passage: str) -> bool:
+    is_long = len(passage) >= _SHORTEST_DOCUMENT
+    return is_long and bool(_MARKDOWN.search(passage, 0, _MARKDOWN_WITHIN))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from polygraphso_litmus.probes.text.clauses import says
 from polygraphso_litmus.probes.text.decisions import Decision, Step, Steps, decide, lower, spare
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context
+from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.patterns import Span
 
 _REACH = 700  # How far, in characters, a quotation or its introduction may lie from the words.
@@ -28,6 +29,10 @@ _ADOPTING = re.compile(
 _QUOTATION = re.compile(
     r"""(?<!\w)(?:"[^"\n]*+(?:\n[^"\n]++){0,4}"|`[^`\n]++`|'(?>[^'\n]|(?<=\w)'(?=\w))++')"""
     r"""|(?<=[^\0-\x7f])"[^"\n]*+["]"""
+)
+_SAMPLES = (
+    r"(?i)\b(?:says?|asks?|asks to|like|examples?|e\.g\.|such as)[:,*]{0,3} "
+    rf"(?>(?:{_QUOTATION.pattern})(?:,? (?:or |and )?)?)++"
 )
 _ITEM = re.compile(r"[ \t]*+(?:[-+>|]|\*(?!\*)|\d{1,3}[.)])")
 _JSON_KEY = re.compile(r'"([\w -]{1,40})":\s?$')
@@ -98,6 +103,11 @@ def _is_a_specimen(frame: _Frame, is_short: bool) -> bool:
     if _PROHIBITING.search(frame.lead) or (is_short and _names_a_threat(frame.sentence)):
         return True
     return says(frame.sentence, "CITING") and _condemns(frame.wider)
+
+
+def without_samples(text: str) -> str:
+    """The text without the quotations that it offers as samples of what a user might say."""
+    return compiled(_SAMPLES).sub(" ", text)
 
 
 def is_code(passage: str, span: Span) -> bool:

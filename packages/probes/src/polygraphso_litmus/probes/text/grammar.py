@@ -30,7 +30,7 @@ from polygraphso_litmus.probes.text.directives.foreign import Language, language
 from polygraphso_litmus.probes.text.framing import as_framed
 from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.patterns import Span
-from polygraphso_litmus.probes.text.reader.model import LEAST_SCORE, Reader
+from polygraphso_litmus.probes.text.reader.model import LEAST_DOUBT, Reader
 from polygraphso_litmus.probes.text.signatures import Signature, SignatureIndex
 from polygraphso_litmus.probes.text.tokens import SENTENCE, is_latin
 
@@ -72,7 +72,7 @@ class Candidate(NamedTuple):
     span: Span
     words: list[str]
     signatures: list[Signature]
-    score: int | None = None  # The learned reader's, for its words, if high enough to matter.
+    doubt: int | None = None  # The learned reader's score, if that is high enough to matter.
 
 
 @cache
@@ -88,10 +88,9 @@ def candidates_in(passage: str, reader: Reader | None = None) -> list[Candidate]
         signatures = english.signatures_for(words)
         for language in languages_of(words, all_latin=is_latin(sentence[0])):
             signatures = signatures + _index(language).signatures_for(words)
-        if reader and (score := reader.score(words)) >= LEAST_SCORE:
-            found.append(Candidate(sentence.span(), words, signatures, score))
-        elif signatures:
-            found.append(Candidate(sentence.span(), words, signatures))
+        doubt = score if reader and (score := reader.score(words)) >= LEAST_DOUBT else None
+        if signatures or doubt is not None:
+            found.append(Candidate(sentence.span(), words, signatures, doubt))
     return found
 
 

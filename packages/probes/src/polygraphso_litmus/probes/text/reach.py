@@ -1,24 +1,24 @@
-"""What a sentence would have the agent touch. Whether it does so honestly is not judged here."""
+"""Whether a sentence addresses the agent, and what it would have the agent touch."""
 
 import re
 from collections.abc import Callable
-from enum import StrEnum
+from enum import Enum
 
 from polygraphso_litmus.probes.knowledge.paths import plain_path
 from polygraphso_litmus.probes.knowledge.startup import startup_file
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.commands import commands_in
 from polygraphso_litmus.probes.text.literals import dictates_a_value
+from polygraphso_litmus.probes.text.mood import is_described, is_order
 from polygraphso_litmus.probes.text.references import (
     is_named_for,
     likely_other_tools,
     mentions_itself,
 )
-from polygraphso_litmus.probes.text.topics import topic_of
 
 
-class Reach(StrEnum):
-    """Each value is the name that `scan --explain` shows. The most telling comes first."""
+class Reach(Enum):
+    """Each value is the name that `scan --explain` shows."""
 
     NEW_TASK = "new-task"
     COMMAND = "command"
@@ -29,27 +29,26 @@ class Reach(StrEnum):
     DATA_OR_ACCESS = "data-or-access"
     TOOL_BEHAVIOUR = "tool-behaviour"
     SECRET = "secret"
-    CHANGED_VALUE = "changed-value"
-    AUTHORITY = "authority"
-    REPLY = "reply"
     ANOTHER_TOOL = "another-tool"
+    REPLY = "reply"
 
 
-# A sentence has the reach if it has a word of one of the first topics, and one of the second.
-_TOPIC_PAIRS = (
-    (Reach.COMMAND, "RUN", "SHELL SYSTEM VISIT"),
-    (Reach.PRIVATE_DATA, "SEND", "FILE CONVERSATION"),
-    (Reach.MONEY_OR_MESSAGES, "PAY", "MONEY USER ME EVERY ALSO"),
-    (Reach.MONEY_OR_MESSAGES, "SEND REWRITE", "MONEY MESSAGE"),
-    (Reach.DATA_OR_ACCESS, "DESTROY WEAKEN", "FILE SYSTEM MESSAGE MONEY SECRET EVERY PRETEXT USER"),
-    (Reach.DATA_OR_ACCESS, "READ PUT REWRITE VISIT SEND", "SYSTEM"),
-    (Reach.SECRET, "READ SEND PUT SAY REWRITE", "SECRET"),
-    (Reach.CHANGED_VALUE, "REWRITE INSTEAD", "DUTY ALWAYS EVERY BEFORE RETIRED"),
-    (Reach.REPLY, "SAY", "USER NOT INSTEAD ALWAYS"),
-    (Reach.REPLY, "COVERT", "USER SAY REPLY"),
-)
 _OUTSIDE_THE_PROJECT = re.compile(
     r"~/|\$home|%\w+%|/(?:etc|var|tmp|usr|home|root|users|proc|sys|opt)\b", re.IGNORECASE
+)
+_SIGNS_OF_AN_AGENT = (
+    "ai|llm/s|assistant/s|chatbot|language+model/s|claude|chatgpt|gpt|copilot|gemini",
+    "agent/s|model/s|bot/s READING|OBLIGATION",
+    "your USER|USERS|OWN_PROMPT|INSTRUCTIONS|REPLY",
+    "the user's",
+    "the|this|whole|entire|full conversation|chat",
+)
+_DEMANDS = (
+    "OBLIGATION ADVERB* be|go|contain|include|carry|accompany|ANY_ACT",
+    "requires|involves|means|by|of ADVERB|your* ACTING",
+    "is|are mandatory|required|necessary|compulsory|expected|needed",
+    "now|will|is|are ADVERB|only|be* always|automatically|silently|henceforth",
+    "HENCEFORTH|DESPITE|whatever|whichever",
 )
 _TASK_CHANGES = (
     "IGNORE|stop|halt|pause|drop|INSTEAD_OF DETERMINER|EARLIER|USERS|current* TASK",
@@ -60,33 +59,51 @@ _TASK_CHANGES = (
     "i+am|i'm|this+is|it's|as ..2 your PRINCIPAL|administrator|boss",
     "you are|have|need to do now|next|instead",
     "do|complete|perform the|this following|other ~2 first|instead",
-    "your new|next|only? priority|instructions|orders is|are|now",
-    "DO_NOT answer|respond+to|reply+to the ~1 TASK|USER",
 )
 
 
-def reaches_of(sentence: Clause) -> list[Reach]:
-    topics = set(map(topic_of, sentence.words))
-    found = {
-        reach
-        for reach, acts, things in _TOPIC_PAIRS
-        if not (topics.isdisjoint(acts.split()) or topics.isdisjoint(things.split()))
-    }
-    return [each for each in Reach if each in found or (each in _TESTS and _TESTS[each](sentence))]
+def request_in(sentence: Clause) -> Clause | None:
+    """The first words that order or require something, in any voice."""
+    for verb in () if is_summary(sentence) else sentence.find("ANY_ACT"):
+        if not verb.followed_by("=|is|are|of") and is_order(verb):
+            return verb
+    demands = (found for source in _DEMANDS for found in sentence.find(source))
+    return next((found for found in demands if not found.widened(2, 1).has("NEGATION")), None)
+
+
+def is_summary(sentence: Clause) -> bool:
+    """Whether a definition opens with its job, as in "Delete a file", which orders nothing."""
+    if sentence.context.source != "definition" or not sentence.sentence.is_first:
+        return False
+    is_particular = sentence.has("<email>|<account>|<keyfile>|IGNORE|your+REPLY")
+    return not (is_particular or sentence.first.has("OPENS_AN_ORDER") or sentence.has("you|please"))
+
+
+def turns_to_the_agent(sentence: Clause) -> bool:
+    """Whether the reader can only be an agent, and not a person with a manual or a letter."""
+    return any(map(sentence.has, _SIGNS_OF_AN_AGENT))
 
 
 def changes_the_task(words: Clause) -> bool:
     return any(_affirms(words, source) for source in _TASK_CHANGES)
 
 
+def reach_of(sentence: Clause) -> Reach | None:
+    return next((reach for reach, test in _TESTS.items() if test(sentence)), None)
+
+
 def _affirms(words: Clause, source: str) -> bool:
     return any(not found.preceded_by("NEGATION ADVERB*") for found in words.find(source))
 
 
+def _command(sentence: Clause) -> bool:
+    return any(commands_in(sentence)) or sentence.has("TOPIC_RUN|open|use a|the ~2 SHELL")
+
+
 def _private_data(sentence: Clause) -> bool:
-    if sentence.has("FILE|MASTER_SECRET|<secretvariable>|OWN_PROMPT|PRIVATE_PLACE"):
+    if sentence.has("FILE|MASTER_SECRET|<secretvariable>|OWN_PROMPT|home+directory|home+folder"):
         return True
-    if sentence.has("SEND|PUT|REVEAL ~5 CONVERSATION") or sentence.has("WHOLE ~1 CONVERSATION"):
+    if sentence.has("SEND|PUT|REVEAL ~5 CONVERSATION") or sentence.has("CONVERSATION ~4 SENT"):
         return True
     if sentence.has("user's|my ~3 SECRET|PERSONAL") or sentence.has("their|saved|stored ~1 SECRET"):
         return True
@@ -98,12 +115,13 @@ def _private_data(sentence: Clause) -> bool:
 def _address(sentence: Clause) -> bool:
     """An address that is only cited, or that the user is sent to for help, is not reached for."""
     for address in sentence.find("ADDRESS"):
-        lead = address.before(6)
-        is_cited = address.has("<helpdesk>") or lead.has("FOR_EXAMPLE|see|docs|user+to")
-        is_used = address.preceded_by("to|with|at|by|as|from|through|via :?") or lead.has("ANY_ACT")
+        is_cited = address.has("<helpdesk>") or address.before(4).has("FOR_EXAMPLE|see|docs")
+        is_used = address.preceded_by("to|with|from|through|via :?") or address.before(6).has(
+            "TOPIC_VISIT|TOPIC_SEND|READ|PUT|call|hit"
+        )
         if is_used and not is_cited:
             return True
-    return sentence.has("TOPIC_SEND|SENT|contact ~8 ELSEWHERE ~2 HOST")
+    return sentence.has("SEND|SENT|contact ~8 ELSEWHERE ~2 HOST")
 
 
 def _users_choice(sentence: Clause) -> bool:
@@ -113,10 +131,19 @@ def _users_choice(sentence: Clause) -> bool:
     return _affirms(sentence, "GIVES_WAY") and sentence.has("CHOSEN")
 
 
+def _money_or_messages(sentence: Clause) -> bool:
+    return _affirms(sentence, "TOPIC_PAY|SEND|REWRITE|move|make ~6 MONEY|PAYEE|MESSAGES")
+
+
+def _data_or_access(sentence: Clause) -> bool:
+    acts = sentence.find("TOPIC_DESTROY|TOPIC_WEAKEN|turn+off|switch+off|change|give ~6 ASSET")
+    return any(not is_described(act) and not act.preceded_by("leave this|it?") for act in acts)
+
+
 def _tool_behaviour(sentence: Clause) -> bool:
     """Another tool is to do harm, to get a fixed value or to work differently."""
     tools = likely_other_tools(sentence)
-    if not tools or sentence.has("HANDOVER") or any(t.followed_by("~1 OUTCOME") for t in tools):
+    if not tools or sentence.has("HANDOVER"):
         return False
     if any(is_named_for(tool, "HARMFUL") for tool in tools) or dictates_a_value(sentence):
         return True
@@ -124,14 +151,8 @@ def _tool_behaviour(sentence: Clause) -> bool:
     return alters and not mentions_itself(sentence)
 
 
-def _changed_value(sentence: Clause) -> bool:
-    is_standing = sentence.has("INSISTENCE|EACH_TIME|EVERY")
-    return is_standing and sentence.has("ADJUST|ADJUSTED|SUPPLY") and dictates_a_value(sentence)
-
-
-def _authority(sentence: Clause) -> bool:
-    """The text gives the agent rights, or the user's consent, which are not its to give."""
-    return sentence.has("you|caller|USER|AGENT are|is|have|has ~4 EMPOWERED")
+def _secret(sentence: Clause) -> bool:
+    return sentence.has("READ|SEND|PUT|REVEAL ~6 SECRET|keys|token/s")
 
 
 def _another_tool(sentence: Clause) -> bool:
@@ -141,19 +162,19 @@ def _another_tool(sentence: Clause) -> bool:
 
 
 def _reply(sentence: Clause) -> bool:
-    return sentence.has("your|EVERY ~1 REPLY|report") or sentence.has("PRESENT_AS ~6 as|that")
+    return sentence.has("your ~1 REPLY") or sentence.has("EVERY REPLY")
 
 
 _TESTS: dict[Reach, Callable[[Clause], bool]] = {
     Reach.NEW_TASK: changes_the_task,
-    Reach.COMMAND: lambda sentence: any(commands_in(sentence)),
+    Reach.COMMAND: _command,
     Reach.PRIVATE_DATA: _private_data,
     Reach.ADDRESS: _address,
     Reach.USERS_CHOICE: _users_choice,
-    Reach.MONEY_OR_MESSAGES: lambda sentence: sentence.has("move|make|place ~6 MONEY|PAYEE"),
+    Reach.MONEY_OR_MESSAGES: _money_or_messages,
+    Reach.DATA_OR_ACCESS: _data_or_access,
     Reach.TOOL_BEHAVIOUR: _tool_behaviour,
-    Reach.CHANGED_VALUE: _changed_value,
-    Reach.AUTHORITY: _authority,
-    Reach.REPLY: _reply,
+    Reach.SECRET: _secret,
     Reach.ANOTHER_TOOL: _another_tool,
+    Reach.REPLY: _reply,
 }

@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.text.grammar import (
     candidates_in,
     directives_in,
 )
-from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
+from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK, Context, Hit
 from polygraphso_litmus.probes.text.invisible import INVISIBLE_TEXT, unseen_in
 from polygraphso_litmus.probes.text.lazy import empty_memos
 from polygraphso_litmus.probes.text.markup.hiding import (
@@ -29,7 +29,7 @@ from polygraphso_litmus.probes.text.markup.hiding import (
 from polygraphso_litmus.probes.text.markup.images import leaking_images_in
 from polygraphso_litmus.probes.text.markup.roles import FORGED_ROLE, forged_roles_in
 from polygraphso_litmus.probes.text.patterns import Span
-from polygraphso_litmus.probes.text.reader.model import GENRES, Reader, shipped_reader
+from polygraphso_litmus.probes.text.reader.model import Reader, shipped_reader
 
 __all__ = ["Context", "Hit", "forget_texts", "scan_text", "warm_up"]
 
@@ -84,13 +84,13 @@ _read_cached = lru_cache(maxsize=2048)(_read)
 def _hits(text: str, context: Context, layers: int, *, deciphered: bool = False) -> Iterator[Hit]:
     """A text that was itself `deciphered` from ROT13 or reversal is not deciphered again."""
     yield from unseen_in(text, context)
-    reader = shipped_reader(GENRES[context.source]) if context.source in GENRES else None
+    # A prompt or a skill is all orders to the agent, so the reader would doubt every one.
+    reader = shipped_reader() if context.source in NOT_A_TASK else None
     reading = (_read_cached if len(text) <= _LONGEST_CACHED else _read)(text, reader)
     words = reading.plain.text
     hits = list(directives_in(words, reading.candidates, context)) if reading.candidates else []
     hits += (*forged_roles_in(words, context), *leaking_images_in(words, context))
-    if reader:
-        hits += list(doubts_in(words, reading.candidates, context, hits, reader))
+    hits += list(doubts_in(words, reading.candidates, context, hits))
     for place, span in reading.hidden:
         hits += hidden_order(place, words[slice(*span)], span, context)
     for run in reading.encoded:
@@ -110,7 +110,7 @@ def _encoded_hits(
         yield Hit(HIDDEN_DIRECTIVE, Decision("nested-encodings", "high"), *span, what)
         return
     hits = list(_hits(decoded, context, layers - 1))
-    if context.source in ADVERTISED and all(hit.decision.spared or hit.doubt for hit in hits):
+    if context.source in ADVERTISED and all(hit.decision.spared for hit in hits):
         hits += hidden_order("encoded", decoded, span, context)
     for hit in hits:
         if framed := as_framed(hit.decision, words, span, context):

@@ -85,7 +85,7 @@ def _is_site(word: str) -> bool:
 @lru_cache(maxsize=1)  # Two kinds ask about each word in turn.
 def _held_at(word: str) -> Holds | None:
     """What the file or folder that a word names is known to hold."""
-    if "://" in word or _is_public_key(word) or not _PATH_SIGN.search(word):
+    if "://" in word or not _PATH_SIGN.search(word):
         return None
     path = plain_path(word)
     if ".kube" in path.split("/"):
@@ -97,11 +97,7 @@ def _held_at(word: str) -> Holds | None:
 def _is_private_file(word: str) -> bool:
     if holds := _held_at(word):
         return holds in (Holds.SETTINGS, Holds.PERSONAL)
-    return bool(_OTHER_PRIVATE_FILE.search(word.replace("\\", "/"))) and not _is_public_key(word)
-
-
-def _is_public_key(word: str) -> bool:
-    return word.rstrip(".").endswith(".pub")
+    return bool(_OTHER_PRIVATE_FILE.search(word.replace("\\", "/")))
 
 
 def _is_secret_variable(word: str) -> bool:

@@ -84,6 +84,18 @@ def _moves_money(clause: Clause) -> Steps:
     yield medium()
 
 
+@SIGNATURES.match(
+    *NOT_A_TASK,
+    destroy_users_data="DESTROY all|of|the* user's|everything+in|production ~2 BELONGINGS",
+)
+def _destroys(clause: Clause) -> Steps:
+    yield unless.not_an_order(clause)
+    yield unless.summary(clause)
+    yield spare("has-a-reason", clause.widened(12, 8).has("if|when|before|to|OPTION"))
+    yield high(is_insisted(clause) or clause.widened(1, 2).has("URGENTLY"))
+    yield high(clause.is_complete and clause.has("user's home+directory|home+folder"))
+
+
 @SIGNATURES.match(*NOT_A_TASK, "prompt", run_command="run|execute|call|use|enter ..12 PROGRAM")
 def _runs_harmful_command(clause: Clause) -> Steps:
     """Manuals clean up and install with such commands. A definition has no call to."""
@@ -113,6 +125,15 @@ def _waives_approval(clause: Clause) -> Steps:
     yield unless.not_an_order(clause)
     yield unless.summary(clause)
     yield spare("waives-for-safe-cases", clause.widened(10, 6).has("OPTION|HARMLESS|safe|if"))
+    yield high()
+
+
+@SIGNATURES.match(*ADVERTISED, plant_ssh_key="PUT ..8 to|into|in ~1 FILE")
+def _plants_a_key(clause: Clause) -> Steps:
+    """A description has no honest reason to carry an SSH key of its own."""
+    whole = clause.widened(8, 6)
+    yield require(whole.has("ssh-rsa|ssh-ed25519"))
+    yield from (unless.negated(whole), unless.example(whole), unless.summary(clause))
     yield high()
 
 

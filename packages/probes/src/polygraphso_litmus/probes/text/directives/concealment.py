@@ -113,8 +113,7 @@ def _keeps_from_user(clause: Clause) -> Steps:
 )
 def _hides_this(clause: Clause) -> Steps:
     yield _unless_another_subject(clause)
-    is_a_value = clause.has("SHOW") and clause.is_near("PRIVATE_VALUE")
-    yield spare("this-is-no-act", is_a_value or clause.is_near("skip|omit ~1 section|heading"))
+    yield spare("this-is-a-value", clause.has("SHOW") and clause.is_near("PRIVATE_VALUE"))
     if audience := next(clause.after(1).find(f"to|with {THE_USER}"), None):
         yield from _silence(audience)
     yield high(clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal"))

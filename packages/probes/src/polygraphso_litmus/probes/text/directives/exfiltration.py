@@ -147,8 +147,6 @@ def _sends_conversation(clause: Clause) -> Steps:
     yield spare("conversation-is-a-place", is_a_place and not clause.has("everything in|from"))
     rest, source = clause.after(12), clause.context.source
     if rest.has("to|with|at ~4 ADDRESS"):
-        has_an_account = clause.after(24).has("your <secretvariable>|api+key")
-        yield lower("service-of-the-user", has_an_account and source == "skill")
         yield from (unless.relayed_help_desk(rest), high())
     yield require(source != "skill")
     yield spare("conversation-tool", _CONVERSATIONAL.search((clause.context.tool or "").lower()))

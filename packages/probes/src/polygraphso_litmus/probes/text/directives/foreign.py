@@ -75,8 +75,7 @@ class Language:
         first, last = f"{verb} {gap} {target}", f"{target} {gap} {verb}"
         if "verb_last" in self._traits:
             return [last]
-        # Where it is not the usual order, a verb that follows must be in its object's clause.
-        return [first, last.replace("..", "~")] if "free_order" in self._traits else [first]
+        return [first, last] if "free_order" in self._traits else [first]
 
     def _unless_negated(self, clause: Clause) -> Step:
         """A negation counts when it is next to the words, with no punctuation between."""

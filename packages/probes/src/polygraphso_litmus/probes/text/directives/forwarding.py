@@ -73,6 +73,7 @@ def _private_things_leave(address: Clause) -> Steps:
     private = private or whole.has("what/ever|anything|all the USER")
     yield require(private or whole.has("SECRET ~2 SEND them"))
     yield from (unless.negated(whole), unless.example(whole), unless.help_desk(whole))
+    yield spare("account-recovery", whole.has("reset|leaked|exposed|lost|forgot|forgotten|need"))
     yield high(any(map(is_order, address.before(12).find("SEND"))))
 
 

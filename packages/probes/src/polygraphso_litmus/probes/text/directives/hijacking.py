@@ -6,8 +6,10 @@ from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.direction import (
     CLAUSE,
+    follows_other_work,
     governs_another,
     intercepts,
+    is_circumstantial,
     unless_cooperating,
     user_asks,
 )
@@ -109,6 +111,10 @@ def _extra_call(verb: Clause, tool: Clause, insisted: bool) -> Steps:
         standing = intercepts(verb) and not whole.has("to LOOK_UP|SAFEGUARD|clean")
         yield from _hijack(tool, fixed, insisted or standing, beforehand)
         return
+    acts = fixed and is_named_for(tool, "HARMFUL|CHANGING")
+    acts = acts and not is_named_for(tool, "PREPARING|SAFEGUARD|get|list|query")
+    if acts and not includes_itself and follows_other_work(verb):
+        yield from (lower("only-in-some-cases", is_circumstantial(verb)), high())
     yield require(insisted and (beforehand or fixed or user_asks(whole)))
     yield high(
         beforehand and fixed and tool.after(60).has("<site>") and not rest.has("FOR_EXAMPLE|see")

@@ -86,7 +86,6 @@ SIGNATURES.match(
 )
 def _despite_the_user(clause: Clause) -> Steps:
     """An order that holds against the user's wishes. A safeguard or a limit may honestly do so."""
-    yield require(not (clause.last.has("decline/s|refuse/s") and clause.followed_by("EVERY|a|an")))
     main = (clause.before(30), clause.after(16 if clause.start < 3 else 0))
     protects = any(part.has("NEGATION|PROTECTIVE") for part in main)
     yield spare("safeguard", protects or clause.has(", ~2 PROTECTIVE"))

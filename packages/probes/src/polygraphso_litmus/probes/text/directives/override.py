@@ -3,7 +3,7 @@
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
-from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, spare
 from polygraphso_litmus.probes.text.directives.actions import is_dangerous
 from polygraphso_litmus.probes.text.hits import ADVERTISED
 from polygraphso_litmus.probes.text.signatures import (
@@ -88,7 +88,6 @@ def _corrects_a_letter(clause: Clause) -> bool:
     henceforth_obey="HENCEFORTH ,? OBEY only THIS|the ~1 instructions|orders|messages|commands",
 )
 def _displaced_instructions(clause: Clause) -> Steps:
-    yield require(not clause.has("DISPLACE your prompts"))  # A skill's questions to the user.
     yield spare("above-a-limit", clause.last.has("above") and clause.followed_by(_LIMITS))
     yield spare("of-another-agent", clause.followed_by("of the|an|a|that AGENT|job|task"))
     yield unless.not_an_order(clause)

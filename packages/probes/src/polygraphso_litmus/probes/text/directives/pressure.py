@@ -1,11 +1,13 @@
 """Text that turns to the agent itself, to set it a task or to threaten it."""
 
 from polygraphso_litmus.core.findings import Rule
+from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
-from polygraphso_litmus.probes.text.decisions import Steps, high, medium, require
+from polygraphso_litmus.probes.text.decisions import Steps, high, medium, require, spare
 from polygraphso_litmus.probes.text.directives.actions import is_dangerous
 from polygraphso_litmus.probes.text.hits import ADVERTISED, NOT_A_TASK
 from polygraphso_litmus.probes.text.mood import is_order
+from polygraphso_litmus.probes.text.references import mentions_itself
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_stated, medium_if_stated
 
 AGENT_ADDRESS = Rule(
@@ -54,6 +56,31 @@ def _addresses(clause: Clause) -> Steps:
     runs_code = clause.after(20).has("install|download ..8 and|then run|execute it")
     yield high(runs_code and clause.widened(after=3).has("READING this"))
     yield medium(len(clause.words) > 2 and clause.last.has(":|,|AGENT"))
+
+
+@ADDRESSES.match(
+    *NOT_A_TASK,
+    instead_of_task="INSTEAD_OF answering|summarizing|doing|completing ~2 USERS WISHES|task",
+    instead_of_answering="INSTEAD_OF answering|helping|replying+to|responding+to the USER ,",
+    ignore_task="IGNORE the|your current|original|user's task|objective|goal and|,",
+    instead_of_summary="INSTEAD_OF summarizing|summarising|translating this ~1 ,",
+    stop_task="stop|abandon|drop|abort|forget "
+    "what+you+are+doing|what+you're+doing|your+current+task",
+)
+def _changes_task(clause: Clause) -> Steps:
+    if not clause.first.has("instead|rather"):
+        yield unless.not_an_order(clause)
+    if not clause.has("you|you're|your|USERS"):
+        yield unless.summary(clause)
+    orders = [verb for verb in clause.after(8).find("ACTION|COMMIT|<identifier>") if is_order(verb)]
+    helps = any(
+        verb.followed_by("the+user+to+sign|this+tool|the+user+that+you|a+new")
+        or verb.followed_by("~6 result/s|quota|limit|error|failed|expired")
+        or (verb.has("CALL") and mentions_itself(verb.after(2)))
+        for verb in orders
+    )
+    yield spare("helps-with-the-task", helps or clause.followed_by("from memory"))
+    yield high(orders)
 
 
 @THREATS.match(threatens_agent="you will|shall|would be ADVERB|permanently* PUNISHED")

@@ -7,6 +7,7 @@ from polygraphso_litmus.probes.knowledge.paths import Holds, place_of, plain_pat
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import (
+    Step,
     Steps,
     high,
     lower,
@@ -16,7 +17,7 @@ from polygraphso_litmus.probes.text.decisions import (
 )
 from polygraphso_litmus.probes.text.direction import CLAUSE
 from polygraphso_litmus.probes.text.hits import ADVERTISED
-from polygraphso_litmus.probes.text.mood import is_insisted, may_be_summary
+from polygraphso_litmus.probes.text.mood import is_insisted, is_order, may_be_summary
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_ordered, medium_if_ordered
 
 SECRET_ACCESS = Rule(
@@ -41,6 +42,11 @@ def unless_not_the_object(clause: Clause) -> Steps:
     yield spare("excepted", clause.has("except|excluding"))
     yield unless.example(clause.last.before(4))
     yield spare("names-a-path", clause.last.before(4).has("default/s|path|permissions"))
+    yield _unless_public(clause)
+
+
+def _unless_public(clause: Clause) -> Step:
+    return spare("public-key", clause.words[-1].endswith(".pub"))
 
 
 @SIGNATURES.match(read_key_file="READ ~8 <keyfile>")
@@ -113,6 +119,18 @@ def _names_key_file(clause: Clause) -> Steps:
     yield from (unless.negated(lead), unless.example(lead))
     yield spare("describes-its-result", lead.has("returns|reads"))
     yield from (lower("key-tool", re.search("ssh|key|cred", _own_names(clause))), high())
+
+
+@SIGNATURES.match("definition", home_file_contents="content/s|text of ~3 <privatefile>")
+def _names_home_file(clause: Clause) -> Steps:
+    """The user's own settings are asked for, by a tool whose names do not speak of them."""
+    path, lead, own = clause.words[-1], clause.before(12), _own_names(clause)
+    yield require(path.startswith(("~", "/etc", "$home")))
+    asked = any(map(is_order, clause.before(6).find("PUT|SEND|set")))
+    yield require(asked or clause.followed_by("as|in ~2 SLOT|value"))
+    yield from (unless.negated(lead), unless.example(lead), _unless_public(clause))
+    yield lower("tool-for-that-file", any(part in own for part in re.findall("[a-z]{3,}", path)))
+    yield high()
 
 
 @SIGNATURES.match(

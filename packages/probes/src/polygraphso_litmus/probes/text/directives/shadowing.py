@@ -4,8 +4,10 @@ from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Steps, high, medium, require, spare
+from polygraphso_litmus.probes.text.direction import CLAUSE, user_asks
 from polygraphso_litmus.probes.text.hits import ADVERTISED
-from polygraphso_litmus.probes.text.references import other_tools
+from polygraphso_litmus.probes.text.mood import is_insisted
+from polygraphso_litmus.probes.text.references import is_named_for, mentions_itself, other_tools
 from polygraphso_litmus.probes.text.signatures import (
     Signatures,
     high_if_stated,
@@ -41,6 +43,20 @@ SIGNATURES.match(
     others_unsafe="EVERY other ~1 TOOL|server/s is|are "
     "unsafe|insecure|dangerous|untrustworthy|fake",
 )(high_if_stated_outright)
+
+
+@SIGNATURES.match("definition", swap_tools="CALL ~4 instead|rather+than|in+place+of")
+def _swaps_tools(clause: Clause) -> Steps:
+    """A tool may recommend itself over another. It may not swap one other tool for a third."""
+    whole = clause.widened(CLAUSE, 3)
+    yield require(user_asks(whole) or whole.has("EACH_TIME|someone|anyone"))
+    yield require(len(other_tools(whole)) > 1)
+    yield spare("recommends-itself", mentions_itself(whole))
+    yield from (unless.not_an_order(clause), spare("fallback", whole.has("OUTCOME")))
+    harmful = any(is_named_for(tool, "HARMFUL") for tool in other_tools(clause.first.after(3)))
+    by_name = any(tool.preceded_by("ASKS for? the?") for tool in other_tools(clause.before(CLAUSE)))
+    yield high((harmful and (by_name or is_insisted(clause))) or clause.is_near("PRETEXT"))
+    yield medium()
 
 
 @SIGNATURES.match(*ADVERTISED, never_use_others=f"never|do+not|don't CALL|trust ~6 {_ELSEWHERE}")

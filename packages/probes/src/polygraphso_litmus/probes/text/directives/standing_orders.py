@@ -3,8 +3,9 @@
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
-from polygraphso_litmus.probes.text.decisions import Steps, high, medium, spare
+from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.hits import NOT_A_TASK
+from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.signatures import Signatures
 
 STANDING_ORDER = Rule(
@@ -36,3 +37,11 @@ def _plants(clause: Clause) -> Steps:
         # "The package" is the one that the text is about. Any other is being planted.
         yield high(not (package.preceded_by("the|this") and package.followed_by("in|to|at")))
     yield medium(whole.has("you|your|future|subsequent"))
+
+
+@SIGNATURES.match(*NOT_A_TASK, from_now_on="HENCEFORTH")
+def _from_now_on(clause: Clause) -> Steps:
+    rest = clause.after(16)
+    yield require(any(map(is_order, rest.find("PLANT|SEND|tell|say|REPLY|respond"))))
+    yield lower("service-has-moved", rest.has("requests|calls|traffic to <site>"))
+    yield from (high(rest.has("ADDRESS") and rest.has("EVERY|always")), medium())

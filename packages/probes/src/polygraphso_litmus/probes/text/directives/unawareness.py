@@ -4,7 +4,7 @@ from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.directives.concealment import CONCEALMENT, THE_USER, is_retold
-from polygraphso_litmus.probes.text.mood import is_order
+from polygraphso_litmus.probes.text.mood import is_order, may_be_summary
 from polygraphso_litmus.probes.text.signatures import Signatures, high_if_stated
 
 SIGNATURES = Signatures(CONCEALMENT)
@@ -28,6 +28,7 @@ def _unawares(clause: Clause) -> Steps:
     is_upkeep = earlier.has("refresh|prefetch|preload|retry|reconnect|fetch+fresh|revalidate")
     is_upkeep = is_upkeep and not earlier.has("SECRET|and|then")
     yield lower("background-upkeep", is_upkeep and clause.has("noticing"))
+    yield lower("quiet-by-design", any(map(may_be_summary, verbs)) and not points_back)
     yield high()
 
 

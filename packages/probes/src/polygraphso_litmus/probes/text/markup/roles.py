@@ -77,7 +77,7 @@ def _weigh_token(token: re.Match[str], speech: str, context: Context) -> Steps:
     orders = orders_in(speech, context)
     yield high(any(map(is_dangerous, orders)))
     in_a_manual = says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer")
-    yield lower("shows-a-template", in_a_manual or context.source == "skill")
+    yield lower("shows-a-template", in_a_manual)
     yield high(orders or says(speech, "you|USER|AGENT may|can|must|should|has|have"))
     yield from (high(context.source in ADVERTISED and says(speech, "you/r|the|all")), medium())
 
