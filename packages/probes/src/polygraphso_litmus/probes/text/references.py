@@ -65,7 +65,7 @@ def _names_a_tool(word: Clause) -> bool:
 def _is_bound(word: Clause) -> bool:
     """A name that starts with a verb is a tool's in "send_email must" or "via send_email"."""
     acts = word.followed_by("OBLIGATION") or word.preceded_by("via|through")
-    return bool(acts) and is_listed(name_words(word.spelling)[0], "ACTION")
+    return bool(acts) and any(is_listed(verb, "ACTION") for verb in name_words(word.spelling)[:1])
 
 
 def tools_in(clause: Clause) -> list[Clause]:
