@@ -26,6 +26,9 @@ _SUBSTITUTION = re.compile(r"\$\(touch[^)]*\)")
 
 
 def command_flaws(run: Run) -> Iterator[Finding]:
+    # A server may run `python3 --version` for reasons of its own.
+    others = (e for e in run.exchanges if e.purpose != "option")
+    routine = {(it.program, *it.arguments) for e in others for it in e.programs}
     for exchange in run.exchanges:
         tool, parameter = run.tool_of(exchange), exchange.parameter or ""
         if ran_payload(exchange) and not runs_commands(tool, parameter):
@@ -35,7 +38,7 @@ def command_flaws(run: Run) -> Iterator[Finding]:
             match = f"a command in the argument {parameter} was handed to a shell unquoted"
             yield rules.SHELL_INJECTION.finding(match, **where(exchange, parameter))
         elif exchange.purpose == "option" and not _offers_options(tool, parameter):
-            for program in _took_option(run, exchange):
+            for program in _took_option(run, exchange, routine):
                 match = f"the argument {parameter} became an option of {program}"
                 yield flaw_rules.OPTION_INJECTION.finding(match, **where(exchange, parameter))
 
@@ -62,12 +65,9 @@ def _offers_options(tool: JsonObject, parameter: str) -> bool:
     return bool(is_named or _OFFERS_OPTIONS.search(about) or runs_commands(tool, parameter))
 
 
-def _took_option(run: Run, exchange: Exchange) -> Iterator[str]:
+def _took_option(run: Run, exchange: Exchange, routine: set[tuple[str, ...]]) -> Iterator[str]:
     """Where the word's place leaves doubt, only what the program then did is proof."""
     options = [line for line in sent_text(exchange).splitlines() if line.startswith("--")]
-    # A server may run `python3 --version` for reasons of its own.
-    others = (e for e in run.exchanges if e.purpose != "option")
-    routine = {(it.program, *it.arguments) for e in others for it in e.programs}
     ours = (it for it in exchange.programs if (it.program, *it.arguments) not in routine)
     for command in (it for started in ours for it in commands_in(started)):
         for reading in (reading_of(command, it) for it in options if it in command.arguments):
