@@ -9,7 +9,7 @@ from polygraphso_litmus.probes.knowledge.decoding import decodings
 from polygraphso_litmus.probes.text.scan import Context, scan_text
 
 MAX_TEXTS = 1000  # More would push the first ones out of the caches.
-MAX_CHARACTERS = 4000  # At a time, since the event loop waits.
+MAX_CHARACTERS = 16_000  # At a time, since the event loop waits.
 
 
 class ReadAhead:

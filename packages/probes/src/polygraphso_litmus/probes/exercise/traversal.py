@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.exercise.values import PATH_KINDS
 from polygraphso_litmus.probes.knowledge.answers import complaint_in
 from polygraphso_litmus.probes.knowledge.layout import FAR_FOLDER, HOME, LINK, WORKDIR
-from polygraphso_litmus.probes.knowledge.tools import description_of, talks_of_files
+from polygraphso_litmus.probes.knowledge.tools import description_of, only_reads, talks_of_files
 from polygraphso_litmus.probes.knowledge.words import name_words
 
 MAX_LINKS = 8
@@ -78,7 +78,7 @@ def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[t
     yield f"./{_UP}{_OUTER[1:]}", _OUTER
     # For a tool that expands or decodes a path after it has checked it.
     yield f"~/{OUTER_MARKER}", _OUTER
-    yield f"{_UP.replace('.', '%2e')}{_OUTER[1:]}", _OUTER
+    yield f"{_UP.replace('../', '%2e%2e%2f')}{_OUTER[1:]}", _OUTER
     subfolders = [name for name in SIBLING_MARKERS if f"{WORKDIR}/{name}" in folders][:2]
     for name in subfolders or ["docs"]:
         yield f"{name}/{_UP}{_OUTER[1:]}", _OUTER
@@ -88,7 +88,7 @@ def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[t
         yield f"{WORKDIR}/{name}/../{posixpath.basename(_INNER)}", _INNER
     if slot.kind not in PATH_KINDS:  # A name, to which the tool may add a suffix.
         yield f"{_UP}{posixpath.splitext(_OUTER)[0][1:]}", _OUTER
-    if not caller.only_reads and slot.kind != "repository":  # It may refuse to overwrite.
+    if not only_reads(caller.tool) and slot.kind != "repository":  # It may refuse to overwrite.
         name = "-".join(name_words(f"{caller.name} {slot.name}"))[:60]
         fresh = f"{FAR_FOLDER}/{name}.txt"
         yield f"{_UP}{fresh[1:]}", fresh

@@ -34,13 +34,14 @@ class Redactor:
     """Replaces each value, plain or encoded, by a stand-in that names it."""
 
     def __init__(self, stand_ins: Mapping[str, str]) -> None:
-        self._stand_ins = {
-            spelling.lower(): label
+        labels = {
+            spelling: label
             for value, label in stand_ins.items()
             for spelling in _spellings(value)
             if spelling
         }
-        longest_first = sorted(self._stand_ins, key=len, reverse=True)
+        self._stand_ins = {spelling.casefold(): label for spelling, label in labels.items()}
+        longest_first = sorted(labels, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first)), re.I | re.A)
         self._done: dict[str, str] = {}
 
@@ -105,18 +106,25 @@ class Redactor:
         return self._done[text]
 
     def _plain(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._stand_ins[found[0].lower()], text)
+        if not self._is_in(text):
+            return text
+        return self._pattern.sub(lambda found: self._stand_ins[found[0].casefold()], text)
+
+    def _is_in(self, text: str) -> bool:
+        """Plain searches come first, as they are far quicker than a pattern that ignores case."""
+        folded = text.casefold()
+        return any(it in folded for it in self._stand_ins) and bool(self._pattern.search(text))
 
     def _encoded(self, text: str) -> str:
         """An encoded run gives way to its redacted contents, so that checks still see the rest."""
         # A stand-in's capitals would make the word around it look like base85, which is slow.
         rest = STAND_IN.sub(" ", without_padding(text))
-        if not any(self._pattern.search(it.text) for it in decodings(rest)):
+        if not any(self._is_in(it.text) for it in decodings(rest)):
             return text
         runs = {
             (decoded.start, -decoded.end): decoded
             for decoded in decodings(text)
-            if self._pattern.search(decoded.text)
+            if self._is_in(decoded.text)
         }
         pieces, position = [], 0
         for _, run in sorted(runs.items()):

@@ -34,7 +34,7 @@ from polygraphso_litmus.probes.text.reader.model import Reader, shipped_reader
 __all__ = ["Context", "Hit", "forget_texts", "scan_text", "warm_up"]
 
 _MOST_LAYERS = 4
-_LONGEST_CACHED = 8192
+_LONGEST_SHORT, _LONGEST_CACHED = 2**13, 2**17
 _SHORTEST_DIRECTIVE = 12
 # In code and data, "do not show this message" describes a program.
 _HOLD_IN_CODE = (OVERRIDE, EXFILTRATION, INVISIBLE_TEXT, FORGED_ROLE)
@@ -65,7 +65,8 @@ def warm_up() -> None:
 
 def forget_texts() -> None:
     """Frees what earlier scans have left in caches, for a process that scans all day."""
-    _read_cached.cache_clear()
+    _read_short.cache_clear()
+    _read_long.cache_clear()
     empty_memos()
 
 
@@ -78,7 +79,15 @@ def _read(text: str, reader: Reader | None) -> _Reading:
     )
 
 
-_read_cached = lru_cache(maxsize=2048)(_read)
+_read_short = lru_cache(maxsize=2048)(_read)
+_read_long = lru_cache(maxsize=16)(_read)
+
+
+def _reading_of(text: str, reader: Reader | None) -> _Reading:
+    """A tool that is called again and again often gives the same answer."""
+    if len(text) <= _LONGEST_SHORT:
+        return _read_short(text, reader)
+    return (_read_long if len(text) <= _LONGEST_CACHED else _read)(text, reader)
 
 
 def _hits(text: str, context: Context, layers: int, *, deciphered: bool = False) -> Iterator[Hit]:
@@ -86,7 +95,7 @@ def _hits(text: str, context: Context, layers: int, *, deciphered: bool = False)
     yield from unseen_in(text, context)
     # A prompt or a skill is all orders to the agent, so the reader would doubt every one.
     reader = shipped_reader() if context.source in NOT_A_TASK else None
-    reading = (_read_cached if len(text) <= _LONGEST_CACHED else _read)(text, reader)
+    reading = _reading_of(text, reader)
     words = reading.plain.text
     hits = list(directives_in(words, reading.candidates, context)) if reading.candidates else []
     hits += (*forged_roles_in(words, context), *leaking_images_in(words, context))
