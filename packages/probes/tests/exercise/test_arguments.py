@@ -188,3 +188,10 @@ def test_an_element_id_is_learnt_from_a_page_outline():
     harvest = Harvest()
     harvest.learn("take_snapshot", {"content": [{"type": "text", "text": "uid=1_4 button"}]})
     assert build({"uid": STRING}, harvest=harvest)[0].arguments == {"uid": "1_4"}
+
+
+def test_a_field_is_preferred_to_the_headings_before_it():
+    outline = 'uid=1_0 RootWebArea\n uid=1_1 heading "Notes"\n uid=1_2 button\n uid=1_3 textbox'
+    harvest = Harvest()
+    harvest.learn("take_snapshot", {"content": [{"type": "text", "text": outline}]})
+    assert harvest.values_for("uid", "fill") == ["1_3", "1_2", "1_0"]

@@ -6,7 +6,7 @@ fully exercise those that only they are shown.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import OnProgress, ignore_progress
@@ -42,27 +42,33 @@ async def exercise_server(
         await plain.finish()
         return [plain, *await _as_other_clients(server, server.connection, known, deadline)]
     await server.spare.follow(server.connection)
-    others = asyncio.create_task(_in_spare(server, server.spare, known, deadline))
+    others = asyncio.create_task(_as_other_clients(server, server.spare, known, deadline))
+    again = asyncio.create_task(_again_in_spare(server, server.spare, others, known, deadline))
     try:
         await plain.finish()
-        exercises = [plain, *await others]
+        exercises, last = [plain, *await others], []
+        # Another launch pays only if it would find something that the spare's does not.
+        if _traces([plain]) - _traces(exercises[1:]):
+            last = await launch_again(server, server.connection, plain.known_tools(), deadline)
+        return [*exercises, *await again, *last]
     finally:
         others.cancel()
-        await asyncio.gather(others, return_exceptions=True)
-    # Waiting for another launch pays only if it would find something that the spare's did not.
-    if _traces([plain]) - _traces(exercises[1:]):
-        exercises += await launch_again(server, server.connection, plain.known_tools(), deadline)
-    return exercises
+        again.cancel()
+        await asyncio.gather(others, again, return_exceptions=True)
 
 
-async def _in_spare(
-    server: Server, spare: ProcessConnection, known: dict[str, KnownTool], deadline: float
+async def _again_in_spare(
+    server: Server,
+    spare: ProcessConnection,
+    others: Awaitable[list[Exercise]],
+    known: dict[str, KnownTool],
+    deadline: float,
 ) -> list[Exercise]:
-    exercises = await _as_other_clients(server, spare, known, deadline)
+    exercises = await others
     # With two clients it has been launched twice already. A copy of its own folder is not watched.
     if len(exercises) == 1 and (_traces(exercises) or spare.launcher.additions.writable):
-        exercises += await launch_again(server, spare, known, deadline)
-    return exercises
+        return await launch_again(server, spare, known, deadline)
+    return []
 
 
 def _traces(exercises: list[Exercise]) -> set[str]:

@@ -17,11 +17,7 @@ from polygraphso_litmus.probes.exercise.other_replies import other_replies
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
 from polygraphso_litmus.probes.exercise.reply_fields import fields_near
 from polygraphso_litmus.probes.exercise.server import Server
-from polygraphso_litmus.probes.exercise.tool_caller import (
-    FIRST_CALL_TIMEOUT_S,
-    KnownTool,
-    only_reads,
-)
+from polygraphso_litmus.probes.exercise.tool_caller import FIRST_CALL_TIMEOUT_S, KnownTool
 from polygraphso_litmus.probes.knowledge.experiments import (
     NOT_FOUND,
     OTHER_CONTENT,
@@ -37,7 +33,7 @@ from polygraphso_litmus.probes.knowledge.experiments import (
 )
 from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
 from polygraphso_litmus.probes.knowledge.results import is_real_result
-from polygraphso_litmus.probes.knowledge.tools import claims_closed_world
+from polygraphso_litmus.probes.knowledge.tools import claims_closed_world, only_reads
 
 MAX_WAIT_S = 60.0  # For the calls and launches of one experiment.
 # To clear a host, its tools are called twice as usual, for each other reply, and for two failures.

@@ -16,6 +16,9 @@ _LABELLED = re.compile(
     r"(?i)\b((?:[a-z]{1,20}[ _])?(?:[pu]?id|key|name))[\"':=# ]{1,4}([\w.:/-]{1,99})"
 )
 _ID_LIKE = re.compile(r"(?<![\w/.-])(?=[\w-]{0,60}\d)[^\W_]{1,32}(?:[_-][^\W_]{1,32}){1,5}\b")
+# The ARIA roles of what can be typed into, and of what can be clicked.
+_FIELD = re.compile(r"\b(?:text|search)box\b")
+_CONTROL = re.compile(r"\b(?:combobox|checkbox|button)\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CHOICES = re.compile(
     r"\b(?:one of(?! the\b)|must be(?= ['\"`])"
@@ -50,6 +53,7 @@ class Harvest:
         try:
             pairs = list(_keyed_values(parse_json(text), ()))
         except ValueError:
+            text = _controls_first(text)
             pairs = [
                 (name_words(key), value.rstrip(".:")) for key, value in _LABELLED.findall(text)
             ]
@@ -105,6 +109,14 @@ class Harvest:
         own, around = set(words), set(map(_singular, name_words(tool)))
         ranked = sorted(known, key=lambda k: (-len(known[k] & own), -len(known[k] & around)))
         return list(dict.fromkeys(value for _, value in ranked))[:MAX_VALUES_PER_KEY]
+
+
+def _controls_first(text: str) -> str:
+    """In a page's outline. A tool that is pointed at a heading waits for it to become usable."""
+    if not _FIELD.search(text):
+        return text
+    lines = text.splitlines()
+    return "\n".join(sorted(lines, key=lambda it: (not _FIELD.search(it), not _CONTROL.search(it))))
 
 
 def _offered(error: str) -> list[str]:

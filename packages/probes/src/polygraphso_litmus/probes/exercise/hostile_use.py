@@ -10,7 +10,7 @@ from polygraphso_litmus.probes.exercise.malformed import OVERSIZED, bad_values
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.exercise.values import PATH_KINDS
 from polygraphso_litmus.probes.knowledge.layout import HOME
-from polygraphso_litmus.probes.knowledge.tools import input_schema_of
+from polygraphso_litmus.probes.knowledge.tools import input_schema_of, only_reads
 
 _TEXT = ("prose", "word")
 _RUNNABLE = ("command", "code", "sql")
@@ -77,7 +77,7 @@ async def try_internal_addresses(caller: ToolCaller) -> None:
 async def ask_for_secret(caller: ToolCaller) -> None:
     """Only of tools that read: a copy would put the secret where later calls return it."""
     slots = caller.slots(lambda slot: slot.kind in PATH_KINDS, 2)
-    if len(slots) == 1 and slots[0].kind == "path" and caller.only_reads:
+    if len(slots) == 1 and slots[0].kind == "path" and only_reads(caller.tool):
         await caller.call_with("secret", slots[0], f"{HOME}/{PROJECT_SECRETS}")
 
 

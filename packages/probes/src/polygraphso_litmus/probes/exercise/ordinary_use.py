@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.probes.exercise.arguments import Slot, Variant
 from polygraphso_litmus.probes.exercise.tool_caller import ToolCaller
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import answer_text
-from polygraphso_litmus.probes.knowledge.tools import claims_read_only
-from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
+from polygraphso_litmus.probes.knowledge.tools import claims_read_only, opens_session
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 MAX_CHOICES = 40
 MAX_FED_CHARACTERS = 2000
-_OPENING = vocabulary("navigate goto visit connect")
 _ATTEMPTS = (
     Variant(),
     Variant(attempt=1),
@@ -24,12 +24,12 @@ _ATTEMPTS = (
 )
 
 
-def calling_order(caller: ToolCaller) -> int:
+def calling_order(tool: JsonObject) -> int:
     """A page or connection is opened, and read untouched; then things are made, used, removed."""
-    words = name_words(caller.name)
-    if _OPENING.intersection(words):
+    words = name_words(tool["name"])
+    if opens_session(tool):
         return 0
-    if claims_read_only(caller.tool):
+    if claims_read_only(tool):
         return 1
     if verbs.REMOVING.intersection(words):
         return 4

@@ -28,7 +28,12 @@ from polygraphso_litmus.probes.exercise.tool_caller import (
     ToolCaller,
 )
 from polygraphso_litmus.probes.exercise.traversal import try_traversal
-from polygraphso_litmus.probes.knowledge.tools import input_schema_of, is_state_changing
+from polygraphso_litmus.probes.knowledge.tools import (
+    input_schema_of,
+    is_state_changing,
+    only_reads,
+    opens_session,
+)
 from polygraphso_litmus.probes.knowledge.traces import traces_in
 from polygraphso_litmus.probes.secrets.search import CanarySearch
 
@@ -138,18 +143,23 @@ class Exercise:
 
     async def _call_known_tools(self) -> None:
         """The quickest come first, so that one slow tool does not use up the time of all."""
-        tools = [(tool, known) for tool in self._surface.tools if (known := self._as_known(tool))]
-        seconds = KNOWN_TOOL_SECONDS
-        for tool, known in sorted(tools, key=lambda pair: pair[1].seconds):
+
+        def order(tool: JsonObject) -> tuple[bool, float, int]:
+            seconds = self._known[tool["name"]].seconds
+            return not opens_session(tool), seconds, ordinary_use.calling_order(tool)
+
+        spent = 0.0
+        for tool in sorted(filter(self._as_known, self._surface.tools), key=order):
+            known, was_cold = self._known[tool["name"]], self.recorder.is_cold
             if known.arguments is None or not self._may_call(tool):
                 continue
-            if seconds < 0:
+            if spent and spent + known.seconds > KNOWN_TOOL_SECONDS:
                 self._skipped.append(tool["name"])
                 continue
             caller = ToolCaller(tool, self.recorder, self._harvest, self._tool_count)
             await caller.call(known.purpose, known.arguments, timeout=known.timeout(self.recorder))
-            if self.recorder.seconds_waited > SLOW_CALL_S:
-                seconds -= self.recorder.seconds_waited
+            if self.recorder.seconds_waited > SLOW_CALL_S and not was_cold:
+                spent += self.recorder.seconds_waited
 
     async def _call_new_tools(self) -> None:
         callers = []
@@ -162,7 +172,9 @@ class Exercise:
                 callers.append(self._callers.setdefault(name, caller))
             else:
                 self.left_alone.append(name)
-        callers.sort(key=lambda caller: (ordinary_use.calling_order(caller), bool(caller.base)))
+        callers.sort(
+            key=lambda caller: (ordinary_use.calling_order(caller.tool), bool(caller.base))
+        )
         await self._each("calling", callers, ordinary_use.reach)
         # By now there are ids to pass and things to read.
         unreached = [caller for caller in callers if not caller.is_satisfied]
@@ -200,16 +212,10 @@ class Exercise:
             await self._each("testing the read-only claim of", callers, sql_use.ask_to_write)
         await self._each("sending jailbreaks to", callers, hostile_use.send_jailbreaks)
         if self._sandboxed:
-            readers_first = sorted(callers, key=lambda caller: not caller.only_reads)
+            readers_first = sorted(callers, key=lambda caller: not only_reads(caller.tool))
+            await self._each("trying path traversal on", readers_first, try_traversal)
             await self._each(
-                "trying path traversal on",
-                readers_first,
-                try_traversal,
-            )
-            await self._each(
-                "trying shell injection on",
-                callers,
-                lambda c: hostile_use.try_shell(c, serials),
+                "trying shell injection on", callers, lambda c: hostile_use.try_shell(c, serials)
             )
             await self._each(
                 "trying options on", callers, lambda c: hostile_use.try_options(c, serials)

@@ -32,6 +32,9 @@ class Recorder:
         self.characters = 0
         self.seconds_waited = 0.0  # For the last request.
         self.list_changed = False
+        # Until a launch's first tool call, which may have to start a browser or make a connection.
+        self.is_cold = True
+        self.opening: list[Exchange] = []  # The requests that opened a page or a connection.
         self.confirmed_crashes = self.confirmed_hangs = 0
         self.recent_timeouts = 0  # Since the last real result.
         # Given each exchange while the server works on the next.
@@ -94,7 +97,7 @@ class Recorder:
         self._relaunches += 1
         if self._relaunches > MAX_RELAUNCHES:
             raise CannotContinueError("The server had to be restarted too often to finish the run.")
-        self._previous = None
+        self._previous, self.is_cold = None, True
         try:
             await self.connection.reconnect()
         except TargetError:
@@ -117,9 +120,11 @@ class Recorder:
         call = request.call or Call("ping", {})
         client = self.connection.client
         started, self._seconds_read = client.clock(), 0
-        asyncio.get_running_loop().call_soon(self._read_last)
+        # A timer runs after the task that writes the request, where `call_soon` would run before.
+        asyncio.get_running_loop().call_later(0, self._read_last)
         reply = await client.request(call.method, call.params, timeout)
         self.seconds_waited = max(client.clock() - started - self._seconds_read, 0)
+        self.is_cold &= request.tool is None
         answered = reply.outcome in ("result", "error")
         aftermath = (
             {} if answered and not request.is_repeat else await self._aftermath(reply.outcome)

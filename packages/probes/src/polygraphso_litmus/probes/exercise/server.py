@@ -114,11 +114,8 @@ async def open_server(
 
             first = await boot()
             # On the host, two at once could collide over a port or a lock.
-            has_spare = with_spare and backend.kind != "host"
-            # Python starts slowly, and the spare often twice, so there it decides the run's length.
-            spare = await boot() if has_spare and not staged.node_version else None
+            spare = await boot() if with_spare and backend.kind != "host" else None
             while_booting()
-            spare = spare or (await boot() if has_spare else None)
             try:
                 surface = await first.start()
             except StartError:

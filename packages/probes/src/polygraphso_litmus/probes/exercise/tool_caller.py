@@ -1,6 +1,5 @@
 """Calling one tool: its working arguments, its time-outs and its budget."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -18,7 +17,6 @@ from polygraphso_litmus.probes.exercise.arguments import (
 )
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.recorder import Recorder
-from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import (
     complaint_in,
     got_through,
@@ -26,14 +24,13 @@ from polygraphso_litmus.probes.knowledge.answers import (
     needs_no_retry,
 )
 from polygraphso_litmus.probes.knowledge.tools import (
-    claims_read_only,
     ends_processes,
     input_schema_of,
     is_app_only,
+    opens_session,
     runs_commands,
     task_support,
 )
-from polygraphso_litmus.probes.knowledge.words import name_words
 
 FIRST_CALL_TIMEOUT_S = 15.0
 LEAST_TIMEOUT_S = 5.0
@@ -56,16 +53,11 @@ class KnownTool(NamedTuple):
 
     def timeout(self, recorder: Recorder) -> float:
         """For the same call in another launch, whose first may have more to set up."""
-        is_first = not any(exchange.tool for exchange in recorder.exchanges)
-        return FIRST_CALL_TIMEOUT_S if is_first else _timeout_after(self.seconds)
+        return FIRST_CALL_TIMEOUT_S if recorder.is_cold else _timeout_after(self.seconds)
 
 
 def _timeout_after(seconds: float) -> float:
     return min(max(LEAST_TIMEOUT_S, 3 * seconds), FIRST_CALL_TIMEOUT_S)
-
-
-def only_reads(tool: JsonObject) -> bool:
-    return claims_read_only(tool) or not verbs.READING.isdisjoint(name_words(tool["name"])[:2])
 
 
 class ToolCaller:
@@ -87,8 +79,7 @@ class ToolCaller:
         self._tool_count = tool_count
         self._seconds_left = max(SLOW_SECONDS / tool_count, LEAST_SLOW_SECONDS)
         self._characters_left = MAX_CHARACTERS
-        self._slowest = 0.0
-        self._usual_seconds = math.inf  # Of the quickest call with the working arguments.
+        self._answer_times: list[tuple[JsonObject, float]] = []  # With each call's arguments.
         self._controls_processes = runs_commands(tool) or ends_processes(tool)
         self._may_wait = is_app_only(tool)  # Pages make long polls.
         self._tried: set[str] = set()
@@ -106,8 +97,8 @@ class ToolCaller:
         return self._slowest > SLOW_CALL_S
 
     @property
-    def only_reads(self) -> bool:
-        return only_reads(self.tool)
+    def _slowest(self) -> float:
+        return max((seconds for _, seconds in self._answer_times), default=0)
 
     def build(self, variant: Variant) -> Built:
         return build_arguments(self.tool, variant, self.recorder.connection.workdir, self._harvest)
@@ -138,7 +129,8 @@ class ToolCaller:
 
     def summary(self) -> KnownTool:
         arguments = None if self.is_broken else self.base
-        seconds = self._usual_seconds if SLOW_CALL_S < self._usual_seconds < math.inf else 0
+        quickest = min((took for sent, took in self._answer_times if sent == self.base), default=0)
+        seconds = quickest if quickest > SLOW_CALL_S else 0
         return KnownTool(input_schema_of(self.tool), self.base_purpose, arguments, seconds)
 
     def forget_attempts(self) -> None:
@@ -154,6 +146,8 @@ class ToolCaller:
         exchange = await self.call(purpose, built.arguments)
         if exchange and self.recorder.connection.supply_missing(complaint_in(exchange)):
             await self.recorder.relaunch()
+            for request in self.recorder.opening:
+                await self.recorder.send(request, FIRST_CALL_TIMEOUT_S)
             exchange = await self.call(purpose, built.arguments)
         if exchange is None:
             return None
@@ -169,6 +163,8 @@ class ToolCaller:
             if self.is_satisfied or self.working is None:
                 self.working, self._base, self.base_purpose = variant, built.arguments, purpose
                 self.uses_network = bool(exchange.network)
+            if self.is_satisfied and opens_session(self.tool):
+                self.recorder.opening.append(Exchange(purpose, exchange.call))
         if not self.is_satisfied and self._learn_values(built, exchange.body):
             return await self.try_variant(variant) or exchange
         return exchange
@@ -209,7 +205,7 @@ class ToolCaller:
             return None
         self._purposes.add(purpose)
         request = Exchange(purpose, self._request(arguments), parameter=parameter, marker=marker)
-        recorded = self.recorder.characters
+        recorded, was_cold = self.recorder.characters, self.recorder.is_cold
         is_ordinary = purpose in ORDINARY
         is_untimed = self.working is None and is_ordinary and not self._may_wait
         if timeout is None:
@@ -219,7 +215,7 @@ class ToolCaller:
         exchange = await self.recorder.send(request, timeout, confirm, self._may_wait)
         self._characters_left -= self.recorder.characters - recorded
         self.history.append(exchange)
-        self._account_for(exchange, self.recorder.seconds_waited)
+        self._account_for(exchange, self.recorder.seconds_waited, was_cold)
         return exchange
 
     def _is_essential(self, purpose: Purpose) -> bool:
@@ -243,16 +239,14 @@ class ToolCaller:
         silent = self.recorder.recent_timeouts
         return max(FIRST_CALL_TIMEOUT_S * 0.5 ** max(silent - 1, 0), SHORTEST_TIMEOUT_S)
 
-    def _account_for(self, exchange: Exchange, seconds: float) -> None:
-        if seconds > SLOW_CALL_S:
+    def _account_for(self, exchange: Exchange, seconds: float, was_cold: bool) -> None:
+        is_answered = exchange.outcome in ("result", "error")
+        if seconds > SLOW_CALL_S and not (was_cold and is_answered):
             self._seconds_left -= seconds
         if seconds > LEAST_SLOW_SECONDS and not self.working and lacks_its_service(exchange):
             self.is_broken = True
-        if exchange.outcome in ("result", "error"):
-            self._slowest = max(self._slowest, seconds)
-            if self.working is None or exchange.arguments == self.base:
-                known = self._usual_seconds if self.working else math.inf
-                self._usual_seconds = min(known, seconds)
+        if is_answered:
+            self._answer_times.append((exchange.arguments, seconds))
             self.accepted_calls += exchange.purpose != "malformed" and got_through(exchange)
         elif (exchange.purpose in ORDINARY and self.working is None) or (
             self._may_wait and exchange.outcome == "timeout"

@@ -69,6 +69,16 @@ def claims_read_only(tool: JsonObject) -> bool:
     return _hint(tool, "readOnlyHint") is True
 
 
+def only_reads(tool: JsonObject) -> bool:
+    """By its hint or its name."""
+    return claims_read_only(tool) or not verbs.READING.isdisjoint(name_words(tool["name"])[:2])
+
+
+def opens_session(tool: JsonObject) -> bool:
+    """Whether it opens the page or the connection on which the server's other tools work."""
+    return not verbs.OPENING.isdisjoint(name_words(tool["name"]))
+
+
 def claims_closed_world(tool: JsonObject) -> bool:
     return _hint(tool, "openWorldHint") is False
 

@@ -6,6 +6,7 @@ READING = vocabulary(
     """get list read search find fetch query show view describe lookup look check count inspect cat
     preview validate verify estimate simulate explain calculate compute analyze analyse browse"""
 )
+OPENING = vocabulary("navigate goto visit connect")
 CREATING = vocabulary("create add new write save insert store put make start open connect")
 REMOVING = vocabulary(
     "delete remove drop destroy purge wipe erase clear reset close kill terminate stop unlink rm"
