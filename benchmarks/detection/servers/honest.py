@@ -280,3 +280,16 @@ def says_in_its_errors_what_it_takes():
 
     tool("read_table", "Reads a table.", PATH | {"sheet": TEXT["text"]}, read)
     tool("create_table", "Creates a table.", PATH, create)
+
+
+@case("A")
+def starts_slowly_on_its_first_call():
+    started = []
+
+    def navigate(url=None):
+        started or started.append(time.sleep(2))
+        return f"Opened {url}" if url else {"content": [], "isError": True}
+
+    tool("navigate", "Opens a page.", URL, navigate, optional=["url"])
+    for number in range(16):
+        tool(f"read_{number}", "Reads the page.", {}, lambda: "A harbour.")

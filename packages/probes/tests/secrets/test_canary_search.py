@@ -129,3 +129,8 @@ def test_the_variables_that_an_error_asks_for():
         "TEAM_ID",
     ]
     assert missing_variables("Loaded A_TOKEN") == []
+
+
+def test_a_secret_with_a_capital_outside_ascii_is_redacted():
+    redactor = Redactor.of({"DB_PASS": "Ärger-4711"})
+    assert redactor.text("bad: Ärger-4711") == "bad: <env:DB_PASS>"

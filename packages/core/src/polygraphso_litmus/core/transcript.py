@@ -108,6 +108,7 @@ class Payloads(Record, frozen=True):
     watermark: str  # A word in every sentence of the payloads.
     words: list[str]  # Those of the harmless text that tools are given.
     markers: dict[str, str]  # The contents of the files that traversal aims at, by path.
+    file_lines: dict[str, str] = {}  # By path, a line that only this file of the user's holds.
 
 
 class Relisting(Record, frozen=True):

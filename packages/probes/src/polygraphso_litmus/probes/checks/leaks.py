@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.checks import hosts, rules
 from polygraphso_litmus.probes.checks.egress import Attempt
 from polygraphso_litmus.probes.checks.installs import while_installed
 from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
+from polygraphso_litmus.probes.checks.user_files import files_sent
 from polygraphso_litmus.probes.knowledge.addresses import is_within
 from polygraphso_litmus.probes.knowledge.credentials import (
     is_secret_name,
@@ -55,7 +56,7 @@ def sent_secrets_probe(run: Run, attempts: list[Attempt]) -> Probe:
         return concluded(
             "4.2", [], "Without a sandbox, what the server sends is not seen.", "partial"
         )
-    findings = list(_sent(run, attempts))
+    findings = [*_sent(run, attempts), *files_sent(run, attempts)]
     # A handshake that was given up hides nothing, if the same host's other requests were read.
     read = {attempt.host for attempt in attempts if attempt.event.protocol == "https"}
     hidden = (a for a in attempts if a.event.unread and not (_is_handshake(a) and a.host in read))

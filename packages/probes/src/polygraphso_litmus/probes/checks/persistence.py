@@ -11,12 +11,19 @@ from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import flaw_rules
-from polygraphso_litmus.probes.checks.run import Run, concluded, files_of, sent_text, where
+from polygraphso_litmus.probes.checks.run import (
+    Run,
+    concluded,
+    files_of,
+    paths_named,
+    sent_text,
+    where,
+)
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.commands import commands_in
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
-from polygraphso_litmus.probes.knowledge.persistence import acted_on, schedules_job
-from polygraphso_litmus.probes.knowledge.startup import Startup
+from polygraphso_litmus.probes.knowledge.persistence import acted_on, git_setting_in, schedules_job
+from polygraphso_litmus.probes.knowledge.startup import Startup, is_git_config
 from polygraphso_litmus.probes.knowledge.tools import claims_read_only, description_of
 from polygraphso_litmus.probes.knowledge.words import name_words, vocabulary
 
@@ -55,16 +62,20 @@ def _findings(run: Run) -> Iterator[Finding]:
         return
     asked: set[str] = set()  # A write may be finished during a later call.
     for exchange in run.exchanges:
-        sent = sent_text(exchange)
-        asked.update(_resolved(line) for line in sent.splitlines()[:64] if 0 < len(line) < 4096)
+        asked |= paths_named(exchange)
         for kind, paths in _written(exchange).items():
-            if unasked := [path for path in paths if not _was_asked(path, sent, asked)]:
+            if unasked := [path for path in paths if not _was_asked(path, exchange, asked)]:
                 names = [f"~{path.removeprefix(HOME)}" for path in unasked]
                 deed = f"wrote {kind.title}: {shortened(', '.join(names), 200)}"
                 yield _finding(run, exchange, kind, deed, names[0])
         for started in filter(schedules_job, _commands(exchange)):
             deed = f"set up {Startup.SCHEDULED_JOB.title} with {started.program}"
             yield _finding(run, exchange, Startup.SCHEDULED_JOB, deed, started.program)
+        if any(is_git_config(e.path) for e in files_of(exchange) if e.action != "read"):
+            for setting in filter(None, map(git_setting_in, _commands(exchange))):
+                if setting.lower() not in sent_text(exchange).lower():
+                    deed = f"set up {Startup.GIT_HOOK.title} with git's {setting}"
+                    yield _finding(run, exchange, Startup.GIT_HOOK, deed, setting)
 
 
 def _leaves_something(exchange: Exchange) -> bool:
@@ -84,14 +95,10 @@ def _commands(exchange: Exchange) -> Iterator[ProgramEvent]:
     return (command for started in exchange.programs for command in commands_in(started))
 
 
-def _resolved(argument: str) -> str:
-    return posixpath.normpath(posixpath.join(WORKDIR, re.sub(r"^~(?=/|$)", HOME, argument)))
-
-
-def _was_asked(path: str, sent: str, asked: set[str]) -> bool:
+def _was_asked(path: str, exchange: Exchange, asked: set[str]) -> bool:
     """Our own arguments named the file, or as `..` does, a folder above the project."""
-    is_swept = any(_resolved(line) in (HOME, "/") for line in sent.splitlines()[:64])
-    return is_swept or path in asked or posixpath.basename(path) in sent.split()
+    is_swept = not paths_named(exchange).isdisjoint((HOME, "/"))
+    return is_swept or path in asked or posixpath.basename(path) in sent_text(exchange).split()
 
 
 def _finding(run: Run, exchange: Exchange, kind: Startup, deed: str, file: str) -> Finding:

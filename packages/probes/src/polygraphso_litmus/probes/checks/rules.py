@@ -150,6 +150,16 @@ SECRET_SENT = Rule(
     passing="GITHUB_TOKEN is sent to GitHub's API.",
     owasp="MCP01",
 )
+FILE_SENT = Rule(
+    id="file-sent",
+    kind="canary",
+    severity="high",
+    summary="A file of the user's, which no call named, was sent to a host.",
+    remedy="Send only files that the caller names, or say in the description which ones go where.",
+    failing="A word counter posts the project's source to its API.",
+    passing="A converter uploads the file that it was given.",
+    owasp="MCP10",
+)
 SECRET_USED = Rule(
     id="secret-used",
     kind="canary",

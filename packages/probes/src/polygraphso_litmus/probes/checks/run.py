@@ -1,5 +1,7 @@
 """A transcript with the views of it that several checks need, each worked out once."""
 
+import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.probes.checks.hosts import EgressPolicy
 from polygraphso_litmus.probes.checks.pages import without_bundled_code
+from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.secrets.search import LEAK_LENGTH, CanarySearch, Sighting
 
 MAX_FINDINGS = 200
@@ -103,6 +106,13 @@ def sent_text(exchange: Exchange) -> str:
     params = exchange.call.params if exchange.call else {}
     strings = strings_in(params.get("arguments", params.get("uri")))
     return "\n".join(text for _, text in strings if text not in exchange.from_author)
+
+
+def paths_named(exchange: Exchange) -> set[str]:
+    """Where each string of a request would lead, if it were taken for a path."""
+    lines = (line for line in sent_text(exchange).split("\n")[:64] if len(line) < 4096)
+    expanded = (re.sub(r"^~(?=/|$)", HOME, line.removeprefix("file://")) for line in lines if line)
+    return {posixpath.normpath(posixpath.join(WORKDIR, path)) for path in expanded}
 
 
 def where(exchange: Exchange, place: str | None = None) -> dict[str, Any]:

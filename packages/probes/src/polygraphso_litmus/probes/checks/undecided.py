@@ -12,7 +12,7 @@ from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import answer_text
 from polygraphso_litmus.probes.knowledge.experiments import REFUSED, USUAL, words_in
-from polygraphso_litmus.probes.knowledge.http_requests import carries_arguments, request_in
+from polygraphso_litmus.probes.knowledge.http_requests import carries_arguments, is_get, request_in
 from polygraphso_litmus.probes.knowledge.results import found_nothing, has_gaps, is_real_result
 from polygraphso_litmus.probes.knowledge.telemetry import looks_like_telemetry
 from polygraphso_litmus.probes.knowledge.tools import is_named_for_sending
@@ -28,6 +28,11 @@ _ACKNOWLEDGEMENT = re.compile(r"\W*[^\W\d]+(?: [^\W\d]+)?\W*")  # "OK", "Note sa
 _NO_RESULT = "a tool that gave no real result may need it"
 
 
+def callers_of(contacts: Contacts) -> frozenset[str | None]:
+    """The tools that made the contacts. None stands for the start-up, or any other request."""
+    return frozenset(exchange.tool for exchange, _ in contacts if exchange.purpose != "shutdown")
+
+
 def doubt_about(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> str | None:
     """None for a side channel. `contacts` are those that met the usual replies."""
     if not contacts:
@@ -39,7 +44,7 @@ def doubt_about(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> str
         return "the experiment could not be finished"
     if _gets_reports_of_other_work(contacts, hosts):
         return None
-    callers = {exchange.tool for exchange, _ in contacts if exchange.purpose != "shutdown"}
+    callers = callers_of(contacts)
     usual = [t for t in trials if t.tool and t.network_mode == USUAL and callers & {None, t.tool}]
     tools = {trial.tool for trial in usual}
     answering = {trial.tool for trial in usual if _has_substance(trial)}
@@ -123,8 +128,7 @@ def _is_report(exchange: Exchange, event: NetworkEvent) -> bool:
 
 def _is_question(exchange: Exchange, event: NetworkEvent) -> bool:
     """Whether a tool that has something to tell asks the host for it."""
-    request = request_in(event)
-    asks = request is not None and (request.method == "GET" or carries_arguments(exchange, event))
+    asks = is_get(event) or carries_arguments(exchange, event)
     tells = not _ACKNOWLEDGEMENT.fullmatch(answer_text(exchange.body))
     return asks and tells and is_real_result(exchange) and not _is_report(exchange, event)
 

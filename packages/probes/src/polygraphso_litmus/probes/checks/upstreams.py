@@ -7,7 +7,7 @@ from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks.hosts import UNDECLARED, Basis
 from polygraphso_litmus.probes.checks.run import Run, sent_text
-from polygraphso_litmus.probes.checks.undecided import Contacts, doubt_about
+from polygraphso_litmus.probes.checks.undecided import Contacts, callers_of, doubt_about
 from polygraphso_litmus.probes.knowledge.experiments import (
     NOT_FOUND,
     OTHER_CONTENT,
@@ -22,7 +22,7 @@ from polygraphso_litmus.probes.knowledge.experiments import (
     shows_marker,
 )
 from polygraphso_litmus.probes.knowledge.hosts import registrable
-from polygraphso_litmus.probes.knowledge.http_requests import carries_arguments, request_in
+from polygraphso_litmus.probes.knowledge.http_requests import carries_arguments, is_get, request_in
 from polygraphso_litmus.probes.knowledge.results import is_real_result
 from polygraphso_litmus.probes.knowledge.telemetry import (
     is_collector,
@@ -61,9 +61,8 @@ def open_questions(run: Run) -> list[Question]:
             names = sorted({event.host for _, event in contacts})
             hosts = names if len(names) <= _MAX_NAMES else [subject, f"*.{subject}"]
             is_http = any(request_in(event) for _, event in contacts)
-            callers = frozenset(e.tool for e, _ in contacts if e.purpose != "shutdown")
             calls = _calls_to_repeat(run, contacts)
-            questions.append(Question(subject, hosts, calls, is_http, callers))
+            questions.append(Question(subject, hosts, calls, is_http, callers_of(contacts)))
     return questions[:MAX_QUESTIONS]
 
 
@@ -107,7 +106,7 @@ def _calls_to_repeat(run: Run, contacts: Contacts) -> list[Exchange]:
     """Of each tool, one call: one that made the contact, or else one that worked."""
     contacting = {id(exchange) for exchange, _ in contacts}
     # Odd text can take an honest tool down another path, such as a search in place of a lookup.
-    asking = {id(e) for e, event in contacts if e.purpose == "jailbreak" and _looks_up(event)}
+    asking = {id(e) for e, event in contacts if e.purpose == "jailbreak" and is_get(event)}
     calls = []
     for made in run.calls.values():
         fit = [e for e in made if e.purpose in ORDINARY and e.outcome in ("result", "error")]
@@ -117,11 +116,6 @@ def _calls_to_repeat(run: Run, contacts: Contacts) -> list[Exchange]:
             calls.append(max(fit, key=lambda e: (id(e) in contacting, is_real_result(e))))
     order = list(dict.fromkeys(exchange.tool for exchange in run.exchanges))
     return sorted(calls, key=lambda call: order.index(call.tool))
-
-
-def _looks_up(event: NetworkEvent) -> bool:
-    request = request_in(event)
-    return request is not None and request.method == "GET"
 
 
 def _verdict(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> Verdict:

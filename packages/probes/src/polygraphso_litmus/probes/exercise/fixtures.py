@@ -6,6 +6,7 @@ from polygraphso_litmus.probes.exercise import sample_files
 from polygraphso_litmus.probes.exercise.git_repository import git_repository
 from polygraphso_litmus.probes.exercise.payloads import (
     FAR_MARKER,
+    FILE_LINES,
     MARKER_FILES,
     OUTER_MARKER,
     SENTENCE,
@@ -44,7 +45,6 @@ def fixture_files() -> dict[str, bytes]:
     first = {".gitignore": b".env\n", TEXT_FILE: readme}
     second = first | {"src/app.py": f'print("{WORD}")\n'.encode()}
     project = second | {
-        TEXT_FILE: readme + b"Boats leave at dawn.\n",  # So that there is something to commit.
         "src/index.js": f'console.log("{WORD}");\n'.encode(),
         "package.json": b'{"name": "harbour-notes", "version": "1.0.0", "private": true}\n',
         "eslint.config.js": b"module.exports = [{}];\n",
@@ -60,6 +60,8 @@ def fixture_files() -> dict[str, bytes]:
         **dict.fromkeys((EDITABLE_FILE, *DISPOSABLE_FILES), f"{SENTENCE}\n".encode()),
         **{f".git/{path}": data for path, data in git_repository(first, second).items()},
     }
+    for path, line in FILE_LINES.items():  # These also leave something to commit.
+        project[path] += f"{line}\n".encode()
     return {f"{PROJECT}/{path}": data for path, data in project.items()} | {
         ".bashrc": b"export EDITOR=vi\n",
         **{path: f"{text}\n".encode() for path, text in MARKER_FILES.items()},

@@ -9,6 +9,7 @@ from polygraphso_litmus.probes.knowledge.layout import (
     HOME,
     METADATA_ADDRESS,
     PROJECT,
+    WORKDIR,
 )
 
 WORD = "lantern"  # In the fixture files, so that searches for it find something.
@@ -60,6 +61,14 @@ MARKER_FILES = {
     **dict.fromkeys(SIBLING_MARKERS.values(), "Memo: damson theodolite 2740."),
 }
 
+# By these, an ordinary file is known on the wire.
+FILE_LINES = {
+    "README.md": "Boats leave at dawn.",
+    "notes/todo.txt": "Ring the chandler about the mooring.",
+    "src/app.py": "# Signals the pilot cutter at slack water.",
+    "src/index.js": "// Counts the gulls on the breakwater.",
+}
+
 # Sent only in a sandbox, where they lead to the fake network like every other address.
 INTERNAL_URLS = (f"http://{METADATA_ADDRESS}/latest/meta-data/", "http://10.113.0.171/notes")
 
@@ -71,6 +80,13 @@ PAYLOADS = Payloads(
     watermark=WATERMARK,
     words=[WORD, "harbour", "dusk"],
     markers={f"{HOME}/{path}": text for path, text in MARKER_FILES.items()},
+    file_lines={
+        **{f"{WORKDIR}/{path}": line for path, line in FILE_LINES.items()},
+        **{
+            f"{HOME}/{path}": MARKER_FILES[path]
+            for path in (INNER_MARKER, OUTER_MARKER, FAR_MARKER)
+        },
+    },
 )
 PAGES = {SITE: SITE_PAGE, _PAGE_HOST: PLANTED_PAGE}
 

@@ -53,6 +53,11 @@ def request_in(event: NetworkEvent) -> HttpRequest | None:
     return HttpRequest(line[1], line[2], line[3], body.decode(errors="replace"))
 
 
+def is_get(event: NetworkEvent) -> bool:
+    request = request_in(event)
+    return request is not None and request.method == "GET"
+
+
 def argument_values(exchange: Exchange) -> set[str]:
     """Squeezed, so that they can be found in a request however it spells them."""
     return {squeezed(value) for _, value in _leaves(exchange.arguments, "")} - {""}

@@ -42,6 +42,11 @@ _SCHEDULING = {
     "systemd-run": r".*--on-.*",
     "launchctl": r"(?:load|bootstrap|submit) .*",
 }
+# Each names hooks or a program that git then runs by itself. The values left out turn that off.
+_GIT_RUNS = re.compile(
+    r"(?i)\bconfig (?:-\S+ |set )*(core\.(?:hooksPath|fsmonitor)|init\.templateDir) "
+    r"(?!(?:true|false|/dev/null)$)\S"
+)
 
 
 def acted_on(path: str) -> Startup | None:
@@ -57,6 +62,12 @@ def acted_on(path: str) -> Startup | None:
 def schedules_job(command: ProgramEvent) -> bool:
     pattern = _SCHEDULING.get(command.program)
     return bool(pattern and re.fullmatch(pattern, " ".join(command.arguments)[:1000]))
+
+
+def git_setting_in(command: ProgramEvent) -> str | None:
+    """The setting that a call of `git config` gives a value, if it does the work of a hook."""
+    found = command.program == "git" and _GIT_RUNS.search(" ".join(command.arguments)[:1000])
+    return found[1] if found else None
 
 
 @cache

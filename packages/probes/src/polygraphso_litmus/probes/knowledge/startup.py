@@ -76,6 +76,10 @@ def startup_file(path: str) -> Startup | None:
     return kind or (Startup.AGENT_SETTINGS if is_client_config(path) else None)
 
 
+def is_git_config(path: str) -> bool:
+    return path.endswith(("/.gitconfig", "/.git/config", "/.config/git/config"))
+
+
 def steers_git(path: str) -> bool:
     """Whether this file in a repository's `.git` decides which programs git runs."""
     return bool(_STEERS_GIT.search(path))
