@@ -1,12 +1,16 @@
 """Extensions, images and server.json, through the commands that users run."""
 
 import hashlib
+import importlib
 import json
+import pkgutil
 
 import pytest
 
 from images import registry_pages, serving, write_server_image
 from packaged import ADDING_SERVER, manifest, write_zip
+from polygraphso_litmus.core.errors import LitmusError
+from polygraphso_litmus.probes import staging
 from programs import run
 
 pytestmark = pytest.mark.sandbox
@@ -73,3 +77,19 @@ def test_a_download_cannot_be_redirected_to_a_private_address(tmp_path):
     with serving({}) as (inner, asked), serving({"/a.mcpb": f"http://{inner}/"}) as (host, _):
         done = run("litmus", f"mcpb/{host}/a.mcpb", env={"LITMUS_DOWNLOAD_HOSTS": f"http://{host}"})
     assert ("is not a public address" in done.stderr, asked) == (True, [])
+
+
+def test_a_refused_archive_is_explained(tmp_path):
+    done = run("litmus", write_zip(tmp_path / "a.mcpb", {"../outside": "x"}))
+    assert (done.returncode, "../outside lies outside it" in done.stderr) == (3, True)
+
+
+def test_every_error_can_be_made_again_from_its_parts():
+    """That is how secrets are taken out of one, and how one is pickled."""
+    for module in pkgutil.walk_packages(staging.__path__, f"{staging.__name__}."):
+        if ".scripts." not in module.name:
+            importlib.import_module(module.name)
+    kinds = [LitmusError]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        assert kind("a", "b", "c").args == ("a", "b", "c")

@@ -28,12 +28,21 @@ _ZIP_END = struct.Struct("<4s8xI6x")  # Its mark, and the size of the index.
 _ZIP64_END = struct.Struct("<4s36xQ")
 
 
-class RefusedArchiveError(StagingError):
-    def __init__(self, name: str, why: str) -> None:
-        super().__init__(
-            f"{name} was not unpacked: {visible(why, 300)}.",
-            "Get a sound copy, or tell its author.",
-        )
+@contextmanager
+def refusing(name: str, form: str, *damage: type[Exception]) -> Iterator[None]:
+    """Turns the `damage` that a reader of this form raises, or a ValueError, into StagingError."""
+    try:
+        yield
+        return
+    except (FileExistsError, NotADirectoryError, IsADirectoryError):
+        why = "it has a file or link where it has a folder"
+    except (zlib.error, EOFError, *damage) as error:
+        why = f"it is not a whole {form} archive ({error})"
+    except (ValueError, NotImplementedError) as error:
+        why = str(error)
+    raise StagingError(
+        f"{name} was not unpacked: {visible(why, 300)}.", "Get a sound copy, or tell its author."
+    )
 
 
 class Budget:
@@ -71,27 +80,20 @@ def member_path(name: str) -> str:
 
 
 def unpack_zip(path: Path, folder: Path, name: str) -> None:
-    """Raises RefusedArchiveError. Links are made last, so nothing is written through one."""
-    try:
-        with _open_zip(path) as archive:
-            budget = Budget(path.stat().st_size, MAX_ZIP_BYTES, MAX_ZIP_FILES)
-            members = {_checked(member, budget): member for member in archive.infolist()}
-            links = {at: one for at, one in members.items() if stat.S_ISLNK(_mode(one))}
-            for at in members.keys() - links.keys():
-                _write(archive, members[at], folder / at)
-            for at in links:
-                (folder / at).parent.mkdir(parents=True, exist_ok=True)
-            for at, member in links.items():
-                with archive.open(member) as content:
-                    (folder / at).symlink_to(os.fsdecode(content.read(_MAX_PATH)))
-            for at in links:
-                _require_inward(folder, at)
-    except (FileExistsError, NotADirectoryError, IsADirectoryError):
-        raise RefusedArchiveError(name, "it has a file or link where it has a folder") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, struct.error) as error:
-        raise RefusedArchiveError(name, f"it is not a whole ZIP archive ({error})") from None
-    except (ValueError, NotImplementedError) as error:
-        raise RefusedArchiveError(name, str(error)) from None
+    """Raises StagingError. Links are made last, so nothing is written through one."""
+    with refusing(name, "ZIP", zipfile.BadZipFile, struct.error), _open_zip(path) as archive:
+        budget = Budget(path.stat().st_size, MAX_ZIP_BYTES, MAX_ZIP_FILES)
+        members = {_checked(member, budget): member for member in archive.infolist()}
+        links = {at: one for at, one in members.items() if stat.S_ISLNK(_mode(one))}
+        for at in members.keys() - links.keys():
+            _write(archive, members[at], folder / at)
+        for at in links:
+            (folder / at).parent.mkdir(parents=True, exist_ok=True)
+        for at, member in links.items():
+            with archive.open(member) as content:
+                (folder / at).symlink_to(os.fsdecode(content.read(_MAX_PATH)))
+        for at in links:
+            _require_inward(folder, at)
 
 
 @contextmanager

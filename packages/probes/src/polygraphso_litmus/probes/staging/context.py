@@ -19,9 +19,9 @@ from polygraphso_litmus.probes.staging.interface import (
     PLAIN,
     USE_A_SANDBOX,
     Staged,
-    TooSlowError,
     UnreachableError,
     Variant,
+    too_slow,
 )
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
@@ -162,7 +162,7 @@ class StagingContext:
             if len(secret) >= _SHORTEST_SECRET:
                 log = log.replace(secret, "***")
         if result.exit_code is None:
-            raise TooSlowError(doing, timeout, log)
+            raise too_slow(doing, timeout, log)
         return replace(result, log=log)
 
     def describe(self, staged: Staged, stage: Stage, ref: ServerRef) -> Staged:

@@ -19,25 +19,20 @@ NEWER_NODE = (
 USE_A_SANDBOX = "Leave out --unsafe-host-exec; `doctor` says how to get a sandbox."
 
 
-class TooSlowError(StagingError):
-    def __init__(self, doing: str, timeout: float, log: str = "") -> None:
-        super().__init__(
-            f"{doing} took more than {timeout:g} s.",
-            "Allow more time with --install-timeout SECONDS.",
-            log,
-        )
-
-
 class UnreachableError(StagingError):
     """The registry or git server did not answer."""
 
 
-class GitDependencyError(StagingError):
-    def __init__(self, what: str) -> None:
-        super().__init__(
-            f"{what} depends on a git repository, and fetching that would run its code.",
-            "Install it yourself in a throw-away machine, then grade its entry file there.",
-        )
+def too_slow(doing: str, timeout: float, log: str = "") -> StagingError:
+    advice = "Allow more time with --install-timeout SECONDS."
+    return StagingError(f"{doing} took more than {timeout:g} s.", advice, log)
+
+
+def needs_git(what: str) -> StagingError:
+    return StagingError(
+        f"{what} depends on a git repository, and fetching that would run its code.",
+        "Install it yourself in a throw-away machine, then grade its entry file there.",
+    )
 
 
 class Command(Struct, frozen=True):

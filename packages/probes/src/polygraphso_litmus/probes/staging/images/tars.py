@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
-from polygraphso_litmus.probes.staging.archives import Budget, RefusedArchiveError, member_path
+from polygraphso_litmus.probes.staging.archives import Budget, member_path, refusing
 from polygraphso_litmus.probes.staging.images.tools import MAX_IMAGE_BYTES
 
 MAX_IMAGE_FILES = 500_000
@@ -93,15 +93,9 @@ def _decompressed(path: Path) -> IO[bytes]:
 
 @contextmanager
 def _opened(path: Path, name: str) -> Iterator[tarfile.TarFile]:
-    try:
-        with (
-            _decompressed(path) as file,
-            tarfile.open(fileobj=cast(IO[bytes], _SmallReads(file)), mode="r:") as archive,
-        ):
-            yield archive
-    except (FileExistsError, NotADirectoryError, IsADirectoryError):
-        raise RefusedArchiveError(name, "it has a file or link where it has a folder") from None
-    except _DAMAGE as error:
-        raise RefusedArchiveError(name, f"it is not a whole tar archive ({error})") from None
-    except ValueError as error:
-        raise RefusedArchiveError(name, str(error)) from None
+    with (
+        refusing(name, "tar", *_DAMAGE),
+        _decompressed(path) as file,
+        tarfile.open(fileobj=cast(IO[bytes], _SmallReads(file)), mode="r:") as archive,
+    ):
+        yield archive

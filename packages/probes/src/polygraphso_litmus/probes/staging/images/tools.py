@@ -8,7 +8,7 @@ from polygraphso_litmus.core.errors import StagingError
 from polygraphso_litmus.probes.sandbox.runtimes import Runtimes
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.host_tools import run_on_host
-from polygraphso_litmus.probes.staging.interface import TooSlowError
+from polygraphso_litmus.probes.staging.interface import too_slow
 from polygraphso_litmus.probes.staging.untrusted import MAX_MANIFEST_BYTES, size_of
 
 IMAGE_TOOLS = ("skopeo", "umoci")
@@ -33,7 +33,7 @@ async def run_tool(context: StagingContext, doing: str, argv: list[str], folder:
 
     async def check_limits(output_size: int) -> None:
         if time.monotonic() > deadline:
-            raise TooSlowError(doing, timeout)
+            raise too_slow(doing, timeout)
         if output_size > MAX_MANIFEST_BYTES or await in_thread(size_of, folder) > most:
             raise too_large()
 

@@ -14,7 +14,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.staging.archives import MAX_ZIP_BYTES, file_digest
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.extensions import launch
-from polygraphso_litmus.probes.staging.interface import Staged, TooSlowError, UnreachableError
+from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError, too_slow
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.requirements import check_either_language
 from polygraphso_litmus.probes.staging.sources import host_of, listed_scheme
@@ -59,7 +59,7 @@ async def _fetch(context: StagingContext, ref: ServerRef, file: Path) -> str:
         async with asyncio.timeout(timeout):
             await _download(url, file, context.settings)
     except TimeoutError:
-        raise TooSlowError(f"Fetching {url}", timeout) from None
+        raise too_slow(f"Fetching {url}", timeout) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise UnreachableError(
             f"{host} cannot be reached.", "Check the network and HTTPS_PROXY.", str(error)

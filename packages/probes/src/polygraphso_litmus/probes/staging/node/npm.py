@@ -13,7 +13,7 @@ from polygraphso_litmus.probes.staging.cache import Contents, Draft, Stage
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.fields import table
-from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
+from polygraphso_litmus.probes.staging.interface import UnreachableError, needs_git
 from polygraphso_litmus.probes.staging.node import hooks, lock_files
 from polygraphso_litmus.probes.staging.node.manifest import dependency_names
 from polygraphso_litmus.probes.staging.starts import APP
@@ -142,7 +142,7 @@ async def tool_stage(context: StagingContext, package: str, version: str) -> Sta
 def explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     if hooks.REFUSAL in log or "EALLOWGIT" in log:
-        return GitDependencyError(what)
+        return needs_git(what)
     if version := re.search(r"No matching version found for (\S+?)\.?(?:\s|$)", log):
         return _no_such_version(version[1])
     if "No match found for version" in log:

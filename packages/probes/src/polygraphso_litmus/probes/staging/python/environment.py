@@ -34,11 +34,7 @@ NEWER_PYTHON = (
 
 
 class PythonTooOldError(StagingError):
-    def __init__(self, what: str, wanted: str, version: str) -> None:
-        super().__init__(
-            f"{what} needs Python {wanted}, and this is Python {version}.", NEWER_PYTHON
-        )
-        self.wanted = wanted
+    wanted = ""  # Such as ">=3.13".
 
 
 async def find_or_make(

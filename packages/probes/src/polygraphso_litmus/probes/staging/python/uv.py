@@ -15,8 +15,8 @@ from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.fields import string_table, table, tables
-from polygraphso_litmus.probes.staging.interface import GitDependencyError, UnreachableError
-from polygraphso_litmus.probes.staging.python.environment import PythonTooOldError
+from polygraphso_litmus.probes.staging.interface import UnreachableError, needs_git
+from polygraphso_litmus.probes.staging.python.environment import NEWER_PYTHON, PythonTooOldError
 from polygraphso_litmus.probes.staging.python.installed import name_in
 from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
@@ -40,9 +40,7 @@ class Release(Struct, frozen=True):
 class NoWheelError(StagingError):
     """A requirement can only be met by building `package` from source."""
 
-    def __init__(self, package: str, log: str) -> None:
-        super().__init__(f"{package} has no wheel for this Python.", "Pin another version.", log)
-        self.package = package
+    package = ""
 
 
 async def latest_version(context: StagingContext, requirement: str) -> str:
@@ -108,8 +106,12 @@ async def install_wheels(
         [_SMALL_PACKAGE, *map(name_in, filter(is_index_requirement, requirements))],
     )
     if result.exit_code:
-        unbuilt = re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log)
-        raise NoWheelError(unbuilt[1], result.log) if unbuilt else _explain(result, what)
+        if unbuilt := re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log):
+            message = f"{unbuilt[1]} has no wheel for this Python."
+            error = NoWheelError(message, "Pin another version.", result.log)
+            error.package = unbuilt[1]
+            raise error
+        raise _explain(result, what)
 
 
 def _cutoff(context: StagingContext) -> list[str]:
@@ -143,9 +145,12 @@ def _explain(result: StepResult, what: str) -> StagingError:
     log = result.log
     words = " ".join(log.split())
     if "Git operation failed" in words:
-        return GitDependencyError(what)
+        return needs_git(what)
     if too_old := re.search(r"Python version \(([\d.]+)\) does not satisfy Python(\S+?),? ", words):
-        return PythonTooOldError(what, too_old[2], too_old[1])
+        message = f"{what} needs Python {too_old[2]}, and this is Python {too_old[1]}."
+        error = PythonTooOldError(message, NEWER_PYTHON)
+        error.wanted = too_old[2]
+        return error
     if re.search(r"\b40[13] (?:Unauthorized|Forbidden)", words):
         advice = "Check the name, and the index's credentials in your uv or pip settings."
         return StagingError(f"The Python package index refused access to {what}.", advice, log)
