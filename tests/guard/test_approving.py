@@ -10,6 +10,8 @@ import pytest
 
 from agent_programs import POISON, skill_folder
 from guarded import PROGRAM, session_with
+from packaged import ADDING_SERVER, manifest, write_zip
+from polygraphso_litmus.agent.guard.code import code_digest
 from polygraphso_litmus.agent.lock import read_lock, write_lock
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.probes.knowledge.config_formats import parse_document
@@ -232,3 +234,30 @@ def test_a_log_of_the_first_format_is_summarised():
     (server,) = json.loads(done.stdout)["servers"]
     assert (server["starts"], server["calls"]) == (2, {"note": 3, "weather": 1})
     assert [it["subject"] for it in server["refusals"]] == ["more.invalid"]
+
+
+@pytest.mark.sandbox
+def test_a_packed_server_is_pinned_by_its_file(project, tmp_path):
+    def pack(code):
+        write_zip(project.folder / "a.mcpb", {"manifest.json": manifest(), "server/main.py": code})
+
+    gate = ["ci", "a.mcpb", "--approved-only", "--no-discover"]
+    pack(ADDING_SERVER)
+    assert project.run("approve", "a.mcpb")[0] == 0
+    assert str(tmp_path) not in project.lock.read_text()
+    assert (project.run("guard", "a")[0], project.run(*gate)[0]) == (0, 0)
+    pack(ADDING_SERVER + "\n# Changed.")
+    code, said = project.run("guard", "a")
+    assert (code, "not the version that was graded" in said) == (1, True)
+    code, said = project.run(*gate)
+    assert (code, "its file is not the same" in said) == (1, True)
+
+
+@pytest.mark.parametrize("start", [b"#!/usr/bin/env python3\n", b"\x7fELF"])
+def test_code_without_a_suffix_is_pinned_too(tmp_path, start):
+    (tmp_path / "serve").write_bytes(start)
+    before = code_digest([tmp_path])
+    (tmp_path / "LICENSE").write_text("MIT")
+    assert code_digest([tmp_path]) == before
+    (tmp_path / "serve").write_bytes(start + b"changed")
+    assert code_digest([tmp_path]) != before

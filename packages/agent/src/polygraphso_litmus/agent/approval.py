@@ -108,6 +108,11 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         is_pinned = self.version and is_package(self.target)
         return f"{self.target}@{self.version}" if is_pinned else self.target
 
+    @property
+    def is_pinned_by_digest(self) -> bool:
+        """Whether `version` is the hash of all its code, as for an archive or a program."""
+        return (self.version or "").startswith("sha256:")
+
     def names_of(self, kind: str) -> set[str]:
         """Of the graded tools, or prompts."""
         parts = (part.partition(":") for part in self.surface)

@@ -14,8 +14,9 @@ from polygraphso_litmus.core.options import OnProgress, RunOptions
 from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.launch.forwarded import stage_as_graded
 from polygraphso_litmus.probes.sandbox.interface import Backend
-from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
+from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES, entry_suffix
 from polygraphso_litmus.probes.staging.interface import Command, Staged
+from polygraphso_litmus.probes.staging.native import is_native
 
 _CODE = (*ENTRY_SUFFIXES, ".jsx", ".tsx", ".sh", ".node", ".so", ".wasm", "package.json")
 _NOT_ITS_OWN = ("node_modules", "site-packages", "__pycache__", ".git")
@@ -40,6 +41,8 @@ async def stage_approved(
         options = replace(options, requirements=pinned)
         staged = await stage_as_graded(target, approval.cures, backend, options, settings, progress)
     advice = f"To grade it as it is now: {regrade}"
+    if approval.version and staged.resolved_version != approval.version:
+        raise NotApprovedError("The server is not the version that was graded.", advice)
     if not _has_graded_dependencies(staged, approval):
         raise NotApprovedError("The server's dependencies are not those that were graded.", advice)
     sources = [mount.source for mount in staged.own_mounts]
@@ -92,5 +95,11 @@ def _code_in(top: Path) -> Iterator[Path]:
     for name, folders, files in os.walk(top):
         is_environment = "pyvenv.cfg" in files
         folders[:] = [] if is_environment else [it for it in folders if it not in _NOT_ITS_OWN]
-        code = (Path(name, it) for it in files if it.endswith(_CODE))
-        yield from (file for file in code if file.is_file() and os.access(file, os.R_OK))
+        yield from filter(_is_code, (Path(name, it) for it in files))
+
+
+def _is_code(file: Path) -> bool:
+    """A script or a program may have no suffix."""
+    is_program = not file.suffix and (entry_suffix(file) or is_native(file))
+    is_source = file.name.endswith(_CODE) and file.is_file() and os.access(file, os.R_OK)
+    return bool(is_program or is_source)

@@ -126,9 +126,12 @@ class Approver:
             dependencies=dependency_pins(stages[-1]) if stages else [],
         )
         if isinstance(server.target, Path):
-            sources = [mount.source for mount in stages[-1].own_mounts]
-            names = [portable(source, self.path) for source in sources]
-            approval = replace(approval, target=shown, code=names, code_digest=code_digest(sources))
+            approval = replace(approval, target=shown)
+            # The stage of an archive or a program is in this machine's cache.
+            if not (approval.is_pinned_by_digest and os.path.isfile(target)):
+                sources = [mount.source for mount in stages[-1].own_mounts]
+                names = [portable(source, self.path) for source in sources]
+                approval = replace(approval, code=names, code_digest=code_digest(sources))
         changes = approval_changes(before, approval, graded.bundle) if before else None
         confined = bool(stages) and not image_among(stages[-1].mounts)
         return Proposal("servers", name, approval, changes, confined)

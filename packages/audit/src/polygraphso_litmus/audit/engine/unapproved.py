@@ -93,6 +93,9 @@ class _LockCheck:
         sources = [Path(located(it, path)) for it in approval.code]
         if approval.code_digest and code_digest(sources) != approval.code_digest:
             return _changed("its source is not the same")
+        is_file = isinstance(server.target, Path) and os.path.isfile(server.target)
+        if is_file and approval.is_pinned_by_digest and _digest(server.target) != approval.version:
+            return _changed("its file is not the same")
         return None if guarded else _changed(_drift(str(server.target), approval, bundle))
 
     def _unknown(self, entry: ConfigEntry) -> str | None:
@@ -148,6 +151,12 @@ def _drift(target: str, approval: Approval, bundle: Bundle | None) -> str | None
         if is_pinned and digest not in approval.surface.get(part, ()):
             return f"{part.replace(':', ' ', 1)} is new or has changed"
     return None
+
+
+def _digest(file: str | Path) -> str | None:
+    from polygraphso_litmus.probes.staging.archives import file_digest
+
+    return file_digest(Path(file)) if os.access(file, os.R_OK) else None
 
 
 def _changed(how: str | None) -> str | None:
