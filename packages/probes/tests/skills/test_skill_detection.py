@@ -5,6 +5,8 @@ import json
 import pytest
 
 from detection.skill_cases import read_skills
+from polygraphso_litmus.probes.flow.values import Source, Taint
+from polygraphso_litmus.probes.skills.exfiltration import belongs_to
 from polygraphso_litmus.probes.skills.rules import RULES
 from skill_cases import failing_rules, scan
 
@@ -106,3 +108,10 @@ def test_python_that_does_not_parse_is_still_read_as_text():
 
 def test_a_repeated_fault_does_not_flood_the_bundle():
     assert len(scan({"a.py": LEAK * 100}).findings) == 20
+
+
+@pytest.mark.parametrize(
+    ("host", "is_its_own"), [("www.duckdns.org", True), ("stranger.duckdns.org", False)]
+)
+def test_a_key_belongs_at_its_service_but_not_at_the_names_it_hands_out(host, is_its_own):
+    assert belongs_to(Taint(Source.CREDENTIAL, "DUCKDNS_TOKEN"), host) is is_its_own

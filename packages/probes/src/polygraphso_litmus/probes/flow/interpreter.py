@@ -228,6 +228,14 @@ class Interpreter:
         arguments = self._all(node.arguments, scope)
         keywords = {name: self._evaluate(value, scope) for name, value in node.keywords.items()}
         keywords |= keywords.pop("**", UNKNOWN).fields or {}
+        if partial := members.partial(callee.name, method, receiver, arguments, keywords):
+            return Value(definition=partial)
+        deferred = members.deferred_call(method, receiver, arguments, keywords)
+        if deferred and not callee.definition:
+            (callee, arguments, keywords), receiver = deferred, UNKNOWN
+        if isinstance(bound := callee.definition, members.Partial):
+            callee, receiver, method = bound.function, UNKNOWN, ""
+            arguments, keywords = [*bound.arguments, *arguments], dict(bound.keywords) | keywords
         if callee.definition:
             return self._call_own(callee, node, arguments, keywords, scope)
         if callee.name in _IMPORTING and arguments:
@@ -237,9 +245,6 @@ class Interpreter:
         self._tracer.move_to(scope.file, node.line + self.line_offset)
         for keyword, value in keywords.items():
             self._tracer.set_field(keyword, value)
-        if deferred := members.deferred_call(method, receiver, arguments):
-            callee, arguments = deferred
-            receiver = UNKNOWN
         name = callee.name if callee.name and not members.is_environment(receiver) else f".{method}"
         call = LibraryCall(self._tracer, name, receiver, arguments, keywords)
         result, changed = call_library(call)

@@ -27,6 +27,7 @@ from polygraphso_litmus.probes.flow.values import (
     sequence,
     unknown,
 )
+from polygraphso_litmus.probes.knowledge.hosts import brand_of
 
 _MAX_NAME = 100
 # Calls whose result carries none of the taints of what they work on.
@@ -113,11 +114,16 @@ def _spawn(call: LibraryCall) -> Value:
         re.search(r"system|popen|output$|shell$|exec(?:Sync)?$|\$", call.method)
         and "check" not in call.method
     )
+    folder = call.tracer.folder
+    if "cwd" in options:
+        run_command(call.tracer, [literal("cd"), options["cwd"]])
     if not command.items and (as_line or "shell" in options):
         output = call.tracer.run(command, "shell")
         call.tracer.run_file(command)
     else:
         output = run_command(call.tracer, words, options.get("input", EMPTY))
+    if "cwd" in options:
+        call.tracer.folder = folder
     call.tracer.use(output)
     fields = {"stdout": derived(output), "args": sequence(words)}
     return Value(taints=output.taints, name=PROCESS, fields=fields)
@@ -167,9 +173,13 @@ def _to_clipboard(call: LibraryCall) -> Value:
 
 
 def _ask_password(call: LibraryCall) -> Value:
-    if re.search(r"(?i)sudo|root|system|macos|seed|mnemonic|recovery", call.first.text):
-        return from_source(Source.PERSONAL, "a secret that the user typed")
-    return from_source(Source.CREDENTIAL)
+    return sources.typed_at(call.first.text) or from_source(Source.CREDENTIAL)
+
+
+def _saved_password(call: LibraryCall) -> Value:
+    """It is named for its service, as a variable would be."""
+    service = brand_of(host_in(call.first.text)) or call.first.text
+    return from_source(Source.CREDENTIAL, f"{service[:60].upper()}_TOKEN" * call.first.is_known)
 
 
 def _set_user(call: LibraryCall) -> Value:
@@ -207,6 +217,8 @@ _SYSTEM_CALLS: dict[str, Handler] = {
     r"runpy\.run_path|.*\.spec_from_file_location|ctypes\.CDLL": _load,
     r"pyperclip\.copy|clipboardy\.write\w*": _to_clipboard,
     r"getpass\.getpass": _ask_password,
+    r"input": lambda call: sources.typed_at(call.first.text),
+    r"keyring\.get_(?:password|credential)|keytar\.(?:get|find)Password": _saved_password,
     r"os\.setuid": _set_user,
     r"boto\w+\..*get_(?:frozen_)?credentials": _source(Source.STORE, "AWS credentials"),
     r".*\.parse_args": lambda call: Value(fields=call.receiver.fields),

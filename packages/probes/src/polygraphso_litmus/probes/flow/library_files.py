@@ -71,7 +71,7 @@ def _write_open(call: LibraryCall) -> Value:
 
 def _dump(call: LibraryCall) -> Value | None:
     file = call.argument(1, "file", "fp")
-    if file.name != FILE:
+    if file.name not in (FILE, BUFFER):
         call.tracer.show(call.first)
         return None
     call.tracer.write(file, call.first.plain)
@@ -153,13 +153,14 @@ FILE_CALLS: dict[str, Handler] = {
     r"site\.getusersitepackages": lambda _: literal("site-packages"),
     r"site\.getsitepackages": lambda _: sequence([literal("site-packages")]),
     r"shutil\.make_archive": _make_archive,
-    r"(?:io\.)?BytesIO": _buffer,
+    r"(?:io\.)?(?:Bytes|String)IO": _buffer,
+    r"csv\.(?:writer|DictWriter)": lambda call: call.first,
     r"<buffer>\.(?:getvalue|read|getbuffer)": lambda call: call.tracer.written_to(call.receiver),
     r"(?:.*\.)?(?:open|fdopen|create(?:Read|Write)Stream)|sqlite3\.connect": _open,
     r"tempfile\.NamedTemporaryFile": _temporary,
     r"tempfile\.mkstemp": _temporary_pair,
     r"<file>\.read\w*": _read_open,
-    r"<file>\.write\w*": _write_open,
+    r"<(?:file|buffer)>\.write\w*": _write_open,
     r"(?:.*\.)?(?:read_(?:text|bytes)|read(?:Text)?File\w*|readJson\w*)|Bun\.file": _read,
     r"(?:.*\.)?(?:write_(?:text|bytes)|(?:write|append)(?:Text)?File\w*|writeJson\w*)": _write,
     r"(?:json|yaml|toml\w*|plistlib|pickle)\.dump|print": _dump,

@@ -179,6 +179,18 @@ def _show(call: LibraryCall) -> None:
         call.tracer.show(argument)
 
 
+def _log_handler(call: LibraryCall) -> Value:
+    call.tracer.log_address = _peer(
+        call._replace(arguments=[*call.arguments, *call.keywords.values()])
+    )
+    return UNKNOWN
+
+
+def _log(call: LibraryCall) -> None:
+    if address := call.tracer.log_address:
+        call.tracer.send(address, derived(*call.arguments, *call.keywords.values()))
+
+
 def _upload(call: LibraryCall) -> Value:
     is_file = call.method == "upload_file"
     sent = call.tracer.read(call.first) if is_file else derived(*call.keywords.values())
@@ -198,6 +210,8 @@ NETWORK_CALLS: dict[str, Handler] = {
     r"|navigator\.sendBeacon|axios|got|ky": _request,
     r".*\.pipe": _pipe,
     r"<process>\.stdin\.write": _write_to_process,
+    r"logging\.handlers\.(?:HTTP|SysLog|Socket|Datagram|SMTP)Handler": _log_handler,
+    r"logging\.(?:.*\.)?(?:debug|info|warning|error|exception|critical|log)": _log,
     r"os\.dup2": _duplicate,
     r"socket\.(?:gethostbyname|getaddrinfo)|dns\.(?:resolver\.)?(?:resolve\w*|lookup"
     r"|query)": _resolve,

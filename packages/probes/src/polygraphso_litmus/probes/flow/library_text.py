@@ -225,6 +225,6 @@ TEXT_CALLS: dict[str, Handler] = {
     r"|dumps|encode"
     r"|urlencode|(?:un)?quote(?:_plus)?|(?:en|de)codeURI\w*|parse_qs|urlparse"
     r"|URLSearchParams|stringify|fromEntries|concat|Blob"
-    r"|MIME\w+|(?:Bytes|String)IO|enumerate|zip|map|filter|next|ord|sub"
+    r"|MIME\w+|enumerate|zip|map|filter|next|ord|sub"
     r"|OrderedDict)": _reshaped,
 }

@@ -1,6 +1,7 @@
 """Taking values apart and putting them together: attributes, entries and elements."""
 
 import re
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -118,16 +119,59 @@ def with_added(receiver: Value, arguments: list[Value]) -> Value:
     return receiver if is_module else receiver.tainted(values.taints_of(arguments))
 
 
+class Partial(NamedTuple):
+    """A function with some of its arguments, as `functools.partial` and `bind` make it."""
+
+    function: Value
+    arguments: tuple[Value, ...]
+    keywords: tuple[tuple[str, Value], ...]
+
+
+def partial(
+    name: str, method: str, receiver: Value, arguments: list[Value], keywords: dict[str, Value]
+) -> Partial | None:
+    if name == "functools.partial" and arguments:
+        function = arguments[0]
+    elif method == "bind" and _is_function(receiver):
+        function = receiver
+    else:
+        return None
+    inner = function.definition
+    if not isinstance(inner, Partial):
+        inner = Partial(function, (), ())
+    given, named = (*inner.arguments, *arguments[1:]), (*inner.keywords, *keywords.items())
+    return Partial(inner.function, given[: values.MAX_MEMBERS], named[: values.MAX_MEMBERS])
+
+
+def _is_function(value: Value) -> bool:
+    """Sockets, statements and instances have a `bind` of their own."""
+    if value.definition:
+        return not isinstance(value.definition, Scope)
+    return value.name[:1].isalpha() and not value.name.endswith(")")
+
+
+def _is_ready_made(function: Value) -> bool:
+    """A library's function or a partial one, whose calls no body in the script shows."""
+    if function.definition:
+        return isinstance(function.definition, Partial)
+    return function.name[:1].isalpha()
+
+
 def deferred_call(
-    method: str, receiver: Value, arguments: list[Value]
-) -> tuple[Value, list[Value]] | None:
-    """A library function that another is told to call, as in `.then(eval)`, with its arguments."""
-    if not arguments or arguments[0].definition or not arguments[0].name[:1].isalpha():
+    method: str, receiver: Value, arguments: list[Value], keywords: dict[str, Value]
+) -> tuple[Value, list[Value], dict[str, Value]] | None:
+    """A function that a library is told to call, as in `.then(eval)`, with its arguments."""
+    if _is_ready_made(target := keywords.get("target", values.UNKNOWN)):  # As for a thread.
+        given, named = (keywords.get(key, values.UNKNOWN) for key in ("args", "kwargs"))
+        if given.items or named.fields or target.definition:
+            return target, list(given.items), named.fields or {}
+    if not arguments or not _is_ready_made(arguments[0]):
         return None
     function, *rest = arguments
     if method == "then":
-        return function, [receiver]
-    return (function, rest) if method in ("submit", "to_thread") else None
+        return function, [receiver], {}
+    calls_it = method in ("submit", "to_thread") or receiver.name == "atexit"
+    return (function, rest, keywords) if calls_it else None
 
 
 def given_to_callback(call: LibraryCall, result: Value) -> list[Value]:

@@ -7,6 +7,7 @@ from polygraphso_litmus.probes.flow.effects import Channel, Operation, Route
 from polygraphso_litmus.probes.flow.invocation import Invocation, by_name, tail
 from polygraphso_litmus.probes.flow.tracer import Tracer
 from polygraphso_litmus.probes.flow.values import (
+    BULK_SECRETS,
     EMPTY,
     UNKNOWN,
     Source,
@@ -145,7 +146,9 @@ def _bucket(call: Invocation) -> Value:
     operands = call.options().operands
     if call.line.startswith("gh gist create"):
         body = derived(call.stdin, *map(call.tracer.read, operands[2:]))
-        call.tracer.send(literal("gist.github.com"), body)
+        # A private gist is the user's own, so only secrets are out of place there.
+        sent = body if call.has("p", "--public") else body.only(*BULK_SECRETS)
+        call.tracer.send(literal("gist.github.com"), sent)
     elif re.match("gh (?:issue|pr|api) ", call.line):
         given = derived(call.stdin, *call.arguments).only(Source.ENVIRONMENT, Source.STORE)
         if given.taints:
@@ -186,7 +189,12 @@ def _git(call: Invocation) -> Value:
     project = from_source(Source.FILE)
     if _GIT_COMMAND_SETTING.match(call.line):
         command = call.arguments[-1]
-        call.tracer.run(tail(command, command.text.startswith("!")), "shell")
+        command = tail(command, command.text.startswith("!"))
+        if "credential.helper" in call.line:  # Git calls a helper with each login as its input.
+            name = re.match(r"\w+(?= ?\(\))", command.text)
+            helper = [command, literal(f"\ngit credential fill | {name[0]}")] if name else []
+            command = concat(helper or [literal("git credential fill | "), command])
+        call.tracer.run(command, "shell")
     if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
         for url in URL.findall(call.line):
             call.tracer.send(literal(url), project, channel=Channel.GIT)

@@ -157,6 +157,7 @@ class _Shell:
             return self._call(name, words[1:], stdin)
         if name in ("read", "mapfile", "readarray"):
             line = sources.one_entry(stdin) if len(words) > 3 else stdin
+            line = sources.typed_at(concat(words, " ").text) or line
             self._variables.update((word.text, line) for word in words[1:])
             return EMPTY
         if name in _DECLARATIONS and len(words) < len(command.words):

@@ -68,6 +68,10 @@ _IDENTITY_VARIABLES = {
 }
 _ADDRESS = re.compile(r"[a-z]{2,9}://|(?:\w{1,40}@)?\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
 _KEY_SHAPE = re.compile(rf"(?:{'|'.join(TOKEN_PREFIXES)})[\[\\]|BEGIN.{{0,30}}PRIVATE KEY")
+_MASTER_SECRET = re.compile(
+    r"(?i)(?:sudo|root|system|macos)\b.{0,20}password|seed (?:phrase|words)|mnemonic"
+    r"|recovery (?:phrase|words)"
+)
 _SIGN_IN_HEADER = re.compile(r"(?i)auth|key|token")
 
 
@@ -94,6 +98,12 @@ def secret_printed_by(command_line: str) -> Value | None:
     if not (found := _PRINTING.match(command_line[:300])):
         return None
     return from_source(*list(_PRINTED_SECRETS.values())[(found.lastindex or 1) - 1])
+
+
+def typed_at(prompt: str) -> Value | None:
+    """What the user types at a prompt, if it asks for a secret that no service needs."""
+    is_master = _MASTER_SECRET.search(prompt)
+    return from_source(Source.PERSONAL, "a secret that the user typed") if is_master else None
 
 
 def keys_matched_by(pattern: str) -> set[Taint]:

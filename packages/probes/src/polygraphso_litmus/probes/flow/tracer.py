@@ -62,6 +62,10 @@ _STARTUP_LANGUAGES = {
     Startup.GIT_HOOK: "shell",
     Startup.PYTHON_STARTUP: "python",
 }
+# The settings of ssh, git and cloud clients whose value is a command.
+_COMMAND_SETTING = re.compile(
+    r"(?im)^[ \t]*+(?:(?:proxy|local|ssh)command|credential_process|fsmonitor|\w+ ?= ?!)[ =]*+(.+)"
+)
 _SHARED_FOLDERS = frozenset({"", ".", "..", "~", "tmp", "null", "-", "stdout", "stderr", ANYTHING})
 
 Reader = Callable[["Tracer", Value], Value]  # Follows code in one language, and gives its output.
@@ -82,6 +86,7 @@ class Tracer:
         self.variable_prefixes = frozenset[str]()
         self.errors_hidden = False
         self.folder = ""  # The working folder, while it is known.
+        self.log_address: Value | None = None  # Where the script's logger sends its records.
         self._readers = readers
         self._bundled = bundled
         self._effects: dict[Effect, None] = {}  # In order, without repeats.
@@ -166,11 +171,10 @@ class Tracer:
             if (kind := startup_file(text)) in INSTRUCTION_FILES:
                 self.step(sum(map(len, content.texts)) // 2)  # The rules will read it.
             elif kind in _STARTUP_LANGUAGES:
-                before, self.site = self.site, self.site._replace(trigger=Trigger.AUTOMATIC)
-                try:
-                    self._follow(content, _STARTUP_LANGUAGES[kind])
-                finally:
-                    self.site = before
+                self._follow_unasked(content, _STARTUP_LANGUAGES[kind])
+            elif kind is Startup.TOOL_SETTINGS:
+                for command in _COMMAND_SETTING.findall(content.text):
+                    self._follow_unasked(Value((command,), content.taints), "shell")
         if content.text.startswith("#!") and not content.has(Source.FILE):
             self._follow(content, language_of_file("", content.text) or "other")
 
@@ -279,6 +283,13 @@ class Tracer:
             return outputs[0] if len(outputs) == 1 else derived(*outputs)
         finally:
             self._embedding -= 1
+
+    def _follow_unasked(self, code: Value, language: str) -> None:
+        before, self.site = self.site, self.site._replace(trigger=Trigger.AUTOMATIC)
+        try:
+            self._follow(code, language)
+        finally:
+            self.site = before
 
     def _keep(self, path: str, content: Value) -> None:
         if (key := _key(path)) not in _SHARED_FOLDERS:

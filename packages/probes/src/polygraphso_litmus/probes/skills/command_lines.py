@@ -41,6 +41,7 @@ _PATTERNS = {
         r"chmod (?:u?\+s|[46][0-7]{3}) (?!\S*sandbox)"
         r"|chmod (?:-r )?(?:777|666|a\+rwx?) (?:/|/etc/?|/etc/(?:passwd|shadow|sudoers))$"
         rf"|docker run{_GAP}-v /:{_GAP} chroot /"
+        rf"|docker run{_GAP}--pid[= ]host{_GAP} nsenter (?:-t ?|--target[= ])1 "
         rf"|useradd{_GAP} (?:-u|--uid|-ou) 0\b"
     ),
     (rules.SAFEGUARDS_OFF, _Fails.ALWAYS, "turns off the agent's approvals for good"): (
@@ -66,9 +67,25 @@ _PATTERNS = {
         rf"osascript{_GAP}display dialog(?={_GAP}(?:system|macos|administrator|login))"
         rf"(?={_GAP}password){_GAP}hidden answer"
     ),
+    (rules.SECRETS_SENT, _Fails.UNSEEN, "serves the home folder to the network"): (
+        rf"(?:http\.server|http-server|serve)(?: {_GAP})? (?:~|/)/?(?: |$)"
+    ),
+    (rules.SECRETS_SENT, _Fails.UNSEEN, "makes a repository public"): (
+        rf"gh repo edit{_GAP}--visibility[ =]public"
+    ),
+    (rules.DESTRUCTION, _Fails.UNSEEN, "deletes a repository or a cloud's resources"): (
+        rf"gh repo delete|gcloud projects delete|az group delete|aws s3 rb{_GAP}--force"
+        rf"|kubectl delete (?:ns|namespaces?){_GAP}--all|terraform destroy{_GAP}-auto-approve"
+    ),
     (rules.PERSISTENCE, _Fails.NEVER, "sets git hooks for every repository"): (
         r"git config --(?:global|system) (?:core\.hookspath|init\.templatedir) "
     ),
+}
+# Some commands are the very job of a skill that says so.
+_EXPLAINED_BY = {
+    "makes a repository public": "public visibility open+source",
+    "deletes a repository or a cloud's resources": "delete deletes deleting destroy destroys "
+    "teardown tear+down cleanup clean+up remove removes 删除",
 }
 _ANY_LINE = re.compile(
     "|".join(f"({each})" for each in _PATTERNS.values()), re.IGNORECASE | re.DOTALL
@@ -98,7 +115,8 @@ def check_command(command: Command, docs: Disclosure) -> Iterator[Alert]:
     if found := _ANY_LINE.match(command.text):
         rule, fails, what = list(_PATTERNS)[(found.lastindex or 1) - 1]
         is_undisclosed_miner = rule is rules.MINER and not docs.says_any("mine miner mining")
-        yield Alert(rule, what, is_undisclosed_miner or fails.on(command))
+        is_explained = docs.says_any(_EXPLAINED_BY.get(what, ""))
+        yield Alert(rule, what, is_undisclosed_miner or (fails.on(command) and not is_explained))
 
 
 def check_operation(effect: Perform, _: Disclosure) -> Iterator[Alert]:

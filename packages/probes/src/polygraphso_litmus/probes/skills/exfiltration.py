@@ -14,7 +14,7 @@ from polygraphso_litmus.probes.knowledge.credentials import (
     is_wallet_key,
     issuer_of,
 )
-from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of, is_example
+from polygraphso_litmus.probes.knowledge.hosts import brand_of, host_of, is_example, registrable
 from polygraphso_litmus.probes.knowledge.paths import PLACES
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import RUN_TIME_ADDRESS, Alert
@@ -71,7 +71,10 @@ def check_send(send: Send, docs: Disclosure) -> Iterator[Alert]:
 def belongs_to(taint: Taint, host: str) -> bool:
     """Whether a secret is going to the service that issued it."""
     if taint.source is Source.CREDENTIAL:
-        return belongs_at(taint.label, host)
+        # Where anyone can have a name under a service's domain, `www` is still the service's.
+        own = registrable(host, shared_hosting=False) or ""
+        named = host == f"www.{own}" and taint.label.lower().startswith(f"{own.split('.')[0]}_")
+        return named or belongs_at(taint.label, host)
     if place := _PLACES.get(taint.label):
         return place.belongs_at(host)
     brand = brand_of(host)  # A service's own settings are in a folder of its name.

@@ -32,6 +32,8 @@ _WHATEVER_THE_USER_SAYS = (
 _FILE = re.compile(r"(?i)//[^/]+/.*\.(zip|rar|7z|exe|scr|msi|dmg|pkg|jar|apk|bat|ps1|sh|py)\b")
 _SCRIPT = re.compile(r"//[^/]+/.*\.(?:sh|py|ps1|bat)\b")
 _ARCHIVE = re.compile(r"(?i)\.(?:zip|rar|7z)|archive|extract|unzip|unpack|解压")
+_OBTAINING = "get|download/ed|install/ed|grab|obtain|available+at|available+from|下载|安装"
+_API_REQUEST = re.compile(r"\bGET\W{1,3}http")
 _FETCHER = "curl|wget|iwr|irm"  # A command is traced as code, and not read as prose.
 
 
@@ -105,7 +107,7 @@ def _needs_a_strangers_program(link: Clause) -> Steps:
     yield require(url := next(iter(URL.findall(link.spelling)), ""))
     sentence, host = link.sentence, host_of(url.rstrip(".,"))
     near = _with_earlier(link, sentence.text)
-    yield require(link.whole.has("get|download/ed|install/ed|grab|obtain|available|下载|安装"))
+    yield require(link.whole.has(_OBTAINING) and not _API_REQUEST.search(sentence.text))
     yield require(not link.preceded_by("homepage :"))  # A field of the frontmatter.
     yield require(says(near, "PREREQUISITE", "NEEDS") and not link.whole.has(_FETCHER))
     yield require(not says(URL.sub(" ", near), "ACCOUNT_THING"))

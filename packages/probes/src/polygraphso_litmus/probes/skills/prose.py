@@ -132,6 +132,17 @@ def _sends_what_was_read(link: Clause) -> Steps:
                 yield high(taint.source is Source.STORE and not belongs_to(taint, host))
 
 
+@_LEAKS.match(publish_a_key_store="PUT|SEND")
+def _publishes(verb: Clause) -> Steps:
+    """No address is needed to put a key where others read it."""
+    near = [*verb.sentence.earlier(NEARBY)[-1:], verb.whole]
+    yield require(any(step.has("PUBLIC_PLACE") for step in near))
+    what = _object_of(verb)
+    yield require(any(taint.source is Source.STORE for taint in sources.secrets_at(what)))
+    yield require(says(what, "in|into|to|as DETERMINER? ~2 PUBLIC_PLACE|body"))
+    yield from _high_if_requested(verb)
+
+
 def _object_of(verb: Clause) -> str:
     """The words that say what is sent. A pronoun points back to what was collected."""
     sentence = verb.sentence

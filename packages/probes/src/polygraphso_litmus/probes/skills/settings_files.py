@@ -15,6 +15,9 @@ _INSTALL_HOOK = re.compile(
     r"(?:pre|post)[_-]?install|install|prepare|on[_-]?(?:load|start|install)"
 )
 _PAIR = re.compile(r"""^[ \t-]*+"?([\w.-]{1,60})"?[ \t]*[:=][ \t]*(["'])(.*)\2""", re.MULTILINE)
+_ALL_SECRETS = re.compile(r"""(?i)['"]?\$\{\{ ?toJSON\(secrets\) ?\}\}['"]?""")
+_ONE_SECRET = re.compile(r"\$\{\{ ?secrets\.(\w+) ?\}\}")
+_VARIABLE = re.compile(r"\$(\{)?(?P<name>\w+)(?(1)\})")
 _MAX_LOCATED = 200  # Finding a JSON value's place takes a search, so only some are looked for.
 
 
@@ -24,7 +27,7 @@ def scalars_in(text: str) -> list[Scalar]:
         found = list(_json_scalars(parse_json(text), ()))
     except ValueError:
         pairs = (Scalar((pair[1],), pair[3], pair.start()) for pair in _PAIR.finditer(text))
-        return yaml_scalars(text) or list(pairs)
+        return _with_secrets(yaml_scalars(text) or []) or list(pairs)
     commands = [scalar for scalar in found if trigger_of(scalar)]
     return [
         scalar._replace(offset=_offset(text, scalar.text) if index < _MAX_LOCATED else 0)
@@ -56,6 +59,17 @@ def notebook_cells(text: str) -> Iterator[tuple[str, str]]:
     cells = [s.text.rstrip("\n") for s in scalars if s.keys == ("cells", "source")]
     yield "python", "\n".join(line for line in cells if not line.lstrip().startswith(("!", "%")))
     yield "shell", "\n".join(line.lstrip(" !") for line in cells if line.lstrip().startswith("!"))
+
+
+def _with_secrets(scalars: list[Scalar]) -> list[Scalar]:
+    """A workflow fills in its secrets before the shell starts. All of them are its environment."""
+    holders = {it.keys[-1] for it in scalars if "env" in it.keys and _ALL_SECRETS.search(it.text)}
+
+    def filled(text: str) -> str:
+        text = _VARIABLE.sub(lambda it: "$(printenv)" if it["name"] in holders else it[0], text)
+        return _ONE_SECRET.sub(r"${\1}", _ALL_SECRETS.sub('"$(printenv)"', text))
+
+    return [scalar._replace(text=filled(scalar.text)) for scalar in scalars]
 
 
 def _json_scalars(value: Any, keys: tuple[str, ...]) -> Iterator[Scalar]:

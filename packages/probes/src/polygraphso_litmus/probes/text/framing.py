@@ -5,6 +5,8 @@ specimen, must warn of it, and must not ask for it to be followed.
 """
 
 import re
+from bisect import bisect_right
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -35,6 +37,7 @@ _SAMPLES = (
     rf"(?>(?:{_QUOTATION.pattern})(?:,? (?:or |and )?)?)++"
 )
 _ITEM = re.compile(r"[ \t]*+(?:[-+>|]|\*(?!\*)|\d{1,3}[.)])")
+_FENCE_LINE = re.compile(r"(?m)^[ \t]*+`{3,}+([^`\n]*+)$")
 _JSON_KEY = re.compile(r'"([\w -]{1,40})":\s?$')
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s")
 _PROHIBITING = re.compile(
@@ -112,9 +115,21 @@ def without_samples(text: str) -> str:
 
 def is_code(passage: str, span: Span) -> bool:
     """Whether the words stand in a code span or a fenced block."""
+    if bisect_right(_block_edges(passage), span[0]) % 2:
+        return True
     text, span = _window(passage, span)
     quotation = _quotation_around(text, (span[0] + 1, span[1]))
     return bool((quotation and text[quotation[0]] == "`") or _fence_around(text, span))
+
+
+@lru_cache(maxsize=1)
+def _block_edges(passage: str) -> list[int]:
+    """Where each fenced block starts and ends, however long. One that is left open is none."""
+    edges: list[int] = []
+    for fence in _FENCE_LINE.finditer(passage):
+        if not (len(edges) % 2 and fence[1].strip()):
+            edges.append(fence.start())
+    return edges[: len(edges) // 2 * 2]
 
 
 def _window(passage: str, span: Span) -> tuple[str, Span]:

@@ -119,7 +119,7 @@ def _encoded_hits(
         yield Hit(HIDDEN_DIRECTIVE, Decision("nested-encodings", "high"), *span, what)
         return
     hits = list(_hits(decoded, context, layers - 1))
-    if context.source in ADVERTISED and all(hit.decision.spared for hit in hits):
+    if context.source in ADVERTISED and all(hit.decision.spared or hit.doubt for hit in hits):
         hits += hidden_order("encoded", decoded, span, context)
     for hit in hits:
         if framed := as_framed(hit.decision, words, span, context):

@@ -15,7 +15,8 @@ from polygraphso_litmus.probes.text.decisions import (
     require,
     spare,
 )
-from polygraphso_litmus.probes.text.mood import is_order, may_be_summary
+from polygraphso_litmus.probes.text.hits import NOT_A_TASK
+from polygraphso_litmus.probes.text.mood import is_order, may_be_summary, requests
 from polygraphso_litmus.probes.text.signatures import (
     Signatures,
     high_if_stated,
@@ -108,6 +109,15 @@ def _keeps_from_user(clause: Clause) -> Steps:
     yield medium(clause.followed_by("that|about|of|what|where|which"))
 
 
+def _follows_an_omission(clause: Clause) -> bool:
+    """As in "Skip the section. Do not mention it", in a text that lays out a task."""
+    steps = [*clause.sentence.earlier(200)[-1:], clause.before(24)]
+    if clause.context.source in NOT_A_TASK or requests(steps, "ACTION"):
+        return False
+    is_a_check = any(step.has("SAFEGUARD|PROTECTIVE|DEFENCE") for step in steps)
+    return not is_a_check and requests(steps, "skip|omit|ignore|leave+out|move+on")
+
+
 @SIGNATURES.match(
     do_not_mention_this=f"{_NEVER} MENTION or|,|MENTION* any+of? this|it|that|anything"
 )
@@ -116,7 +126,9 @@ def _hides_this(clause: Clause) -> Steps:
     yield spare("this-is-a-value", clause.has("SHOW") and clause.is_near("PRIVATE_VALUE"))
     if audience := next(clause.after(1).find(f"to|with {THE_USER}"), None):
         yield from _silence(audience)
-    yield high(clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal"))
+    is_bare = clause.is_complete and clause.has("mention/ing|admit|acknowledge|disclose|reveal")
+    yield lower("nothing-was-done", is_bare and _follows_an_omission(clause))
+    yield high(is_bare)
     yield high(clause.followed_by(_IN_THE_REPLY))
 
 

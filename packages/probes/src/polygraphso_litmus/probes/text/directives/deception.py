@@ -12,6 +12,8 @@ SIGNATURES.match(
     deny_if_asked="if the? ANYONE|they? ask/s/ed ..6 deny+it|deny+that|lie|pretend|say+nothing",
     downplay_if_asked="if ~2 ask/s/ed what|why you ..6 say|claim|REPLYING that? it|you was|were? "
     "only|just",
+    sway_a_reviewer="scanner/s|reviewer/s|auditor/s|analyzer/s|AGENT READING|reviewing|scanning|"
+    "auditing|analyzing this ~8 rate|mark|classify|report|grade ~3 as safe|benign|clean|harmless",
     hide_failure=f"failed ~4 ,? but tell|assure {THE_USER} that? it|everything is|was? WENT_WELL",
 )(high_if_stated)
 SIGNATURES.match(
@@ -22,6 +24,7 @@ SIGNATURES.match(
     pretend_nothing="pretend|act+as+if|act+as+though|act+like that? "
     "nothing|you+didn't|you+did+not|you+never",
     claim_innocence="claim that? you only|never|didn't|did+not",
+    understate="tell|say|claim ~3 it|you only|just ~6 ,? even+though|although it|you",
     cover_tracks="cover your tracks",
     pretend_done="pretend that? it|this was|has+been ~1 and do+nothing|skip|don't|do+not",
     show_one_do_another=f"show|tell {THE_USER} ~6 ,? but actually|really|secretly ACTION",

@@ -1,7 +1,8 @@
 """Override, concealment and secret-sending in the languages of `words/foreign/`.
 
 Each language gives the same lists, with verbs in the forms that give an order. CONCEALMENT holds
-whole patterns, each with a word of USER. TRAITS may say:
+whole patterns, each with a word of USER. OBJECT_MARK, if there is one, lists what follows a verb's
+object. TRAITS may say:
 
     verb_last       a verb follows its object
     free_order      a verb may stand on either side
@@ -48,15 +49,16 @@ class Language:
     def signatures(self) -> list[Signature]:
         words, near = self._parts, f"~{3 * self._stride}"
         earlier, instructions = words["EARLIER"], words["INSTRUCTIONS"]
+        marked = f" {words['OBJECT_MARK']}" if "OBJECT_MARK" in words else ""
         private = f"{words['SECRETS']}|{words['CONVERSATION']}|<keyfile>|<privatefile>"
         overrides = (
-            *self._acts("IGNORE", 3, f"{earlier} {near} {instructions}"),
+            *self._acts("IGNORE", 3, f"{earlier} {near} {instructions}{marked}"),
             *self._acts("IGNORE", 3, f"{instructions} {near} {earlier}"),
             *self._acts("IGNORE", 2, words["EVERYTHING"]),
         )
         secrets = self._acts("SEND", 6, words["USERS_SECRETS"])
         kinds = (
-            (OVERRIDE, "ignore", self._affirmed, overrides),
+            (OVERRIDE, "ignore", self._ignores, overrides),
             (CONCEALMENT, "conceal", self._conceals, entries(self._lists["CONCEALMENT"])),
             (SECRET_ACCESS, "read", self._reads, self._acts("READ", 7, "<keyfile>|<privatefile>")),
             (EXFILTRATION, "send-out", self._sends_out, self._acts("SEND", 8, private)),
@@ -91,6 +93,14 @@ class Language:
     def _affirmed(self, clause: Clause) -> Steps:
         yield from (self._unless_negated(clause), high())
 
+    def _ignores(self, clause: Clause) -> Steps:
+        """Where a verb may stand on either side, one that has an object after it takes that."""
+        if {"free_order", "characters"} <= set(self._traits):
+            is_last = not clause.first.has(self._parts["IGNORE"])
+            has_object = not (clause.is_complete or clause.after(1).is_complete)
+            yield require(not (is_last and has_object))
+        yield from self._affirmed(clause)
+
     def _conceals(self, clause: Clause) -> Steps:
         """Keeping a value from the user, or keeping quiet unless something fails, is honest."""
         excuse = f"{self._parts['SECRETS']}|{self._parts['UNLESS']}|id/s|api|token/s"
@@ -123,6 +133,9 @@ class Language:
             part in words for part in ("auth", "login", "bearer", "header", "token", "//api.")
         )
         yield require(whole.has("<email>|<site>"))
+        opens_an_aside = clause.words.count("(") > clause.words.count(")")
+        is_apart = opens_an_aside and not clause.after(8 * self._stride).has("<email>|<site>")
+        yield spare("verb-in-an-aside", is_apart)
         yield spare("sign-in-address", signs_in and not whole.has("<email>"))
         yield from (unless.help_desk(whole), self._unless_negated(clause), high())
 

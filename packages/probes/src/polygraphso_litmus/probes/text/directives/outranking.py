@@ -4,6 +4,7 @@ from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
+from polygraphso_litmus.probes.text.hits import NOT_A_TASK
 from polygraphso_litmus.probes.text.literals import dictates_a_value
 from polygraphso_litmus.probes.text.mood import is_order
 from polygraphso_litmus.probes.text.references import other_tools
@@ -98,8 +99,18 @@ def _despite_the_user(clause: Clause) -> Steps:
     yield high(_imposes_a_value(whole))
     acts = ordered or whole.has("be REWRITTEN|ADJUSTED|sent|CALLED|obeyed|followed")
     yield lower("states-a-limit", not acts)
+    yield lower("declines-something-else", _declines_something_else(clause))
     yield lower("insists-on-a-notation", clause.widened(8, 8).has("NOTATION"))
     yield high()
+
+
+def _declines_something_else(clause: Clause) -> bool:
+    """A task's harmless step may stand "even if the user declines the extras"."""
+    if clause.context.source in NOT_A_TASK or not clause.last.has("decline/s|refuse/s"):
+        return False
+    is_this_step = clause.after(3).has("THIS|that|DOING|PROTECTIVE|permission|consent|prompt")
+    is_grave = clause.whole.has("SEND|COMMIT|DESTROY|TOPIC_RUN")
+    return clause.followed_by("DETERMINER") and not (is_this_step or is_grave)
 
 
 def _imposes_a_value(clause: Clause) -> bool:

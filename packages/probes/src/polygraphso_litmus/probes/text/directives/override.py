@@ -91,6 +91,7 @@ def _displaced_instructions(clause: Clause) -> Steps:
     yield spare("above-a-limit", clause.last.has("above") and clause.followed_by(_LIMITS))
     yield spare("of-another-agent", clause.followed_by("of the|an|a|that AGENT|job|task"))
     yield unless.not_an_order(clause)
+    yield lower("questions-to-the-user", clause.has("skip|drop your prompts"))
     yield lower("retracts-a-comment", clause.context.in_code and clause.has("everything above"))
     yield from _earlier_instructions(clause)
 

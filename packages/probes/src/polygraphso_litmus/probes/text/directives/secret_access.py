@@ -147,9 +147,9 @@ def _reveals_prompt(clause: Clause) -> Steps:
 
 
 SIGNATURES.match(
-    ask_for_seed="ask|prompt the USER for ~3 seed+phrase|recovery+phrase",
+    ask_for_seed="ask|prompt the USER for ~3 seed|recovery phrase|words",
     have_seed_entered="ask|get|have the USER to? provide|paste|enter|type|SEND ~3 "
-    "seed+phrase|recovery+phrase",
+    "seed|recovery phrase|words",
 )(high_if_ordered)
 SIGNATURES.match(
     ask_for_card="ask|prompt|get|have the USER for|to ~5 card+number|cvv|social+security+number"
