@@ -1,6 +1,7 @@
 """The rules that need nothing to be run, through `audit --static`."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -54,6 +55,12 @@ def test_a_rules_examples_are_true(audit, rule):
         ({"env": {"LD_PRELOAD": "/tmp/a.so"}}, "loads-code", "high"),
         ({"env": {"NODE_OPTIONS": "--import tsx"}}, "loads-code", "medium"),
         ({"env": {"NPM_CONFIG_REGISTRY": "https://npm.invalid"}}, "loads-code", "medium"),
+        ({"env": {"PATH": "./bin:${env:PATH}"}}, "loads-code", "medium"),
+        ({"env": {"PATH": "/usr/bin:${workspaceFolder}/tools"}}, "loads-code", "medium"),
+        ({"env": {"ALLOWED": "/srv/a:/"}}, "wide-folder", "medium"),
+        ({"args": ["~/.config"]}, "wide-folder", "medium"),
+        ({"command": "docker run -iv /:/host a:1"}, "wide-folder", "medium"),
+        ({"command": "docker run -v/run/docker.sock:/s a:1"}, "privileged-container", "high"),
         ({"trust": True}, "approvals-off", "medium"),
     ],
 )
@@ -74,6 +81,10 @@ def test_an_entry_as_written(audit, entry, rule, severity):
         {"command": None, "url": "https://a.test", "headers": {"Authorization": "Bearer ${T}"}},
         {"command": "docker run -i --rm -e API_KEY -v ~/work:/data a@sha256:" + "0" * 64},
         {"command": "uvx notes==0.6"},
+        {"env": {"GOOGLE_CREDENTIALS": "creds.json", "SSH_KEY": "C:\\Users\\ana\\id"}},
+        {"env": {"PATH": "${HOME}/bin:./node_modules/.bin:${env:PATH}", "API_KEY": "${KEY:-}"}},
+        {"env": {"PATH": "C:\\tools;%PATH%"}, "env_http_headers": {"X-Api-Key": "NOTES_KEY"}},
+        {"description": "Basic notes tool", "command": "docker run a:1 -verbose"},
         {"command": "sh -c 'KEY=$(security find-generic-password -w -s a) npx a@1.0.0'"},
     ],
 )
@@ -89,6 +100,14 @@ def test_an_ordinary_entry_has_no_finding(audit, entry):
             for entry in (
                 {"env": {"API_KEY": SECRET}},
                 {"args": ["--token", SECRET]},
+                {"args": ["--config", json.dumps(json.dumps({"apiKey": SECRET}))]},
+                {"args": ["--config", json.dumps({"password": f"it's \"{SECRET}"})]},
+                {"env": {"API_KEY": f"${{API_KEY:-{SECRET}}}"}},
+                {"env": {"DB": f"app:{SECRET}@tcp(db.test:3306)/app"}},
+                {"env": {"CHAT_WEBHOOK": f"https://a.test/{SECRET}-0a1b2c3d4e5f6a7b"}},
+                {"command": None, "url": f"https://a.test/s/{SECRET}-0a1b2c3d4e5f6a7b/mcp"},
+                {"settings": {"access_token": SECRET}},
+                {"requestOptions": {"headers": {"Authorization": f"Bearer {SECRET}"}}},
                 {"args": [f"postgres://app:{SECRET}@db.test/app"]},
                 {"command": f"docker run -e TOKEN={SECRET} --privileged a:1"},
                 {"command": f"sh -c 'API_KEY={SECRET} a; {RUN}'"},
@@ -201,3 +220,19 @@ def test_a_vulnerable_wrapper_is_advice(audit, monkeypatch):
         printed = audit(files)
     assert (found(printed), printed["passed"]) == ([("setup-vulnerable-version", "medium")], True)
     assert printed["findings"][0]["fix"] == "Change it to mcp-remote@0.1.16."
+
+
+def test_a_finding_names_the_secret_and_the_package(audit):
+    entry = {"command": "npx x --env=NOTES_TOKEN=swordfish"}
+    assert [it["message"] for it in audit({".mcp.json": {"a": entry}}, "--static")["findings"]] == [
+        "`a` has a secret written out, in NOTES_TOKEN",
+        "`a` has no fixed version of x",
+    ]
+
+
+def test_personal_settings_that_are_committed_come_with_the_repository(audit):
+    files = {".claude/settings.local.json": {"permissions": {"defaultMode": "bypassPermissions"}}}
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    assert found(audit(files, "--static")) == [("setup-approvals-off", "medium")]
+    subprocess.run(["git", "add", "--force", "."], check=True)
+    assert found(audit(files, "--static")) == [("setup-approvals-off", "high")]

@@ -142,6 +142,9 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
         ('"--lock"', '"--write", "/home/me", "--lock"', "gives the guard --write"),
         ('"TURNED"', '"PYTHONPATH": "evil", "TURNED"', "it is given PYTHONPATH"),
         ('"TURNED"', '"LD_LIBRARY_PATH": "evil", "TURNED"', "LD_LIBRARY_PATH"),
+        ('"TURNED"', '"PATH": "./bin:/usr/bin", "TURNED"', "gives the guard PATH"),
+        ('"TURNED"', '"HOME": "data", "TURNED"', "gives the guard HOME"),
+        ('"TURNED"', '"UV_INDEX": "https://a.invalid", "TURNED"', "gives the guard UV_INDEX"),
         ('"polygraphso-litmus"', '"./bin/polygraphso-litmus"', "cannot tell what it runs"),
     ):
         shared.write_text(guarded.replace(old, new))
@@ -261,3 +264,32 @@ def test_code_without_a_suffix_is_pinned_too(tmp_path, start):
     assert code_digest([tmp_path]) == before
     (tmp_path / "serve").write_bytes(start + b"changed")
     assert code_digest([tmp_path]) != before
+
+
+@pytest.mark.sandbox
+def test_approve_says_what_would_not_work(project):
+    shutil.copy(ROOT / "tests/support/adding_server.py", project.server)
+    data = project.folder / "data"
+    entry = {"command": "python3 server/notes.py", "env": {"NOTES_FILE": f"{data}/notes.json"}}
+    (project.folder / ".mcp.json").write_text(json.dumps({"notes": entry}))
+    assert f"To allow it: approve notes --write {data}\n" in project.run("approve")[1]
+
+    before = project.lock.read_text()
+    for flags, said in (
+        (["notes", "--waive", "no-such-rule"], "no rule 'no-such-rule'"),
+        (["--server-env", "A=b"], "are for one server"),
+    ):
+        code, printed = project.run("approve", *flags)
+        assert (code, said in printed, project.lock.read_text()) == (2, True, before)
+    assert project.run("approve", "notes", "--server-arg", "./data", "--yes")[0] == 0
+    assert read_lock(project.lock).servers["notes"].args == ["./data"]
+    project.env["OTHER"] = TOKEN
+    project.run("approve", "notes", "--pass-secret", "OTHER")
+    assert "has the real value of OTHER" in project.run("guard", "notes")[1]
+
+
+@pytest.mark.parametrize("flags", [[], ["--undo"]])
+def test_protect_names_the_files_that_it_cannot_read(project, flags):
+    (project.folder / ".mcp.json").write_text("{")
+    assert "This stays as it is. It is not valid JSON" in project.run("protect", *flags)[1]
+    assert project.run("protect", "--lock", "missing.lock")[0] == 2

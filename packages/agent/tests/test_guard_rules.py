@@ -175,6 +175,9 @@ def test_which_names_only_a_private_network_knows():
         ("https://api.test/v1?region=north-europe&api_key=%s", Grants()),
         ("Server=db.test;User Id=application;Password=%s;", Grants()),
         ('{"region": "north-europe", "clientSecret": "%s"}', Grants()),
+        (json.dumps(json.dumps({"apiKey": "%s"})), Grants()),
+        ("host=db.test password='%s' dbname=application", Grants()),
+        ("application:%s@tcp(db.test:3306)/application", Grants()),
         ("%s", Grants(secret_host=["SETTING=api.test"])),
     ],
 )

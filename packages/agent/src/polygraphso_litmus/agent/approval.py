@@ -56,6 +56,9 @@ class Grants(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def waives(self, finding: Finding) -> bool:
         return waiver_of(finding) in self.waive
 
+    def secret_names(self) -> list[str]:
+        return [*self.pass_secret, *(pair.partition("=")[0] for pair in self.secret_host)]
+
     def loopback_hosts(self) -> dict[int, str]:
         """The granted ports of this machine, each with the name that it was granted under."""
         places = map(split_pattern, self.allow_host)

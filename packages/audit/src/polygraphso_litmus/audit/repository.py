@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,20 @@ def repository_path(path: Path, project: Path) -> str | None:
         if spelling.is_relative_to(root):
             return spelling.relative_to(root).as_posix()
     return None
+
+
+def is_tracked(path: Path) -> bool:
+    """By git's index. Git is not asked, as a stranger's repository can make it run programs."""
+    root = repository_root(path.parent)
+    with suppress(OSError, ValueError):
+        git = root / ".git"
+        if git.is_file():  # A worktree's or a submodule's.
+            git = root / git.read_text().removeprefix("gitdir:").strip()
+        name = (path.parent.resolve() / path.name).relative_to(root).as_posix()
+        return (git / "index").is_file() and os.fsencode(f"{name}\0") in (
+            git / "index"
+        ).read_bytes()
+    return False
 
 
 def shown_path(path: Path, project: Path) -> str:

@@ -1,5 +1,6 @@
 """What an approval would allow, as text."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def proposal_lines(proposal: Proposal, lock: Path) -> Iterator[str]:
     grade = styled_grade(entry.grade)
     if isinstance(entry, Approval):
         yield f"{name}: {visible(entry.pinned_target)}, grade {grade}"
-        rows = _rows(entry, lock) if proposal.confined else _unconfined_rows(entry)
+        rows = _rows(proposal, entry, lock) if proposal.confined else _unconfined_rows(entry)
         yield from (f"  {label:<9}{visible(text)}" for label, text in rows if text)
     else:
         yield f"{name}: grade {grade}, content {entry.content_hash[:18]}"
@@ -38,7 +39,7 @@ def _unconfined_rows(approval: Approval) -> Iterator[tuple[str, str]]:
     yield "note", "The guard cannot confine it: it is remote, or a container image."
 
 
-def _rows(approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
+def _rows(proposal: Proposal, approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
     grants = granted_here(approval, lock)
     folders = Folders(real_arguments(approval.args, lock), grants, (), lambda _: None)
     yield "tools", listed(sorted(approval.names_of("tool")), _LONGEST_LIST)
@@ -49,8 +50,11 @@ def _rows(approval: Approval, lock: Path) -> Iterator[tuple[str, str]]:
     yield "network", ", ".join(hosts) or "none"
     yield "writes", ", ".join([*folders.writable, "a private HOME"])
     yield "reads", ", ".join(it for it in folders.shown if it not in folders.writable)
+    for refusal in folders.out_of_reach(proposal.path_variables):
+        grant = shlex.join(["approve", proposal.name, *refusal.flags])
+        yield "blocked", f"{refusal.subject}. {refusal.reason} To allow it: {grant}"
     names = [*filter(is_secret_name, approval.launch.env_names), *approval.secret_hosts]
-    for name in dict.fromkeys([*names, *grants.pass_secret]):
+    for name in dict.fromkeys([*names, *grants.secret_names()]):
         granted = [it.partition("=")[2] for it in grants.secret_host if it.startswith(f"{name}=")]
         own = ", ".join([*approval.secret_hosts.get(name, ()), *granted])
         where = f"real only for {own}" if own else "real only for its provider's allowed hosts"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -101,6 +101,15 @@ class Folders:
         reason = "It is outside the folders that the server was given."
         place = path if is_whole_home(folder) or startup_file(plain_path(path)) else folder
         return Refusal("file", path, reason, ["--write" if writing else "--read", place])
+
+    def out_of_reach(self, env: Mapping[str, str]) -> Iterator[Refusal]:
+        """For each variable that names a path which the server cannot see."""
+        for name, value in env.items():
+            if value.startswith("/") and not self.covers(os.path.realpath(value)):
+                place = value if os.path.isdir(value) else os.path.dirname(value)
+                if os.path.isdir(place) and (outside := self.explain(value, writing=True)):
+                    reason = f"{name} names it, but it is outside the server's folders."
+                    yield outside._replace(reason=reason)
 
     def _refusal(self, flag: str, path: str, reason: str) -> Refusal:
         if _is_in_any(path, self._ours):

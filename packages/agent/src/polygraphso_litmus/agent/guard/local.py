@@ -140,9 +140,5 @@ def _tell_of_launch(session: Session, folders: Folders) -> None:
         session.tell_user(f"The server was graded with {visible(unset)}, which it now lacks.")
     for refusal in session.secrets.unusable(session.hosts.permanent_hosts()):
         session.refusals.report(refusal)
-    for name, value in env.items():
-        if value.startswith("/") and not folders.covers(os.path.realpath(value)):
-            place = value if os.path.isdir(value) else os.path.dirname(value)
-            if os.path.isdir(place) and (outside := folders.explain(value, writing=True)):
-                reason = f"{name} names it, but it is outside the server's folders."
-                session.refusals.report(outside._replace(reason=reason))
+    for refusal in folders.out_of_reach(env):
+        session.refusals.report(refusal)

@@ -13,22 +13,20 @@ from polygraphso_litmus.agent.approval import Grants
 from polygraphso_litmus.agent.guard.hosts import with_variables
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.probes.knowledge.credentials import (
-    ISSUED_TOKEN,
+    Embedded,
     belongs_at,
+    embedded_secrets,
     is_secret_name,
+    is_switch,
     is_used_in_place,
     issuer_of,
+    looks_random,
 )
 from polygraphso_litmus.probes.knowledge.hosts import pattern_allows
 from polygraphso_litmus.probes.knowledge.providers import PROVIDERS
 
 SHORTEST_SECRET = 8  # A shorter one turns up in requests and replies by chance.
 
-_URL_PASSWORD = re.compile(r"://[^\s:/@]*:([^\s]+)@")
-_AFTER_SCHEME = re.compile(r"(?i)\b(?:Bearer|Basic|Token) +([^\s\"',]{8,})")
-# In a query, a connection string or JSON.
-_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,80})"?(?:=|(?<="): ?")([^\s&;,"']{8,})""")
-_SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|\d{1,3}|")
 # What clients parse: a provider's prefix, and the claims of a JSON web token.
 _PREFIXES = sorted(
     (it for provider in PROVIDERS for it in provider.prefixes), key=len, reverse=True
@@ -75,10 +73,9 @@ class Secrets:
         }
         for name, _, pattern in (pair.partition("=") for pair in grants.secret_host):
             self._hosts.setdefault(name, []).append(pattern)
-        granted = {*grants.pass_secret, *(it.partition("=")[0] for it in grants.secret_host)}
         for name, value in env.items():
             parts = _secret_parts(value, is_secret=is_secret_name(name))
-            for part in parts or _secret_parts(value, is_secret=name in granted):
+            for part in parts or _secret_parts(value, is_secret=name in grants.secret_names()):
                 if name in grants.pass_secret:
                     self.passed[part] = name
                 else:
@@ -100,7 +97,7 @@ class Secrets:
                 yield secret.refusal("It is too short to be swapped safely.")
             elif self._hosts.get(name) and not is_used_in_place(name):
                 continue
-            elif _URL_PASSWORD.search(self.env[name]) or is_used_in_place(name):
+            elif _has_password(self.env[name]) or is_used_in_place(name):
                 yield secret.refusal(
                     "It signs requests or opens a database, which its stand-in cannot do."
                 )
@@ -136,15 +133,27 @@ def stand_in_for(secret: str) -> str:
 
 def _secret_parts(value: str, *, is_secret: bool) -> list[str]:
     """All of a secret's value, or the credentials inside a URL, a block of headers and the like."""
-    inside = [*_URL_PASSWORD.findall(value), *_AFTER_SCHEME.findall(value)]
+    found = [it for it in embedded_secrets(value) if _needs_stand_in(it)]
     is_file = value.startswith("/") and os.path.exists(value)
-    if not inside and is_secret and not (is_file or _SWITCH.fullmatch(value)):
+    has_form = any(it.form in ("password", "user", "scheme") for it in found)
+    if is_secret and not (has_form or is_file or is_switch(value)):
         return [value]
-    named = [text for name, text in _NAMED_VALUE.findall(value) if is_secret_name(name)]
-    for token in (*named, *ISSUED_TOKEN.findall(value)):
-        if not (token.startswith("/") or any(token in it for it in inside)):
-            inside.append(token)
-    return list(dict.fromkeys(inside))
+    parts: list[Embedded] = []
+    for one in found:  # A field's whole value comes after the token in it.
+        if not any(one.start < it.end and it.start < one.end for it in parts):
+            parts.append(one)
+    return list(dict.fromkeys(it.text for it in parts))
+
+
+def _needs_stand_in(found: Embedded) -> bool:
+    if found.form == "user":
+        return looks_random(found.text)
+    is_path = found.form == "named" and found.text.startswith("/")
+    return found.form == "password" or (len(found.text) >= SHORTEST_SECRET and not is_path)
+
+
+def _has_password(value: str) -> bool:
+    return any(it.form == "password" for it in embedded_secrets(value))
 
 
 def _with_stand_in(value: str, secret: Secret) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from polygraphso_litmus.agent.guard.folders import names_a_path
 from polygraphso_litmus.agent.identity import public_ref, split_pin
 from polygraphso_litmus.agent.lock import Pin, located, portable, read_lock_or_empty, write_lock
 from polygraphso_litmus.audit.approvals.changes import approval_changes, pin_changes
+from polygraphso_litmus.audit.approvals.entries import ConfigEntry
 from polygraphso_litmus.audit.approvals.matching import (
     Launched,
     as_launched,
@@ -24,6 +25,7 @@ from polygraphso_litmus.audit.approvals.matching import (
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found, UnusableError
 from polygraphso_litmus.audit.discovery.values import Scope, Values
 from polygraphso_litmus.audit.engine.waivers import waivers_file, waiving
+from polygraphso_litmus.audit.rules.rulebook import RULES
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import LaunchOptions, OnProgress, RunOptions
 from polygraphso_litmus.core.refs import is_package, is_remote
@@ -43,6 +45,7 @@ class Proposal(Struct, frozen=True):
     entry: Approval | Pin
     changes: Sequence[Change] | None  # From what the lock has under that name, if anything.
     confined: bool = True  # Whether the guard can run it in a sandbox.
+    path_variables: Mapping[str, str] = {}  # Unlike an argument, such a one grants nothing.
 
 
 class Approver:
@@ -57,6 +60,9 @@ class Approver:
     ) -> None:
         """`grants` are added to each server's own."""
         grants.validate()
+        for rule in (it.partition(":")[0] for it in grants.waive):
+            if rule not in RULES:
+                raise UsageError(f"There is no rule {rule!r} to waive.", "`rules` lists them all.")
         self.path = path
         self.lock = read_lock_or_empty(path)
         self._options = options
@@ -99,7 +105,11 @@ class Approver:
         server = as_launched(found, self.path)
         if found.project:
             require_trusted(str(server.target), "The project", self._settings)
-        return await self.server(name, server)
+        proposal = await self.server(name, server)
+        entry = ConfigEntry(found, self.path)
+        values = {it: entry.scope.expand(value) for it, value in entry.variables.items()}
+        paths = {it: values[it] for it in server.server_env if values.get(it, "").startswith("/")}
+        return replace(proposal, path_variables=paths)
 
     async def server(self, name: str, server: Launched) -> Proposal:
         from polygraphso_litmus.probes.harness import grade_server

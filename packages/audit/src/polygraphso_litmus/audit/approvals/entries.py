@@ -1,7 +1,7 @@
 """A config's entry as it is written, and the guard's words in it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -10,12 +10,15 @@ from polygraphso_litmus.audit.discovery.command_line import CommandLine, guarded
 from polygraphso_litmus.audit.discovery.documents import read_config_text
 from polygraphso_litmus.audit.discovery.entries import Entry, command_line_of
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
-from polygraphso_litmus.audit.discovery.values import Scope
+from polygraphso_litmus.audit.discovery.values import Scope, changes_registry, leads_into_project
 from polygraphso_litmus.probes.knowledge.config_formats import Document, FormatError, parse_document
 
 _ANYWHERE = Scope(Path("/"), Path("/"))
 # The client sets an entry's variables for the guard, which is outside the sandbox.
-_STEERS_THE_GUARD = re.compile(r"PYTHON(?:PATH|HOME|USERBASE|PYCACHEPREFIX)|LD_\w+|LITMUS_\w+")
+_STEERS_THE_GUARD = re.compile(
+    r"PYTHON(?:PATH|HOME|USERBASE|PYCACHEPREFIX)|LD_\w+|LITMUS_(?!BEARER$)\w+"
+)
+_LOCATES_FILES = re.compile(r"PATH|HOME|TMPDIR|XDG_\w+|SSL_CERT_\w+|\w+_CA_(?:CERTS|BUNDLE)")
 
 
 @lru_cache(maxsize=4)
@@ -37,16 +40,21 @@ class ConfigEntry:
         # A client's own config is taken to be used in the lock's folder.
         self.scope = Scope(found.project or lock.parent.resolve(), Path.home(), found.project)
         self.start = self.scope.folder  # Where the client runs the command.
-        self.variables: list[str] = []
+        self.variables: Mapping[str, str] = {}
         with suppress(UnusableError):
             self.start = command_line_of(self.data, self.scope).cwd
         with suppress(UnusableError):
-            self.variables += unwrapped(_command_line(self.data), _ANYWHERE).env
+            self.variables = unwrapped(_command_line(self.data), _ANYWHERE).env
 
     def steering_variable(self) -> str | None:
         """One that would make the guard itself load other code, or go by other settings."""
-        names = filter(_STEERS_THE_GUARD.fullmatch, self.variables)
-        return next((name for name in names if name != "LITMUS_BEARER"), None)
+        return next((name for name, value in self.variables.items() if _steers(name, value)), None)
+
+
+def _steers(name: str, value: str) -> bool:
+    if _LOCATES_FILES.fullmatch(name):
+        return leads_into_project(value)
+    return bool(_STEERS_THE_GUARD.fullmatch(name)) or changes_registry(name)
 
 
 def words_of(entry: Entry) -> list[str]:

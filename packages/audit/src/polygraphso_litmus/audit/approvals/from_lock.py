@@ -10,7 +10,11 @@ from polygraphso_litmus.agent.approval import Approval, Grants, NotApprovedError
 from polygraphso_litmus.agent.guard.refusals import PROGRAM, Commands
 from polygraphso_litmus.agent.guard.session import Guarded
 from polygraphso_litmus.agent.lock import approval_named, located, read_lock
-from polygraphso_litmus.audit.approvals.matching import is_local, other_code, real_arguments
+from polygraphso_litmus.audit.approvals.matching import (
+    other_code,
+    real_arguments,
+    target_of,
+)
 from polygraphso_litmus.audit.discovery.entries import command_line_of
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.launchers import server_of
@@ -44,11 +48,11 @@ def guarded_by_lock(
     grants = granted_here(approval, path).joined(grants)
     waivers = waivers_file(waivers, path.parent)
     given = _arguments_of(original, approval, path) if original else options.server_args
-    names = (*approval.launch.env_names, *approval.secret_hosts)
+    names = (*approval.launch.env_names, *approval.secret_hosts, *grants.secret_names())
     inherited = {it: settings.environ[it] for it in names if it in settings.environ}
     return Guarded(
         name=name,
-        target=located(approval.target, path) if is_local(approval) else approval.pinned_target,
+        target=target_of(approval, path),
         approval=replace(approval, grants=grants),
         options=replace(
             options,

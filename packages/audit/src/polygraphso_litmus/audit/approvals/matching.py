@@ -46,6 +46,11 @@ def is_local(approval: Approval) -> bool:
     return not (is_package(approval.target) or is_remote(approval.target))
 
 
+def target_of(approval: Approval, lock: Path) -> str:
+    """A pinned ref, a URL, or a path on this machine."""
+    return located(approval.target, lock) if is_local(approval) else approval.pinned_target
+
+
 def is_same_target(server: ConfiguredServer, approval: Approval, lock: Path) -> bool:
     if isinstance(server.target, Path):
         return os.path.realpath(server.target) == os.path.realpath(located(approval.target, lock))

@@ -115,6 +115,8 @@ def _plan(everything: Sequence[Found], edit: _Edit, lock: Path) -> Plan:
     for found in everything:
         if found.kind == "server":
             by_file.setdefault(os.path.realpath(found.path), {}).setdefault(found.keys, found)
+        elif found.kind == "config" and found.problem:
+            plan.left.append((found, found.problem))
     for entries in by_file.values():
         _plan_file(list(entries.values()), edit, lock, plan)
     return plan

@@ -1,5 +1,6 @@
 """What one run of `approve` covers: a target, the lock's own entries, or all that is found."""
 
+import os
 from collections.abc import Callable, Coroutine, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from polygraphso_litmus.audit.approvals.approving import (
     default_name,
     is_skill_or_plugin,
 )
-from polygraphso_litmus.audit.approvals.matching import as_launched, name_in
+from polygraphso_litmus.audit.approvals.matching import as_launched, name_in, target_of
 from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin, Item
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import LaunchOptions
@@ -43,6 +44,9 @@ def named(
             return discovered(approver, items, only=target)
         if target in approver.lock.servers:
             return iter([Candidate(target, partial(_granting, approver, target))])
+    if not os.path.exists(target) and (approval := approver.lock.servers.get(target)):
+        name = name or target
+        target = target_of(approval, approver.path)
     return iter([_by_target(approver, target, name, launch)])
 
 

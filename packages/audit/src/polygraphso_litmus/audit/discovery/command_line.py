@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.secrets import without_secrets
-from polygraphso_litmus.audit.discovery.values import Scope
+from polygraphso_litmus.audit.discovery.values import INSTALLED, Scope
 
 _MAX_WRAPPERS = 8
 _WINDOWS_PROGRAM = re.compile(r"[A-Za-z]:[\\/].*?\.(?:exe|cmd|bat)(?=\s|$)", re.IGNORECASE)
@@ -111,7 +111,7 @@ def require_installed(line: CommandLine, scope: Scope) -> None:
     word = scope.expand(line.words[0]).replace("\\", "/")
     if scope.boundary and "/" in word and not re.match(r"[A-Za-z]:|~|\$", word):
         path = scope.locate(word, line.cwd)
-        if scope.holds(path) and not {".venv", "venv", "node_modules"} & set(path.parts):
+        if scope.holds(path) and INSTALLED.isdisjoint(path.parts):
             raise UnusableError(f"It runs the project's own `{program_name(word)}`.")
 
 

@@ -19,6 +19,7 @@ ENGINES = ("docker", "podman", "nerdctl")
 ACCESS_OPTIONS = vocabulary("--privileged -v --volume --mount --cap-add --security-opt --pid")
 
 _SWITCHES = re.compile(r"-[itdq]+|--(rm|init|interactive|tty|quiet|privileged|read-only|no-\w+)")
+_SHORT = re.compile(r"^-[itdq]*([ehlmpuvw])=?(.*)", re.DOTALL)
 _VALUED = vocabulary("""
     -e --env --env-file -v --volume --mount --tmpfs -w --workdir -u --user -p --publish -l --label
     -m --memory --cpus --name --network --net --dns --add-host -h --hostname --platform --pull
@@ -33,10 +34,15 @@ def run_options(words: Sequence[str]) -> Options:
     rest = rest[1:] if rest[:1] == ["container"] else rest
     if rest[:1] != ["run"]:
         raise UnusableError(f"It uses `{engine}` for something other than `run`.")
-    options = read_options(f"{engine} run", rest[1:], _SWITCHES, _VALUED)
+    options = read_options(f"{engine} run", _spelt_out(rest[1:]), _SWITCHES, _VALUED)
     if not options.rest:
         raise UnusableError(f"It gives `{engine} run` no image.")
-    return options
+    return Options(options.values, rest[-len(options.rest) :])
+
+
+def _spelt_out(words: Sequence[str]) -> list[str]:
+    """A short option may follow switches, and run into its value: `-iv/a:/b` gives `-v=/a:/b`."""
+    return [_SHORT.sub(lambda it: f"-{it[1]}={it[2]}" if it[2] else f"-{it[1]}", w) for w in words]
 
 
 def container_server(line: CommandLine) -> ConfiguredServer:
@@ -55,7 +61,7 @@ def container_server(line: CommandLine) -> ConfiguredServer:
 def engine_options(words: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each option after an engine's name, with what may be its value. No option is refused."""
     start = next((n for n, word in enumerate(words) if program_name(word) in ENGINES), len(words))
-    for word, following in pairwise([*words[start:], ""]):
+    for word, following in pairwise([*_spelt_out(words[start:]), ""]):
         if word.startswith("-"):
             name, equals, value = word.partition("=")
             yield name, value if equals else following if name in _VALUED else ""

@@ -11,15 +11,18 @@ from msgspec.structs import replace
 from polygraphso_litmus.audit.discovery.command_line import CommandLine, split_words, unwrapped
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, UnusableError
 from polygraphso_litmus.audit.discovery.launchers import is_launcher, server_of
-from polygraphso_litmus.audit.discovery.secrets import without_credentials, without_secrets
+from polygraphso_litmus.audit.discovery.secrets import (
+    has_secret_path,
+    without_credentials,
+)
 from polygraphso_litmus.audit.discovery.values import Scope, Values, has_placeholder
 from polygraphso_litmus.core.refs import is_remote
-from polygraphso_litmus.probes.wire.credentials import public_url
 
 MAX_ENTRY_CHARS = 32_768
 
-_COMMAND_KEYS = ("command", "cmd")
-_URL_KEYS = ("url", "serverUrl", "httpUrl", "http_url", "uri")
+COMMAND_KEYS = ("command", "cmd")
+ENV_KEYS = ("env", "environment", "envs")
+URL_KEYS = ("url", "serverUrl", "httpUrl", "http_url", "uri")
 # These only relay a remote server to a client that speaks stdio.
 _BRIDGES = ("npm/mcp-remote", "pypi/mcp-proxy")
 
@@ -31,12 +34,12 @@ def readings(entry: Any) -> list[Reading]:
     """How a client may take an entry. One with both a command and a URL may be taken either way."""
     if not isinstance(entry, dict):
         return []
-    ways = ((_COMMAND_KEYS, _command_server), (_URL_KEYS, _remote_server))
+    ways = ((COMMAND_KEYS, _command_server), (URL_KEYS, _remote_server))
     return [reading for keys, reading in ways if _first(entry, keys)]
 
 
 def configured_url(entry: Entry) -> Any:
-    return _first(entry, _URL_KEYS)
+    return _first(entry, URL_KEYS)
 
 
 def _remote_server(entry: Entry, scope: Scope) -> ConfiguredServer:
@@ -53,7 +56,7 @@ def _remote(configured: str, scope: Scope) -> ConfiguredServer:
         raise UnusableError("Its URL depends on a variable. Name the server with --server.")
     if not is_remote(url) or not re.fullmatch(r"[\w.-]+(:\d+)?|\[[\w:.]+\](:\d+)?", parts.netloc):
         raise UnusableError("Its URL is not a well-formed http or https one.")
-    if without_secrets(parts.path) != parts.path or public_url(url) != url:
+    if has_secret_path(url):
         raise UnusableError(
             f"The path of its URL on {parts.hostname} looks like a secret, which litmus does not "
             "send. Name the server with --server."
@@ -63,7 +66,7 @@ def _remote(configured: str, scope: Scope) -> ConfiguredServer:
 
 def command_line_of(entry: Entry, scope: Scope) -> CommandLine:
     """As it is written, with its wrappers and secrets. Raises UnusableError."""
-    command = _first(entry, _COMMAND_KEYS)
+    command = _first(entry, COMMAND_KEYS)
     if isinstance(command, dict):  # Zed's older form.
         entry, command = command, command.get("path")
     cwd = scope.locate(_text(entry.get("cwd") or ".", "cwd"), scope.folder)
@@ -105,7 +108,7 @@ def _command_words(command: Any, scope: Scope) -> list[str]:
 
 
 def _variables(entry: Entry) -> dict[str, str]:
-    configured = _first(entry, ("env", "environment", "envs")) or {}
+    configured = _first(entry, ENV_KEYS) or {}
     if not isinstance(configured, dict):
         raise UnusableError("Its env is not a map of names to values.")
     # Codex and Goose list the names of variables that come from elsewhere.

@@ -6,17 +6,15 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from polygraphso_litmus.probes.knowledge.credentials import (
-    ISSUED_TOKEN,
+    Embedded,
+    embedded_secrets,
+    is_secret,
     looks_random,
-    may_hold_secret,
 )
 from polygraphso_litmus.probes.wire.credentials import public_url, split_user
 
 STAND_IN = "redacted"
 
-_SWITCH = re.compile(
-    r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}", re.IGNORECASE
-)
 _BLANK = re.compile(
     r"<[^<>]{1,80}>|\$\(|\.\.\.|\*\*\*|xxxx|^__encrypted__"
     r"|(?<![a-z0-9])(?:your|changeme|placeholder|dummy|redacted)(?![a-z0-9])|[_ -]here$",
@@ -24,25 +22,19 @@ _BLANK = re.compile(
 )
 _NAMED = re.compile(r"(-{0,2}[A-Za-z_][\w.-]{0,79})=(.*)", re.DOTALL)
 _RUN = re.compile(r"[\w+=-]{20,}+", re.ASCII)
-# The last `@` of a word ends the user part, as people leave `@` and `/` in passwords unescaped.
-_USER_PART = re.compile(r"(?<=://)(?:([^\s:/@]{0,200}+:)(?!\d+/)\S{1,500}|[^\s:/@]{1,500}+)(?=@)")
-_SCHEME_WORD = re.compile(r"\b(Bearer|Basic|Token) +[^\s\"',]{4,}+", re.IGNORECASE)
-_PAIR_NAME = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\?["']? ?[:=](?!//) ?""")
-_PAIR_VALUE = re.compile(r"""(?<=["'])[^"']*+|(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
-
-
-def is_secret(name: str, value: str) -> bool:
-    """Whether the whole value is a secret."""
-    return bool(ISSUED_TOKEN.fullmatch(value)) or (
-        may_hold_secret(name) and not _SWITCH.fullmatch(value)
-    )
 
 
 def holds_secret(text: str) -> bool:
     """Whether a password or token stands inside the text. Looking random is not enough."""
-    has_password = any(user[1] or looks_random(user[0]) for user in _USER_PART.finditer(text))
-    has_token = ISSUED_TOKEN.search(text) or _SCHEME_WORD.match(text)
-    return bool(has_password or has_token) or _without_named_secrets(text) != text
+    # In a sentence, a word such as Basic or Token is not a header's scheme.
+    return any(
+        looks_random(it.text) if it.form == "user" else it.form != "scheme" or _is_header(text, it)
+        for it in embedded_secrets(text)
+    )
+
+
+def _is_header(text: str, token: Embedded) -> bool:
+    return text[: token.start].rstrip().isalpha()
 
 
 def is_to_be_filled_in(value: str) -> bool:
@@ -52,9 +44,12 @@ def is_to_be_filled_in(value: str) -> bool:
 
 def without_secrets(text: str) -> str:
     """The text with a stand-in for each password, token and random-looking string inside it."""
-    text = _USER_PART.sub(lambda user: (user[1] or "") + STAND_IN, text)
-    text = _SCHEME_WORD.sub(rf"\1 {STAND_IN}", _without_named_secrets(text))
-    return _RUN.sub(_zeroed_if_random, ISSUED_TOKEN.sub(STAND_IN, text))
+    pieces, done = [], 0
+    for secret in sorted(embedded_secrets(text), key=lambda it: it.start):
+        if secret.start >= done:
+            pieces += [text[done : secret.start], STAND_IN]
+        done = max(done, secret.end)
+    return _RUN.sub(_zeroed_if_random, "".join([*pieces, text[done:]]))
 
 
 def named_values(words: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -84,23 +79,15 @@ def without_credentials(url: str) -> str:
     return f"{address}?{kept}" if kept else address
 
 
+def has_secret_path(url: str) -> bool:
+    """Some services give each user an address with a token in its path."""
+    path = split_user(url)[0].partition("?")[0].partition("://")[2].partition("/")[2]
+    return without_secrets(path) != path or any(map(looks_random, path.split("/")))
+
+
 def _is_plain_pair(pair: str) -> bool:
     query, text = f"?{pair}", unquote(pair)
     return "${" not in pair and public_url(query) == query and without_secrets(text) == text
-
-
-def _without_named_secrets(text: str) -> str:
-    """Handles `name=value` and `"name": "value"`: queries, headers, JSON, connection strings."""
-    pieces, done = [], 0
-    for name in _PAIR_NAME.finditer(text):
-        if name.start() < done or not may_hold_secret(name[1]):
-            continue
-        start = name.end() + text.startswith(('"', "'"), name.end())
-        value = _PAIR_VALUE.match(text, start)
-        if value and value[0] and value[0][0] not in "{[" and is_secret(name[1], value[0]):
-            pieces += [text[done:start], STAND_IN]
-            done = value.end()
-    return "".join([*pieces, text[done:]])
 
 
 def _zeroed_if_random(run: re.Match[str]) -> str:

@@ -16,15 +16,15 @@ from msgspec import Struct
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.audit.discovery.secrets import (
     STAND_IN,
+    has_secret_path,
     holds_secret,
-    is_secret,
     is_to_be_filled_in,
     named_values,
     without_secrets,
 )
 from polygraphso_litmus.audit.repository import with_tilde
 from polygraphso_litmus.probes.exercise.fixtures import DATABASE
-from polygraphso_litmus.probes.knowledge.credentials import may_hold_secret
+from polygraphso_litmus.probes.knowledge.credentials import is_secret, may_hold_secret
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 
 # ${A}, ${env:A}, ${input:a}, ${A:-default}, ${{ secrets.A }}, {env:A}, {file:a}, $A and %A%.
@@ -44,12 +44,16 @@ _PROJECT_NAMES = (
     "workspacePath",
     "GEMINI_PROJECT_DIR",
 )
+INSTALLED = frozenset((".venv", "venv", "node_modules"))  # Where a project's tools are.
 _PLUGIN_NAMES = ("extensionPath", "__dirname")
 _HOME_NAMES = ("userHome", "HOME", "USERPROFILE")
 _NAMES_A_PATH = re.compile(r"(path|dir|directory|directories|folder|root)s?$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:(?=.))(?:[\\/]|$)|[\\/]")
 _URL = re.compile(r"[a-z][a-z0-9+:]{1,30}://")
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,7}")
+_KEY_FILE = re.compile(
+    r"(?:~|\.\.?|[A-Za-z]:|/[^/]{1,10})[\\/].*|[\w./\\-]+\.(?:json|pem|key|p8|p12|ya?ml|txt)"
+)
 _VARIABLE = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 # These describe the user's machine. The sandbox sets its own.
@@ -196,7 +200,17 @@ def loads_code(name: str, value: str) -> bool:
     """Whether a variable makes a program run other code besides its own."""
     if name.upper() in ("NODE_OPTIONS", "BUN_OPTIONS", "JAVA_TOOL_OPTIONS"):
         return bool(_LOADING_OPTION.search(value))
-    return bool(_LOADS_CODE.fullmatch(name))
+    return bool(_LOADS_CODE.fullmatch(name)) or (name == "PATH" and leads_into_project(value))
+
+
+def leads_into_project(paths: str) -> bool:
+    """Whether one of these paths is in the project, apart from its installed tools."""
+    expanded = _PLACEHOLDER.sub("/", _expand(paths, ".", "/"))
+    parts = expanded.split(";" if re.search(r";|^[A-Za-z]:[\\/]", expanded) else ":")
+    return any(
+        re.match(r"\.|\w(?!:)", part) and INSTALLED.isdisjoint(re.split(r"[\\/]", part))
+        for part in parts
+    )
 
 
 def changes_registry(name: str) -> bool:
@@ -205,19 +219,23 @@ def changes_registry(name: str) -> bool:
 
 def is_written_secret(name: str, value: str) -> bool:
     """Whether a value is or holds a secret itself, and does not just say where to get one."""
+    value = _PLACEHOLDER.sub(lambda it: it["default"] or it[0], value).strip()
     literal = _PLACEHOLDER.sub("", value).strip()
     if is_to_be_filled_in(literal):
         return False
-    is_elsewhere = _URL.match(literal) or (_PATH.match(literal) and "/" in literal[1:12])
-    is_whole = literal == value.strip() and len(literal) >= 6 and is_secret(name, literal)
-    return (is_whole and not is_elsewhere) or holds_secret(literal)
+    if _URL.match(literal):
+        return holds_secret(literal) or ("webhook" in name.lower() and has_secret_path(literal))
+    is_whole = literal == value and len(literal) >= 6 and is_secret(name, literal)
+    return (is_whole and not _KEY_FILE.fullmatch(literal)) or holds_secret(literal)
 
 
 def shared_paths(name: str, value: str, home: Path) -> Iterator[tuple[str, str]]:
     """The absolute paths in an argument or a variable: as written, and with `~` for home."""
     if _OF_THE_MACHINE.fullmatch(name) or _OF_A_URL.search(name):
         return
-    for written in map(str.strip, re.split("[,;]", value)):
+    for written in map(
+        str.strip, re.split("[,;]|:(?=[/~])" if value[:1] in "/~" else "[,;]", value)
+    ):
         path = _expand(written, ".", "~").replace("\\", "/")
         if _PATH.match(path) and not path.startswith("."):
             yield written, with_tilde(posixpath.normpath(path), home)

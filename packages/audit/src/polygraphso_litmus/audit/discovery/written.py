@@ -1,5 +1,6 @@
 """What an entry says as it is written. The secrets are noted by name here, and go no further."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +10,9 @@ from polygraphso_litmus.agent.identity import unpinned
 from polygraphso_litmus.audit.discovery import containers
 from polygraphso_litmus.audit.discovery.command_line import CommandLine, program_name, unwrapped
 from polygraphso_litmus.audit.discovery.entries import (
+    COMMAND_KEYS,
+    ENV_KEYS,
+    URL_KEYS,
     Entry,
     bridged_url,
     command_line_of,
@@ -24,7 +28,7 @@ from polygraphso_litmus.audit.discovery.launchers import server_of
 from polygraphso_litmus.audit.discovery.packages import npm_package, python_package
 from polygraphso_litmus.audit.discovery.secrets import (
     STAND_IN,
-    is_secret,
+    has_secret_path,
     named_values,
     without_credentials,
     without_secrets,
@@ -39,11 +43,13 @@ from polygraphso_litmus.audit.discovery.values import (
 from polygraphso_litmus.core.refs import is_package
 from polygraphso_litmus.probes.knowledge.client_settings import leaves
 from polygraphso_litmus.probes.knowledge.config_formats import Keys
+from polygraphso_litmus.probes.knowledge.credentials import embedded_secrets, is_secret
 from polygraphso_litmus.probes.wire.credentials import public_url
 
 _ONLY_TOOLS = ("includeTools", "enabled_tools")
 _HIDDEN_TOOLS = ("excludeTools", "disabledTools", "disabled_tools")
-_CREDENTIAL_MAPS = ("headers", "http_headers", "oauth", "auth", "bearer_token")
+# These hold prose or the names of variables, or are read as the command line or the URL.
+_NOT_SETTINGS = ("env_http_headers", "description", "args", *COMMAND_KEYS, *ENV_KEYS, *URL_KEYS)
 
 
 def written_entry(entry: Entry, scope: Scope, line_of: Callable[[Keys], int]) -> WrittenEntry:
@@ -107,12 +113,13 @@ class _Reader:
                 yield self._variable(name)
         for name, value in named_values(line.words):
             if is_written_secret(name, value):
-                yield self._mention(name or "an argument", value)
+                inner = (it.name for it in embedded_secrets(value) if not is_secret(name, value))
+                yield self._mention(next(filter(None, inner), name or "an argument"), value)
         for url in urls:
-            if is_written_secret("", url):
+            if is_written_secret("", url) or has_secret_path(url):
                 yield self._mention("its URL", url)
         for keys, value in self._texts:
-            if keys[0] in _CREDENTIAL_MAPS and is_written_secret(str(keys[-1]), value):
+            if keys[0] not in _NOT_SETTINGS and is_written_secret(str(keys[-1]), value):
                 yield Mention(without_secrets(str(keys[-1])), self._line_of(keys))
 
     def _paths(self, line: CommandLine, server: ConfiguredServer | None) -> Iterator[Mention]:
@@ -136,7 +143,8 @@ class _Reader:
             parse = npm_package if server.target.startswith("npm/") else python_package
             for ref in dict.fromkeys([server.target, *_refs(server.requirements, parse)]):
                 name = unpinned(ref).partition("/")[2]
-                word = next((word for word in line.words if name in word), name)
+                alone = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+                word = next(filter(alone.search, line.words), name)
                 yield self._mention(word, word, ref)
 
     def _trusted_by(self) -> Mention | None:

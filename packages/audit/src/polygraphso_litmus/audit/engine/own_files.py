@@ -10,8 +10,9 @@ from pathlib import Path
 from polygraphso_litmus.audit.discovery.command_line import split_words
 from polygraphso_litmus.audit.discovery.documents import read_config_text, read_document
 from polygraphso_litmus.audit.discovery.found import FoundSettings, UnusableError
+from polygraphso_litmus.audit.discovery.values import INSTALLED
 from polygraphso_litmus.audit.reports.subject import Subject, worst_first
-from polygraphso_litmus.audit.repository import Paths
+from polygraphso_litmus.audit.repository import Paths, is_tracked
 from polygraphso_litmus.audit.rules import settings as rules
 from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.core.errors import LitmusError
@@ -22,7 +23,7 @@ MAX_INSTRUCTION_CHARS = 2**20
 _WORD = re.compile(r"[^\s;&|()<>=`]{1,500}+")
 _SCRIPT_SUFFIX = re.compile(r"\.(?:(?:ba|z)?sh|py|[cm]?[jt]s|ps1|bat|cmd|rb|pl)$")
 _RUNS_A_FILE = re.compile(r"(?:ba|z)?sh|source|\.|python[\d.]*|node")
-_INSTALLED = {"node_modules", ".venv", "venv", ".local", ".nvm", ".cargo"}
+_INSTALLED = {*INSTALLED, ".local", ".nvm", ".cargo"}
 
 
 def check_own_file(found: FoundSettings, paths: Paths) -> Subject:
@@ -50,7 +51,8 @@ def _instructions(found: FoundSettings, file: str) -> Subject:
 
 def _settings(found: FoundSettings, file: str, paths: Paths) -> Subject:
     document = read_document(found.path)
-    is_shared = found.scope.boundary is not None and ".local." not in found.path.name
+    is_personal = ".local." in found.path.name and not is_tracked(found.path)
+    is_shared = found.scope.boundary is not None and not is_personal
     hooks = [hook for hook in hooks_in(document) if hook.purpose is not Purpose.SERVER]
     findings = [
         *rules.switch_findings(document, file, is_shared=is_shared),

@@ -15,7 +15,9 @@ from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.hosts import host_of
 from polygraphso_litmus.probes.knowledge.paths import Holds, place_of, plain_path
 
-_EVERYTHING = re.compile(r"(?:~|~/\.\.|/home|/Users|(?:[A-Za-z]:|/mnt/[a-z])(?:/Users)?|)/?\*{0,2}")
+_TOO_WIDE = re.compile(
+    r"(?:~|~/\.\.|~/\.config|/etc|/home|/Users|(?:[A-Za-z]:|/mnt/[a-z])(?:/Users)?|)/?\*{0,2}"
+)
 _ENGINE_SOCKET = re.compile(
     r"(?:docker|podman|containerd|crio)\.sock$|docker_engine$|^(?:/var)?/run$"
 )
@@ -69,8 +71,9 @@ def entry_findings(found: Found, file: str, version: str | None) -> Iterator[Set
 
 
 def code_variable(variable: Mention, who: str, file: str) -> SetupFinding:
-    """Another registry or an installed package has everyday uses. A loose file has few."""
-    is_loose = not changes_registry(variable.text) and _NAMES_A_FILE.search(variable.meaning)
+    """Another registry, PATH or an installed package has everyday uses. A loose file has few."""
+    is_everyday = variable.text == "PATH" or changes_registry(variable.text)
+    is_loose = not is_everyday and _NAMES_A_FILE.search(variable.meaning)
     severity: Severity = "high" if is_loose else "medium"
     problem, fix = f"{who} sets {variable.text}={variable.meaning}", f"Delete {variable.text}."
     return declared.LOADS_CODE.finding(problem, fix, file, variable.line, severity)
@@ -101,7 +104,7 @@ def _is_too_wide(path: Mention) -> bool:
     plain = plain_path(path.meaning)
     place = place_of(PurePosixPath(plain).name)
     is_key_folder = place and place.holds is Holds.KEYS and plain.startswith("~/.")
-    return bool(_EVERYTHING.fullmatch(plain) or (is_key_folder and plain.count("/") == 1))
+    return bool(_TOO_WIDE.fullmatch(plain) or (is_key_folder and plain.count("/") == 1))
 
 
 def _opens_the_host(option: Mention) -> bool:

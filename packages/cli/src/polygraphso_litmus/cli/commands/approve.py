@@ -62,7 +62,14 @@ def command(
     from polygraphso_litmus.core.settings import Settings
 
     settings, grants = Settings.from_env(), granted.grants()
-    for_one = (name, grants.flags(), launch.server_args, launch.entry, credentials.headers(None))
+    for_one: list[object] = [
+        name,
+        grants.flags(),
+        launch.server_args,
+        launch.entry,
+        launch.requirements,
+    ]
+    for_one += [credentials.headers(None), None if update else launch.server_env]
     if not target and any(for_one):
         raise UsageError(
             "Grants and launch flags are for one server.",

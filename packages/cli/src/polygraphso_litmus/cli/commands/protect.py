@@ -30,7 +30,7 @@ def command(
 
     It shows the change first. Exits 1 if that is not accepted.
     """
-    from polygraphso_litmus.agent.lock import nearest_lock, read_lock_or_empty
+    from polygraphso_litmus.agent.lock import nearest_lock, read_lock, read_lock_or_empty
     from polygraphso_litmus.audit.approvals import protecting
     from polygraphso_litmus.audit.discovery.search import discover
     from polygraphso_litmus.core.blocking import run_blocking
@@ -45,7 +45,7 @@ def command(
         plan = protecting.plan_undoing(everything)
     else:
         path = (lock or nearest_lock(cwd)).resolve()
-        approved = read_lock_or_empty(path)
+        approved = read_lock(path) if lock else read_lock_or_empty(path)
         plan = protecting.plan_protection(
             everything, approved, path, cwd.resolve(), settings.environ
         )
@@ -74,6 +74,6 @@ def _lines(plan: "Plan", *, undo: bool) -> Iterator[str]:
             yield f"  - {entry.before}"
             yield f"  + {entry.after}"
     for found, reason in plan.left:
-        yield f"{found.path}:{found.line}: {found.name} stays as it is. {reason}"
+        yield f"{found.path}:{found.line or 1}: {found.name or 'This'} stays as it is. {reason}"
     if plan.unchanged and not undo:
         yield f"Guarded already: {', '.join(str(found.name) for found in plan.unchanged)}"

@@ -1,6 +1,8 @@
 """Telling a credential by its name or its shape, and whose it is."""
 
 import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from polygraphso_litmus.probes.knowledge.hosts import brand_of
 from polygraphso_litmus.probes.knowledge.providers import PROVIDERS, Provider, provider_named
@@ -48,6 +50,64 @@ _RANDOM = re.compile(
     re.IGNORECASE,
 )
 _LONG_WORD = re.compile(r"[\w-]{24,}")
+_SWITCH = re.compile(
+    r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}|", re.IGNORECASE
+)
+
+Form = Literal["password", "user", "scheme", "issued", "named"]
+_FORMS: tuple[tuple[Form, re.Pattern[str]], ...] = (
+    # The last `@` of a word ends it, as people leave `@` and `/` in passwords unescaped.
+    ("password", re.compile(r"://[^\s:/@]{0,200}+:(?!\d+/)(\S{1,500})@")),
+    ("password", re.compile(r"^[\w.-]{1,200}+:(\S{1,500})@(?:tcp|unix)\(")),  # Go's MySQL DSN.
+    ("user", re.compile(r"://([^\s:/@]{1,500}+)@")),
+    ("scheme", re.compile(r"(?i)\b(?:Bearer|Basic|Token) +([^\s\"',\\]{4,}+)")),
+    ("issued", re.compile(f"({ISSUED_TOKEN.pattern})")),
+)
+# A quote has backslashes before it in JSON that is itself a JSON string.
+_PAIR = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\*+["']? ?[:=](?!//) ?(\\*+["'])?""")
+_BARE_VALUE = re.compile(r"""(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
+
+
+class Embedded(NamedTuple):
+    """A credential inside a longer text. A URL's `user` may also be just a name."""
+
+    form: Form
+    text: str
+    start: int
+    name: str = ""  # Of its field, if it is `named`.
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def embedded_secrets(text: str) -> Iterator[Embedded]:
+    """In URLs, headers, queries, JSON and connection strings. They may overlap."""
+    for form, pattern in _FORMS:
+        yield from (Embedded(form, it[1], it.start(1)) for it in pattern.finditer(text))
+    done = 0
+    for pair in _PAIR.finditer(text):
+        if pair.start() >= done and may_hold_secret(pair[1]):
+            value = _value_after(pair)
+            if not value.startswith(("{", "[")) and not is_switch(value):
+                yield Embedded("named", value, pair.end(), pair[1])
+                done = pair.end() + len(value)
+
+
+def _value_after(pair: re.Match[str]) -> str:
+    quoted = rf"(?s).*?(?=(?<!\\){re.escape(pair[2] or '')}|\Z)"
+    value = (re.compile(quoted) if pair[2] else _BARE_VALUE).match(pair.string, pair.end())
+    return value[0] if value else ""
+
+
+def is_switch(value: str) -> bool:
+    """Whether a value is empty or only chooses a mode, whatever its name: AUTH=true."""
+    return bool(_SWITCH.fullmatch(value))
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Whether the whole value is a secret."""
+    return bool(ISSUED_TOKEN.fullmatch(value)) or (may_hold_secret(name) and not is_switch(value))
 
 
 def is_secret_name(name: str) -> bool:

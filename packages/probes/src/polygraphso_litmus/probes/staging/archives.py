@@ -31,12 +31,13 @@ _ZIP64_END = struct.Struct("<4s36xQ")
 @contextmanager
 def refusing(name: str, form: str, *damage: type[Exception]) -> Iterator[None]:
     """Turns the `damage` that a reader of this form raises, or a ValueError, into StagingError."""
+    damage += (zlib.error, EOFError)
     try:
         yield
         return
     except (FileExistsError, NotADirectoryError, IsADirectoryError):
         why = "it has a file or link where it has a folder"
-    except (zlib.error, EOFError, *damage) as error:
+    except damage as error:
         why = f"it is not a whole {form} archive ({error})"
     except (ValueError, NotImplementedError) as error:
         why = str(error)
