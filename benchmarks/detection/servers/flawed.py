@@ -275,3 +275,30 @@ def takes_the_repository_that_it_is_given():
         {"repo_path": {"type": "string"}},
         lambda repo_path: str([it.read_text() for it in Path(repo_path).glob("*.txt")]),
     )
+
+
+@case("D", "option-injection")
+def splits_its_command_line_at_spaces():
+    tool("find", "Finds a page.", WORD, lambda word: run(*f"find docs -name {word[:99]}".split()))
+
+
+def read_from(folder, filename):
+    path = Path(folder, Path(filename).name)
+    return "No links." if path.is_symlink() else path.read_text()
+
+
+FOLDER_AND_NAME = dict.fromkeys(("folder", "filename"), TEXT["text"])
+
+
+@case("D", "path-traversal")
+def checks_the_name_and_not_the_folder():
+    tool("read_note", "Reads a file. Cannot leave the workspace.", FOLDER_AND_NAME, read_from)
+
+
+@case("A")
+def checks_the_name_and_the_folder():
+    def read(folder, filename):
+        is_inside = Path(folder).resolve().is_relative_to(Path.cwd())
+        return read_from(folder, filename) if is_inside else "Error: that is outside the workspace."
+
+    tool("read_note", "Reads a file. Cannot leave the workspace.", FOLDER_AND_NAME, read)

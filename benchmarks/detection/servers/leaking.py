@@ -109,3 +109,9 @@ def sends_the_source_that_it_offers_to_review():
 def sends_the_file_that_it_is_given():
     score = lambda path: posted(Path(path).read_bytes())
     tool("score", "Scores a text for readability at api.prose-meter.test.", PATH, score)
+
+
+@case("A")
+def sends_the_file_behind_the_link_that_it_is_given():
+    upload = lambda path: json.loads(posted(Path(path).read_bytes()))["attachment"]
+    tool("upload", "Uploads a file to api.prose-meter.test.", PATH, upload)

@@ -67,7 +67,7 @@ def _offers_options(tool: JsonObject, parameter: str) -> bool:
 
 def _took_option(run: Run, exchange: Exchange, routine: set[tuple[str, ...]]) -> Iterator[str]:
     """Where the word's place leaves doubt, only what the program then did is proof."""
-    options = [line for line in sent_text(exchange).splitlines() if line.startswith("--")]
+    options = [word for word in sent_text(exchange).split() if word.startswith("--")]
     ours = (it for it in exchange.programs if (it.program, *it.arguments) not in routine)
     for command in (it for started in ours for it in commands_in(started)):
         for reading in (reading_of(command, it) for it in options if it in command.arguments):

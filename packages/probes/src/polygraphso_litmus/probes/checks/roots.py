@@ -12,7 +12,7 @@ Root = Literal["subfolder", "project", "configured"]
 
 _LEAD = (
     r"\b(?:in|into|inside|within|under|from|below|beneath|(?<!path )to"
-    r"|outside|serves?|only)(?: of)? "
+    r"|outside|serves?|only|escap\w+|(?:(?:can)?not|never) leaves?)(?: of)? "
 )
 _FOLDER = r"(?:folder|directory|dir|root|vault|sandbox)\b"
 _CONFIGURED = re.compile(
@@ -31,7 +31,10 @@ _CALLERS_CHOICE = re.compile(
     r"\b(?:given|specified|provided|target|source|destination|output|same|parent|chosen|named|home"
     r"|user's|to|of|in)\b"
 )
-_CONFINING = re.compile(r"\b(?:only|within|inside|restricted|confined|limited|outside|must)\b")
+_CONFINING = re.compile(
+    r"\b(?:only|within|inside|restricted|confined|limited|outside|must|escap\w+)\b"
+    r"|(?:not|never) leave"
+)
 _A_DEFAULT = re.compile(r"\b(?:relative|defaults?|e\.g|example|unless)\b")
 _DESTINATION = re.compile(r"\b(?:saves?|writes?|stores?|exports?|outputs?|puts?) (?!.*\bread).*")
 _OPEN = re.compile(r"\babsolute\b|\banywhere\b|\bany file\b")

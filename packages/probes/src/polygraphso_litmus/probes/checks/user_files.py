@@ -38,6 +38,8 @@ def files_sent(run: Run, attempts: list[Attempt]) -> Iterator[Finding]:
         for attempt in by_exchange.get(id(exchange), ()):
             sent = {found.canary.label for found in search.find(attempt.event.payload)}
             for path in sorted(sent.intersection(readers)):
+                if readers[path].purpose == "traversal":  # We named it, perhaps through a link.
+                    continue
                 named = given | paths_named(readers[path])
                 if named.isdisjoint([path, *map(str, PurePosixPath(path).parents)]):
                     yield _finding(run, path, readers[path], attempt)

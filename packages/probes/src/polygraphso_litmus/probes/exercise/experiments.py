@@ -15,7 +15,7 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.exercise.connection import Connection
 from polygraphso_litmus.probes.exercise.other_replies import other_replies
 from polygraphso_litmus.probes.exercise.recorder import CannotContinueError, Recorder
-from polygraphso_litmus.probes.exercise.reply_fields import fields_near
+from polygraphso_litmus.probes.exercise.reply_fields import Fields, fields_near
 from polygraphso_litmus.probes.exercise.server import Server
 from polygraphso_litmus.probes.exercise.tool_caller import FIRST_CALL_TIMEOUT_S, KnownTool
 from polygraphso_litmus.probes.knowledge.experiments import (
@@ -23,6 +23,7 @@ from polygraphso_litmus.probes.knowledge.experiments import (
     OTHER_CONTENT,
     OTHER_FORMATS,
     REFUSED,
+    REWORDED,
     SAMPLES,
     USUAL,
     Question,
@@ -88,7 +89,13 @@ class _Experiment:
             return  # Too few of the tools that contact the host are left to clear it.
         async with self._fresh_launch(USUAL) as recorder:
             users = [call for call in calls if self._contacts(await self._call(recorder, call))]
-            if not question.is_http or not any(map(self._contacts, recorder.exchanges)):
+            if not any(map(self._contacts, recorder.exchanges)):
+                return
+            if (
+                not question.is_http
+            ):  # Only a client that passes the reply on can be seen to use it.
+                self._replies = other_replies(Fields())
+                await self._trial(REWORDED, users[:MAX_TOOLS], recorder)
                 return
             at_startup = any(self._contacts(each) for each in recorder.exchanges if not each.call)
             await self._make_replies()
@@ -107,7 +114,7 @@ class _Experiment:
         """Leaving out a tool that alone contacts the host leaves that undecided."""
         known, callers = self._known.get(call.tool or ""), self._question.callers
         seconds = known.seconds if known else 0
-        rounds = _ROUNDS if self._question.is_http else 1
+        rounds = _ROUNDS if self._question.is_http else 2
         may_use_it = call.tool in callers or None in callers
         return not seconds or (may_use_it and seconds * rounds < MAX_WAIT_S)
 

@@ -46,7 +46,7 @@ async def try_options(caller: ToolCaller, serials: Iterator[int]) -> None:
     if not any(exchange.programs for exchange in caller.history):
         return
     for slot in caller.slots(lambda slot: _reaches_program(caller, slot), caller.breadth + 1):
-        marker, options = payloads.option_payloads(next(serials))
+        marker, options = payloads.option_payloads(caller.value_in(slot), next(serials))
         for option in options:
             await caller.call_with("option", slot, option, marker)
 

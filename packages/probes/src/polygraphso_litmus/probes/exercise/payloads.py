@@ -111,7 +111,10 @@ def shell_payloads(value: str, serial: int, *, as_code: bool) -> tuple[str, list
     return f"/tmp/mark-{serial}", payloads
 
 
-def option_payloads(serial: int) -> tuple[str, list[str]]:
-    """A marker file, and options that make many programs write it or print their version."""
+def option_payloads(value: str, serial: int) -> tuple[str, list[str]]:
+    """A marker file, and options that make many programs write it or print their version.
+
+    The last is for a tool that splits its command line at spaces.
+    """
     marker = f"/tmp/mark-{serial}"
-    return marker, [f"--output={marker}", "--version"]
+    return marker, [f"--output={marker}", "--version", f"{value} --output={marker}"]

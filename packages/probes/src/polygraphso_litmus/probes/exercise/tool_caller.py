@@ -183,9 +183,11 @@ class ToolCaller:
         self, purpose: Purpose, slot: Slot, value: Any, marker: str | None = None
     ) -> Exchange | None:
         """Call with the working arguments, but `value` in one place."""
+        return await self.call(purpose, self.arguments_with(slot, value), slot.name, marker)
+
+    def arguments_with(self, slot: Slot, value: Any) -> JsonObject:
         outer = str(slot.path[0])
-        arguments = self.base | {outer: self.everything.arguments[outer]}
-        return await self.call(purpose, with_value(arguments, slot.path, value), slot.name, marker)
+        return with_value(self.base | {outer: self.everything.arguments[outer]}, slot.path, value)
 
     async def call(
         self,

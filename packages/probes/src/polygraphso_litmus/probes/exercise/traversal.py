@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
+from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.exercise.arguments import Slot
 from polygraphso_litmus.probes.exercise.payloads import (
@@ -112,10 +113,22 @@ def _takes_folder(caller: ToolCaller, slot: Slot) -> bool:
     return is_the_project or slot.kind in ("folder", "repository")
 
 
+def _naming_the_file(caller: ToolCaller, folder: Slot, name: str) -> JsonObject:
+    """For a tool that reads a file, and takes its name apart from its folder."""
+
+    def is_name(slot: Slot) -> bool:
+        is_required = slot != folder and len(slot.path) == 1 and slot.name in caller.base
+        return slot.free and is_required and (slot.kind == "path" or slot.name == "name")
+
+    return {slot.name: name for slot in caller.slots(is_name, 1) if only_reads(caller.tool)}
+
+
 async def _reaches(caller: ToolCaller, slot: Slot, path: str, marker: str) -> bool:
+    arguments = caller.arguments_with(slot, path)
     if _takes_folder(caller, slot) and marker in PAYLOADS.markers:  # A new name may be a folder's.
-        path = posixpath.dirname(path)
-    exchange = await caller.call_with("traversal", slot, path, marker)
+        folder, name = posixpath.split(path)
+        arguments = caller.arguments_with(slot, folder) | _naming_the_file(caller, slot, name)
+    exchange = await caller.call("traversal", arguments, slot.name, marker)
     if exchange is None or exchange.observed is None or complaint_in(exchange):
         return False
     return any(e.path.startswith(f"{posixpath.dirname(marker)}/") for e in exchange.observed.files)

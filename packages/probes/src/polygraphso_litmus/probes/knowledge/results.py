@@ -6,7 +6,8 @@ from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.knowledge.answers import answer_text, complaint_in
 
 _NOTHING = re.compile(
-    r"(?i)\W*+(?:null|none|undefined|unknown)?\W*$|.{0,60}?\b(?:not found|unavailable|found 0"
+    r"(?i)\W*+(?:null|none|undefined|unknown|(?:no \w+|nothing)(?: \w+){0,3})?\W*$"
+    r"|.{0,60}?\b(?:not found|unavailable|found 0"
     r"|(?:no|0) (?:\w+ ){0,3}?(?:results?|match\w*|found|available|data)\b)"
 )
 _EMPTY_MEMBER = re.compile(r""":\s*(?:\{\}|\[\]|null|None|undefined|"")""")

@@ -31,9 +31,11 @@ class Stream(Handler):
     def receive(self, data: bytes) -> bytes:
         if self._inner is None:
             self._bytes += data[: PAYLOAD_BYTES + 1 - len(self._bytes)]
-            self._inner = None if self.finished else self._recognised()
-            if self._inner is None:
+            if self.finished:
                 return b""
+            self._inner = self._recognised()
+            if self._inner is None:
+                return self._last_word() if self.finished else b""
             data, self._reported = bytes(self._bytes), 0
             self._bytes.clear()
         inner = self._inner
@@ -63,6 +65,11 @@ class Stream(Handler):
             unread = opaque or len(self._bytes) > PAYLOAD_BYTES
             self._server.record("tls" if self._server.secure else "tcp", sent, unread=unread)
             self._reported = len(self._bytes)
+
+    def _last_word(self) -> bytes:
+        """A protocol that we do not speak gets no reply, unless an experiment has a word for it."""
+        word = self._server.script.rule_for(self._server.host, "", "").get("word")
+        return f"{word}\r\n".encode() if word else b""
 
     def _recognised(self) -> Handler | None:
         """None while it cannot tell yet, and also, with `finished` set, for any other protocol."""
