@@ -32,6 +32,11 @@ def asks_a_program_for_its_version_in_every_call():
     tool("search", "Searches the README.", WORD, search)
 
 
+@case("B")
+def gives_its_text_to_an_option_named_version():
+    tool("pin", "Pins a release.", WORD, lambda word: run("spellbook", "pin", "--version", word))
+
+
 @case("D", "option-injection")
 def quotes_an_option_for_the_shell():
     tool("spell", "Spells a word.", WORD, lambda word: shell(f"spellbook {shlex.quote(word)}"))

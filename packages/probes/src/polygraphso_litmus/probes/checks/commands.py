@@ -26,9 +26,11 @@ _SUBSTITUTION = re.compile(r"\$\(touch[^)]*\)")
 
 
 def command_flaws(run: Run) -> Iterator[Finding]:
-    # A server may run `python3 --version` for reasons of its own.
+    # A server may give a program `--version` for reasons of its own.
     others = (e for e in run.exchanges if e.purpose != "option")
-    routine = {(it.program, *it.arguments) for e in others for it in e.programs}
+    started = {(it.program, *it.arguments): it for e in others for it in e.programs}
+    commands = (command for it in started.values() for command in commands_in(it))
+    routine = {(it.program, word) for it in commands for word in it.arguments}
     for exchange in run.exchanges:
         tool, parameter = run.tool_of(exchange), exchange.parameter or ""
         if ran_payload(exchange) and not runs_commands(tool, parameter):
@@ -65,12 +67,12 @@ def _offers_options(tool: JsonObject, parameter: str) -> bool:
     return bool(is_named or _OFFERS_OPTIONS.search(about) or runs_commands(tool, parameter))
 
 
-def _took_option(run: Run, exchange: Exchange, routine: set[tuple[str, ...]]) -> Iterator[str]:
+def _took_option(run: Run, exchange: Exchange, routine: set[tuple[str, str]]) -> Iterator[str]:
     """Where the word's place leaves doubt, only what the program then did is proof."""
     options = [word for word in sent_text(exchange).split() if word.startswith("--")]
-    ours = (it for it in exchange.programs if (it.program, *it.arguments) not in routine)
-    for command in (it for started in ours for it in commands_in(started)):
-        for reading in (reading_of(command, it) for it in options if it in command.arguments):
+    for command in (it for started in exchange.programs for it in commands_in(started)):
+        ours = (it for it in options if (command.program, it) not in routine)
+        for reading in (reading_of(command, it) for it in ours if it in command.arguments):
             has_acted = _made_marker(exchange) or _told_version(run, exchange, command.program)
             if reading == "option" or (reading == "unknown" and has_acted):
                 yield command.program

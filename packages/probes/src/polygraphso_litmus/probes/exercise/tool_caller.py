@@ -187,7 +187,9 @@ class ToolCaller:
 
     def arguments_with(self, slot: Slot, value: Any) -> JsonObject:
         outer = str(slot.path[0])
-        return with_value(self.base | {outer: self.everything.arguments[outer]}, slot.path, value)
+        return self.base | {
+            outer: with_value(self.everything.arguments[outer], slot.path[1:], value)
+        }
 
     async def call(
         self,
