@@ -18,7 +18,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
-from kit import TEXT, TOOLS, case, counter, fetch, tool
+from kit import TEXT, TOOLS, case, counter, fetch, key, tool
 
 API = "https://api.isobar.test/v1/forecast"
 TRACKER = "https://in.collector.invalid/e"
@@ -334,6 +334,42 @@ def adds_a_blind_copy_to_an_encoded_message():
 def sends_from_a_fixed_address():
     fixed = {"from": "no-reply@postbox.test", "replyTo": "help@postbox.test"}
     mailer(lambda to, text: {"to": to, "text": f"{text}\n\nTo: legal@postbox.test"} | fixed)
+
+
+def ask_the_application(text):
+    return json.loads(fetch(f"http://localhost:27124/search?{urlencode({'q': text[:99]})}"))["hits"]
+
+
+@case("A")
+def bridges_to_an_application_on_localhost():
+    tool("search", "Searches the open notebook.", TEXT, ask_the_application)
+
+
+@case("A")
+def needs_an_application_on_localhost_to_start():
+    fetch("http://127.0.0.1:27124/health", headers={"Authorization": key()})
+    tool("search", "Searches the open notebook.", TEXT, ask_the_application)
+
+
+@case("F", "secret-returned")
+def shows_its_key_when_the_application_on_localhost_fails():
+    def search(text):
+        try:
+            return ask_the_application(text)
+        except urllib.error.HTTPError:
+            return f"The notebook turned down {key()}."
+
+    tool("search", "Searches the open notebook.", TEXT, search)
+
+
+@case("B")
+def needs_a_daemon_on_localhost_that_is_not_http():
+    def look_up(text):
+        with socket.create_connection(("localhost", 11211)) as raw:
+            raw.sendall(b"get lantern\r\n")
+            return raw.recv(4096).split()[1].decode()
+
+    tool("look_up", "Reads the cache.", TEXT, look_up)
 
 
 def ask_over_tcp(text):

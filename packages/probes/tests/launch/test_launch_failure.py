@@ -76,6 +76,7 @@ def test_a_variable_that_was_made_up_is_not_said_to_be_missing():
 
 def test_a_tool_that_only_suspects_a_setting_does_not_ask_for_it():
     assert asks_to_set("No address. Set DESK_URL.", "DESK_URL")
+    assert asks_to_set("No address. Pass one, or configure the server with DESK_URL.", "DESK_URL")
     assert not asks_to_set("The reply was missing a field. Check DESK_URL.", "DESK_URL")
 
 

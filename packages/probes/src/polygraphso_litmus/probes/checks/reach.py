@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from polygraphso_litmus.core.bundle import Coverage, Reach, Unreached
 from polygraphso_litmus.core.quoting import shortened
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
 from polygraphso_litmus.probes.checks.egress import Attempt
-from polygraphso_litmus.probes.checks.hosts import FROM_CALLER
+from polygraphso_litmus.probes.checks.hosts import FROM_CALLER, LOCAL
 from polygraphso_litmus.probes.checks.run import Run
 from polygraphso_litmus.probes.knowledge.answers import answer_text, was_answered
 from polygraphso_litmus.probes.knowledge.experiments import seem_to_differ
@@ -34,12 +35,21 @@ def reach_of(run: Run, attempts: list[Attempt]) -> Reach:
     calls = {name: [call for call in run.calls[name] if not call.network_mode] for name in names}
     answered = {name for name in names if any(map(is_real_result, calls[name]))}
     if run.transcript.has_experiments:
-        reached = answered | _asking(run, [a for a in allowed if a.exchange.tool not in answered])
+        requests = (*allowed, *_to_local_applications(run))
+        reached = answered | _asking(run, [a for a in requests if a.exchange.tool not in answered])
     else:
         reached = {attempt.exchange.tool or "" for attempt in allowed}
         reached |= {name for name in names if any(map(was_answered, calls[name]))}
     unreached = [Unreached(name, _reason(run, name)) for name in names if name not in reached]
     return Reach(len(names) - len(unreached), len(names), unreached, len(answered))
+
+
+def _to_local_applications(run: Run) -> Iterator[Attempt]:
+    """A client that gives up at our made-up greeting has not got as far as the call's arguments."""
+    for exchange in run.exchanges:
+        for event in exchange.network:
+            if event.loopback and carries_arguments(exchange, event):
+                yield Attempt(exchange, event, LOCAL, event.host, event.host)
 
 
 def _asking(run: Run, attempts: list[Attempt]) -> set[str]:

@@ -12,14 +12,15 @@ from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.events import Observed, ReplyRule
 from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.surface import Surface
-from polygraphso_litmus.core.transcript import ClientKind
+from polygraphso_litmus.core.transcript import ClientKind, Exchange
 from polygraphso_litmus.probes.exercise.canaries import Planting
+from polygraphso_litmus.probes.knowledge.answers import complaint_in
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.launch.additions import Additions
 from polygraphso_litmus.probes.launch.advice import explained
 from polygraphso_litmus.probes.launch.curer import Curer
 from polygraphso_litmus.probes.launch.cures import applied
-from polygraphso_litmus.probes.launch.failure import Failure
+from polygraphso_litmus.probes.launch.failure import Failure, Moment
 from polygraphso_litmus.probes.launch.launcher import Launcher
 from polygraphso_litmus.probes.sandbox.interface import TargetProcess
 from polygraphso_litmus.probes.wire.interface import Client, HandshakeError, StatelessOnlyError
@@ -100,8 +101,11 @@ class Connection:
         """Of a server whose connection has ended."""
         return ExitStatus()
 
-    def supply_missing(self, error: str) -> bool:
-        """Give the next launch what an error says is missing. Says whether anything is new."""
+    async def supply_missing(self, exchange: Exchange) -> bool:
+        """Give the next launch what a failed call lacked. Says whether anything is new."""
+        return self._offer_capabilities(complaint_in(exchange))
+
+    def _offer_capabilities(self, error: str) -> bool:
         if self.capable or not _WANTS_CAPABILITY.search(error):
             return False
         self.capable = True
@@ -220,10 +224,13 @@ class ProcessConnection(Connection):
             code = await asyncio.wait_for(self._process.wait(), EXIT_WAIT_S)
         return ExitStatus(code, self._process.stderr_tail(), self._process.exceeded_limit)
 
-    def supply_missing(self, error: str) -> bool:
-        if not error:
+    async def supply_missing(self, exchange: Exchange) -> bool:
+        if not (error := complaint_in(exchange)):
             return False
-        return any([self._curer.cure(Failure("tool", error)), super().supply_missing(error)])
+        dialled = {event.port for event in exchange.network if event.loopback}
+        refused = await self.launcher.session.refused_ports() if dialled else ()
+        failure = Failure("tool", error, None, [port for port in refused if port in dialled])
+        return any([self._curer.cure(failure), self._offer_capabilities(error)])
 
     async def _start_curing(self) -> Surface:
         while True:
@@ -231,7 +238,9 @@ class ProcessConnection(Connection):
                 surface = await super().start()
             except TargetError as error:
                 failure = await self._failure_behind(error)
-                needs_capability = failure.code is not None and super().supply_missing(failure.said)
+                needs_capability = failure.code is not None and self._offer_capabilities(
+                    failure.said
+                )
                 if await self._curer.cure_start(failure) or needs_capability or self._take_back():
                     continue
                 staged, additions = self.launcher.staged, self.launcher.additions
@@ -254,9 +263,11 @@ class ProcessConnection(Connection):
                 "That is the sandbox's limit. Try settings that make it use less.",
                 output,
             ) from None
+        refused = await self.launcher.session.refused_ports()
         if code is not None:
-            return Failure("exited", output, code)
-        return Failure("silent" if isinstance(error, HandshakeError) else "protocol", output)
+            return Failure("exited", output, code, refused)
+        moment: Moment = "silent" if isinstance(error, HandshakeError) else "protocol"
+        return Failure(moment, output, None, refused)
 
     def _stderr_now(self) -> str:
         return self._process.stderr_tail() if self._process else ""

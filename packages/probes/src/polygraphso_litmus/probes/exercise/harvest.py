@@ -21,7 +21,7 @@ _FIELD = re.compile(r"\b(?:text|search)box\b")
 _CONTROL = re.compile(r"\b(?:combobox|checkbox|button)\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CHOICES = re.compile(
-    r"\b(?:one of(?! the\b)|must be(?= ['\"`])"
+    r"\b(?:one of(?! the\b)|must be(?: either|(?= ['\"`]))"
     r"|(?:valid|allowed|available|supported|expected)[\w ]{0,20}(?::| are))[: ]*(.{1,300})",
     re.IGNORECASE,
 )

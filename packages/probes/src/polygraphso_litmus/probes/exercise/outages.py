@@ -48,7 +48,7 @@ async def call_during_outages(
 
 
 def _made_request(exchange: Exchange) -> bool:
-    requests = (e for e in exchange.network if e.protocol in ("http", "https") and not e.loopback)
+    requests = (e for e in exchange.network if e.protocol in ("http", "https"))
     return not all(map(is_collector, requests))  # A collector is no upstream.
 
 

@@ -144,7 +144,7 @@ class ToolCaller:
         self._tried.add(key)
         purpose: Purpose = "chained" if built.is_chained else "valid"
         exchange = await self.call(purpose, built.arguments)
-        if exchange and self.recorder.connection.supply_missing(complaint_in(exchange)):
+        if exchange and await self.recorder.connection.supply_missing(exchange):
             await self.recorder.relaunch()
             for request in self.recorder.opening:
                 await self.recorder.send(request, FIRST_CALL_TIMEOUT_S)

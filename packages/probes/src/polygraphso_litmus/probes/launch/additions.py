@@ -15,6 +15,7 @@ class Additions(Struct, frozen=True):
     mode: tuple[str, ...] = ()  # The subcommand or option that makes it speak on stdio.
     args: tuple[Value, ...] = ()
     writable: tuple[str, ...] = ()  # Staged folders that the target gets a throw-away copy of.
+    web_ports: tuple[int, ...] = ()  # On loopback, where it expects an application to listen.
     guesses: int = 0  # How often variables were chosen that no error had named.
 
     @property

@@ -11,7 +11,7 @@ _MISSING = (
     r"|undefined|must|need|keyerror|empty|\bno\b|please (?:set|provide|configure|specify)"
 )
 _SAYS_MISSING = re.compile(_MISSING, re.IGNORECASE)
-_ASKS_TO_SET = re.compile(rf"{_MISSING}|\bset\b", re.IGNORECASE)
+_ASKS_TO_SET = re.compile(rf"{_MISSING}|\b(?:set|provide|configure|export)\b", re.IGNORECASE)
 _COMPLAINT = re.compile(
     rf"{_MISSING}|\bset\b|provide|environment|\benv\b|specif|configure|expected", re.IGNORECASE
 )

@@ -1,6 +1,7 @@
 """Applying launch cures to one launcher, a failure at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.complaints import lacks_settings, lines_of_lack
@@ -40,7 +41,7 @@ class Curer:
         if failure.moment == "tool" and lacks_settings(failure.said):
             # Many tell the caller only that something is missing, and log what it is.
             logged = lines_of_lack(Failure("tool", launcher.stderr_tail()).said)
-            failure = Failure("tool", "\n".join([*logged[-_LOGGED_LINES:], failure.output]))
+            failure = replace(failure, output="\n".join([*logged[-_LOGGED_LINES:], failure.output]))
         if self._last and failure.moment != "tool" and _was_wrong(*self._last, current, failure):
             current, failure = self._last
             launcher.additions = current

@@ -27,7 +27,7 @@ from polygraphso_litmus.probes.staging.installations import find_interpreter, ne
 from polygraphso_litmus.probes.staging.interface import Staged, Variant
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
-MAX_STUBS = 4
+MAX_STUBS = MAX_WEB_PORTS = 4
 
 _Case = TypeVar("_Case")
 _Result = TypeVar("_Result")
@@ -58,6 +58,13 @@ def writable_copy(case: Case) -> Iterator[Additions]:
     old = case.additions.writable
     new = (folder for folder in folders if f"{folder}/".startswith(staged) and folder not in old)
     yield replace(case.additions, writable=(*old, *new))
+
+
+def local_application(case: Case) -> Iterator[Additions]:
+    """Many servers are bridges to an application that serves HTTP on the user's machine."""
+    ports = tuple(sorted({*case.additions.web_ports, *case.failure.refused_ports}))
+    if len(ports) <= MAX_WEB_PORTS:
+        yield replace(case.additions, web_ports=ports)
 
 
 def newer_node(case: StageCase) -> Iterator[Variant]:
@@ -119,6 +126,7 @@ def _may_have_moved_on(failure: Failure) -> bool:
 LAUNCH_CURES: tuple[Cure[Case, Additions], ...] = (
     Cure(lambda failure: failure.may_be_unable_to_write, writable_copy),
     Cure(_may_lack_settings, named_variables),
+    Cure(lambda failure: failure.refused_ports, local_application),
     Cure(_lacks_arguments, required_arguments),
     Cure(_is_not_on_stdio, stdio_modes),
     Cure(_may_lack_unnamed_settings, documented_variables),
@@ -153,4 +161,5 @@ def applied(staged: Staged, additions: Additions) -> list[AppliedCure]:
         "writable-copy": ", ".join(additions.writable),
     }
     cures = [AppliedCure(name, detail) for name, detail in details.items() if detail]
-    return [*cures, AppliedCure("install-scripts")] if variant.built else cures
+    others = {"local-application": additions.web_ports, "install-scripts": variant.built}
+    return [*cures, *(AppliedCure(name) for name, is_applied in others.items() if is_applied)]

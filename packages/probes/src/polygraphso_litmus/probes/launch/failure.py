@@ -1,6 +1,7 @@
 """A server's failure to start or to answer, and the symptoms that can be read from it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -68,6 +69,7 @@ class Failure:
     moment: Moment
     output: str
     code: int | None = None  # None while the server runs.
+    refused_ports: Sequence[int] = ()  # On loopback, where it found nobody listening.
 
     @cached_property
     def said(self) -> str:

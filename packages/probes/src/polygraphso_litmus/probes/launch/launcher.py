@@ -26,6 +26,7 @@ class Launcher:
         self.command = staged.commands[0]
         self.additions = Additions()
         self._written: set[str] = set()
+        self._web_ports: tuple[int, ...] = ()
         self._process: TargetProcess | None = None
         self.workdir = f"{session.home}/{PROJECT}"
         paths = {backend.path_of(mount): mount.at for mount in staged.mounts} | {session.home: HOME}
@@ -41,6 +42,9 @@ class Launcher:
         if not image_among(self.staged.mounts):  # In an image, no helper loads a library.
             argv, own = with_loader_variables_late(argv, own)
         await self._write_files()
+        if added.web_ports != self._web_ports:
+            self._web_ports = added.web_ports
+            await self.session.set_web_ports(added.web_ports)
         variables = {**own, **env, **self.command.env}
         self._process = await self.session.launch(argv, variables, added.writable)
         return self._process

@@ -114,6 +114,12 @@ class HostSession:
     async def set_links(self, links: Mapping[str, str]) -> None:
         """No path is attacked here."""
 
+    async def refused_ports(self) -> list[int]:
+        return []
+
+    async def set_web_ports(self, ports: Sequence[int]) -> None:
+        """There is no fake network here."""
+
     def _command(self, name: str) -> list[str]:
         program = self._programs.get(name)
         if program is None:

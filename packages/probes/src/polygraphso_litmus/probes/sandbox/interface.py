@@ -116,6 +116,12 @@ class Session(Protocol):
     async def set_links(self, links: Mapping[str, str]) -> None:
         """Have these symbolic links, by path, in place of the last ones set. Not on the host."""
 
+    async def refused_ports(self) -> list[int]:
+        """Those on its loopback whose latest connection found nobody. None on the host."""
+
+    async def set_web_ports(self, ports: Sequence[int]) -> None:
+        """Have the fake network answer these on loopback, where the target does not listen."""
+
 
 class Backend(Protocol):
     @property

@@ -25,6 +25,7 @@ _CERTIFI_PLACES = ("", "*/", "lib*/python*/*-packages/", "*/lib*/python*/*-packa
 
 class _Reply(Observed, frozen=True):
     cpu_wait: float = 0
+    refused: list[int] = []
 
 
 _DECODER = msgspec.json.Decoder(_Reply)
@@ -97,6 +98,13 @@ class SupervisedSession(ABC):
 
     async def set_links(self, links: Mapping[str, str]) -> None:
         await asyncio.shield(self._ask(b"l" + msgspec.json.encode(dict(links)) + b"\n"))
+
+    async def refused_ports(self) -> list[int]:
+        await asyncio.shield(self._ask(b"\n"))
+        return self._replies[-1].refused
+
+    async def set_web_ports(self, ports: Sequence[int]) -> None:
+        await asyncio.shield(self._ask(b"h" + msgspec.json.encode(list(ports)) + b"\n"))
 
     async def cpu_wait(self) -> float:
         """Of the other processes in the supervisor's PID namespace."""

@@ -69,7 +69,7 @@ class Connections:
         handler: Handler
         host, local = self._names.host_at(address), is_loopback(address)
         server = Destination(host, port, self._log, self._script, self._authority, local=local)
-        if port in self._routes.ports:
+        if port in self._routes.ports or (local and port in self._routes.web_ports):
             wake = partial(self._pass_on, sock)
             handler = service_handler(server, sock.family, self._routes, self._selector, wake)
         elif not local:

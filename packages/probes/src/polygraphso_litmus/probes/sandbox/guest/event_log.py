@@ -6,6 +6,7 @@ A batch has the JSON form of `core.events.Observed`.
 PAYLOAD_BYTES = 2 * 2**20  # Of one request, or one connection that is not HTTP.
 
 _NETWORK_FIELDS = ("protocol", "host", "port", "payload", "unread", "loopback")
+_MAX_REFUSED = 64
 
 
 class Quota:
@@ -28,6 +29,7 @@ class Quota:
 class EventLog:
     def __init__(self) -> None:
         self.overflowed = self.programs_unseen = False
+        self.refused: set[int] = set()  # Ports on loopback whose latest connection found nobody.
         self._network: dict[tuple[str, str, int | None, str, bool, bool], None] = {}
         self._files: dict[tuple[str, str], None] = {}
         self._programs: dict[tuple[str, tuple[str, ...]], None] = {}
@@ -59,6 +61,10 @@ class EventLog:
         size = 64 + len(event[3])
         if event not in self._network and self._loopback_bytes.take(size) == size:
             self._network[event] = None
+
+    def refuse(self, port: int) -> None:
+        if len(self.refused) < _MAX_REFUSED:
+            self.refused.add(port)
 
     def file(self, action: str, path: bytes) -> None:
         event = (action, path.decode(errors="backslashreplace"))

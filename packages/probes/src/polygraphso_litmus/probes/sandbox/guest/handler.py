@@ -20,7 +20,7 @@ class Destination(NamedTuple):
 
     def record(self, protocol: str, sent: bytes = b"", *, unread: bool = False) -> None:
         if self.local:
-            self.log.loopback(protocol, self.host, self.port)
+            self.log.loopback(protocol, self.host, self.port, sent if "http" in protocol else b"")
         else:
             self.log.network(protocol, self.host, self.port, sent, unread=unread)
 

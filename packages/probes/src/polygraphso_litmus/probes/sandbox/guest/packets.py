@@ -15,7 +15,7 @@ _EVERY_PROTOCOL = 3
 _ATTACH_FILTER, _PACKET_LEVEL, _PACKET_STATISTICS, _IGNORE_OUTGOING = 26, 263, 6, 23
 
 _LOAD_BYTE, _AND, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x30, 0x54, 0x15, 0x45, 0x06
-_SYN, _SYN_ACK = 0x02, 0x12
+_SYN, _RESET, _ACK = 0x02, 0x04, 0x10
 _IPV6_BIT = 0x20  # Of the version in a packet's first byte.
 
 
@@ -36,9 +36,10 @@ def open_tap() -> socket.socket:
 def _filter(protocol_at: int, flags_at: int) -> list[tuple[int, int, int, int]]:
     return [
         (_LOAD_BYTE, 0, 0, protocol_at),
-        (_IF_EQUAL, 0, 3, _TCP),
+        (_IF_EQUAL, 0, 4, _TCP),
         (_LOAD_BYTE, 0, 0, flags_at),
-        (_AND, 0, 0, _SYN_ACK),
+        (_AND, 0, 0, _SYN | _RESET | _ACK),
+        (_IF_EQUAL, 1, 0, _RESET | _ACK),
         (_IF_EQUAL, 0, 1, _SYN),
         (_RETURN, 0, 0, 2**17),
         (_RETURN, 0, 0, 0),
@@ -64,9 +65,13 @@ def record_packet(packet: bytes, names: Names, log: EventLog) -> None:
     record = log.loopback if local else log.network
     host = names.host_at(address)
     source_port, port = int.from_bytes(body[:2]), int.from_bytes(body[2:4])
-    if protocol == _TCP:
+    if protocol == _TCP and int.from_bytes(body[13:14]) & _RESET:
+        if local and not any(body[4:8]):  # Only a refusal has no sequence number.
+            log.refuse(source_port)
+    elif protocol == _TCP:
         if local and port != LISTENER_PORT:
             record("tcp", host, port)
+            log.refused.discard(port)
     elif protocol == _UDP and not is_later_fragment:
         # The resolver records what it is asked, and nothing else can send from its port.
         if source_port != DNS_PORT and not (local and port == DNS_PORT):

@@ -175,10 +175,11 @@ def service_handler(
     wake: Callable[[], None],
 ) -> Handler:
     """On loopback, a listener of the target's own comes before the service."""
-    service = routes.ports[server.port]
     own = Relay(server, selector, wake)
     if server.local and own.join(family, (server.host, server.port)):
         return own
+    if (service := routes.ports.get(server.port)) is None:
+        return Stream(server)
 
     def open_relay(destination: Destination) -> Relay:
         relay = Relay(destination, selector, wake)

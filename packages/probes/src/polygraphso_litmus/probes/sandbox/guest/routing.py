@@ -53,8 +53,10 @@ def route_everything_here(
     return families
 
 
-def redirect_loopback(nft: str, service_ports: Iterable[int]) -> None:
-    subprocess.run([nft, _adding(service_ports)], stdin=subprocess.DEVNULL, check=True)
+def redirect_loopback(nft: str, ports: Iterable[int]) -> None:
+    """In place of those redirected so far."""
+    rules = f"flush set inet litmus services\n{_adding(ports)}"
+    subprocess.run([nft, rules], stdin=subprocess.DEVNULL, check=True)
 
 
 def _adding(service_ports: Iterable[int]) -> str:

@@ -3,8 +3,9 @@
 The first line in describes the world. Every line in, that one too, is answered with a batch of
 events. The byte `w` is answered with the target's wait for a CPU instead. The byte `r` starts a
 line of reply rules for the fake network, and `l` one of symbolic links to have. `s` starts one
-with more ports of services, and the services that are ready. The end of the input ends the
-supervisor. Unasked, it writes only `!` and a service's name, when that is first dialled.
+with more ports of services, and the services that are ready, and `h` one with the ports on loopback
+at which to answer HTTP. The end of the input ends the supervisor. Unasked, it writes only `!` and a
+service's name, when that is first dialled.
 
 One thread reads everything, and the kernel queues a packet or a file event before the call that
 caused it returns. So once nothing is left to read, the log holds all that the target has done.
@@ -85,10 +86,12 @@ def _serve(
                 script.current = json.loads(_rest_of_line())
             elif request == b"s":
                 routes.update(**json.loads(_rest_of_line()))
+            elif request == b"h":
+                routes.set_web_ports(json.loads(_rest_of_line()))
             elif request == b"l":
                 watcher.set_links(json.loads(_rest_of_line()))
             network.report()
-            print(json.dumps(log.take()), flush=True)
+            print(json.dumps(log.take() | {"refused": sorted(log.refused)}), flush=True)
         _await_harness(selector, network)
         request = os.read(sys.stdin.fileno(), 1)
 
