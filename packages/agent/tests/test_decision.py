@@ -49,7 +49,7 @@ def test_a_changed_surface_is_named_briefly_and_visibly():
     assert (decision.failed_check, len(decision.changed)) == ("surface", 8)
     assert decision.reason == (
         "The advertised surface has changed since grading: instructions changed, "
-        "prompt:<U+001B>[2J added, tool:old removed, tool:t0 added, tool:t1 added, and 3 more."
+        "prompt:<U+001B>[2J added, tool:old removed, tool:t0 added, tool:t1 added and 3 more."
     )
 
 

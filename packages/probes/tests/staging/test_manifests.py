@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from polygraphso_litmus.core.errors import LitmusError
 from polygraphso_litmus.probes.staging import untrusted
 from polygraphso_litmus.probes.staging.installations import find_interpreter
+from polygraphso_litmus.probes.staging.kinds.local import _is_python
+from polygraphso_litmus.probes.staging.local.project import language_of
 from polygraphso_litmus.probes.staging.node import imports as node_imports
 from polygraphso_litmus.probes.staging.node import manifest, pnpm
 from polygraphso_litmus.probes.staging.python import imports as python_imports
@@ -206,3 +208,13 @@ def test_any_project_or_settings_file_is_read_or_explained(text):
         for read in readers:
             with suppress(LitmusError):
                 assert all(isinstance(item, str) for item in read(root))
+
+
+@pytest.mark.parametrize(
+    ("package", "language"), [("prettier", "python"), ("@modelcontextprotocol/sdk", "node")]
+)
+def test_a_project_with_both_manifests_is_in_the_language_of_its_sdk(tmp_path, package, language):
+    (tmp_path / "package.json").write_text(json.dumps({"devDependencies": {package: "1"}}))
+    (tmp_path / "requirements.txt").write_text("mcp")
+    assert language_of(tmp_path, ".") == language
+    assert _is_python(tmp_path) == (language == "python")

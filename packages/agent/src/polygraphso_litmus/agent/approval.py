@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.knowledge.addresses import is_loopback
 from polygraphso_litmus.probes.knowledge.hosts import registrable
 from polygraphso_litmus.probes.secrets.redaction import STAND_IN
 
+PROGRAM = "polygraphso-litmus"  # As clients and advice name it.
 IsWaived = Callable[[Finding], bool]
 
 _HOST_PATTERN = re.compile(
@@ -166,6 +167,11 @@ def waiver_of(finding: Finding) -> str:
     return ":".join(filter(None, (finding.rule or finding.kind, finding.tool)))
 
 
+def pattern_for(host: str, port: int | None) -> str:
+    name = f"[{host}]" if ":" in host else host
+    return f"{name}:{port}" if port else name
+
+
 def split_pattern(pattern: str) -> tuple[str, int | None]:
     """The host and port of `--allow-host`. Raises UsageError."""
     found = _HOST_PATTERN.fullmatch(pattern.lower())
@@ -232,9 +238,8 @@ def _patterns_of(contact: Contact) -> Iterator[str]:
     if STAND_IN.search(contact.host):  # The variable also says which port.
         yield contact.host
         return
-    host = f"[{contact.host}]" if contact.host.count(":") > 1 else contact.host
     is_web = set(contact.ports) <= {_HTTP_PORT}  # Plain HTTP usually redirects to TLS.
-    yield from (f"{host}:{port}" for port in (*contact.ports, *[_TLS_PORT] * is_web))
+    yield from (pattern_for(contact.host, port) for port in (*contact.ports, *[_TLS_PORT] * is_web))
 
 
 def _has_one_owner(pattern: str) -> bool:

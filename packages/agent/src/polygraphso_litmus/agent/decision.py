@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.record import Record, convert
 from polygraphso_litmus.core.surface import changed_parts
+from polygraphso_litmus.core.wording import listed
 from polygraphso_litmus.onchain.attestations import Attestation, has_expired, is_listed
 
 DEFAULT_PASSING = frozenset({"A", "B"})
@@ -127,10 +128,8 @@ def _sameness(claim: Claim, live: LiveFingerprint) -> Iterator[GateDecision]:
 def _change(check: FailedCheck, reason: str, claim: Claim, live: LiveFingerprint) -> GateDecision:
     before, after = claim.surface_digests, live.surface_digests
     changed = changed_parts(before, after) if before and after else []
-    named = [visible(part, 80) for part in changed[:_CHANGES_NAMED]]
-    if len(changed) > _CHANGES_NAMED:
-        named.append(f"and {len(changed) - _CHANGES_NAMED} more")
-    detail = f": {', '.join(named)}" if named else ""
+    named = [visible(part, 80) for part in changed]
+    detail = f": {listed(named, _CHANGES_NAMED)}" if named else ""
     return GateDecision("refuse", f"{reason}{detail}.", check, changed)
 
 

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.refs import LOCAL, is_package, is_remote, kind_of, parse_server_ref
+from polygraphso_litmus.probes.staging.entry_files import TARGET_SUFFIXES
 from polygraphso_litmus.probes.wire.credentials import public_url
 
 MAX_REF_LENGTH = 512
@@ -45,5 +46,5 @@ def identity(key: str) -> str:
 
 def looks_like_a_path(target: str) -> bool:
     """Decided from the text alone, as a served index must not reveal which files exist."""
-    named_as_a_file = re.search(r"^[./]|\.(?:py|[cm]?[jt]s|mcpb|dxt|tar)$", target)
-    return bool(named_as_a_file) and not (is_package(target) or is_remote(target))
+    named_as_a_file = target.startswith((".", "/")) or target.endswith(TARGET_SUFFIXES)
+    return named_as_a_file and not (is_package(target) or is_remote(target))

@@ -18,7 +18,7 @@ _Values = list[str] | None
 
 WaiversFlag = Annotated[
     Path | None,
-    flag("--waivers", "Grants", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
+    flag("--waivers", "Waivers", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
 ]
 LogFlag = Annotated[
     Path | None, flag("--log", "Output", "The guard's log, in place of the usual one.", "FILE")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from polygraphso_litmus.cli.grant_flags import WaiversFlag
 from polygraphso_litmus.cli.run_flags import JobsFlag, flag
 from polygraphso_litmus.core.errors import UsageError
 
@@ -27,10 +28,6 @@ _Loopback = Annotated[
 _Strict = Annotated[
     bool, flag("--strict", "Gate", "Also fail what was not checked, or had no tool reached.")
 ]
-_Waivers = Annotated[
-    Path | None,
-    flag("--waivers", "Gate", "Use this file, not the project's .litmus-waivers.toml.", "FILE"),
-]
 
 
 @dataclass
@@ -40,4 +37,4 @@ class AuditFlags:
     loopback: _Loopback = False
     jobs: JobsFlag = None
     strict: _Strict = False
-    waivers: _Waivers = None
+    waivers: WaiversFlag = None

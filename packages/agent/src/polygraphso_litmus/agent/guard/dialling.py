@@ -10,7 +10,8 @@ from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, NamedTuple
 
-from polygraphso_litmus.agent.guard.hosts import is_local_name, may_dial, pattern_for
+from polygraphso_litmus.agent.approval import pattern_for
+from polygraphso_litmus.agent.guard.hosts import is_local_name, may_dial
 from polygraphso_litmus.probes.knowledge.addresses import Address, is_within
 from polygraphso_litmus.probes.sandbox.environment import proxies
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from polygraphso_litmus.agent.approval import pattern_for
 from polygraphso_litmus.agent.guard.dialling import (
     Dialler,
     PrivateAddressError,
@@ -15,7 +16,7 @@ from polygraphso_litmus.agent.guard.dialling import (
     pipe,
     ready,
 )
-from polygraphso_litmus.agent.guard.hosts import Admission, Place, is_host_name, pattern_for
+from polygraphso_litmus.agent.guard.hosts import Admission, Place, is_host_name
 from polygraphso_litmus.agent.guard.refusals import Refusal
 from polygraphso_litmus.agent.guard.resolver import Resolver
 from polygraphso_litmus.agent.guard.session import Session

@@ -92,11 +92,6 @@ def is_host_name(host: str) -> bool:
     return len(host) <= 253 and bool(_HOST_NAME.fullmatch(host))
 
 
-def pattern_for(host: str, port: int | None) -> str:
-    name = f"[{host}]" if ":" in host else host
-    return f"{name}:{port}" if port else name
-
-
 def with_variables(pattern: str, env: Mapping[str, str]) -> str:
     """The pattern with the host that a variable holds now, or "" if it holds none."""
     if not (variable := STAND_IN.search(pattern)):

@@ -14,8 +14,9 @@ from urllib.parse import urljoin
 
 import h11
 
+from polygraphso_litmus.agent.approval import pattern_for
 from polygraphso_litmus.agent.guard.dialling import CHUNK, Stream, pipe
-from polygraphso_litmus.agent.guard.hosts import HostPolicy, pattern_for
+from polygraphso_litmus.agent.guard.hosts import HostPolicy
 from polygraphso_litmus.agent.guard.refusals import Refusal, Refusals
 from polygraphso_litmus.agent.guard.secrets import Secret
 from polygraphso_litmus.agent.guard.swapping import Swap

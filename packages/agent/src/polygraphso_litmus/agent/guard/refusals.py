@@ -4,10 +4,9 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from polygraphso_litmus.agent.approval import PROGRAM
 from polygraphso_litmus.agent.guard.log import Log
 from polygraphso_litmus.core.quoting import visible
-
-PROGRAM = "polygraphso-litmus"
 
 _MAX_FOR_THE_AGENT = 5  # With one answer.
 _MAX_REMEMBERED = 1000

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.agent.approval import Grants, NotApprovedError, approval_from
-from polygraphso_litmus.agent.guard.refusals import PROGRAM, Commands
+from polygraphso_litmus.agent.approval import PROGRAM, Grants, NotApprovedError, approval_from
+from polygraphso_litmus.agent.guard.refusals import Commands
 from polygraphso_litmus.agent.guard.session import Guarded
 from polygraphso_litmus.agent.identity import identity, public_ref, split_pin
 from polygraphso_litmus.audit.engine.waivers import waivers_file, waiving

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from polygraphso_litmus.agent.approval import Approval, Grants, NotApprovedError
-from polygraphso_litmus.agent.guard.refusals import PROGRAM, Commands
+from polygraphso_litmus.agent.approval import PROGRAM, Approval, Grants, NotApprovedError
+from polygraphso_litmus.agent.guard.refusals import Commands
 from polygraphso_litmus.agent.guard.session import Guarded
 from polygraphso_litmus.agent.lock import approval_named, located, read_lock
 from polygraphso_litmus.audit.approvals.matching import (

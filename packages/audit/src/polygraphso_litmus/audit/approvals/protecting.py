@@ -18,8 +18,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from polygraphso_litmus.agent.approval import PROGRAM
 from polygraphso_litmus.agent.guard.log import state_folder
-from polygraphso_litmus.agent.guard.refusals import PROGRAM
 from polygraphso_litmus.agent.lock import LOCK_FILE, Lock
 from polygraphso_litmus.audit.approvals.entries import ConfigEntry
 from polygraphso_litmus.audit.approvals.matching import as_launched, name_in

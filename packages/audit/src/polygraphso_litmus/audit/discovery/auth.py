@@ -13,9 +13,9 @@ from polygraphso_litmus.audit.discovery.entries import Entry, configured_url
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.search import project_configs, user_configs
 from polygraphso_litmus.probes.knowledge.clients import Client, user_folders
+from polygraphso_litmus.probes.staging.registry_proxy import origin_of
 
 _VARIABLE = re.compile(r"(?:\$\{(?:env:)?|\{env:)(\w+)(?::-([^{}]*))?\}")
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class DiscoveredAuth(Struct, frozen=True):
@@ -63,10 +63,6 @@ def _entries(config: Path, client: Client, note: Callable[[str], None]) -> Itera
         note(f"Skipped {config}. {error}")
 
 
-def _address(url: str) -> tuple[object, ...] | None:
-    try:
-        parts = urlsplit(url.strip())
-        port = parts.port or _DEFAULT_PORTS.get(parts.scheme)
-    except ValueError:
-        return None
-    return parts.scheme, parts.hostname, port, parts.path.removesuffix("/")
+def _address(url: str) -> str | None:
+    origin = origin_of(url.strip())
+    return origin and origin + urlsplit(url.strip()).path.removesuffix("/")

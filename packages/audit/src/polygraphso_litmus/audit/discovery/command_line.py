@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
+from polygraphso_litmus.agent.approval import PROGRAM
 from polygraphso_litmus.audit.discovery.found import UnusableError
 from polygraphso_litmus.audit.discovery.secrets import without_secrets
 from polygraphso_litmus.audit.discovery.values import INSTALLED, Scope
@@ -96,10 +97,7 @@ def unwrapped(line: CommandLine, scope: Scope) -> CommandLine:
 
 def guarded_command(words: Sequence[str]) -> Sequence[str]:
     """What follows `polygraphso-litmus guard NAME ... --`. Empty for any other command."""
-    is_guard = len(words) > 4 and (program_name(words[0]), words[1]) == (
-        "polygraphso-litmus",
-        "guard",
-    )
+    is_guard = len(words) > 4 and program_name(words[0]) == PROGRAM and words[1] == "guard"
     if not is_guard or "--" not in words[3:-1]:
         return ()
     first, *rest = words[words.index("--") + 1 :]

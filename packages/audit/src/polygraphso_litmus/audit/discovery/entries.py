@@ -17,6 +17,7 @@ from polygraphso_litmus.audit.discovery.secrets import (
 )
 from polygraphso_litmus.audit.discovery.values import Scope, Values, has_placeholder
 from polygraphso_litmus.core.refs import is_remote
+from polygraphso_litmus.probes.staging.fields import scalar
 
 MAX_ENTRY_CHARS = 32_768
 
@@ -127,13 +128,11 @@ def _words(value: Any, what: str) -> list[str]:
 
 
 def _text(value: Any, what: str) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str | int | float) or re.search("[\0\ud800-\udfff]", str(value)):
+    if (text := scalar(value)) is None or re.search("[\0\ud800-\udfff]", text):
         raise UnusableError(f"Its {what} holds something other than text.")
-    if len(str(value)) > MAX_ENTRY_CHARS:
+    if len(text) > MAX_ENTRY_CHARS:
         raise UnusableError(f"Its {what} is over {MAX_ENTRY_CHARS:,} characters.")
-    return str(value)
+    return text
 
 
 def _first(entry: Entry, keys: tuple[str, ...]) -> Any:

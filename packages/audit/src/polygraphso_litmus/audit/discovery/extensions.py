@@ -1,6 +1,5 @@
 """The extensions that Claude Desktop has installed, with the settings that the user gave them."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ from polygraphso_litmus.audit.discovery.documents import read_document
 from polygraphso_litmus.audit.discovery.found import ConfiguredServer, Found, UnusableError
 from polygraphso_litmus.audit.discovery.values import Scope
 from polygraphso_litmus.audit.discovery.written import written_entry
+from polygraphso_litmus.probes.staging.extensions.manifest import SETTING
 from polygraphso_litmus.probes.staging.fields import string_table, strings, table
 
 _LAUNCH = ("server", "mcp_config")
-_SETTING = re.compile(r"\$\{user_config\.([^{}]{1,200})\}")
 
 
 def read_extension(manifest: Path, scope: Scope) -> Found:
@@ -47,6 +46,6 @@ def read_extension(manifest: Path, scope: Scope) -> Found:
 
 def _filled(word: str, chosen: Any) -> list[str]:
     """An argument that stands for a list of folders gives one argument for each."""
-    setting = _SETTING.fullmatch(word)
+    setting = SETTING.fullmatch(word)
     value = table(chosen, "userConfig").get(setting[1]) if setting else None
     return strings(value if isinstance(value, list) else [value]) or [word]

@@ -20,9 +20,9 @@ from polygraphso_litmus.audit.discovery.found import ConfiguredServer, UnusableE
 from polygraphso_litmus.audit.discovery.packages import as_requirement, npm_package, python_package
 from polygraphso_litmus.audit.discovery.secrets import without_secrets
 from polygraphso_litmus.audit.discovery.values import Scope
+from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
 from polygraphso_litmus.probes.staging.native import is_native
 
-_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 _SCRIPT_RUNNERS = ("node", "nodejs", "tsx", "ts-node")
 _PYTHON = re.compile(r"py|pythonw?[\d.]*")
 # These are native programs, but the server is what they are given to run.
@@ -59,7 +59,7 @@ def server_of(line: CommandLine, scope: Scope) -> ConfiguredServer:
     if launcher:
         require_installed(line, scope)
         return launcher(line, scope)
-    if line.words[0].lower().endswith(_SCRIPT_SUFFIXES):
+    if line.words[0].lower().endswith(ENTRY_SUFFIXES):
         return _script(line.words, line.cwd, scope)
     if served := _served_by_sdk([program_name(line.words[0]), *line.words[1:]], line.cwd, scope):
         require_installed(line, scope)
@@ -78,7 +78,7 @@ def _program(line: CommandLine, scope: Scope) -> ConfiguredServer:
     else:
         path = Path(shutil.which(word, path=scope.search_path or "") or os.devnull)
     real = Path(os.path.realpath(path))
-    if real.suffix in _SCRIPT_SUFFIXES:
+    if real.suffix in ENTRY_SUFFIXES:
         return ConfiguredServer(target=real, server_args=list(line.words[1:]))
     if not _OTHER_RUNTIME.fullmatch(name) and is_native(real):
         return ConfiguredServer(target=path, server_args=list(line.words[1:]))

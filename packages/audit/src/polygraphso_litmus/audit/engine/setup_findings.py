@@ -1,6 +1,5 @@
 """Applying the set-up rules to graded targets. Each finding joins those of its target."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from polygraphso_litmus.audit.rules.declared import SetupFinding
 from polygraphso_litmus.audit.rules.entries import entry_findings
 from polygraphso_litmus.audit.rules.settings import as_setup_findings, scan_commands
 from polygraphso_litmus.core.bundle import Bundle
+from polygraphso_litmus.core.refs import is_exactly_pinned
 from polygraphso_litmus.core.skill_bundle import SkillBundle
 from polygraphso_litmus.probes.plugins.hooks import Hook, Purpose
 
@@ -74,7 +74,7 @@ def _of_entries(outcome: Outcome, paths: Paths) -> Iterator[SetupFinding]:
 
 def _of_outside_plugin(outcome: Outcome, paths: Paths) -> Iterator[SetupFinding]:
     plugin, evidence = outcome.target.plugin, outcome.subject.evidence
-    if plugin and plugin.source and not re.search(r"@[0-9a-f]{40}$", plugin.source):
+    if plugin and plugin.source and not is_exactly_pinned(plugin.source):
         commit = evidence.resolved_ref if isinstance(evidence, SkillBundle) else None
         problem = f"`{plugin.name}` has no fixed commit of {plugin.source}"
         fix = f'Add "sha": "{commit or "COMMIT"}" to its source.'

@@ -6,9 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from polygraphso_litmus.agent.approval import Approval
+from polygraphso_litmus.agent.approval import PROGRAM, Approval
 from polygraphso_litmus.agent.guard.code import code_digest
-from polygraphso_litmus.agent.guard.refusals import PROGRAM
 from polygraphso_litmus.agent.lock import located, nearest_lock, portable, read_lock_or_empty
 from polygraphso_litmus.audit.approvals import matching
 from polygraphso_litmus.audit.approvals.entries import ConfigEntry

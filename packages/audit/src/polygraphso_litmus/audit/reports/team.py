@@ -82,7 +82,7 @@ def _shared_action(copies: Sequence[tuple[str, AuditAction]]) -> SharedAction:
     ]
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     worst = min((action for _, action in copies), key=urgency)
-    return SharedAction(replace(worst, findings=findings), _unique(name for name, _ in copies))
+    return SharedAction(replace(worst, findings=findings), sorted(dict(copies)))
 
 
 def _shared_target(copies: Sequence[tuple[str, AuditedTarget]]) -> SharedTarget:
@@ -91,13 +91,9 @@ def _shared_target(copies: Sequence[tuple[str, AuditedTarget]]) -> SharedTarget:
         max(targets, key=lambda target: target.grade or ""),
         name=_identity(targets[0])[1],
         checked=all(target.checked for target in targets),
-        clients=_unique(it for target in targets for it in target.clients),
-        capabilities=_unique(it for target in targets for it in target.capabilities),
-        hosts=_unique(it for target in targets for it in target.hosts),
+        clients=sorted({it for target in targets for it in target.clients}),
+        capabilities=sorted({it for target in targets for it in target.capabilities}),
+        hosts=sorted({it for target in targets for it in target.hosts}),
     )
-    versions = _unique(target.version[:19] for target in targets if target.version)
-    return SharedTarget(merged, versions, _unique(name for name, _ in copies))
-
-
-def _unique(names: Iterable[str]) -> list[str]:
-    return sorted(set(names))
+    versions = sorted({target.version[:19] for target in targets if target.version})
+    return SharedTarget(merged, versions, sorted(dict(copies)))

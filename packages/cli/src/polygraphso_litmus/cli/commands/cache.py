@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from polygraphso_litmus.cli.terminal import print_json, styled
+from polygraphso_litmus.cli.run_flags import JsonFlag
+from polygraphso_litmus.cli.terminal import print_json, styled, table
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
@@ -31,7 +32,7 @@ def command(
     older_than: Annotated[
         int, typer.Option(min=0, max=36_500, metavar="DAYS", help="Only stages unused this long.")
     ] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show or prune the packages that were staged for grading.
 
@@ -63,10 +64,8 @@ def _show(cache: "StageCache", entries: "list[Entry]", now: float) -> None:
         (visible(one.title), _size(one.size), _age(now - one.used), one.runtime) for one in entries
     ]
     if rows:
-        width = max(len(row[0]) for row in rows)
-        line = f"{{:{width}}}  {{:>9}}  {{:14}}  {{}}".format
-        print(styled(line("Stage", "Size", "Last used", "Runtime"), "bold"))
-        print("\n".join(line(*row) for row in rows), end="\n\n")
+        heading, *lines = table([("Stage", "Size", "Last used", "Runtime"), *rows])
+        print(styled(heading, "bold"), *lines, "", sep="\n")
     print(f"{_total(entries)} in {visible(str(cache.folder))}")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from polygraphso_litmus.cli.run_flags import JsonFlag
 from polygraphso_litmus.cli.terminal import print_json, styled
 from polygraphso_litmus.core.errors import SandboxError
 from polygraphso_litmus.core.quoting import visible
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonFlag = False,
     build_image: Annotated[
         bool,
         typer.Option("--build-image", help="Build the Docker image now if it is missing."),

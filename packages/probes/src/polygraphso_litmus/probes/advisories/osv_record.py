@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from cvss import CVSS2, CVSS3, CVSS4, CVSSError
-from packaging.utils import canonicalize_name
 
 from polygraphso_litmus.core.jsontext import JsonObject
 from polygraphso_litmus.core.quoting import shortened
+from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.advisories.types import AdvisorySeverity, DependencyAdvisory
 from polygraphso_litmus.probes.advisories.versions import VersionKey, version_key
+from polygraphso_litmus.probes.staging.fields import string_table, strings, tables
 from polygraphso_litmus.probes.staging.interface import Dependency
 
 _LABELS: dict[str, AdvisorySeverity] = {
@@ -47,13 +48,13 @@ class _Span(NamedTuple):
 
 
 def read_advisory(id: str, record: JsonObject, dependency: Dependency) -> DependencyAdvisory:
-    entries = [entry for entry in _objects(record, "affected") if _is_about(entry, dependency)]
+    entries = [entry for entry in tables(record.get("affected")) if _is_about(entry, dependency)]
     installed = version_key(dependency.ecosystem, dependency.version)
     spans = [list(_spans(entry, dependency.ecosystem)) for entry in entries]
     own_line = [
         entry
         for entry, its_spans in zip(entries, spans, strict=True)
-        if dependency.version in _list(entry, "versions")
+        if dependency.version in strings(entry.get("versions"))
         or (installed and any(span.holds(installed) for span in its_spans))
     ]
     severity, score = _severity([*(own_line or entries), record])
@@ -69,7 +70,7 @@ def read_advisory(id: str, record: JsonObject, dependency: Dependency) -> Depend
         fixed_in=_first_fix(installed, [span for its_spans in spans for span in its_spans]),
         url=_link(record)
         or f"https://osv.dev/vulnerability/{quote(id, safe='', errors='replace')}",
-        aliases=sorted({alias for alias in _list(record, "aliases") if isinstance(alias, str)}),
+        aliases=sorted(set(strings(record.get("aliases")))),
     )
 
 
@@ -78,12 +79,12 @@ def _is_about(entry: JsonObject, dependency: Dependency) -> bool:
     if _text(package, "ecosystem") != dependency.ecosystem:
         return False
     if dependency.ecosystem == "PyPI":
-        return canonicalize_name(_text(package, "name")) == canonicalize_name(dependency.name)
+        return pypi_name(_text(package, "name")) == pypi_name(dependency.name)
     return _text(package, "name") == dependency.name
 
 
 def _spans(entry: JsonObject, ecosystem: str) -> Iterator[_Span]:
-    for versions in _objects(entry, "ranges"):
+    for versions in tables(entry.get("ranges")):
         if versions.get("type") == "GIT":
             continue
         start = None
@@ -98,7 +99,7 @@ def _spans(entry: JsonObject, ecosystem: str) -> Iterator[_Span]:
 
 
 def _events(versions: JsonObject, ecosystem: str) -> Iterator[tuple[VersionKey, int, str]]:
-    for event in _objects(versions, "events"):
+    for event in tables(versions.get("events")):
         for rank, name in enumerate(_EVENTS):
             version = _text(event, name)
             if (name, version) == ("introduced", "0"):
@@ -131,7 +132,7 @@ def _severity(places: list[JsonObject]) -> tuple[AdvisorySeverity, float | None]
 
 
 def _score(place: JsonObject) -> float | None:
-    vectors = [_text(rating, "score").strip() for rating in _objects(place, "severity")]
+    vectors = [_text(rating, "score").strip() for rating in tables(place.get("severity"))]
     for prefix, calculator in _CALCULATORS:
         for vector in vectors:
             if vector.startswith(prefix):
@@ -143,20 +144,12 @@ def _score(place: JsonObject) -> float | None:
 
 
 def _link(record: JsonObject) -> str | None:
-    references = sorted(_objects(record, "references"), key=lambda it: it.get("type") != "ADVISORY")
+    references = sorted(
+        tables(record.get("references")), key=lambda it: it.get("type") != "ADVISORY"
+    )
     urls = (_text(reference, "url") for reference in references)
     return next((url for url in urls if url.startswith(("https://", "http://"))), None)
 
 
-def _list(parent: JsonObject, key: str) -> list[Any]:
-    value = parent.get(key)
-    return value if isinstance(value, list) else []
-
-
-def _objects(parent: JsonObject, key: str) -> list[JsonObject]:
-    return [member for member in _list(parent, key) if isinstance(member, dict)]
-
-
 def _text(parent: Any, key: str) -> str:
-    value = parent.get(key) if isinstance(parent, dict) else None
-    return value if isinstance(value, str) else ""
+    return string_table(parent).get(key, "")

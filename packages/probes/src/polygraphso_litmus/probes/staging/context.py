@@ -1,5 +1,6 @@
 """What staging any target needs: steps in the sandbox, the cache, and progress reports."""
 
+import sys
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -23,11 +24,12 @@ from polygraphso_litmus.probes.staging.interface import (
     Variant,
     too_slow,
 )
+from polygraphso_litmus.probes.staging.node.manifest import name_parts
 from polygraphso_litmus.probes.staging.registry_config import (
     RegistryConfig,
     npm_config,
     uv_config,
-    without_credentials,
+    without_userinfo,
 )
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
@@ -62,6 +64,11 @@ class StagingContext:
     @property
     def python(self) -> str:
         return self.interpreter or "python3"
+
+    @property
+    def platform(self) -> str:
+        """That of the target, named as in `sys.platform`."""
+        return sys.platform if self.backend.kind == "host" else "linux"
 
     @cached_property
     def npm_config(self) -> RegistryConfig:
@@ -157,7 +164,7 @@ class StagingContext:
         timeout = self.options.install_timeout
         mounts = [*step.mounts, *mounts_for(self.interpreter)]
         result = await self.backend.run_step(replace(step, mounts=mounts, timeout=timeout))
-        log = without_credentials(result.log)
+        log = without_userinfo(result.log)
         for secret in secrets:
             if len(secret) >= _SHORTEST_SECRET:
                 log = log.replace(secret, "***")
@@ -171,7 +178,7 @@ class StagingContext:
             staged,
             server_ref=ref.key,
             resolved_version=stage.contents.version,
-            package_names=ref.package.lstrip("@").split("/"),
+            package_names=name_parts(ref.package),
             declared_egress=stage.contents.egress,
             dependencies=stage.contents.dependencies,
             resolved_as_of=stage.contents.resolved_as_of,

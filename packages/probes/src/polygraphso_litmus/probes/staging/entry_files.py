@@ -11,6 +11,7 @@ PYTHON_SUFFIXES = (".py",)
 JAVASCRIPT_SUFFIXES = (".js", ".mjs", ".cjs")
 TYPESCRIPT_SUFFIXES = (".ts", ".mts", ".cts")
 ENTRY_SUFFIXES = PYTHON_SUFFIXES + JAVASCRIPT_SUFFIXES + TYPESCRIPT_SUFFIXES
+TARGET_SUFFIXES = (*ENTRY_SUFFIXES, ".mcpb", ".dxt", ".json", ".tar", ".gz", ".tgz")
 
 
 def entry_suffix(path: Path) -> str | None:

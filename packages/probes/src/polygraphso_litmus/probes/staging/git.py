@@ -14,7 +14,7 @@ from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.sandbox.environment import host_certificates
 from polygraphso_litmus.probes.staging.host_tools import run_on_host
 from polygraphso_litmus.probes.staging.interface import UnreachableError
-from polygraphso_litmus.probes.staging.registry_config import without_credentials
+from polygraphso_litmus.probes.staging.registry_config import without_userinfo
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
 from polygraphso_litmus.probes.staging.untrusted import size_of
 
@@ -163,18 +163,18 @@ class _Git:
             )
         if re.search(r"not found|not appear to be|read Username|Authentication|: 40[134]", log):
             return StagingError(
-                f"There is no repository {without_credentials(self.url)}, or it is private.",
+                f"There is no repository {without_userinfo(self.url)}, or it is private.",
                 "Check the name. A private repository needs a git credential helper.",
             )
         if re.search(r"certificate verif|SSL certificate", log):
             return StagingError(
-                f"The certificate of {without_credentials(self.url)} is not trusted.",
+                f"The certificate of {without_userinfo(self.url)} is not trusted.",
                 "Name your certificate authority's file in SSL_CERT_FILE.",
                 log,
             )
         if re.search(r"unable to access|Could not read from remote", log):
             return UnreachableError(
-                f"{without_credentials(self.url)} cannot be reached.",
+                f"{without_userinfo(self.url)} cannot be reached.",
                 "Check the network, HTTPS_PROXY and LITMUS_GITHUB_URL.",
                 log,
             )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polygraphso_litmus.probes.sandbox.watchdog import watchdog
-from polygraphso_litmus.probes.staging.registry_config import without_credentials
+from polygraphso_litmus.probes.staging.registry_config import without_userinfo
 
 _MAX_LOG_BYTES = 2**16
 
@@ -50,7 +50,7 @@ async def run_on_host(
                 await _end(process)
         output.seek(0)
         errors.seek(0)
-        log = without_credentials(errors.read(_MAX_LOG_BYTES).decode(errors="replace"))
+        log = without_userinfo(errors.read(_MAX_LOG_BYTES).decode(errors="replace"))
         return Finished(await process.wait(), output.read(), log)
 
 

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.files import read_text
-from polygraphso_litmus.probes.knowledge.clients import home_folder
+from polygraphso_litmus.probes.knowledge.clients import home_folder, user_folders
 from polygraphso_litmus.probes.sandbox.interface import Backend, Mount
 from polygraphso_litmus.probes.staging.fields import strings, table, tables
 
@@ -62,7 +62,7 @@ class _Files:
         }
 
 
-def without_credentials(text: str) -> str:
+def without_userinfo(text: str) -> str:
     return _USERINFO.sub("", text)
 
 
@@ -206,7 +206,7 @@ def _reachable(url: str, files: _Files) -> str:
 
 
 def _public(urls: Iterable[str]) -> list[str]:
-    return sorted({re.sub(r"^[\w.-]+=", "", without_credentials(url)).rstrip("/") for url in urls})
+    return sorted({re.sub(r"^[\w.-]+=", "", without_userinfo(url)).rstrip("/") for url in urls})
 
 
 def _passwords(urls: Iterable[str]) -> list[str]:
@@ -214,5 +214,5 @@ def _passwords(urls: Iterable[str]) -> list[str]:
 
 
 def _config_home(environ: Mapping[str, str]) -> Path:
-    chosen = environ.get("APPDATA" if os.name == "nt" else "XDG_CONFIG_HOME")
-    return Path(chosen) if chosen else home_folder(environ, sys.platform) / ".config"
+    folders = user_folders(home_folder(environ, sys.platform), environ, sys.platform)
+    return folders["APP" if os.name == "nt" else "CONFIG"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.options import RunOptions
 from polygraphso_litmus.core.refs import ServerRef
 
 # npm and uv take anything with such an ending for a file to unpack.
@@ -51,6 +52,16 @@ def is_index_requirement(text: str) -> bool:
 
 def check_either_language(texts: Sequence[str]) -> None:
     npm_requirements([text for text in texts if not is_index_requirement(text)])
+
+
+def refuse_entry(target: str, options: RunOptions) -> None:
+    if options.entry is not None:
+        raise UsageError(f"{target} says for itself what to start.", "Leave --entry out.")
+
+
+def refuse_requirements(target: str, options: RunOptions) -> None:
+    if options.requirements:
+        raise UsageError(f"No package can be added to {target}.", "Leave --with out.")
 
 
 def refuse_archive(ref: ServerRef) -> None:

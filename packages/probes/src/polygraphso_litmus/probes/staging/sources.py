@@ -13,7 +13,7 @@ _WELL_KNOWN = {
 }
 
 
-def host_of(target: str) -> str:
+def download_host(target: str) -> str:
     """Of an `oci/` or `mcpb/` ref, with its port. As in Docker, the default is Docker Hub."""
     ref = parse_server_ref(target)
     first = (ref.owner or "").partition("/")[0]
@@ -35,12 +35,15 @@ def is_trusted(target: str, settings: Settings) -> bool:
     pattern = _WELL_KNOWN.get(parse_server_ref(target).registry) if is_package(target) else None
     if pattern is None:
         return True
-    return bool(re.fullmatch(pattern, host_of(target)) or listed_scheme(host_of(target), settings))
+    return bool(
+        re.fullmatch(pattern, download_host(target))
+        or listed_scheme(download_host(target), settings)
+    )
 
 
 def require_trusted(target: str, named_by: str, settings: Settings) -> None:
     if not is_trusted(target, settings):
-        host = host_of(target)
+        host = download_host(target)
         raise UsageError(
             f"{named_by} names a download from {host}, which is not one of your registries.",
             f"Nothing was sent there. If you trust it, set LITMUS_DOWNLOAD_HOSTS={host}.",

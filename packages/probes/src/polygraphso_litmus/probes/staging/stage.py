@@ -1,7 +1,10 @@
 """From a target, as the user typed it, to the commands and mounts that launch it."""
 
+import os
+
 from msgspec.structs import replace
 
+from polygraphso_litmus.core.errors import UsageError
 from polygraphso_litmus.core.options import OnProgress, RunOptions, ignore_progress
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.settings import Settings
@@ -25,6 +28,8 @@ def check_target(target: str, options: RunOptions) -> None:
     """Raise UsageError for a bad ref, path, --entry or --with, before any sandbox opens."""
     if options.entry is not None:
         check_entry(options.entry)
+    if os.path.exists(target) and not os.access(target, os.R_OK):
+        raise UsageError(f"Cannot read {target}.", "Check its permissions.")
     module_for(target, options).check(target, options)
 
 

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +21,11 @@ from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.native import foreign_reason
 from polygraphso_litmus.probes.staging.node.local import stage_node
-from polygraphso_litmus.probes.staging.node.manifest import declared_egress, installed_in
+from polygraphso_litmus.probes.staging.node.manifest import (
+    declared_egress,
+    installed_in,
+    name_parts,
+)
 from polygraphso_litmus.probes.staging.python import installed, source
 from polygraphso_litmus.probes.staging.python.local import stage_python
 from polygraphso_litmus.probes.staging.starts import APP
@@ -56,7 +59,7 @@ async def stage_extension(
 ) -> Staged:
     """A `packed` one is shown whole: it has none of the user's secrets, and may hide code there."""
     folder = project.root / project.folder
-    platform = sys.platform if context.backend.kind == "host" else "linux"
+    platform = context.platform
     manifest = read_manifest(folder, platform, what)
     whole, root = context.mount(project.root, APP)
     there = posixpath.normpath(f"{root}/{project.folder}")
@@ -73,7 +76,7 @@ async def stage_extension(
         shipped = [one for site in sites for one in installed.dependencies_in(folder / site)]
         if shipped and await _fits(context, folder, sites) and not context.options.requirements:
             staged = replace(staged, dependencies=sorted(shipped))
-            staged = staged if packed else _guarded(context, project, staged, sites)
+            staged = staged if packed else _with_secrets_hidden(context, project, staged, sites)
         else:
             python = replace(project, entry=entry if suffix in PYTHON_SUFFIXES else None)
             staged = await stage_python(context, python)
@@ -90,7 +93,7 @@ async def stage_extension(
         staged = replace(local, commands=staged.commands)
     else:
         staged = replace(
-            staged if packed else _guarded(context, project, staged),
+            staged if packed else _with_secrets_hidden(context, project, staged),
             dependencies=installed_in(folder, ".")[0],
             node_version=await context.version_of("node") if runtime else None,
         )
@@ -101,7 +104,7 @@ async def stage_extension(
         staged,
         resolved_version=manifest.version,
         preset=replace(manifest.preset, env=env),
-        package_names=re.findall(r"[^@/]+", manifest.name),
+        package_names=name_parts(manifest.name),
         declared_egress=egress or source.declared_egress(folder, "."),
         hints=[*_platform_hints(manifest, platform), *staged.hints],
     )
@@ -142,10 +145,10 @@ def _runtime(program: str, folder: Path, there: str, what: str, platform: str) -
     return None
 
 
-def _guarded(
+def _with_secrets_hidden(
     context: StagingContext, project: Project, staged: Staged, sites: Sequence[str] = ()
 ) -> Staged:
-    """With the user's secrets hidden. Installed packages are shown as they are."""
+    """Installed packages are shown as they are."""
     paths = (posixpath.normpath(f"{project.folder}/{site}") for site in sites)
     packages = (path for path in paths if installed.distributions(project.root / path))
     view = project.view(context, [], keep=next(packages, "node_modules"))

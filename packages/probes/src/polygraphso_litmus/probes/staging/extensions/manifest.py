@@ -18,7 +18,7 @@ from polygraphso_litmus.probes.staging.untrusted import text_inside
 MANIFEST = "manifest.json"
 DIRNAME = "${__dirname}"
 
-_SETTING = re.compile(r"\$\{user_config\.([^{}]{1,200})\}")
+SETTING = re.compile(r"\$\{user_config\.([^{}]{1,200})\}")
 _CONSTANTS = {
     **dict.fromkeys(("${/}", "${pathSeparator}"), "/"),
     **{placeholder(it.upper()): f"${{HOME}}/{it}" for it in ("Desktop", "Documents", "Downloads")},
@@ -66,7 +66,7 @@ def read_manifest(root: Path, platform: str, what: str) -> Manifest:
     env = {name: scalar(it) for name, it in (table(common, "env") | table(override, "env")).items()}
     argv, preset = _with_inputs(argv, {k: v for k, v in env.items() if v is not None}, inputs(data))
     return Manifest(
-        name=string_table(data).get("name", "")[:214],
+        name=string_table(data).get("name", ""),
         version=(scalar(data.get("version")) or "")[:100] or None,
         entry=entry,
         argv=argv,
@@ -104,7 +104,7 @@ def _with_inputs(
     argv: list[str], env: Mapping[str, str], declared: Mapping[str, Input]
 ) -> tuple[list[str], Preset]:
     """An input takes the name of the variable that it fills, which is how users know it."""
-    variables = {match[1]: name for name, it in env.items() if (match := _SETTING.fullmatch(it))}
+    variables = {match[1]: name for name, it in env.items() if (match := SETTING.fullmatch(it))}
     used: dict[str, Input] = {}
 
     def named(match: re.Match[str]) -> str:
@@ -116,11 +116,11 @@ def _with_inputs(
         one = declared.get(key)
         return bool(one and (one.required or one.secret or one.value or one.kind == "directory"))
 
-    argv = [_SETTING.sub(named, _constants_in(word)) for word in argv]
+    argv = [SETTING.sub(named, _constants_in(word)) for word in argv]
     env = {
-        name: _SETTING.sub(named, _constants_in(value))
+        name: SETTING.sub(named, _constants_in(value))
         for name, value in env.items()
-        if all(map(is_set, _SETTING.findall(value)))
+        if all(map(is_set, SETTING.findall(value)))
     }
     return argv, Preset(env=env, inputs=list(used.values()))
 

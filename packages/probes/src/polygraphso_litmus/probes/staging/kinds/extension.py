@@ -12,9 +12,11 @@ from polygraphso_litmus.probes.staging.extensions.manifest import MANIFEST, is_m
 from polygraphso_litmus.probes.staging.fields import string_table
 from polygraphso_litmus.probes.staging.interface import Staged
 from polygraphso_litmus.probes.staging.local.project import Project, find_project
-from polygraphso_litmus.probes.staging.requirements import check_either_language
+from polygraphso_litmus.probes.staging.requirements import (
+    check_either_language,
+    refuse_entry,
+)
 from polygraphso_litmus.probes.staging.untrusted import file_inside, json_inside
-from polygraphso_litmus.probes.staging.whole_targets import require_whole
 
 
 def recognises(path: Path, options: RunOptions) -> bool:
@@ -27,7 +29,7 @@ def recognises(path: Path, options: RunOptions) -> bool:
 
 
 def check(target: str, options: RunOptions) -> None:
-    require_whole(target, options, takes_requirements=True)
+    refuse_entry(target, options)
     check_either_language(options.requirements)
 
 

@@ -15,13 +15,19 @@ from polygraphso_litmus.probes.staging.cache import Contents, Draft, Recipe, Sta
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES, PYTHON_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import USE_A_SANDBOX, Staged
-from polygraphso_litmus.probes.staging.local.project import Project, entry_advice
+from polygraphso_litmus.probes.staging.local.project import (
+    MANIFESTS,
+    Project,
+    entry_advice,
+    has_manifest,
+    language_of,
+)
 from polygraphso_litmus.probes.staging.node.commands import staged_from
 from polygraphso_litmus.probes.staging.node.manifest import starts_of
 from polygraphso_litmus.probes.staging.node.repository import build_node_project
 from polygraphso_litmus.probes.staging.node.scripts import scripts_to_watch, with_scripts_run
 from polygraphso_litmus.probes.staging.python import environment
-from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES, declared_by_project
+from polygraphso_litmus.probes.staging.python.declared import declared_by_project
 from polygraphso_litmus.probes.staging.python.repository import build_python_project
 from polygraphso_litmus.probes.staging.python.source import main_file
 from polygraphso_litmus.probes.staging.requirements import check_either_language
@@ -31,12 +37,10 @@ from polygraphso_litmus.probes.staging.untrusted import (
     file_inside,
     inside,
     remove,
-    text_inside,
     walk,
 )
 
 _PYTHON_TREE = f"{PYTHON_PACKAGES}/app"
-_MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
 
 
 def check(target: str, options: RunOptions) -> None:
@@ -54,7 +58,7 @@ async def stage(context: StagingContext, target: str) -> Staged:
         )
     options = context.options
     recipes = {}
-    for runtime in _MANIFESTS:
+    for runtime in MANIFESTS:
         with suppress(SandboxError):  # A missing runtime matters only if the project uses it.
             inputs = (options.entry, sorted(options.requirements), context.settings.github_url)
             recipes[runtime] = await context.recipe(runtime, ref.key, *inputs)
@@ -113,15 +117,15 @@ def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str,
     path = PurePosixPath(entry or ".")
     is_file = path.suffix in ENTRY_SUFFIXES or bool(file_inside(root, str(path)))
     if not is_file:
-        if runtime := _language_of(root, str(path)):
+        if runtime := language_of(root, str(path)):
             return runtime, Project(root, _real_folder(root, str(path)), None)
-        if len(path.parts) == 1 and (runtime := _language_of(root, ".")):
+        if len(path.parts) == 1 and (runtime := language_of(root, ".")):
             return runtime, Project(root, ".", None, script=entry)
         if runtime := _language_of_main_file(root, str(path)):
             return runtime, Project(root, _real_folder(root, str(path)), None)
         raise _nothing_to_start(root, ref, entry)
     runtime = "python" if path.suffix in PYTHON_SUFFIXES else "node"
-    nearest = (one for one in map(str, path.parents) if _has_manifest(root, one, runtime))
+    nearest = (one for one in map(str, path.parents) if has_manifest(root, one, runtime))
     folder = next(nearest, None)
     if folder is None and not file_inside(root, str(path)):
         raise _nothing_to_start(root, ref, entry)
@@ -129,27 +133,11 @@ def _choose_project(root: Path, ref: ServerRef, entry: str | None) -> tuple[str,
     return runtime, Project(root, str(real), str(real / path.relative_to(folder or ".")))
 
 
-def _language_of(root: Path, folder: str) -> str | None:
-    """With manifests of both languages, the one that names an MCP SDK is the server's."""
-
-    def mentions_sdk(runtime: str) -> bool:
-        words = ("@modelcontextprotocol/s", '"fastmcp"') if runtime == "node" else ("mcp",)
-        texts = [text_inside(root, f"{folder}/{name}") or "" for name in _MANIFESTS[runtime]]
-        return any(word in text for text in texts for word in words)
-
-    present = [runtime for runtime in _MANIFESTS if _has_manifest(root, folder, runtime)]
-    return max(present, key=mentions_sdk, default=None)
-
-
 def _language_of_main_file(root: Path, folder: str) -> str | None:
     """A small server may come without any manifest."""
     if main_file(root, folder):
         return "python"
     return "node" if starts_of(root, folder, or_source=True) else None
-
-
-def _has_manifest(root: Path, folder: str, runtime: str) -> bool:
-    return any(file_inside(root, f"{folder}/{name}") for name in _MANIFESTS[runtime])
 
 
 def _real_folder(root: Path, folder: str) -> str:

@@ -11,7 +11,7 @@ from polygraphso_litmus.probes.staging.cache import Contents, Draft
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.images import layouts, manifests, tars, unpack
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.whole_targets import require_whole
+from polygraphso_litmus.probes.staging.requirements import refuse_requirements
 
 
 def recognises(path: Path, options: RunOptions) -> bool:
@@ -19,7 +19,7 @@ def recognises(path: Path, options: RunOptions) -> bool:
 
 
 def check(target: str, options: RunOptions) -> None:
-    require_whole(target, options, takes_entry=True)
+    refuse_requirements(target, options)
 
 
 async def stage(context: StagingContext, target: str) -> Staged:

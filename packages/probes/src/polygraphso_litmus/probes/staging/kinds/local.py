@@ -11,10 +11,11 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import (
     ENTRY_SUFFIXES,
     PYTHON_SUFFIXES,
+    TARGET_SUFFIXES,
     entry_suffix,
 )
 from polygraphso_litmus.probes.staging.interface import Staged
-from polygraphso_litmus.probes.staging.local.project import find_project
+from polygraphso_litmus.probes.staging.local.project import find_project, language_of
 from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES
 from polygraphso_litmus.probes.staging.requirements import (
     check_either_language,
@@ -23,13 +24,12 @@ from polygraphso_litmus.probes.staging.requirements import (
 )
 from polygraphso_litmus.probes.staging.untrusted import inside, names_inside
 
-_FILE_NAME = re.compile(r"\.(?:py|[cm]?[jt]s|mcpb|dxt|json|tar|t?gz)$")
 _ADDRESS = re.compile(r"[\w-]++(?:(?:\.[\w-]++)+/|[\w.-]*+:\d+(?:/|$))")
 
 
 def check(target: str, options: RunOptions) -> None:
     if not os.path.exists(target):
-        if _FILE_NAME.search(target) or target.startswith((".", "/", "~")) or "\\" in target:
+        if target.endswith(TARGET_SUFFIXES) or target.startswith((".", "/", "~")) or "\\" in target:
             raise UsageError(f"There is no file or folder {target}.", "Check the path.")
         if _ADDRESS.match(target):
             raise UsageError("A remote server's URL needs its scheme.", "Put https:// before it.")
@@ -60,8 +60,6 @@ async def stage(context: StagingContext, target: str) -> Staged:
 
 
 def _check_path(target: str, path: Path, entry: str | None) -> None:
-    if not os.access(path, os.R_OK):
-        raise UsageError(f"Cannot read {target}.", "Check its permissions.")
     if path.is_dir():
         # A bare word may be the name of a bin or a console script.
         is_file_name = entry is not None and ("/" in entry or entry.endswith(ENTRY_SUFFIXES))
@@ -81,8 +79,7 @@ def _check_path(target: str, path: Path, entry: str | None) -> None:
 
 def _is_file_or_project(path: Path) -> bool:
     """A console script often shares its name with the folder of its package."""
-    manifests = ("package.json", *PROJECT_FILES)
-    return os.path.isfile(path) or any(os.path.isfile(path / name) for name in manifests)
+    return os.path.isfile(path) or bool(language_of(path, "."))
 
 
 def _entry_in(folder: Path, entry: str) -> Path:
@@ -95,10 +92,10 @@ def _entry_in(folder: Path, entry: str) -> Path:
 def _is_python(path: Path) -> bool:
     if not path.is_dir():
         return entry_suffix(path) in PYTHON_SUFFIXES
-    if os.path.isfile(path / "package.json"):
-        return False
+    if language := language_of(path, "."):
+        return language == "python"
     names = names_inside(path, ".")
-    if any(name in PROJECT_FILES or name.endswith(PYTHON_SUFFIXES) for name in names):
+    if any(name.endswith(PYTHON_SUFFIXES) for name in names):
         return True
     if "SKILL.md" in names:
         raise UsageError(f"{path} is a skill.", "Grade it with polygraphso-litmus-skill.")

@@ -16,10 +16,12 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.extensions import launch
 from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError, too_slow
 from polygraphso_litmus.probes.staging.local.project import Project
-from polygraphso_litmus.probes.staging.requirements import check_either_language
-from polygraphso_litmus.probes.staging.sources import host_of, listed_scheme
+from polygraphso_litmus.probes.staging.requirements import (
+    check_either_language,
+    refuse_entry,
+)
+from polygraphso_litmus.probes.staging.sources import download_host, listed_scheme
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
-from polygraphso_litmus.probes.staging.whole_targets import require_whole
 from polygraphso_litmus.probes.wire.address_filter import FilteredTransport
 from polygraphso_litmus.probes.wire.http import RoutedTransport
 
@@ -31,7 +33,7 @@ def check(target: str, options: RunOptions) -> None:
             f"{target} does not name an extension to download.",
             "Write its address with mcpb/ for https://, and optionally @sha256:DIGEST.",
         )
-    require_whole(target, options, takes_requirements=True)
+    refuse_entry(target, options)
     check_either_language(options.requirements)
 
 
@@ -52,7 +54,7 @@ async def stage(context: StagingContext, target: str) -> Staged:
 
 
 async def _fetch(context: StagingContext, ref: ServerRef, file: Path) -> str:
-    host, timeout = host_of(str(ref)), context.options.install_timeout
+    host, timeout = download_host(str(ref)), context.options.install_timeout
     url = f"{listed_scheme(host, context.settings) or 'https'}://{ref.package}"
     context.report(f"Fetching {url}")
     try:

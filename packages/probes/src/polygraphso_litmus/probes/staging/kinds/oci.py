@@ -13,9 +13,9 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.images import manifests, unpack
 from polygraphso_litmus.probes.staging.images.tools import ToolError, run_tool
 from polygraphso_litmus.probes.staging.interface import Staged, UnreachableError
-from polygraphso_litmus.probes.staging.sources import host_of, listed_scheme
+from polygraphso_litmus.probes.staging.requirements import refuse_entry, refuse_requirements
+from polygraphso_litmus.probes.staging.sources import download_host, listed_scheme
 from polygraphso_litmus.probes.staging.temporary import temporary_folder
-from polygraphso_litmus.probes.staging.whole_targets import require_whole
 
 _LOOPBACK = re.compile(r"(?:localhost|127(?:\.\d+){3})(?::\d+)?")
 
@@ -27,11 +27,12 @@ def check(target: str, options: RunOptions) -> None:
         or ref.name != ref.name.lower()
     ):
         raise UsageError(f"{ref.package} is not an image's name.", "Write it in lower case.")
-    require_whole(target, options)
+    refuse_entry(target, options)
+    refuse_requirements(target, options)
 
 
 async def stage(context: StagingContext, target: str) -> Staged:
-    ref, host = parse_server_ref(target), host_of(target)
+    ref, host = parse_server_ref(target), download_host(target)
     source = f"docker://{ref.package}"
     # As in Docker, a registry on this machine needs no certificate.
     is_plain = _LOOPBACK.fullmatch(host) or listed_scheme(host, context.settings) == "http"

@@ -1,7 +1,6 @@
 """Staging a native program. It sees its own file and the system's libraries, and no neighbour."""
 
 import shutil
-import sys
 from pathlib import Path
 
 from polygraphso_litmus.core.blocking import in_thread
@@ -12,8 +11,8 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.entry_files import ENTRY_SUFFIXES
 from polygraphso_litmus.probes.staging.interface import Command, Hint, Staged
 from polygraphso_litmus.probes.staging.native import foreign_reason, is_native
+from polygraphso_litmus.probes.staging.requirements import refuse_entry, refuse_requirements
 from polygraphso_litmus.probes.staging.starts import APP
-from polygraphso_litmus.probes.staging.whole_targets import require_whole
 
 _ALONE = Hint("files", "It sees no file beside it. If it needs some, grade it as an extension.")
 
@@ -23,7 +22,8 @@ def recognises(path: Path, options: RunOptions) -> bool:
 
 
 def check(target: str, options: RunOptions) -> None:
-    require_whole(target, options)
+    refuse_entry(target, options)
+    refuse_requirements(target, options)
 
 
 async def stage(context: StagingContext, target: str) -> Staged:
@@ -31,7 +31,7 @@ async def stage(context: StagingContext, target: str) -> Staged:
     from polygraphso_litmus.probes.staging.archives import file_digest
 
     path = Path(target)
-    if reason := foreign_reason(path, sys.platform if context.backend.kind == "host" else "linux"):
+    if reason := foreign_reason(path, context.platform):
         raise StagingError(f"{target} is {reason}.", "Grade its build for Linux on this CPU.")
     digest = await in_thread(file_digest, path)
 

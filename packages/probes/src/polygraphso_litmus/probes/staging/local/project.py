@@ -15,9 +15,12 @@ from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.staging.local.secrets import MAX_PROJECT_FILES, files_to_hide
+from polygraphso_litmus.probes.staging.python.declared import PROJECT_FILES
 from polygraphso_litmus.probes.staging.starts import APP
-from polygraphso_litmus.probes.staging.untrusted import folders_matching, text_inside
+from polygraphso_litmus.probes.staging.untrusted import file_inside, folders_matching, text_inside
 
+MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
+_SDK_NAMES = {"node": ("@modelcontextprotocol/s", '"fastmcp"'), "python": ("mcp",)}
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
 _SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
 # The secret files that a server is likely to miss.
@@ -106,6 +109,21 @@ def find_project(
         root = places[-1]
     entry = None if path.is_dir() else path.relative_to(root).as_posix()
     return Project(root, project.relative_to(root).as_posix(), entry, script)
+
+
+def language_of(root: Path, folder: str) -> str | None:
+    """With manifests of both languages, the one that names an MCP SDK is the server's."""
+
+    def names_sdk(runtime: str) -> bool:
+        texts = [text_inside(root, f"{folder}/{name}") or "" for name in MANIFESTS[runtime]]
+        return any(name in text for text in texts for name in _SDK_NAMES[runtime])
+
+    present = [runtime for runtime in MANIFESTS if has_manifest(root, folder, runtime)]
+    return max(present, key=names_sdk, default=None)
+
+
+def has_manifest(root: Path, folder: str, runtime: str) -> bool:
+    return any(file_inside(root, f"{folder}/{name}") for name in MANIFESTS[runtime])
 
 
 def entry_advice(folder: Path) -> str:

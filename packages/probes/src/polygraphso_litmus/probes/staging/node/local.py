@@ -1,6 +1,5 @@
 """Staging a JavaScript or TypeScript server from the user's own disk."""
 
-import re
 import sys
 from pathlib import Path, PurePosixPath
 
@@ -68,7 +67,7 @@ async def stage_node(context: StagingContext, project: Project) -> Staged:
         staged,
         commands=[replace(one, env={**one.env, **env}) for one in staged.commands],
         mounts=mounts,
-        package_names=re.findall(r"[^@/]+", string_table(declared).get("name", "")[:214]),
+        package_names=manifest.name_parts(string_table(declared).get("name", "")),
         declared_egress=manifest.declared_egress(declared),
         dependencies=contents.dependencies,
         unbuilt=contents.unbuilt,
@@ -111,7 +110,7 @@ def _is_installed(
     context: StagingContext, project: Project, wanted: dict[str, str], imports: Imports
 ) -> bool:
     """Whether the project's own node_modules will do. Native modules only fit their own system."""
-    if project.is_shared or (context.backend.kind == "docker" and sys.platform != "linux"):
+    if project.is_shared or context.platform != sys.platform:
         return False
     places = (PurePosixPath(project.folder), *PurePosixPath(project.folder).parents)
     present = [

@@ -20,7 +20,8 @@ from polygraphso_litmus.probes.staging.versions import version_numbers
 
 _MOST_BINS = 100
 _PACKAGE_NAME = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_INSTALL_SCRIPTS = {"preinstall", "install", "postinstall"}
+INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
+LONGEST_NAME = 214  # As npm has it.
 _NEEDED_FIELDS = ("dependencies", "optionalDependencies", "peerDependencies")
 _STARTED_FILE = re.compile(r"\b(?:node|tsx|ts-node) (?:-\S+ )*([\w./-]+\.[cm]?[jt]s)\b")
 _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
@@ -28,6 +29,11 @@ _OUTPUT_FOLDER = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/(?:src/)?")
 
 def declared_egress(manifest: JsonObject) -> list[str]:
     return strings(table(manifest, "polygraph").get("egress"))
+
+
+def name_parts(name: str) -> list[str]:
+    """A package's scope, if it has one, and its name."""
+    return re.findall(r"[^@/]+", name[:LONGEST_NAME])
 
 
 def dependency_names(root: Path, package: str) -> list[str]:
@@ -81,9 +87,9 @@ def installed_in(root: Path, *projects: str) -> tuple[list[Dependency], list[str
         name, version = manifest.get("name"), manifest.get("version")
         if not (isinstance(name, str) and isinstance(version, str)):
             continue
-        found.add(Dependency("npm", name[:214], version[:256]))
+        found.add(Dependency("npm", name[:LONGEST_NAME], version[:256]))
         scripts = string_table(manifest, "scripts")
-        if _INSTALL_SCRIPTS & scripts.keys() or file_inside(root, folder / "binding.gyp"):
+        if scripts.keys() & INSTALL_SCRIPTS or file_inside(root, folder / "binding.gyp"):
             unbuilt.append(folder.as_posix())
     return sorted(found), unbuilt
 

@@ -13,6 +13,7 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.fields import string_table
 from polygraphso_litmus.probes.staging.install_scripts import InstallScript
 from polygraphso_litmus.probes.staging.interface import Hint
+from polygraphso_litmus.probes.staging.node.manifest import INSTALL_SCRIPTS, LONGEST_NAME
 from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import copy_tree, file_inside, json_inside
 
@@ -36,7 +37,7 @@ _ENV = {
 }
 _NO_SELF_UPDATE = {"npm_config_manage_package_manager_versions": "false"}  # Only for pnpm.
 # Keeps npm itself out of the watched HOME, so that all that happens there is the script's doing.
-_UNOBTRUSIVE = {
+_OUTSIDE_HOME = {
     "npm_config_cache": "/dev/shm/npm",
     "npm_config_userconfig": "/dev/shm/npmrc",
     "npm_config_update_notifier": "false",
@@ -110,13 +111,13 @@ def scripts_to_watch(
         if with_prepare and "prepare" in string_table(declared, "scripts"):
             commands.append(_running("prepare"))
         _, is_dependency, name = package.rpartition("node_modules/")
-        name = name if is_dependency else string_table(declared).get("name", "")[:214]
+        name = name if is_dependency else string_table(declared).get("name", "")[:LONGEST_NAME]
         folder = posixpath.normpath(f"{there}/{package}")
         root = there if there == APP else f"{there}/node_modules"
         commands = [["sh", "-c", _WITH_LOCAL_HEADERS, "sh", *argv] for argv in commands]
         if commands:
             scripts.append(
-                InstallScript(name or "the project", folder, root, commands, _UNOBTRUSIVE)
+                InstallScript(name or "the project", folder, root, commands, _OUTSIDE_HOME)
             )
     return scripts
 
@@ -135,7 +136,7 @@ def _first_error(log: str) -> str:
 def _install_commands(files: Path, package: str) -> list[list[str]]:
     scripts = string_table(json_inside(files, f"{package}/package.json"), "scripts")
     commands = []
-    for event in ("preinstall", "install", "postinstall"):
+    for event in INSTALL_SCRIPTS:
         if event in scripts:
             commands.append(_running(event))
         elif event == "install" and not commands and file_inside(files, f"{package}/binding.gyp"):

@@ -26,11 +26,14 @@ class Build(Record, frozen=True):
     env: Mapping[str, str] = {}
 
     def command(self, python: str, hook: str, output: str) -> list[str]:
-        program = (SCRIPTS / "build_hook.py").read_text(encoding="utf-8")
-        return [python, "-P", "-c", program, hook, output, *self.backend]
+        return [python, "-P", "-c", script_text("build_hook.py"), hook, output, *self.backend]
 
     def save(self, folder: Path) -> None:
         (folder / _RECORD).write_bytes(msgspec.json.encode(self))
+
+
+def script_text(name: str) -> str:
+    return (SCRIPTS / name).read_text(encoding="utf-8")
 
 
 def kept_builds(

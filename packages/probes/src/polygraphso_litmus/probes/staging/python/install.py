@@ -13,11 +13,11 @@ from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
 from polygraphso_litmus.probes.staging.fields import strings, table
 from polygraphso_litmus.probes.staging.python import uv
-from polygraphso_litmus.probes.staging.python.builds import BUILDS, SCRIPTS, Build
+from polygraphso_litmus.probes.staging.python.builds import BUILDS, Build, script_text
 from polygraphso_litmus.probes.staging.python.declared import read_toml
 from polygraphso_litmus.probes.staging.python.environment import add_boot, variables
 from polygraphso_litmus.probes.staging.python.installed import combined
-from polygraphso_litmus.probes.staging.registry_config import without_credentials
+from polygraphso_litmus.probes.staging.registry_config import without_userinfo
 from polygraphso_litmus.probes.staging.requirements import is_index_requirement
 from polygraphso_litmus.probes.staging.untrusted import (
     copy_tree,
@@ -103,7 +103,7 @@ class Installer:
         context.report(f"Downloading the source of {what}")
         archive = "source.zip" if url.partition("?")[0].endswith(".zip") else "source.tar.gz"
         mounts = [Mount(work, _BUILD, writable=True)]
-        argv = ["python3", "-I", "-c", _source("download.py"), archive, sha256]
+        argv = ["python3", "-I", "-c", script_text("download.py"), archive, sha256]
         step = Step(argv=argv, mounts=mounts, cwd=_BUILD, env={"ARCHIVE_URL": url})
         result = await Downloader(context, context.uv_config).look_up(f"Downloading {what}", step)
         _require_success(result, f"The source of {what} could not be downloaded.")
@@ -140,14 +140,10 @@ def from_index(requirements: Sequence[str]) -> Sequence[str]:
     for text in requirements:
         if not is_index_requirement(text):
             raise StagingError(
-                f"The requirement {without_credentials(text)!r} is not a package from an index.",
+                f"The requirement {without_userinfo(text)!r} is not a package from an index.",
                 "Publish it, or install it in a .venv beside a local entry file and grade that.",
             )
     return requirements
-
-
-def _source(name: str) -> str:
-    return (SCRIPTS / name).read_text(encoding="utf-8")
 
 
 def _require_success(result: StepResult, message: str) -> None:

@@ -139,6 +139,5 @@ def _venv_site(project: Project) -> str | None:
 async def _runs_here(context: StagingContext, site: str) -> bool:
     """Compiled modules only fit the Python version and the system that they were made for."""
     major, minor = version_numbers(await context.version_of("python"))[:2]
-    same_system = context.backend.kind != "docker" or sys.platform == "linux"
-    is_usable = same_system and not context.variant.newer_python
+    is_usable = context.platform == sys.platform and not context.variant.newer_python
     return is_usable and f"/python{major}.{minor}/" in site
