@@ -118,7 +118,7 @@ class Approval(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return (self.version or "").startswith("sha256:")
 
     def names_of(self, kind: str) -> set[str]:
-        """Of the graded tools, or prompts."""
+        """The names of the graded tools, or prompts."""
         parts = (part.partition(":") for part in self.surface)
         return {name for label, _, name in parts if label == kind}
 
@@ -210,7 +210,7 @@ def grade_with_waivers(bundle: Bundle | SkillBundle, is_waived: IsWaived) -> Gra
 def findings_to_waive(
     bundle: Bundle | SkillBundle, name: str, is_waived: IsWaived
 ) -> list[Finding]:
-    """Those that a failing grade rests on. Raises NotApprovedError unless all are waived."""
+    """The findings behind a failing grade. Raises NotApprovedError unless all are waived."""
     if not is_failing(bundle.grade):
         return []
     high = [finding for finding in bundle.findings() if finding.severity == "high"]
@@ -228,7 +228,7 @@ def findings_to_waive(
 def _failing(target: str, grade: Grade, findings: list[Finding]) -> NotApprovedError:
     waivers = dict.fromkeys(visible(waiver_of(finding), 120) for finding in findings)
     flags = " ".join(f"--waive {shlex.quote(waiver)}" for waiver in waivers)
-    advice = f"Read its report first. To accept the findings all the same, name it and add {flags}"
+    advice = f"`audit` shows the findings. To accept them all the same, name it and add {flags}"
     return NotApprovedError(
         f"{target} is graded {grade}, which is failing.", advice if flags else ""
     )

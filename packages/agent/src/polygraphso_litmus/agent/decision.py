@@ -92,10 +92,12 @@ def gate_decision(
         return refusal("missing", "There is no attestation.")
     claim = _as(Claim, attestation)
     faults = (
-        *_standing(claim, time.time() if now is None else now),
-        *_sameness(claim, _as(LiveFingerprint, live)),
-        *_provenance(claim, allowed_attesters, accepted_methodology_versions),
-        *_merit(claim, DEFAULT_PASSING if passing is None else passing, require_egress_verified),
+        *_validity_faults(claim, time.time() if now is None else now),
+        *_identity_faults(claim, _as(LiveFingerprint, live)),
+        *_origin_faults(claim, allowed_attesters, accepted_methodology_versions),
+        *_grade_faults(
+            claim, DEFAULT_PASSING if passing is None else passing, require_egress_verified
+        ),
     )
     if faults:
         return faults[0]
@@ -107,14 +109,14 @@ def refusal(check: FailedCheck, reason: str) -> GateDecision:
     return GateDecision("refuse", visible(reason, 2000), check)
 
 
-def _standing(claim: Claim, now: float) -> Iterator[GateDecision]:
+def _validity_faults(claim: Claim, now: float) -> Iterator[GateDecision]:
     if claim.revoked:
         yield refusal("revoked", "The attestation was revoked.")
     if has_expired(claim.expiration_time, now):
         yield refusal("expired", "The attestation has expired.")
 
 
-def _sameness(claim: Claim, live: LiveFingerprint) -> Iterator[GateDecision]:
+def _identity_faults(claim: Claim, live: LiveFingerprint) -> Iterator[GateDecision]:
     if claim.server_ref.strip().lower() != live.server_ref.strip().lower():
         graded = visible(claim.server_ref, 120)
         yield refusal("server", f'The grade is for "{graded}", not for {live.server_ref}.')
@@ -133,7 +135,7 @@ def _change(check: FailedCheck, reason: str, claim: Claim, live: LiveFingerprint
     return GateDecision("refuse", f"{reason}{detail}.", check, changed)
 
 
-def _provenance(
+def _origin_faults(
     claim: Claim, attesters: Collection[str] | None, methodologies: Collection[str] | None
 ) -> Iterator[GateDecision]:
     if attesters is not None and not is_listed(claim.attester, attesters):
@@ -145,7 +147,7 @@ def _provenance(
         yield refusal("methodology", f'The methodology "{version}" is not among those accepted.')
 
 
-def _merit(claim: Claim, passing: Collection[str], egress: bool) -> Iterator[GateDecision]:
+def _grade_faults(claim: Claim, passing: Collection[str], egress: bool) -> Iterator[GateDecision]:
     if claim.overall_grade not in set(passing):
         grade, bar = visible(claim.overall_grade, 10), ", ".join(sorted(passing)) or "none"
         yield refusal("grade", f"The grade is {grade}; the passing grades are {bar}.")

@@ -78,7 +78,7 @@ class Index:
         key, pin = split_pin(target)
         bundles = self._sound(self._servers.get(identity(key), []))
         pinned = [bundle for bundle in bundles if pin and bundle.resolved_version == pin]
-        return _standing(pinned or bundles)
+        return _current_bundle(pinned or bundles)
 
     def check(self, target: str) -> Lookup:
         bundle, pin = self.find(target), split_pin(target)[1]
@@ -99,7 +99,7 @@ class Index:
         servers = [
             ListedServer(bundle.server_ref, bundle.grade, bundle.resolved_version)
             for entries in self._servers.values()
-            if (bundle := _standing(self._sound(entries)))
+            if (bundle := _current_bundle(self._sound(entries)))
         ]
         return structs.replace(page_of(servers, grade, limit, offset), skipped=self.skipped)
 
@@ -116,7 +116,7 @@ def require_index(folder: Path) -> None:
         )
 
 
-def _standing(bundles: list[Bundle]) -> Bundle | None:
+def _current_bundle(bundles: list[Bundle]) -> Bundle | None:
     """Of the version graded last, the newest bundle, by the default launch if there is one.
 
     A lookup names no arguments, so a run with `--read-only` must not hide a plain run's F.

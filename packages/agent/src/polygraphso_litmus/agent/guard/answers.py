@@ -63,7 +63,7 @@ class AnswerScanner:
         return None
 
     def is_harmless(self, text: str) -> bool:
-        """For a name that the server chose. Its punctuation may stand for spaces."""
+        """Whether the agent may read a name that the server chose, also with its words apart."""
         self._await_rules()
         from polygraphso_litmus.probes.text.scan import Context
 

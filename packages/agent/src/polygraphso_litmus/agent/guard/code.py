@@ -59,7 +59,7 @@ def graded_command(approval: Approval, staged: Staged) -> Command:
 
 
 def code_digest(sources: Sequence[Path]) -> str:
-    """Of a local server's own source files. Its data and documents may change."""
+    """The hash of a local server's own source files. Its data and documents may change."""
     digests = {
         f"{number}/{file.relative_to(source).as_posix()}": hashlib.sha256(
             file.read_bytes()

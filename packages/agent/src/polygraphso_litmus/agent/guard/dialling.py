@@ -66,7 +66,7 @@ class Dialler:
             raise
 
     def _proxy_for(self, host: str, port: int) -> "httpx.Proxy | None":
-        if not proxies(self._environ):  # Which spares a slow import.
+        if not proxies(self._environ):  # This spares a slow import.
             return None
         import httpx
 
@@ -103,7 +103,7 @@ class Dialler:
 
 
 async def ready(descriptor: int, *, writing: bool = False) -> None:
-    """Until it can be read, or written, without blocking."""
+    """Wait until it can be read, or written, without blocking."""
     loop, is_ready = asyncio.get_running_loop(), asyncio.Event()
     (loop.add_writer if writing else loop.add_reader)(descriptor, is_ready.set)
     try:
@@ -144,7 +144,7 @@ async def _connect(addresses: list[Address], port: int) -> Stream:
 
 
 def _is_ours(address: Address) -> bool:
-    """A public address of this machine leads to its own services. Only such a one can be bound."""
+    """Whether the address is one of this machine's own, which are the only ones it can bind."""
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     try:
         with socket.socket(family, socket.SOCK_DGRAM) as trial:

@@ -1,4 +1,4 @@
-"""The refusals that only a server's own error message shows: the kernel made them, not we."""
+"""Refusals by the kernel, which the guard learns of only from the server's error message."""
 
 import re
 from collections.abc import Container, Iterator

@@ -133,7 +133,7 @@ class Folders:
         return _protection_of(path, is_folder=is_folder)
 
     def _may_link(self, path: str, text: str) -> bool:
-        """Under a name like `.git`, a link would make any folder a protected one."""
+        """A link named like `.git` would let the server write settings through an open folder."""
         top = max((it for it in self.writable if _is_in(path, it)), key=len)
         leads_to = os.path.realpath(os.path.join(os.path.dirname(path), text))
         is_hidden = "/." in path[len(top) :] or "/.config/" in path
@@ -230,7 +230,7 @@ def _is_private(entry: os.DirEntry[str], top: str) -> bool:
 
 
 def _has_private_name(entry: os.DirEntry[str], top: str) -> bool:
-    """A repository is what a git server is for, and source code has folders called `secrets`."""
+    """Git's own files stay visible for git servers, and so do folders such as `secrets`."""
     relative = entry.path[len(top) + 1 :]
     if entry.name == ".git" or "/.git/" in f"/{relative}":
         return False

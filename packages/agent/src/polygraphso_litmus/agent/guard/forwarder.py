@@ -44,7 +44,7 @@ class Forwarder:
             session.secrets,
             session.refusals,
         )
-        self._policy.on_call_end = self._close_lapsed
+        self._policy.on_call_end = self._close_disallowed
         self._loopback = approval.grants.loopback_hosts()
         self._intercepts = "fetches-urls" in approval.capabilities or bool(self._secrets.held)
         self._real_certificates = host_certificates(environ)
@@ -83,7 +83,7 @@ class Forwarder:
         return Interceptor(self._policy, self._refusals)
 
     def or_fault(self, work: Callable[[], object]) -> None:
-        """For a callback, whose error the loop would only print."""
+        """Run a callback so that its error ends the guard. The loop would only print it."""
         try:
             work()
         except Exception as error:
@@ -118,7 +118,7 @@ class Forwarder:
             if (port := sock.getsockname()[1]) != LISTENER_PORT:
                 return self._loopback[port], port
             address, port = original_destination(sock)
-            if not is_loopback(address):  # Or it is a lookup over TCP, which no answer calls for.
+            if not is_loopback(address):  # On loopback it is DNS over TCP, which is not served.
                 return self._resolver.host_at(address), port
         return None
 
@@ -129,8 +129,8 @@ class Forwarder:
         if not (task.cancelled() or isinstance(task.exception(), OSError)):
             self.or_fault(task.result)
 
-    def _close_lapsed(self) -> None:
-        """Or a WebSocket, or a body that never ends, would outlast the call that named its host."""
+    def _close_disallowed(self) -> None:
+        """Close connections whose host was allowed only for a call that has now ended."""
         for task, place in self._connections.items():
             if not self._policy.admit(*place):
                 task.cancel()
@@ -179,7 +179,7 @@ class Forwarder:
 
 
 async def _first_byte(sock: socket.socket, seconds: float | None) -> bytes:
-    """Left unread. Empty if none comes in time."""
+    """Peek at the first byte. Empty if none comes in time."""
     try:
         async with asyncio.timeout(seconds):
             await ready(sock.fileno())

@@ -199,7 +199,7 @@ class _Requests:
         await self._client.send(h11.EndOfMessage())
 
     async def _pass_upgraded(self, upstream: _Side, swap: Swap) -> None:
-        """Such as a WebSocket. Nothing more is put in, and secrets are still taken out."""
+        """Pass an upgraded connection, such as a WebSocket. Secrets are only taken out."""
         client = self._client.stream
         await upstream.stream.send(self._client.http.trailing_data[0])
         sending = asyncio.create_task(pipe(client, upstream.stream))
@@ -224,7 +224,7 @@ async def _final_response(upstream: _Side) -> h11.Response | h11.InformationalRe
 
 
 def _inflated(inflater: "zlib._Decompress", packed: bytes | bytearray) -> Iterator[bytes]:
-    """In small pieces, as 64 KB can hold 64 MB."""
+    """Decompress in small pieces, as 64 KB can hold 64 MB."""
     while piece := inflater.decompress(packed, CHUNK):
         yield piece
         packed = inflater.unconsumed_tail

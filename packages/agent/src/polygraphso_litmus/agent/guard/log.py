@@ -88,7 +88,9 @@ class Log:
 
         fcntl.flock(file, fcntl.LOCK_EX)
         with suppress(FileNotFoundError):
-            if os.path.samestat(os.fstat(file), self._path.stat()):  # Or another guard was first.
+            if os.path.samestat(
+                os.fstat(file), self._path.stat()
+            ):  # Else another guard rotated it.
                 for older, newer in pairwise(_files_of(self._path)):
                     with suppress(FileNotFoundError):
                         newer.replace(older)

@@ -64,7 +64,7 @@ class Refusals:
         return f"[litmus guard] {blocked}{how}"
 
     def add(self, refusal: Refusal) -> None:
-        """For what happens beside a call. The agent is told with the next tool's answer."""
+        """Report a refusal that has no answer of its own. The next tool's answer carries it."""
         notice = self.report(refusal)
         if len(self._waiting) < _MAX_FOR_THE_AGENT:
             self._waiting[notice] = None

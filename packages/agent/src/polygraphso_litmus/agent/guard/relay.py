@@ -195,7 +195,7 @@ class Relay:
 
 
 def _without(result: JsonObject, member: str) -> JsonObject:
-    """In any case of its letters, as Go's JSON decoder takes `Tools` for `tools`."""
+    """Drop a member whatever its case, as Go's JSON decoder takes `Tools` for `tools`."""
     return {key: value for key, value in result.items() if key.casefold() != member}
 
 

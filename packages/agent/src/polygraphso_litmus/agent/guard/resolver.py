@@ -37,7 +37,7 @@ class Resolver:
             return b""
         name = b".".join(labels).lower().decode("latin-1")
         exists = self._policy.admit(name, None) is not None
-        if not exists and kind not in (_AAAA, _PTR):  # Those come with another query or connection.
+        if not exists and kind not in (_AAAA, _PTR):  # An A query or a connection reports it.
             self._on_refusal(name)
         address = self._address_of(name) if exists and kind == _A else b""
         flags = _ANSWER if exists else _NO_SUCH_NAME

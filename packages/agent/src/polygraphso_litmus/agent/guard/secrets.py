@@ -53,7 +53,7 @@ class Secret(NamedTuple):
             yield os.fsencode(spell(self.stand_in)), os.fsencode(spell(self.real))
 
     def refusal(self, reason: str) -> Refusal:
-        """For a use in which the stand-in stays a stand-in."""
+        """The refusal for a use in which the stand-in cannot be swapped for the real value."""
         return Refusal("secret", self.name, reason, ["--pass-secret", self.name])
 
     def __repr__(self) -> str:
@@ -87,7 +87,7 @@ class Secrets:
         return [
             secret
             for secret in self.held
-            if is_swappable(secret.real) and self._is_home(secret.name, host, port)
+            if is_swappable(secret.real) and self._may_go_to(secret.name, host, port)
         ]
 
     def unusable(self, hosts: Sequence[str]) -> Iterator[Refusal]:
@@ -107,7 +107,7 @@ class Secrets:
                     f"Name one with --secret-host {name}=HOST, or let the server have the value."
                 )
 
-    def _is_home(self, name: str, host: str, port: int) -> bool:
+    def _may_go_to(self, name: str, host: str, port: int) -> bool:
         """A guess from the variable's name counts only where nothing better is known."""
         patterns = self._hosts.get(name, ())
         if any(pattern_allows(pattern, host, port) for pattern in patterns):

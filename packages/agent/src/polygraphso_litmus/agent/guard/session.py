@@ -50,7 +50,7 @@ class Session:
             guarded.commands, self.log, tell_user, self.hide_in, self.scanner.is_harmless
         )
         self._labels: dict[str, str] = {}
-        # A held one too: a file may have it, or a service may hand it back encoded.
+        # Also those that the server lacks: it may find one in a file, or in a service's reply.
         real = {it.real: it.name for it in self.secrets.held} | self.secrets.passed
         self.keep_private({value: stand_in(name) for value, name in real.items()})
 
@@ -71,5 +71,5 @@ class Session:
         )
 
     def as_recorded(self, text: str) -> str:
-        """With the values of this launch replaced, as they are in a bundle."""
+        """The text with this launch's values replaced by labels, as a bundle records it."""
         return Redactor.for_surface(self.secrets.env, {LASTING_HOME: HOME}).text(text)

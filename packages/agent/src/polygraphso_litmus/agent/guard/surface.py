@@ -35,7 +35,7 @@ class PinnedSurface:
         return None if is_usable else self._refusal(kind, str(name))
 
     def graded_entries(self, kind: str, entries: list[Any]) -> list[JsonObject]:
-        """Of one page of a listing."""
+        """The entries of one page of a listing that are as graded. The others are withheld."""
         kept, changed = {}, {}
         for index, entry in enumerate(entries):
             if kind == "tool":

@@ -147,7 +147,7 @@ class Approver:
         return Proposal("servers", name, approval, changes, confined)
 
     async def skill(self, target: str) -> Proposal:
-        """Or a plugin. Raises NotApprovedError for a failing grade."""
+        """Grade a skill or a plugin. Raises NotApprovedError for a failing grade."""
         from polygraphso_litmus.probes.skill_harness import grade_skill
 
         bundle = (await grade_skill(target, self._settings)).safety
@@ -164,7 +164,7 @@ class Approver:
         env = {
             it: known.get(it, "") for it in launch.env_names if it in known or is_secret_name(it)
         }
-        fitted = self.configured(approval.target, LaunchOptions(server_env=env))
+        adapted = self.configured(approval.target, LaunchOptions(server_env=env))
         target = (
             Path(located(approval.target, self.path)) if is_local(approval) else approval.target
         )
@@ -174,14 +174,14 @@ class Approver:
             target=target,
             server_args=launch.args,
             written_args=approval.args,
-            server_env={it: value for it, value in fitted.server_env.items() if it not in unset},
-            canary_env=list(dict.fromkeys([*fitted.canary_env, *unset, *in_arguments])),
+            server_env={it: value for it, value in adapted.server_env.items() if it not in unset},
+            canary_env=list(dict.fromkeys([*adapted.canary_env, *unset, *in_arguments])),
             entry=launch.entry,
             requirements=launch.requirements,
         )
 
     def configured(self, target: str, launch: LaunchOptions) -> Launched:
-        """As if a config named it: it is graded among sample files, and with no real secret."""
+        """Adapt a named target as a config's entry is: to sample files, with no real secret."""
         if is_remote(target) and public_ref(target) != target:
             raise UsageError(
                 "That URL seems to hold a secret, which must not go into a lock.",

@@ -31,7 +31,7 @@ def parsed(text: str, suffix: str) -> Document:
 
 
 class ConfigEntry:
-    """With its secrets. It is empty if `found` is no entry of a config, as for an extension."""
+    """An entry as written, secrets included. It is empty for an extension, which has none."""
 
     def __init__(self, found: Found, lock: Path) -> None:
         self.data = _data_of(found)
@@ -65,7 +65,7 @@ def words_of(entry: Entry) -> list[str]:
 
 
 def guard_words(words: Sequence[str]) -> Sequence[str]:
-    """Those from the guard's program to its `--`. Empty if the command does not go through it."""
+    """The words from the guard's program to its `--`. Empty for an unguarded command."""
     return words[: words.index("--") + 1] if guarded_command(words) else ()
 
 

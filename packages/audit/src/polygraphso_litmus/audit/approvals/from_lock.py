@@ -66,7 +66,7 @@ def guarded_by_lock(
 
 
 def granted_here(approval: Approval, lock: Path) -> Grants:
-    """With this machine's paths."""
+    """The approval's grants, with this machine's paths."""
     grants = approval.grants
     read, write = ([located(it, lock) for it in paths] for paths in (grants.read, grants.write))
     return replace(grants, read=read, write=write)

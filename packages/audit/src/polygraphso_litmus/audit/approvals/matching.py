@@ -81,13 +81,13 @@ def other_launch(server: Launched, approval: Approval, lock: Path) -> str | None
 
 
 def name_in(lock: Lock, path: Path, server: Launched, preferred: str | None) -> str | None:
-    """Of the approval that this server is launched as."""
+    """The name of the approval that matches this server and its launch."""
     names = sorted(lock.servers, key=lambda name: name != preferred)
     return next((it for it in names if not other_launch(server, lock.servers[it], path)), None)
 
 
 def real_arguments(written: Sequence[str], lock: Path) -> list[str]:
-    """With this machine's paths. A relative one starts at the lock's folder."""
+    """The arguments with this machine's paths. A relative one starts at the lock's folder."""
     scope = Scope(lock.parent.resolve(), Path.home())
     return [_relocated(argument, scope, scope.folder, os.path.abspath) for argument in written]
 

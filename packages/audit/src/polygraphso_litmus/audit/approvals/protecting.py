@@ -84,7 +84,7 @@ def plan_undoing(everything: Sequence[Found]) -> Plan:
     return _plan(everything, unwrap, Path(LOCK_FILE))
 
 
-def carry_out(edit: FileEdit, environ: Mapping[str, str]) -> Path:
+def rewrite_file(edit: FileEdit, environ: Mapping[str, str]) -> Path:
     """Returns the backup. It is kept apart, as a copy beside a config could be committed."""
     real = Path(os.path.realpath(edit.path))
     folder = state_folder(environ) / "backups"

@@ -108,7 +108,7 @@ class ConfigText:
                 yield self._spliced(found, 2, comma.join(items) + ("" if found[3] else comma))
 
     def _removed(self, keys: Keys, key: str, count: int) -> Iterator[tuple[str, str]]:
-        """Each text without the list's first items, and the last of those as it was spelt."""
+        """Each way to remove the list's first items: the new text, and the last item's spelling."""
         in_brackets = rf"\s*\[\s*((?:({_ITEM})(?:\s*,\s*|\s*(?=\]))){{{count}}})"
         in_lines = rf"[^\[]*?\n[ ]*((?:-[ ]+({_SCALAR})[ \t]*(?:\r?\n[ ]*(?=-\s))?){{{count}}})"
         for pattern in (in_brackets, in_lines):
@@ -124,7 +124,7 @@ class ConfigText:
                 yield self._spliced(found, 2, f"{self._newline}{indent}{member}")
 
     def _drop_added_args(self, keys: Keys, key: str) -> None:
-        """Those that `_added` wrote. An empty list that was there all along may go too."""
+        """Remove the empty `args` that `_added` left. One that was there before may go too."""
         pattern = rf'[ \t]*(?:{_SCALAR})[^\r\n]*?((?:, |\r?\n *)(?:"args": |args: |args = )\[\])'
         wanted = {name: value for name, value in self._entry(keys).items() if name != "args"}
         edits = (self._spliced(found, 1, "") for found in self._matches(keys, key, pattern))

@@ -61,7 +61,7 @@ def _by_target(
 
 
 def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[Candidate]:
-    """Each at its newest. A config that launches a server has the values that the lock lacks."""
+    """The lock's entries at their newest. A config supplies the values that the lock lacks."""
     lock, path = approver.lock, approver.path
     pins = [it for it in (*lock.skills, *lock.plugins) if only in (None, it)]
     if only and not pins:
@@ -83,7 +83,7 @@ def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[
 def discovered(
     approver: Approver, items: list[Item], only: str | None = None
 ) -> Iterator[Candidate]:
-    """Lazily, so that a server that two clients share is approved once."""
+    """All that is found. It is lazy, so that a server that two clients share is approved once."""
     servers = [it for it in items if isinstance(it, Found) and it.server and not it.disabled]
     for item in items:
         if only and not (isinstance(item, Found) and item.name == only):

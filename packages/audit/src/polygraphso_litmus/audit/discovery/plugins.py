@@ -89,7 +89,7 @@ def installed_plugins(top: Path, depth: int) -> Iterator[Path]:
         if level < depth and not any(matches(folder, marks)):
             inside = filter(os.path.isdir, matches(folder, ["[!.]*"]))
             pending += reversed([(path, level + 1) for path in inside])
-        # Claude Code keeps replaced versions for some days. The mark alone could be a plugin's own.
+        # Claude Code marks replaced versions. A plugin could ship the mark, so its record decides.
         elif not (in_use and os.path.exists(folder / ".orphaned_at")) or str(folder) in in_use:
             yield folder
 

@@ -83,7 +83,7 @@ class Scope(Struct, frozen=True):
     folder: Path  # The project or plugin, and the base of relative paths.
     home: Path
     boundary: Path | None = None  # A project's config may not name code outside this.
-    project: Path | None = None  # As in `Found`, like the next.
+    project: Path | None = None  # This and `installed_in` are passed on to each `Found`.
     installed_in: str | None = None
     # The user's PATH, once the user has asked for their own machine to be searched. A project's
     # config may then name code anywhere on it.
@@ -134,13 +134,13 @@ class Values(Struct):
                 self._plant(name, value)
             elif not _PLACEHOLDER.fullmatch(self.scope.expand(value)) or _NAMES_A_PATH.search(name):
                 kept[name] = value
-        return {name: self._fitted(name, value) for name, value in kept.items()}
+        return {name: self._adapted(name, value) for name, value in kept.items()}
 
-    def written(self, configured: Sequence[str], fitted: Sequence[str]) -> list[str]:
-        """The fitted arguments, with the config's own paths in place of the sandbox's."""
+    def written(self, configured: Sequence[str], adapted: Sequence[str]) -> list[str]:
+        """The adapted arguments, with the config's own paths in place of the sandbox's."""
         return [
             without_secrets(self._blanked(before)) if WORKDIR in after else after
-            for before, after in zip(configured, fitted, strict=True)
+            for before, after in zip(configured, adapted, strict=True)
         ]
 
     def arguments(self, configured: Sequence[str]) -> list[str]:
@@ -151,7 +151,7 @@ class Values(Struct):
 
     def _argument(self, name: str, value: str) -> str:
         if not value or not self._is_secret(name, value):
-            return self._fitted(name, value)
+            return self._adapted(name, value)
         placeholder = _PLACEHOLDER.fullmatch(value)
         label = _name_in(placeholder) if placeholder else name if may_hold_secret(name) else "token"
         variable = re.sub(r"[^A-Z0-9]+", "_", without_secrets(label).upper()).strip("_0123456789")
@@ -177,7 +177,7 @@ class Values(Struct):
             value = value.replace(secret, STAND_IN)
         return value
 
-    def _fitted(self, name: str, value: str) -> str:
+    def _adapted(self, name: str, value: str) -> str:
         value = self._blanked(value)
         on_host = self.scope.expand(value)
         placeholder = _PLACEHOLDER.match(on_host)

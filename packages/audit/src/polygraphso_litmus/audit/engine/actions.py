@@ -20,9 +20,9 @@ def actions_for(
             harmful.setdefault(finding.target_index, []).append(finding)
     by_rule: dict[str, list[AuditFinding]] = {}
     for finding in standing:
-        # Nobody needs to pin a server that is to go. Its secret was exposed all the same.
-        is_moot = finding.target_index in harmful and targets[finding.target_index].grade
-        if finding.rule in SETUP_RULES and not (is_moot and finding.severity == "low"):
+        # Low findings, such as a missing pin, do not matter for a target that is to be removed.
+        is_to_be_removed = finding.target_index in harmful and targets[finding.target_index].grade
+        if finding.rule in SETUP_RULES and not (is_to_be_removed and finding.severity == "low"):
             by_rule.setdefault(finding.rule, []).append(finding)
 
     worst_first = sorted(harmful, key=lambda index: targets[index].grade != "F")

@@ -32,7 +32,7 @@ _CHECK_IT = "Check that you expect this."
 def assemble(outcomes: Sequence[Outcome], paths: Paths, ran_at: str, *, static: bool) -> Audit:
     targets = [_target(outcome, paths) for outcome in outcomes]
     unique: dict[object, AuditFinding] = {}
-    # A plugin's grade covers its skills and entries, so what they share is told of the plugin.
+    # A plugin's grade covers its skills and entries, so a shared finding is the plugin's.
     for index in sorted(range(len(targets)), key=lambda n: targets[n].kind != "plugin"):
         for it in _findings(outcomes[index], targets[index], index, paths):
             unique.setdefault((it.rule, it.file, it.line, it.message, it.tool, it.waived), it)
@@ -94,7 +94,7 @@ def _owner(path: Path, paths: Paths) -> str | None:
 
 
 def _hosts(server: Bundle | None, skill: SkillBundle | None) -> list[str]:
-    """Those of its own choosing. A host that litmus gave it says nothing about it."""
+    """The hosts that the target chose itself, without those that litmus gave it."""
     if server:
         return [it.host for it in server.hosts or () if it.basis != FROM_CALLER.name]
     findings = [*skill.findings(), *skill.advisories] if skill else []

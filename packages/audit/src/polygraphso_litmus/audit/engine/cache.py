@@ -56,7 +56,7 @@ class GradeCache:
             write_record(self._path(key), kept)
 
     def ungraded(self, watched: Watched) -> CachedGrade:
-        """An entry to fill in. Make it before the grading, so that later edits count as changes."""
+        """An entry with no grade yet. Make it first, so that edits during grading count."""
         now = int(time.time())
         return CachedGrade(
             format_version=CACHE_FORMAT_VERSION,
@@ -95,7 +95,7 @@ def _signature(watched: Watched, skipped_name: str = "") -> str:
         ignored = {os.path.join(top, os.path.normpath(part)) for part in watched[top]}
         for path in _files(top, ignored, skipped_name):
             with suppress(OSError):
-                # No program can set the time of the last change back, as it can the other times.
+                # Unlike mtime, ctime cannot be set back.
                 stat = os.stat(path, follow_symlinks=path == top)
                 digest.update(
                     ascii((path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode()

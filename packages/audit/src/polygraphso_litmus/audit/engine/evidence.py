@@ -68,7 +68,7 @@ class EvidenceSource(Struct, frozen=True):
         return Evidence(run.bundle, instructions)
 
     async def skill(self, target: AuditTarget) -> Evidence:
-        """Of a skill or a plugin."""
+        """The bundle of a skill or a plugin."""
         if not (self.cache and target.local_path):
             return await self._read(target)
         folder = os.path.realpath(target.ref)

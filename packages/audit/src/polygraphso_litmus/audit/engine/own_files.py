@@ -83,7 +83,7 @@ def _subject(file: str, findings: Sequence[SetupFinding], unread: list[str]) -> 
 
 
 def _scripts_of(hooks: Sequence[Hook], found: FoundSettings) -> dict[Path, str | None]:
-    """Those that the hooks name, and those that they name in turn. None if it is not read."""
+    """The text of each script that the hooks lead to, or None for one that was not read."""
     scripts: dict[Path, str | None] = {}
     pending = [
         (hook.text, found.path.parent) for hook in hooks if hook.purpose is not Purpose.PROMPT
@@ -103,7 +103,7 @@ def _programs_in(text: str, beside: Path, found: FoundSettings) -> Iterator[Path
         words += [word for word in split_words(text[:2000].replace("\0", "")) if " " in word]
     for before, word in pairwise(["", *words]):
         is_script = _SCRIPT_SUFFIX.search(word) or _RUNS_A_FILE.fullmatch(before)
-        for path in _meanings(word, beside, found) if is_script or "/" in word else ():
+        for path in _possible_paths(word, beside, found) if is_script or "/" in word else ():
             is_own = Path(os.path.realpath(path)).is_relative_to(
                 scope.boundary or os.path.realpath(scope.home)
             )
@@ -112,10 +112,10 @@ def _programs_in(text: str, beside: Path, found: FoundSettings) -> Iterator[Path
                 yield path
 
 
-def _meanings(word: str, beside: Path, found: FoundSettings) -> Iterator[Path]:
+def _possible_paths(word: str, beside: Path, found: FoundSettings) -> Iterator[Path]:
     with suppress(UnusableError):
         yield found.scope.locate(word, found.scope.folder)
-    # A script finds its neighbours through its own folder, which it has worked out somehow.
+    # A leading variable, as in $DIR/b.sh, is taken to hold the script's own folder.
     yield Path(os.path.abspath(beside / re.sub(r"^(?:\$\{?\w+\}?)?/", "", word)))
 
 

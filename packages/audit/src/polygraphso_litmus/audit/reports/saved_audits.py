@@ -42,7 +42,7 @@ def report_of_audits(sources: Sequence[object], project: Path) -> Report | None:
 
 
 def _audits_in(source: object) -> list[tuple[Audit, Path | None]]:
-    """Each with the folder that has its bundles, which names its machine."""
+    """Each audit with its folder, which has its bundles and names its machine."""
     if isinstance(source, Audit):
         return [(source, None)]
     folders = audit_folders(Path(source)) if isinstance(source, str | os.PathLike) else []

@@ -141,7 +141,7 @@ def _orders_of(server: InUse) -> Iterator[tuple[str, str]]:
 
 
 def _is_same_server(first: Bundle, second: Bundle) -> bool:
-    """Such as one package set up for two databases. Neither gains from the other's calls."""
+    """Two set-ups of one server, as for two databases, may share their tools' names."""
     is_same_ref = unpinned(first.server_ref) == unpinned(second.server_ref)
     is_same_surface = first.tool_defs_fingerprint == second.tool_defs_fingerprint
     return is_same_ref and (is_package(first.server_ref) or is_same_surface)

@@ -49,7 +49,7 @@ def command(
         plan = protecting.plan_protection(
             everything, approved, path, cwd.resolve(), settings.environ
         )
-        if plan.files:  # Or each of those servers would stop working.
+        if plan.files:  # With no sandbox, each guarded server would stop working.
             run_blocking(forwarding_backend(RunOptions(), settings))
     for line in _lines(plan, undo=undo):
         print(visible(line))
@@ -60,7 +60,7 @@ def command(
         raise typer.Exit(1)
 
     def rewrite(edit: protecting.FileEdit) -> None:
-        backup = protecting.carry_out(edit, settings.environ)
+        backup = protecting.rewrite_file(edit, settings.environ)
         print(visible(f"Rewrote {edit.path}. Its backup is {backup}"))
 
     attempt_all(*(partial(rewrite, edit) for edit in plan.files))

@@ -67,7 +67,7 @@ class StagingContext:
 
     @property
     def platform(self) -> str:
-        """That of the target, named as in `sys.platform`."""
+        """The system that the target runs on, named as in `sys.platform`."""
         return sys.platform if self.backend.kind == "host" else "linux"
 
     @cached_property
@@ -173,7 +173,7 @@ class StagingContext:
         return replace(result, log=log)
 
     def describe(self, staged: Staged, stage: Stage, ref: ServerRef) -> Staged:
-        """Add what is known about a published package or a repository to the way it starts."""
+        """Add the package's or repository's name, version and dependencies to `staged`."""
         return replace(
             staged,
             server_ref=ref.key,

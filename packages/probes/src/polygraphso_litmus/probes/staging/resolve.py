@@ -38,7 +38,7 @@ def resolve(
 
 
 def with_preset(options: RunOptions, preset: Preset) -> RunOptions:
-    """With a server.json's launch settings under the author's other fixtures."""
+    """Add a server.json's launch settings. Those of a litmus.toml win."""
     fixtures = options.fixtures or Fixtures()
     return replace(options, fixtures=replace(fixtures, preset=preset.under(fixtures.preset)))
 

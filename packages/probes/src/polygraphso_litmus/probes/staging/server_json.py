@@ -123,7 +123,7 @@ def _package(package: JsonObject) -> Package:
 
 
 def _template(wanted: Input, fields: JsonObject, inputs: list[Input]) -> str:
-    """Its text in a preset. The inputs that this names are added to `inputs`."""
+    """An argument's or variable's value, with placeholders for what it adds to `inputs`."""
     variables = table(fields, "variables")
 
     def named(match: re.Match[str]) -> str:

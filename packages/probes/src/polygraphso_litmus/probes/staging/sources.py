@@ -14,7 +14,7 @@ _WELL_KNOWN = {
 
 
 def download_host(target: str) -> str:
-    """Of an `oci/` or `mcpb/` ref, with its port. As in Docker, the default is Docker Hub."""
+    """The host and port of an `oci/` or `mcpb/` ref. As in Docker, the default is Docker Hub."""
     ref = parse_server_ref(target)
     first = (ref.owner or "").partition("/")[0]
     is_host = ref.registry != "oci" or first == "localhost" or re.search("[.:A-Z]", first)

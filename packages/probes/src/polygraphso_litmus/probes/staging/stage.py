@@ -84,7 +84,7 @@ def _install_key(staged: Staged, context: StagingContext) -> str:
 
 
 async def registry_hosts(backend: Backend, settings: Settings) -> list[str]:
-    """For a target whose staging ran no tool, so that its `registry_hosts` is still empty."""
+    """Ask npm and uv for their hosts, for a target whose staging ran neither."""
     return list(
         await ask_for_hosts(StagingContext(backend, RunOptions(), settings, ignore_progress))
     )

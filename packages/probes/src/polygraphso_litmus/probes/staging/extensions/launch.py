@@ -50,7 +50,7 @@ def archive_recipe(subject: str, digest: str) -> Recipe:
 
 async def unpack(archive: Path, draft: Draft, what: str) -> Contents:
     await in_thread(unpack_zip, archive, draft.files, what)
-    read_manifest(draft.files, "linux", what)  # So that no other archive is kept in the cache.
+    read_manifest(draft.files, "linux", what)  # Raises, so that only extensions are cached.
     return Contents()
 
 

@@ -20,7 +20,7 @@ _MAX_NESTING = 4
 
 
 def chosen_image(layout: Path, tag: str | None) -> JsonObject:
-    """Its descriptor. A layout that holds several needs the `tag` of one."""
+    """The image's descriptor. A layout that holds several needs the `tag` of one."""
     index = manifests.parsed((text_inside(layout, "index.json") or "").encode())
     entries = tables(index.get("manifests"))
     tagged = {string_table(it, "annotations").get(_TAG, ""): it for it in entries}
@@ -101,7 +101,7 @@ def write_layout(folder: Path, config: Path, layers: list[Path]) -> None:
 
 
 def compression_of(layer: Path) -> str:
-    """As a media type ends."""
+    """The suffix of the layer's media type."""
     with layer.open("rb") as file:
         head = file.read(4)
     return "+gzip" if head[:2] == b"\x1f\x8b" else "+zstd" if head == b"\x28\xb5\x2f\xfd" else ""

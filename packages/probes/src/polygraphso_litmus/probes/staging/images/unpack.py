@@ -47,7 +47,7 @@ async def unpack(
     if platform != f"linux/{this_cpu()}":
         raise manifests.wrong_platform(platform.strip("/"))
     scratch = draft.scratch
-    if "+zstd" in map(layouts.compression_of, layers):  # Which neither umoci nor tarfile reads.
+    if "+zstd" in map(layouts.compression_of, layers):  # Neither umoci nor tarfile reads it.
         await in_thread(layouts.write_layout, scratch / "zstd", config, layers)
         argv = [*SKOPEO_COPY, "--dest-compress-format=gzip", "oci:zstd:it", "oci:gzip:it"]
         await run_tool(context, "Recompressing the image", argv, scratch)

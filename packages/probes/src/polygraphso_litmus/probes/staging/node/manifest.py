@@ -95,7 +95,7 @@ def installed_in(root: Path, *projects: str) -> tuple[list[Dependency], list[str
 
 
 def needed_among(root: Path, project: str, wanted: Iterable[str], folders: list[str]) -> list[str]:
-    """Those of the packages that `wanted` lead to, and so not a project's development tools."""
+    """The `folders` that `wanted` depend on, which leaves out a project's development tools."""
     if not folders:
         return []
     own = json_inside(root, f"{project}/package.json")
