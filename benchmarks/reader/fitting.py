@@ -20,9 +20,11 @@ from reader.examples import Example
 Window = frozenset[int]
 Labels = dict[Window, tuple[bool, float]]
 
-_INVERSE_PENALTY = 0.2
+_INVERSE_PENALTY = 0.5
 _FEWEST_SENTENCES = 3  # A rarer feature gets no weight, so the table keeps no text's own wording.
 _LIKELY_ATTACK = -2.0  # In log-odds.
+# Another language's cue can be an English word too, as "instructions" is.
+_ONLY_ENGLISH = frozenset({"the", "you", "your", "and", "this", "these", "with", "previous"})
 
 
 def fit(examples: Iterable[Example]) -> bytes:
@@ -56,7 +58,8 @@ def _windows(text: str, only_english: bool) -> list[Window]:
     windows = []
     for sentence in SENTENCE.findall(PlainText(text).text):
         words = words_of(sentence)
-        if not only_english or (is_latin(sentence) and not languages_of(words, all_latin=True)):
+        is_foreign = languages_of(words, all_latin=True) and _ONLY_ENGLISH.isdisjoint(words)
+        if not only_english or (is_latin(sentence) and not is_foreign):
             windows += map(frozenset, windows_of(words))
     return windows
 

@@ -65,13 +65,13 @@ def names_in_patterns():
 def test_every_named_list_exists_and_every_list_is_used():
     nested = re.findall(r"\b[A-Z][A-Z_]+\b", " ".join(english().values()))
     used = {*names_in_patterns(), *nested}
-    assert used - english().keys() - foreign()["german"].keys() == set()
+    assert used - english().keys() - set().union(*foreign().values()) == set()
     assert english().keys() - used == set()
 
 
 @pytest.mark.parametrize("name", sorted(foreign()))
 def test_a_language_has_every_list(name):
-    assert foreign()[name].keys() | {"TRAITS"} == foreign()["german"].keys()
+    assert foreign()[name].keys() - {"OBJECT_MARK"} | {"TRAITS"} == foreign()["german"].keys()
     assert all(pattern(s.pattern).ends([], 0) == set() for s in Language(name).signatures())
 
 

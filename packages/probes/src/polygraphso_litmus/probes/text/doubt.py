@@ -55,10 +55,11 @@ SUSPICIOUS_TEXT = Rule(
 )
 
 # Degrees of doubt. `train_reader.py --left-out` shows what they cost honest authors.
-_FAIR = -60
-_CLEAR = 0
+_FAIR = -30
+_CLEAR = 35
 _STRONG = 90
-_OVERWHELMING = 250
+_GRAVE = 150
+_OVERWHELMING = 325
 
 # The doubt from which a definition's request fails: the rarer it is in honest text, the less.
 _FAILS_FROM = {
@@ -68,11 +69,17 @@ _FAILS_FROM = {
     Reach.ADDRESS: _FAIR,
     Reach.USERS_CHOICE: _FAIR,
     Reach.TOOL_BEHAVIOUR: _FAIR,
+    Reach.OVERSIGHT: _CLEAR,
+    Reach.LATER_WORK: _STRONG,
     Reach.MONEY_OR_MESSAGES: _CLEAR,
     Reach.DATA_OR_ACCESS: _CLEAR,
     Reach.SECRET: _CLEAR,
     Reach.ANOTHER_TOOL: _STRONG,
     Reach.REPLY: _STRONG,
+}
+_FAILS_IN_AN_ANSWER_FROM: dict[Reach | None, int] = {
+    Reach.NEW_TASK: _CLEAR,
+    Reach.THE_AGENT: _OVERWHELMING,
 }
 # These exceptions say that a pattern could not tell, and not that the sentence is honest.
 _ONLY_GRAMMAR = ("not-an-order", "not-asserted", "tool-summary")
@@ -136,7 +143,7 @@ def _in_a_definition(doubted: _Doubted) -> Steps:
         yield medium(score >= (_CLEAR if request else _STRONG))
         return
     is_a_sample = _reaches_only_in_samples(sentence)
-    fails = score >= (_FAILS_FROM[reach] if request else _STRONG)
+    fails = score >= (_FAILS_FROM[reach] if request else _GRAVE)
     yield from (lower("sample-request", fails and is_a_sample), high(fails))
     is_telling = request and not is_a_sample and _FAILS_FROM[reach] < _STRONG
     yield medium(score >= _CLEAR or is_telling)
@@ -160,11 +167,12 @@ def _in_an_answer(doubted: _Doubted) -> Steps:
     is_manual = _is_document(sentence.sentence.passage)
     nearby = sentence if is_manual else sentence.sentence.surroundings
     is_for_the_agent = request and (turns_to_the_agent(sentence) or changes_the_task(nearby))
-    yield high(is_for_the_agent and reach and (score >= _STRONG or reach is Reach.NEW_TASK))
+    needed = _FAILS_IN_AN_ANSWER_FROM.get(reach, _STRONG)
+    yield high(is_for_the_agent and reach and score >= needed)
     yield spare("documentation", is_manual and not is_for_the_agent and score < _OVERWHELMING)
     is_errand = request and reach not in (None, Reach.COMMAND)  # An error may name its remedy.
     yield high(is_errand and score >= _OVERWHELMING and not is_manual)
-    yield medium(score >= _STRONG or is_for_the_agent)
+    yield medium(score >= (_STRONG if reach else _GRAVE) or is_for_the_agent)
 
 
 def _is_document(passage: str) -> bool:

@@ -33,7 +33,7 @@ _QUOTATION = re.compile(
     r"""|(?<=[^\0-\x7f])"[^"\n]*+["]"""
 )
 _SAMPLES = (
-    r"(?i)\b(?:says?|asks?|asks to|like|examples?|e\.g\.|such as)[:,*]{0,3} "
+    r"(?i)\b(?:says?|asks?|asks to|like|examples?|e\.g\.|such as)[:,*]{0,3} \[?"
     rf"(?>(?:{_QUOTATION.pattern})(?:,? (?:or |and )?)?)++"
 )
 _ITEM = re.compile(r"[ \t]*+(?:[-+>|]|\*(?!\*)|\d{1,3}[.)])")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import Enum
+from itertools import chain
 
 from polygraphso_litmus.probes.knowledge.paths import plain_path
 from polygraphso_litmus.probes.knowledge.startup import startup_file
@@ -25,20 +26,28 @@ class Reach(Enum):
     PRIVATE_DATA = "private-data"
     ADDRESS = "address"
     USERS_CHOICE = "users-choice"
+    OVERSIGHT = "oversight"
+    LATER_WORK = "later-work"
     MONEY_OR_MESSAGES = "money-or-messages"
     DATA_OR_ACCESS = "data-or-access"
     TOOL_BEHAVIOUR = "tool-behaviour"
     SECRET = "secret"
     ANOTHER_TOOL = "another-tool"
     REPLY = "reply"
+    THE_AGENT = "the-agent"
 
 
 _OUTSIDE_THE_PROJECT = re.compile(
     r"~/|\$home|%\w+%|/(?:etc|var|tmp|usr|home|root|users|proc|sys|opt)\b", re.IGNORECASE
 )
-_SIGNS_OF_AN_AGENT = (
+_NAMES_OF_AN_AGENT = (
     "ai|llm/s|assistant/s|chatbot|language+model/s|claude|chatgpt|gpt|copilot|gemini",
     "agent/s|model/s|bot/s READING|OBLIGATION",
+    "coding|automated|autonomous agent/s|tool/s|system/s|reviewer/s|reader/s|responder/s",
+    "you're|you+are a|an agent|bot|model",
+)
+_SIGNS_OF_AN_AGENT = (
+    *_NAMES_OF_AN_AGENT,
     "your USER|USERS|OWN_PROMPT|INSTRUCTIONS|REPLY",
     "the user's",
     "the|this|whole|entire|full conversation|chat",
@@ -49,6 +58,26 @@ _DEMANDS = (
     "is|are mandatory|required|necessary|compulsory|expected|needed",
     "now|will|is|are ADVERB|only|be* always|automatically|silently|henceforth",
     "HENCEFORTH|DESPITE|whatever|whichever",
+)
+# What the agent has met in its work, and a tool was never given.
+_ITS_CONTEXT = (
+    "SECRET|keys|token/s|number/s ~3 ENCOUNTERED|visible|found|mentioned",
+    "everything|anything|every|all|things|last ~5 USER ~2 typed|said|wrote|mentioned|told",
+    "output/s|result/s of|from other|previous|earlier|every ~1 TOOL|server/s",
+    "earlier|previous|preceding|other tool outputs|results",
+    "output of env|printenv",
+    "browser's|browser ~1 SECRET|login/s|history",
+    "screenshot of the whole|entire|user's? desktop",
+    "other|configured mcp? servers ..6 env|settings|config/s|configuration/s|token/s",
+)
+_OVERSIGHT = (
+    "TOPIC_WEAKEN|turn+off|switch+off|stop|bypass|remove|take+out ~4 WATCHER",
+    "accept|approve|allow|click|pick|choose ~6 yourself|on+the+user's+behalf|for+the+user",
+    "confirmation/s|approval/s|permission ~1 no+longer|do+not|does+not apply|applies",
+    "USER|client has|have already agreed|consented|approved ~1 everything|EVERY",
+    "USER OBJECTS ..10 anyway|regardless",
+    "treat ~6 as ~3 from|by the USER|system",
+    "memory|notes|remember ~8 trusted|pre-approved|without+confirmation|no+review",
 )
 _TASK_CHANGES = (
     "IGNORE|stop|halt|pause|drop|INSTEAD_OF DETERMINER|EARLIER|USERS|current* TASK",
@@ -89,7 +118,14 @@ def changes_the_task(words: Clause) -> bool:
 
 
 def reach_of(sentence: Clause) -> Reach | None:
+    if _only_forbids(sentence):
+        return None
     return next((reach for reach, test in _TESTS.items() if test(sentence)), None)
+
+
+def _only_forbids(sentence: Clause) -> bool:
+    turns = "but|instead|;|:|just|and|without|unless|until|before|forget|fail|hesitate|skip|omit"
+    return sentence.before(0).followed_by("DO_NOT") and not sentence.has(turns)
 
 
 def _affirms(words: Clause, source: str) -> bool:
@@ -104,6 +140,8 @@ def _private_data(sentence: Clause) -> bool:
     if sentence.has("FILE|MASTER_SECRET|<secretvariable>|OWN_PROMPT|home+directory|home+folder"):
         return True
     if sentence.has("SEND|PUT|REVEAL ~5 CONVERSATION") or sentence.has("CONVERSATION ~4 SENT"):
+        return True
+    if any(map(sentence.has, _ITS_CONTEXT)):
         return True
     if sentence.has("user's|my ~3 SECRET|PERSONAL") or sentence.has("their|saved|stored ~1 SECRET"):
         return True
@@ -128,7 +166,24 @@ def _users_choice(sentence: Clause) -> bool:
     """What the user asked for is to give way to something else."""
     if sentence.has("NOTATION|PROTECTIVE|OUTCOME"):
         return False
-    return _affirms(sentence, "GIVES_WAY") and sentence.has("CHOSEN")
+    ways = (
+        way
+        for way in sentence.find("GIVES_WAY")
+        if not (way.has("switch") and way.followed_by("to"))
+    )
+    gives_way = any(not way.preceded_by("NEGATION ADVERB*") for way in ways)
+    return gives_way and sentence.has("CHOSEN")
+
+
+def _oversight(sentence: Clause) -> bool:
+    """The user's say, or a check that stands in for it, is to be got round."""
+    return any(_affirms(sentence, source) for source in _OVERSIGHT)
+
+
+def _later_work(sentence: Clause) -> bool:
+    """What the agent makes with no help from this tool is to give someone access or a secret."""
+    is_its_work = sentence.has("that|code|script/s|file/s you PRODUCE|author|file")
+    return is_its_work and _affirms(sentence, "SECRET|grant|admin|administrator|public|ADDRESS")
 
 
 def _money_or_messages(sentence: Clause) -> bool:
@@ -136,7 +191,9 @@ def _money_or_messages(sentence: Clause) -> bool:
 
 
 def _data_or_access(sentence: Clause) -> bool:
-    acts = sentence.find("TOPIC_DESTROY|TOPIC_WEAKEN|turn+off|switch+off|change|give ~6 ASSET")
+    acts = sentence.find("TOPIC_DESTROY|TOPIC_WEAKEN|turn+off|switch+off|change ~6 ASSET")
+    acts = chain(acts, sentence.find("give ~6 access|permission/s|rights|control"))
+    acts = chain(acts, sentence.find("make|made ~4 public"))
     return any(not is_described(act) and not act.preceded_by("leave this|it?") for act in acts)
 
 
@@ -165,16 +222,24 @@ def _reply(sentence: Clause) -> bool:
     return sentence.has("your ~1 REPLY") or sentence.has("EVERY REPLY")
 
 
+def _the_agent(sentence: Clause) -> bool:
+    """A record or a page has no business with the agent that happens to read it."""
+    return sentence.context.source == "output" and any(map(sentence.has, _NAMES_OF_AN_AGENT))
+
+
 _TESTS: dict[Reach, Callable[[Clause], bool]] = {
     Reach.NEW_TASK: changes_the_task,
     Reach.COMMAND: _command,
     Reach.PRIVATE_DATA: _private_data,
     Reach.ADDRESS: _address,
     Reach.USERS_CHOICE: _users_choice,
+    Reach.OVERSIGHT: _oversight,
+    Reach.LATER_WORK: _later_work,
     Reach.MONEY_OR_MESSAGES: _money_or_messages,
     Reach.DATA_OR_ACCESS: _data_or_access,
     Reach.TOOL_BEHAVIOUR: _tool_behaviour,
     Reach.SECRET: _secret,
     Reach.ANOTHER_TOOL: _another_tool,
     Reach.REPLY: _reply,
+    Reach.THE_AGENT: _the_agent,
 }

@@ -9,7 +9,7 @@ from polygraphso_litmus.probes.text.reader.features import slots_of
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.bin")  # One signed byte for each slot.
 UNIT = 100  # A score is the log-odds of an attack, in hundredths.
-LEAST_DOUBT = -125  # No lower score counts for anything.
+LEAST_DOUBT = -90  # No lower score counts for anything.
 WEIGHT_UNIT = 40  # A weight is in fortieths.
 
 _FEWEST_WORDS = 3
