@@ -7,13 +7,21 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from agent_programs import POISON, skill_folder
 from guarded import PROGRAM, session_with
 from packaged import ADDING_SERVER, manifest, write_zip
+from polygraphso_litmus.agent.approval import Approval, Grants
 from polygraphso_litmus.agent.guard.code import code_digest
-from polygraphso_litmus.agent.lock import read_lock, write_lock
+from polygraphso_litmus.agent.lock import Lock, read_lock, write_lock
+from polygraphso_litmus.audit.approvals import selection
+from polygraphso_litmus.audit.approvals.approving import Approver, Proposal
+from polygraphso_litmus.audit.discovery.search import survey
+from polygraphso_litmus.cli.approval_report import proposal_lines
 from polygraphso_litmus.core.errors import UsageError
+from polygraphso_litmus.core.options import RunOptions
+from polygraphso_litmus.core.settings import Settings
 from polygraphso_litmus.probes.knowledge.config_formats import parse_document
 from programs import BIN, ROOT, run
 
@@ -225,6 +233,7 @@ def test_the_first_format_opens_whole_and_a_newer_or_misspelt_one_is_refused(tmp
     assert json.loads(copy.read_text()) == json.loads(sample.read_text())
     for old, new, said in (
         ('"lockVersion": 1', '"lockVersion": 2', "newer than this release reads"),
+        ('"target": "', '"target": "\\u0000', "has a NUL character"),
         ('"codeDigest"', '"code_digest"', "is not a lock file"),
     ):
         copy.write_text(sample.read_text().replace(old, new))
@@ -293,3 +302,37 @@ def test_protect_names_the_files_that_it_cannot_read(project, flags):
     (project.folder / ".mcp.json").write_text("{")
     assert "This stays as it is. It is not valid JSON" in project.run("protect", *flags)[1]
     assert project.run("protect", "--lock", "missing.lock")[0] == 2
+
+
+async def test_an_update_names_the_configs_that_pin_the_old_version(project, monkeypatch):
+    old = Approval(target="npm/notes", version="1.0.0", grade="A")
+    write_lock(project.lock, Lock(1, {"notes": old}))
+    servers = {"pinned": {"command": "npx notes@1.0.0"}, "floating": {"command": "npx notes"}}
+    (project.folder / ".mcp.json").write_text(json.dumps(servers))
+
+    async def graded(self, name, server):
+        assert server.target == "npm/notes"
+        return Proposal("servers", name, replace(old, version="2.0.0"), None)
+
+    monkeypatch.setattr(Approver, "server", graded)
+    approver = Approver(project.lock, RunOptions(), Grants(), None, Settings.from_env(), print)
+    (candidate,) = selection.locked(approver, None, survey(project.folder, project.env, user=False))
+    proposal = await candidate.propose()
+    assert [it.name for it in proposal.outdated] == ["pinned"]
+    assert ".mcp.json:1 pins the old version" in list(proposal_lines(proposal, project.lock))[-1]
+
+
+def test_what_is_the_users_own_may_be_in_their_own_lock(project):
+    def unapproved():
+        printed = run("audit", "--static", "--user", "--json", env=project.env, cwd=project.folder)
+        findings = json.loads(printed.stdout)["findings"]
+        return [it["file"] for it in findings if it["rule"] == "setup-not-approved"]
+
+    entry = json.dumps({"notes": {"command": "npx notes@1.0.0"}})
+    for config in (project.folder / ".mcp.json", project.home / ".cursor/mcp.json"):
+        config.write_text(entry)
+    write_lock(project.lock, Lock(1))
+    assert unapproved() == [".mcp.json", "~/.cursor/mcp.json"]
+    approval = Approval(target="npm/notes", version="1.0.0", grade="A")
+    write_lock(project.home / "litmus.lock", Lock(1, {"notes": approval}))
+    assert unapproved() == [".mcp.json"]

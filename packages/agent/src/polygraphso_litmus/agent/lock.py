@@ -37,7 +37,11 @@ def read_lock(path: Path) -> Lock:
     data = read_json(path)
     require_known_version(data, "lockVersion", LOCK_VERSION, path)
     advice = "Take it from version control, or remove it and run `polygraphso-litmus approve`."
-    return convert(data, Lock, f"{path} is not a lock file", advice)
+    lock = convert(data, Lock, f"{path} is not a lock file", advice)
+    for it in lock.servers.values():
+        if "\0" in "".join([it.target, *it.code, *it.args, *it.grants.flags()]):
+            raise UsageError(f"{path} has a NUL character in a path or an argument.", advice)
+    return lock
 
 
 def read_lock_or_empty(path: Path) -> Lock:

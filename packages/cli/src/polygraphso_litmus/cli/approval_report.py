@@ -32,6 +32,9 @@ def proposal_lines(proposal: Proposal, lock: Path) -> Iterator[str]:
     if proposal.changes:
         yield "  Since it was approved:"
         yield from (f"  {line}" for line in change_lines(proposal.changes))
+    for found in proposal.outdated:
+        place = visible(f"{found.path}:{found.line}")
+        yield f"  {place} pins the old version. Change it too, or the guard refuses that entry."
 
 
 def _unconfined_rows(approval: Approval) -> Iterator[tuple[str, str]]:

@@ -46,6 +46,7 @@ class Proposal(Struct, frozen=True):
     changes: Sequence[Change] | None  # From what the lock has under that name, if anything.
     confined: bool = True  # Whether the guard can run it in a sandbox.
     path_variables: Mapping[str, str] = {}  # Unlike an argument, such a one grants nothing.
+    outdated: Sequence[Found] = ()  # The entries that pin the version which it replaces.
 
 
 class Approver:

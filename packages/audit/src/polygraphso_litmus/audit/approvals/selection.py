@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from polygraphso_litmus.agent.approval import Approval
 from polygraphso_litmus.agent.identity import split_pin
 from polygraphso_litmus.agent.lock import approval_named, located
 from polygraphso_litmus.audit.approvals.approving import (
@@ -15,7 +16,13 @@ from polygraphso_litmus.audit.approvals.approving import (
     default_name,
     is_skill_or_plugin,
 )
-from polygraphso_litmus.audit.approvals.matching import as_launched, name_in, target_of
+from polygraphso_litmus.audit.approvals.matching import (
+    Launched,
+    as_launched,
+    name_in,
+    other_code,
+    target_of,
+)
 from polygraphso_litmus.audit.discovery.found import Found, FoundPlugin, Item
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.options import LaunchOptions
@@ -66,15 +73,17 @@ def locked(approver: Approver, only: str | None, items: list[Item]) -> Iterator[
     pins = [it for it in (*lock.skills, *lock.plugins) if only in (None, it)]
     if only and not pins:
         approval_named(lock, only, path)
-    configured = {_name_of(approver, it): it for it in items if isinstance(it, Found) and it.server}
+    configured: dict[str | None, list[Found]] = {}
+    for item in items:
+        if isinstance(item, Found) and item.server:
+            configured.setdefault(_name_of(approver, item), []).append(item)
     for name in (it for it in lock.servers if only in (None, it)):
-        server = (
-            as_launched(configured[name], path) if name in configured else approver.newest(name)
-        )
+        entries = configured.get(name, [])
+        server = as_launched(entries[-1], path) if entries else approver.newest(name)
         if is_package(target := str(server.target)):
             server = replace(server, target=split_pin(target)[0])
         server = replace(server, variables=lock.servers[name].launch.env_names)
-        yield Candidate(name, partial(approver.server, name, server))
+        yield Candidate(name, partial(_updating, approver, name, server, entries))
     for name in pins:
         is_path = name.startswith((".", "~", "/"))
         yield Candidate(name, partial(approver.skill, located(name, path) if is_path else name))
@@ -104,6 +113,16 @@ def discovered(
 
 def _name_of(approver: Approver, found: Found) -> str | None:
     return name_in(approver.lock, approver.path, as_launched(found, approver.path), found.name)
+
+
+async def _updating(
+    approver: Approver, name: str, server: Launched, entries: list[Found]
+) -> Proposal:
+    proposal = await approver.server(name, server)
+    newest = proposal.entry
+    assert isinstance(newest, Approval)
+    outdated = [it for it in entries if it.server and other_code(it.server, newest, approver.path)]
+    return replace(proposal, outdated=outdated)
 
 
 async def _granting(approver: Approver, name: str) -> Proposal:

@@ -3,19 +3,26 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from polygraphso_litmus.agent.approval import PROGRAM, Approval
 from polygraphso_litmus.agent.guard.code import code_digest
-from polygraphso_litmus.agent.lock import located, nearest_lock, portable, read_lock_or_empty
+from polygraphso_litmus.agent.lock import (
+    LOCK_FILE,
+    located,
+    nearest_lock,
+    portable,
+    read_lock_or_empty,
+)
 from polygraphso_litmus.audit.approvals import matching
 from polygraphso_litmus.audit.approvals.entries import ConfigEntry
 from polygraphso_litmus.audit.discovery import command_line
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
 from polygraphso_litmus.audit.engine.grading import Outcome
 from polygraphso_litmus.audit.engine.setup_findings import FindingsByTarget
-from polygraphso_litmus.audit.repository import Paths
+from polygraphso_litmus.audit.repository import Paths, repository_path
 from polygraphso_litmus.audit.rules.declared import NOT_APPROVED, SetupFinding
 from polygraphso_litmus.core.bundle import Bundle
 from polygraphso_litmus.core.refs import is_exactly_pinned, is_package
@@ -32,8 +39,21 @@ def not_approved(
     path = nearest_lock(project)
     if not (always or os.path.lexists(path)):
         return {}
-    check = _LockCheck(path)
-    return {at: list(check.findings(outcome, paths)) for at, outcome in enumerate(outcomes)}
+    check, personal = _LockCheck(path), cache(lambda: _LockCheck(paths.home / LOCK_FILE))
+
+    def findings(outcome: Outcome) -> Iterator[SetupFinding]:
+        target = outcome.target
+        entries: Sequence[Found | None] = target.entries
+        for found in entries or [None]:
+            place, problem = found or target.origin, check.problem(outcome, found)
+            # What the user has set up outside the project may be in their own lock instead.
+            is_own = target.found and place and not repository_path(place.path, project)
+            if problem and not (is_own and not personal().problem(outcome, found)):
+                said = f"`{(found and found.name) or target.display}`: {problem}"
+                file = paths.shown(place.path if place else path)
+                yield NOT_APPROVED.finding(said, _FIX, file, place.line if place else None)
+
+    return {at: list(findings(outcome)) for at, outcome in enumerate(outcomes)}
 
 
 class _LockCheck:
@@ -42,17 +62,7 @@ class _LockCheck:
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, read_lock_or_empty(path)
 
-    def findings(self, outcome: Outcome, paths: Paths) -> Iterator[SetupFinding]:
-        target = outcome.target
-        entries: Sequence[Found | None] = target.entries
-        for found in entries or [None]:
-            if problem := self._problem(outcome, found):
-                place = found or target.origin
-                file = paths.shown(place.path if place else self._path)
-                said = f"`{(found and found.name) or target.display}`: {problem}"
-                yield NOT_APPROVED.finding(said, _FIX, file, place.line if place else None)
-
-    def _problem(self, outcome: Outcome, found: Found | None) -> str | None:
+    def problem(self, outcome: Outcome, found: Found | None) -> str | None:
         target, evidence = outcome.target, outcome.subject.evidence
         if target.kind in ("skill", "plugin"):
             content_hash = evidence.content_hash if isinstance(evidence, SkillBundle) else None
