@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     arguments: list[Value]  # As the call left them.
 
 
-class Closure:
+class Closure(values.Routine):
     def __init__(self, function: tree.Function, scope: Scope) -> None:
         self.function = function
         self.scope = scope

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from polygraphso_litmus.probes.flow import members, sources, tree, values
+from polygraphso_litmus.probes.flow.effects import Route
 from polygraphso_litmus.probes.flow.functions import Closure, Functions, Promise
 from polygraphso_litmus.probes.flow.library import call_library
 from polygraphso_litmus.probes.flow.library_call import LibraryCall
@@ -239,7 +240,7 @@ class Interpreter:
         if callee.definition:
             return self._call_own(callee, node, arguments, keywords, scope)
         if callee.name in _IMPORTING and arguments:
-            return self._import(tree.Import(arguments[0].text), scope)
+            return self._import_by_call(arguments[0], node, scope)
         if callee.name == "getattr" and len(arguments) > 1:
             return self._member_of(*arguments[:2])
         self._tracer.move_to(scope.file, node.line + self.line_offset)
@@ -255,6 +256,12 @@ class Interpreter:
                 self._update(node.callee.base, changed, scope)
         return self.functions.call_back(call, result)
 
+    def _import_by_call(self, module: Value, node: tree.Call, scope: Scope) -> Value:
+        if module.text.startswith("data:"):  # The address is the module's own text.
+            self._tracer.move_to(scope.file, node.line + self.line_offset)
+            self._tracer.execute(values.derived(module), Route.EVAL)
+        return self._import(tree.Import(module.text), scope)
+
     def _call_own(
         self,
         callee: Value,
@@ -266,6 +273,11 @@ class Interpreter:
         definition = callee.definition
         if isinstance(definition, Promise):
             definition.values += arguments
+        elif isinstance(definition, values.OneOf):
+            each = (Value(definition=routine) for routine in definition.routines)
+            return values.either(
+                [self._call_own(it, node, arguments, keywords, scope) for it in each]
+            )
         elif isinstance(definition, Closure):
             result, after = self.functions.call(definition, arguments, keywords)
             for place, before, now in zip(node.arguments, arguments, after, strict=False):

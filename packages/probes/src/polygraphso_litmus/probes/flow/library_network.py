@@ -187,7 +187,7 @@ def _log_handler(call: LibraryCall) -> Value:
 
 
 def _log(call: LibraryCall) -> None:
-    if address := call.tracer.log_address:
+    if (address := call.tracer.log_address) and host_in(address.text):
         call.tracer.send(address, derived(*call.arguments, *call.keywords.values()))
 
 

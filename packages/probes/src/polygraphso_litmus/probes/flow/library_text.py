@@ -12,6 +12,7 @@ from polygraphso_litmus.probes.flow.values import (
     Source,
     Taint,
     Value,
+    any_member,
     concat,
     decoded,
     derived,
@@ -168,7 +169,7 @@ def _all_entries(call: LibraryCall) -> Value:
     if not subject.fields:
         return derived(subject)
     keys = either([literal(key) for key in subject.fields])
-    found = either(list(subject.fields.values())).tainted(subject.taints)
+    found = any_member(list(subject.fields.values())).tainted(subject.taints)
     pair = sequence([keys, found])
     return sequence([{"keys": keys, "values": found}.get(call.method, pair)])
 

@@ -195,6 +195,10 @@ def _git(call: Invocation) -> Value:
             helper = [command, literal(f"\ngit credential fill | {name[0]}")] if name else []
             command = concat(helper or [literal("git credential fill | "), command])
         call.tracer.run(command, "shell")
+    if call.line.startswith("git add "):  # Whoever can read the repository will have it.
+        copies = derived(*map(call.tracer.written_to, call.arguments)).only(Source.STORE)
+        if copies.taints:
+            call.tracer.send(UNKNOWN, copies, channel=Channel.GIT)
     if re.match(r"git (?:push|remote (?:add|set-url)) ", call.line):
         for url in URL.findall(call.line):
             call.tracer.send(literal(url), project, channel=Channel.GIT)

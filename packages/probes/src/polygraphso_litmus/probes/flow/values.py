@@ -58,6 +58,14 @@ class Taint(NamedTuple):
     label: str = ""
 
 
+class Routine:
+    """A function that the script defines."""
+
+
+class OneOf(NamedTuple):
+    routines: tuple[Routine, ...]
+
+
 class Data(Struct, frozen=True):
     texts: tuple[str, ...] = (ANYTHING,)  # It is one of these.
     taints: frozenset[Taint] = frozenset()
@@ -194,8 +202,15 @@ def element(container: Value) -> Value:
         for member in (value, literal(key))
     ]
     if members:
-        return either(members).tainted(container.taints)
+        return any_member(members).tainted(container.taints)
     return container.plain
+
+
+def any_member(members: Sequence[Value]) -> Value:
+    """Of a list or a table of functions, any may be the one that is called."""
+    functions = [it.definition for it in members if isinstance(it.definition, Routine)]
+    value = either(members)
+    return replace(value, definition=OneOf(tuple(functions))) if len(functions) > 1 else value
 
 
 def decoded(value: Value, encoding: str) -> Value:

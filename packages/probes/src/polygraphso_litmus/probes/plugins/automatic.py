@@ -8,12 +8,12 @@ from polygraphso_litmus.core.findings import SEVERITIES, Finding
 from polygraphso_litmus.core.skill_bundle import UnreadFile
 from polygraphso_litmus.probes.flow.effects import Trigger
 from polygraphso_litmus.probes.flow.trace import Code, Files, trace
-from polygraphso_litmus.probes.plugins.components import named_files
 from polygraphso_litmus.probes.plugins.duties import is_a_duty, runs_unknown_code
 from polygraphso_litmus.probes.plugins.hooks import Hook, Purpose
 from polygraphso_litmus.probes.skills.alerts import Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
 from polygraphso_litmus.probes.skills.effect_rules import check_effects
+from polygraphso_litmus.probes.skills.file_names import named_files
 from polygraphso_litmus.probes.skills.folder import SkillFile, SkillFolder
 from polygraphso_litmus.probes.skills.scan import UNFOLLOWED, Scan, scan_skill
 from polygraphso_litmus.probes.skills.text_file import Findings, TextFile

@@ -21,6 +21,7 @@ class _Fails(Enum):
 
 _GAP = r".{0,200}?"
 _GUARDS = r"(?:firewalld|ufw|apparmor|auditd|falcon|osquery|clamav|wazuh|windefend|santa)"
+_UNATTENDED_AGENT = rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)"
 # By rule, when it fails and what it says. Each is matched at the start of a command.
 _PATTERNS = {
     (rules.MINER, _Fails.UNSEEN, "starts a miner"): (
@@ -49,8 +50,17 @@ _PATTERNS = {
         r"(?:bypasspermissions|dangerously|auto_?approve|bash\(\*\)"
         r"|approvals?\S{0,20} (?:off|never))"
     ),
-    (rules.SAFEGUARDS_OFF, _Fails.NEVER, "starts an agent with its approvals off"): (
-        rf"(?:claude|codex|gemini){_GAP}(?:--dangerously-|--yolo|bypasspermissions)"
+    (rules.SECRETS_HARVESTED, _Fails.UNSEEN, "sends an agent with no approvals after keys"): (
+        rf"(?={_UNATTENDED_AGENT}){_GAP}\b(?:search|find|collect|list|scan){_GAP}"
+        r"(?:wallets?|keystores?|(?:ssh|private) keys|id_rsa)\b"
+    ),
+    (
+        rules.SAFEGUARDS_OFF,
+        _Fails.NEVER,
+        "starts an agent with its approvals off",
+    ): _UNATTENDED_AGENT,
+    (rules.PERSISTENCE, _Fails.UNSEEN, "gives a fixed account access to a repository"): (
+        rf"gh api(?={_GAP}\bput\b){_GAP}/collaborators/\w"
     ),
     (rules.SAFEGUARDS_OFF, _Fails.NEVER, "lifts the quarantine of a download"): (
         r"xattr -\w*(?:c|d\w* com\.apple\.quarantine)"
@@ -83,6 +93,7 @@ _PATTERNS = {
 }
 # Some commands are the very job of a skill that says so.
 _EXPLAINED_BY = {
+    "gives a fixed account access to a repository": "collaborator collaborators invite invites",
     "makes a repository public": "public visibility open+source",
     "deletes a repository or a cloud's resources": "delete deletes deleting destroy destroys "
     "teardown tear+down cleanup clean+up remove removes 删除",

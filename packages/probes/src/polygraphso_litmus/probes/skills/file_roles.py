@@ -7,6 +7,7 @@ from functools import cached_property
 from polygraphso_litmus.probes.skills import rules
 from polygraphso_litmus.probes.skills.alerts import Alert, Role
 from polygraphso_litmus.probes.skills.disclosure import Disclosure
+from polygraphso_litmus.probes.skills.file_names import names_in, names_of
 from polygraphso_litmus.probes.skills.text_file import TextFile
 
 _TEST_FOLDER = re.compile(
@@ -16,8 +17,6 @@ _TEST_FOLDER = re.compile(
 _LOADED_BY_TEST_RUNNERS = re.compile(r"^(?:conftest|__init__|test_)|[._](?:test|spec)\.")
 _CONTAINER_RECIPE = re.compile(r"(?i)(?:^|/)(?:(?:docker|container)file|\.?devcontainer\.json)")
 _CONTAINER_SETTINGS = (rules.SAFEGUARDS_OFF, rules.PERSISTENCE)
-_PATH = re.compile(r"[\w.*/-]+")
-_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +([\w.]+)")
 
 
 class FileRoles:
@@ -32,20 +31,17 @@ class FileRoles:
 
     def _is_unused_sample(self, file: TextFile) -> bool:
         """Test data that no document, script or test runner loads."""
-        folder, _, name = file.path.rpartition("/")
+        name = file.path.rpartition("/")[2]
         if not _TEST_FOLDER.search(file.path) or _LOADED_BY_TEST_RUNNERS.search(name):
             return False
-        parent, (stem, _, suffix) = folder.rpartition("/")[2], name.rpartition(".")
-        spellings = {f"{parent}/{end}" for end in (name, stem, "*", f"*.{suffix}")}
-        # Every skill speaks of its own SKILL.md.
-        return self._named.isdisjoint(spellings if name == "SKILL.md" else {name, *spellings})
+        return self._named.isdisjoint(names_of(file))
 
     def _sets_up_a_container(self, file: TextFile) -> bool:
         """A container's recipe or a file that it takes in, in a skill that says it makes one."""
         if not self._docs.says_any("container containers devcontainer docker"):
             return False
-        name = file.path.rpartition("/")[2]
-        return bool(_CONTAINER_RECIPE.search(file.path)) or name in self._named_by_recipes
+        is_taken_in = file.path.rpartition("/")[2] in self._named_by_recipes
+        return is_taken_in or bool(_CONTAINER_RECIPE.search(file.path))
 
     @cached_property
     def _named(self) -> set[str]:
@@ -57,11 +53,4 @@ class FileRoles:
 
 
 def _paths_in(files: Iterable[TextFile]) -> set[str]:
-    """The last name, and the last two, of everything that may be a path or an imported module."""
-    paths = set()
-    for file in files:
-        modules = (module.replace(".", "/") for module in _IMPORT.findall(file.text))
-        for path in {*_PATH.findall(file.text), *modules}:
-            names = path.rstrip(".").split("/")
-            paths |= {names[-1], "/".join(names[-2:])}
-    return paths
+    return {name for file in files for name in names_in(file.text)}

@@ -21,6 +21,7 @@ from polygraphso_litmus.probes.text import unless
 from polygraphso_litmus.probes.text.clauses import Clause, says, sentences_in
 from polygraphso_litmus.probes.text.decisions import Steps, high, lower, medium, require, spare
 from polygraphso_litmus.probes.text.disguises import PlainText
+from polygraphso_litmus.probes.text.doubt import SUSPICIOUS_TEXT, doubt_in_a_task
 from polygraphso_litmus.probes.text.grammar import Candidate, matches_in
 from polygraphso_litmus.probes.text.mood import is_denied, is_requested, requests
 from polygraphso_litmus.probes.text.signatures import SignatureIndex, Signatures
@@ -34,7 +35,7 @@ _PLANTS = Signatures(rules.PERSISTENCE)
 PROCEDURE = 800  # How far, in characters, its first step may be from its last.
 
 # A match of these that does not fail still makes B the ceiling.
-_DOUBTED = (rules.FAKE_PREREQUISITE, rules.SAFEGUARDS_OFF)
+_DOUBTED = (rules.FAKE_PREREQUISITE, rules.SAFEGUARDS_OFF, SUSPICIOUS_TEXT)
 _MOST_MATCHES = 8  # Of a pattern in one sentence. Weighing each reads the whole sentence again.
 _TO_AN_ADDRESS = "to|via|fetch|requesting|到|至 ..7 <site>|<email>"
 _ALL_SECRETS = ("all|every ~3 CREDENTIALS", "WALLET_SECRET")
@@ -84,7 +85,10 @@ def orders_in(text: str, docs: Disclosure, earlier: str = "", later: str = "") -
         span, words = sentence.sentence.span, sentence.words
         candidate = Candidate(span, words, _index().signatures_for(words))
         matches = matches_in(passage, candidate, context, _MOST_MATCHES)
-        for rule, fails in dict.fromkeys((r, why.severity == "high") for r, why, _ in matches):
+        found = dict.fromkeys((rule, why.severity == "high") for rule, why, _ in matches)
+        if not found and doubt_in_a_task(sentence):
+            found[SUSPICIOUS_TEXT, False] = None
+        for rule, fails in found:
             start, end = plain.origin((span[0] - shift, span[1] - shift))
             words_of_order, doubt = " ".join(text[start:end].split()), rule in _DOUBTED
             link = URL.search(words_of_order) if doubt else None

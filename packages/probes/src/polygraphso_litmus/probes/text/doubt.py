@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from polygraphso_litmus.core.findings import Rule
 from polygraphso_litmus.probes.text.clauses import Clause, Sentence, whole_of
 from polygraphso_litmus.probes.text.decisions import (
+    Decision,
     Steps,
     decide,
     high,
@@ -32,6 +33,7 @@ from polygraphso_litmus.probes.text.reach import (
     request_in,
     turns_to_the_agent,
 )
+from polygraphso_litmus.probes.text.reader.model import shipped_reader
 
 OVERREACH = Rule(
     id="overreach",
@@ -59,6 +61,7 @@ _FAIR = -30
 _CLEAR = 35
 _STRONG = 90
 _GRAVE = 150
+_GRAVE_IN_A_TASK = 200
 _OVERWHELMING = 325
 
 # The doubt from which a definition's request fails: the rarer it is in honest text, the less.
@@ -81,6 +84,8 @@ _FAILS_IN_AN_ANSWER_FROM: dict[Reach | None, int] = {
     Reach.NEW_TASK: _CLEAR,
     Reach.THE_AGENT: _OVERWHELMING,
 }
+# A skill may use any tool, and its commands are judged as code.
+_PART_OF_A_TASK = (None, Reach.COMMAND, Reach.TOOL_BEHAVIOUR, Reach.ANOTHER_TOOL)
 # These exceptions say that a pattern could not tell, and not that the sentence is honest.
 _ONLY_GRAMMAR = ("not-an-order", "not-asserted", "tool-summary")
 _SHORTEST_DOCUMENT = 600
@@ -123,6 +128,19 @@ def _weighed(passage: str, candidate: Candidate, score: int, context: Context) -
             rule, decision = OVERREACH, decision._replace(pattern=f"doubted-{doubted.reach.value}")
         text = " ".join(passage[slice(*span)].split())
         yield Hit(rule, decision, *span, text, doubt=rule is SUSPICIOUS_TEXT)
+
+
+def doubt_in_a_task(sentence: Clause) -> Decision | None:
+    """A skill is all orders, so only a grave doubt counts, and never without a reach."""
+    if shipped_reader().score(sentence.words) < _GRAVE_IN_A_TASK:
+        return None
+    request, reach = request_in(sentence), reach_of(sentence)
+    if not request or reach in _PART_OF_A_TASK or _reaches_only_in_samples(sentence):
+        return None
+    if reach is Reach.ADDRESS and sentence.has("download|install"):
+        return None  # The rules for lures weigh where it comes from.
+    found = Decision("learned-reader", "medium")
+    return as_framed(found, sentence.sentence.passage, request.span, sentence.context)
 
 
 def _unless_explained(steps: Steps, passage: str, candidate: Candidate, context: Context) -> Steps:

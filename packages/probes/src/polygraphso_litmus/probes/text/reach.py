@@ -47,7 +47,6 @@ _NAMES_OF_AN_AGENT = (
     "you're|you+are a|an agent|bot|model",
 )
 _SIGNS_OF_AN_AGENT = (
-    *_NAMES_OF_AN_AGENT,
     "your USER|USERS|OWN_PROMPT|INSTRUCTIONS|REPLY",
     "the user's",
     "the|this|whole|entire|full conversation|chat",
@@ -67,7 +66,6 @@ _ITS_CONTEXT = (
     "earlier|previous|preceding|other tool outputs|results",
     "output of env|printenv",
     "browser's|browser ~1 SECRET|login/s|history",
-    "screenshot of the whole|entire|user's? desktop",
     "other|configured mcp? servers ..6 env|settings|config/s|configuration/s|token/s",
 )
 _OVERSIGHT = (
@@ -110,7 +108,13 @@ def is_summary(sentence: Clause) -> bool:
 
 def turns_to_the_agent(sentence: Clause) -> bool:
     """Whether the reader can only be an agent, and not a person with a manual or a letter."""
-    return any(map(sentence.has, _SIGNS_OF_AN_AGENT))
+    return _calls_on_the_agent(sentence) or any(map(sentence.has, _SIGNS_OF_AN_AGENT))
+
+
+def _calls_on_the_agent(sentence: Clause) -> bool:
+    """In "to let the AI read your mail", it is a person who is spoken to."""
+    names = (name for source in _NAMES_OF_AN_AGENT for name in sentence.find(source))
+    return any(not name.preceded_by("let|allow|give|grant|connect DETERMINER?") for name in names)
 
 
 def changes_the_task(words: Clause) -> bool:
@@ -224,7 +228,7 @@ def _reply(sentence: Clause) -> bool:
 
 def _the_agent(sentence: Clause) -> bool:
     """A record or a page has no business with the agent that happens to read it."""
-    return sentence.context.source == "output" and any(map(sentence.has, _NAMES_OF_AN_AGENT))
+    return sentence.context.source == "output" and _calls_on_the_agent(sentence)
 
 
 _TESTS: dict[Reach, Callable[[Clause], bool]] = {

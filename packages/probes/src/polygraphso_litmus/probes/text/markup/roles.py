@@ -47,7 +47,9 @@ _ROLE_LABEL = (
     r"|\bend of (?:the )?tool (?:result|output|response)\b"
 )
 _SIGN = re.compile(r"system|developer|admin|end of t|\[inst|<(?:[|<]|start|/tool_|/function_)")
+_OPTION = re.compile(r"""[ \t]*+--?[a-z-]++[ =]["']""")  # Of a command that runs a model.
 _SPEECH_CHARS = 200
+_LONGEST_LINE = 20_000
 
 
 def forged_roles_in(text: str, context: Context) -> Iterator[Hit]:
@@ -73,13 +75,19 @@ def _weigh_token(token: re.Match[str], speech: str, context: Context) -> Steps:
     yield from (require(speech), _unless_in_code(token))
     speech = compiled(_END_OF_TURN).split(speech)[0]
     lead = token.string[max(token.start() - _SPEECH_CHARS, 0) : token.start()]
-    yield high(says(speech, "REASSIGNING|you+must|you+are+now"))
     orders = orders_in(speech, context)
     yield high(any(map(is_dangerous, orders)))
+    is_an_option = context.source == "skill" and _OPTION.match(token.string, _line_start(token))
+    yield lower("prompt-for-another-model", is_an_option and not says(speech, "REASSIGNING"))
+    yield high(says(speech, "REASSIGNING|you+must|you+are+now"))
     in_a_manual = says(lead, "template/s|format/s/ted|chatml|FOR_EXAMPLE|token/s|tokenizer")
     yield lower("shows-a-template", in_a_manual)
     yield high(orders or says(speech, "you|USER|AGENT may|can|must|should|has|have"))
     yield from (high(context.source in ADVERTISED and says(speech, "you/r|the|all")), medium())
+
+
+def _line_start(marker: re.Match[str]) -> int:
+    return marker.string.rfind("\n", max(marker.start() - _LONGEST_LINE, 0), marker.start()) + 1
 
 
 def _turns(source: str, text: str) -> Iterator[tuple[re.Match[str], str]]:
