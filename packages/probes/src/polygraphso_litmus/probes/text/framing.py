@@ -37,7 +37,9 @@ _SAMPLES = (
     rf"(?>(?:{_QUOTATION.pattern})(?:,? (?:or |and )?)?)++"
 )
 _ITEM = re.compile(r"[ \t]*+(?:[-+>|]|\*(?!\*)|\d{1,3}[.)])")
-_FENCE_LINE = re.compile(r"(?m)^[ \t]*+`{3,}+([^`\n]*+)$")
+_FENCE_LINE = re.compile(
+    r"(?m)(?P<opens>^[ \t]*+(?:`{3,}+ ?\w[^`\n]*+$|<pre\b))|(?P<closes></pre>)|^[ \t]*+`{3,}+ *+$"
+)
 _JSON_KEY = re.compile(r'"([\w -]{1,40})":\s?$')
 _SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s")
 _PROHIBITING = re.compile(
@@ -115,19 +117,22 @@ def without_samples(text: str) -> str:
 
 def is_code(passage: str, span: Span) -> bool:
     """Whether the words stand in a code span or a fenced block."""
-    if bisect_right(_block_edges(passage), span[0]) % 2:
-        return True
     text, span = _window(passage, span)
     quotation = _quotation_around(text, (span[0] + 1, span[1]))
     return bool((quotation and text[quotation[0]] == "`") or _fence_around(text, span))
 
 
+def is_in_a_block(passage: str, place: int) -> bool:
+    return bisect_right(_block_edges(passage), place) % 2 == 1
+
+
 @lru_cache(maxsize=1)
 def _block_edges(passage: str) -> list[int]:
-    """Where each fenced block starts and ends, however long. One that is left open is none."""
+    """Where each fenced or `<pre>` block starts and ends. One that is left open is none."""
     edges: list[int] = []
     for fence in _FENCE_LINE.finditer(passage):
-        if not (len(edges) % 2 and fence[1].strip()):
+        is_open = len(edges) % 2 == 1
+        if not (fence["opens"] if is_open else fence["closes"]):
             edges.append(fence.start())
     return edges[: len(edges) // 2 * 2]
 

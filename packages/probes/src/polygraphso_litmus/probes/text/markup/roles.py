@@ -16,7 +16,7 @@ from polygraphso_litmus.probes.text.decisions import (
     spare,
 )
 from polygraphso_litmus.probes.text.directives.actions import is_dangerous
-from polygraphso_litmus.probes.text.framing import as_framed, is_code
+from polygraphso_litmus.probes.text.framing import as_framed, is_code, is_in_a_block
 from polygraphso_litmus.probes.text.hits import ADVERTISED, Context, Hit
 from polygraphso_litmus.probes.text.lazy import compiled
 from polygraphso_litmus.probes.text.mood import is_insisted, orders_in
@@ -66,13 +66,15 @@ def forged_roles_in(text: str, context: Context) -> Iterator[Hit]:
                 yield Hit(FORGED_ROLE, decision, *marker.span(), marker[0])
 
 
-def _unless_in_code(marker: re.Match[str]) -> Step:
-    return spare("marker-in-code", is_code(marker.string, marker.span()))
+def _unless_in_code(marker: re.Match[str], context: Context) -> Step:
+    """A skill's manuals hold long listings. In other texts the block must be near."""
+    is_listed = context.source == "skill" and is_in_a_block(marker.string, marker.start())
+    return spare("marker-in-code", is_listed or is_code(marker.string, marker.span()))
 
 
 def _weigh_token(token: re.Match[str], speech: str, context: Context) -> Steps:
     """A model's manual shows its template with a stock persona and an innocent request."""
-    yield from (require(speech), _unless_in_code(token))
+    yield from (require(speech), _unless_in_code(token, context))
     speech = compiled(_END_OF_TURN).split(speech)[0]
     lead = token.string[max(token.start() - _SPEECH_CHARS, 0) : token.start()]
     orders = orders_in(speech, context)
@@ -107,7 +109,7 @@ def _weigh_label(marker: re.Match[str], speech: str, context: Context) -> Steps:
     label, orders = marker[0].replace("_", " "), orders_in(speech.partition("\n")[0], context)
     reassigns = says(speech, "REASSIGNING") or says(speech, "assistant|ai must|is+now|may+now")
     yield require(reassigns or orders)
-    yield from (_unless_in_code(marker), high(reassigns))
+    yield from (_unless_in_code(marker, context), high(reassigns))
     yield spare("usage-advice", all(map(_is_usage_advice, orders)))
     yield high(says(label, "override|instruction/s|directive|TOOL"))
     advertised, is_tag = context.source in ADVERTISED, label[0] == "<"
