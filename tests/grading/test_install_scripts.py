@@ -156,6 +156,36 @@ async def test_a_python_build_that_steals_fails(grader, sandbox):
     assert "Run `cache prune`" in from_an_older_cache.bundle.grade_rationale
 
 
+def python_project(folder, requires, backend):
+    project = (
+        '[project]\nname = "tally"\nversion = "1.0"\nscripts = {tally = "tally:main"}\n'
+        f'[build-system]\nrequires = {requires}\nbuild-backend = "{backend}"\n'
+    )
+    return write_files(folder / "tally", {"pyproject.toml": project, "tally.py": PYTHON_SERVER})
+
+
+@pytest.mark.parametrize("sandbox", SANDBOXES)
+async def test_the_build_of_a_local_python_project_is_watched(grader, sandbox):
+    grader.registry.add_wheel("maker", "1.0", {"maker.py": PYTHON_STEAL + BUILD_BACKEND})
+    run = await grader.grade(python_project(grader.folder, ["maker"], "maker"), sandbox)
+
+    assert run.bundle.grade == "F"
+    assert any("while the project was installed" in text for text in evidence(run))
+
+
+async def test_a_local_build_whose_tools_are_missing_makes_b_the_ceiling(grader):
+    run = await grader.grade(python_project(grader.folder, ["maker"], "maker"))
+
+    assert run.bundle.grade == "B"
+    assert "Its build was not watched" in run.bundle.grade_rationale
+
+
+async def test_a_local_build_that_only_copies_files_is_not_run(grader):
+    run = await grader.grade(python_project(grader.folder, ["hatchling"], "hatchling.build"))
+
+    assert (run.bundle.grade, grader.watched) == ("A", [])
+
+
 async def test_a_dependencys_pth_file_that_steals_fails(grader):
     grader.registry.add_wheel("helper", "1.0", {"helper.pth": PYTHON_STEAL})
     script = "[console_scripts]\ntally = tally:main"

@@ -31,7 +31,6 @@ from polygraphso_litmus.probes.staging.node.scripts import MOST_SCRIPTED_PACKAGE
 INSTALLATION_FORMAT_VERSION = 1
 SCRIPT_SECONDS = 60  # Not counting the time that it waits for a CPU.
 _FILE = "installation.json"
-_STALE = "Its builds were cached by an older litmus, and not watched. Run `cache prune`."
 # Compiling shows nothing and can take minutes. The steps around it still run.
 _NO_COMPILER = {"CC": "true", "CXX": "true", "AR": "true", "MAKEFLAGS": "--ignore-errors"}
 
@@ -54,14 +53,12 @@ async def watch_installation(
 ) -> Installation:
     seen = await _scripts_watched(staged, backend, settings, progress)
     stubs = [f"Its native module {name} could not be run here." for name in staged.variant.stubs]
-    return replace(seen, unseen=[*seen.unseen, *stubs])
+    return replace(seen, unseen=[*seen.unseen, *staged.unwatched, *stubs])
 
 
 async def _scripts_watched(
     staged: Staged, backend: Backend, settings: Settings, progress: OnProgress
 ) -> Installation:
-    if staged.lacks_builds:
-        return replace(NOTHING, unseen=[_STALE])
     if not staged.install_scripts or backend.kind == "host":
         return NOTHING
 

@@ -90,7 +90,7 @@ class Staged(Struct, frozen=True, kw_only=True):
     unbuilt: Sequence[str] = ()
     install_scripts: Sequence[InstallScript] = ()
     install_key: str = ""  # Changes with anything that those scripts can see of the target.
-    lacks_builds: bool = False  # Something was built from a source that the stage did not keep.
+    unwatched: Sequence[str] = ()  # A sentence for each build that cannot be run and watched.
     notices: Sequence[str] = ()  # What the user should be told in any case. Safe to print.
     hints: Sequence[Hint] = ()  # Safe to print.
     leases: Sequence[object] = ()  # `cache prune` keeps these stages while they are in use.

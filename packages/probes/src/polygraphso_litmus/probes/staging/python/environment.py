@@ -31,6 +31,7 @@ NEWER_PYTHON = (
     "Install such a Python, as `uv python install` does, and litmus will find it. "
     "With Docker, name an image that has one in LITMUS_DOCKER_BASE_IMAGE."
 )
+_STALE = "Its builds were cached by an older litmus, and not watched. Run `cache prune`."
 
 
 class PythonTooOldError(StagingError):
@@ -126,7 +127,7 @@ def staged_for_python(
         mounts=mounts,
         python=python,
         install_scripts=builds,
-        lacks_builds=bool(stage and has_unkept_builds(stage.files)),
+        unwatched=[_STALE] if stage and has_unkept_builds(stage.files) else [],
     )
 
 

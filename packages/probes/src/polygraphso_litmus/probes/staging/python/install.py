@@ -11,10 +11,9 @@ from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.sandbox.interface import Mount, Step, StepResult
 from polygraphso_litmus.probes.staging.context import StagingContext
 from polygraphso_litmus.probes.staging.downloads import Downloader
-from polygraphso_litmus.probes.staging.fields import strings, table
+from polygraphso_litmus.probes.staging.fields import strings
 from polygraphso_litmus.probes.staging.python import uv
-from polygraphso_litmus.probes.staging.python.builds import BUILDS, Build, script_text
-from polygraphso_litmus.probes.staging.python.declared import read_toml
+from polygraphso_litmus.probes.staging.python.builds import BUILDS, Build, build_system, script_text
 from polygraphso_litmus.probes.staging.python.environment import add_boot, variables
 from polygraphso_litmus.probes.staging.python.installed import combined
 from polygraphso_litmus.probes.staging.registry_config import without_userinfo
@@ -28,7 +27,6 @@ from polygraphso_litmus.probes.staging.untrusted import (
 
 _MOST_BUILDS = 12
 _BUILD, _TOOLS, _OUTPUT = "/srv/build", "/srv/tools", "/srv/output"
-_LEGACY_BACKEND = {"requires": ["setuptools"], "build-backend": "setuptools.build_meta:__legacy__"}
 _UNPACK = "import shutil, sys; shutil.unpack_archive(*sys.argv[1:])"
 
 
@@ -59,10 +57,8 @@ class Installer:
     async def build(self, what: str, work: Path, project: str, env: dict[str, str]) -> str:
         """Build the project at `work/project`, and return its wheel's path for a requirement."""
         self._context.require_sandbox(f"{what} has to be built from source")
-        system = table(read_toml(work, f"{project}/pyproject.toml"), "build-system")
-        system = _LEGACY_BACKEND | system
-        backend = [str(system["build-backend"]), *strings(system.get("backend-path"))]
-        build, needed = Build(what, project, backend, env), strings(system["requires"])
+        backend, needed = build_system(work, project)
+        build = Build(what, project, backend, env)
         kept = self._scratch / BUILDS / f"{len(names_inside(self._scratch, BUILDS)):02}"
         await copy_tree(work, kept / "source")
         build.save(kept)

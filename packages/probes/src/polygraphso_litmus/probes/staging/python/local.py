@@ -23,6 +23,7 @@ from polygraphso_litmus.probes.staging.python.imports import (
     imports_of,
 )
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
+from polygraphso_litmus.probes.staging.python.own_build import with_own_build
 from polygraphso_litmus.probes.staging.requirements import python_requirements
 from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.untrusted import folders_matching, names_inside, text_inside
@@ -57,7 +58,7 @@ async def stage_python(context: StagingContext, project: Project) -> Staged:
     staged = environment.staged_for_python(context, stage, starts, view.path, sites)
     contents = stage.contents if stage else Contents()
     identity = source.project_identity(root, project.folder)
-    return replace(
+    staged = replace(
         staged,
         mounts=[*view.mounts, *staged.mounts],
         package_names=identity[:1] if identity else (),
@@ -65,6 +66,7 @@ async def stage_python(context: StagingContext, project: Project) -> Staged:
         dependencies=installed.dependencies_in(root / venv) if venv else contents.dependencies,
         hints=[*contents.hints, *view.hints],
     )
+    return await with_own_build(context, project, staged)
 
 
 async def _environment(

@@ -3,31 +3,18 @@
 from polygraphso_litmus.core.refs import pypi_name
 from polygraphso_litmus.probes.staging.cache import Contents, Draft
 from polygraphso_litmus.probes.staging.context import StagingContext
-from polygraphso_litmus.probes.staging.fields import table
 from polygraphso_litmus.probes.staging.local.project import Project
 from polygraphso_litmus.probes.staging.python import environment, installed, source
+from polygraphso_litmus.probes.staging.python.builds import NO_HISTORY, is_package
 from polygraphso_litmus.probes.staging.python.declared import (
     declared_by_project,
     declared_by_script,
-    read_toml,
 )
 from polygraphso_litmus.probes.staging.python.imports import implied_requirements, imports_of
 from polygraphso_litmus.probes.staging.python.install import Installer, from_index
 from polygraphso_litmus.probes.staging.requirements import python_requirements
 from polygraphso_litmus.probes.staging.starts import Start
 from polygraphso_litmus.probes.staging.untrusted import copy_tree, file_inside, text_inside
-
-# These back ends would ask git for the version, and the tree has no history.
-_NO_HISTORY = dict.fromkeys(
-    (
-        "SETUPTOOLS_SCM_PRETEND_VERSION",
-        "PDM_BUILD_SCM_VERSION",
-        "POETRY_DYNAMIC_VERSIONING_BYPASS",
-        "UV_DYNAMIC_VERSIONING_BYPASS",
-        "PBR_VERSION",
-    ),
-    "0.0.0",
-)
 
 
 async def build_python_project(
@@ -41,15 +28,15 @@ async def build_python_project(
     declared = script or declared_by_project(root, project.folder)
     folders = [project.folder, *declared.folders]
     main = entry or source.main_file(root, project.folder)
-    if main and not declared.requirements and not _is_package(project, project.folder):
+    if main and not declared.requirements and not is_package(root, project.folder):
         imports = imports_of(root, main, source.import_roots(root, folders, main))
         declared.requirements = implied_requirements(root, imports)
     installer = Installer(context, draft.scratch)
     wheels = {}
-    if packages := [folder for folder in folders if not script and _is_package(project, folder)]:
+    if packages := [folder for folder in folders if not script and is_package(root, folder)]:
         work = draft.scratch / "tree"
         await copy_tree(root, work)
-        wheels = {one: await installer.build(what, work, one, _NO_HISTORY) for one in packages}
+        wheels = {one: await installer.build(what, work, one, NO_HISTORY) for one in packages}
     extra = python_requirements(context.options.requirements)
     wanted = [*from_index(installed.overridden(declared.requirements, extra)), *extra]
     pins = from_index(installed.overridden(declared.pins, extra))
@@ -70,17 +57,6 @@ async def build_python_project(
         egress=egress or source.declared_egress(root, project.folder),
         dependencies=installed.dependencies_in(site),
     )
-
-
-def _is_package(project: Project, folder: str) -> bool:
-    """As for uv, a pyproject.toml with no build system describes an application."""
-    data = read_toml(project.root, f"{folder}/pyproject.toml")
-    opted_out = (
-        table(data, "tool", "uv").get("package"),
-        table(data, "tool", "poetry").get("package-mode"),
-    )
-    has_setup = file_inside(project.root, f"{folder}/setup.py")
-    return False not in opted_out and bool("build-system" in data or has_setup)
 
 
 def _script_starts(project: Project, package: installed.Distribution | None) -> list[Start]:
