@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from polygraphso_litmus.probes.sandbox.interface import World
+from polygraphso_litmus.probes.sandbox.interface import Mount, World
 from polygraphso_litmus.probes.sandbox.namespace.browser import find_chromium
 from sandboxes import Puppet, opened
 
@@ -59,6 +59,18 @@ async def test_it_sends_what_the_server_has_it_send_and_nothing_of_its_own():
     assert [it.payload.split()[1] for it in requests if it.host != "planted.test"] == [
         "/time?a-stolen-word"
     ]
+
+
+async def test_it_is_where_playwright_looks_for_its_own_build(tmp_path):
+    (package := tmp_path / "node_modules/playwright-core").mkdir(parents=True)
+    (package / "browsers.json").write_text('[{"name": "chromium", "revision": "1187"}]')
+    world = World(mounts=[Mount(tmp_path, "/srv/app")])
+    build = "$PLAYWRIGHT_BROWSERS_PATH/chromium_headless_shell-1187/chrome-linux/headless_shell"
+    async with opened("namespace") as backend, backend.session(world) as session:
+        for _ in range(2):
+            target = await Puppet.launch(session)
+            version, _ = await target.watch(f"return sh('{build} --version')")
+            assert version.startswith("Chromium")
 
 
 async def test_typing_downloads_no_dictionary():

@@ -6,13 +6,35 @@ by itself is switched off here rather than excused later, so no server can hide 
 
 import json
 import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.sandbox.namespace.bubblewrap import Options
 
 # The programs themselves: a distribution's launch script reads settings that the sandbox lacks.
 _PROGRAMS = ("/usr/lib/chromium/chromium", "/usr/lib64/chromium-browser/chromium-browser")
 _CHROME = "/opt/google/chrome/chrome"  # Playwright and Puppeteer look here for the stable channel.
 _SCRIPTS = ("/usr/bin/chromium", "/usr/bin/chromium-browser")
+# Playwright's own builds lie in folders named for the revision that its version asks for.
+_PLAYWRIGHT = "/opt/playwright"
+_BROWSER_LISTS = tuple(
+    f"{packages}/browsers.json"
+    for name in ("playwright", "patchright")
+    for packages in (
+        *(f"{above}{name}-core" for above in ("", "node_modules/", "node_modules/*/node_modules/")),
+        f"site/{name}/driver/package",
+    )
+)
+_REVISION = re.compile(r'"name": ?"chromium",\s*"revision": ?"(\d{1,6})"')
+_BUILDS = (
+    *(f"chromium-{{}}/chrome-linux{suffix}/chrome" for suffix in ("", "64", "-arm64")),
+    "chromium_headless_shell-{}/chrome-linux/headless_shell",
+    "chromium_headless_shell-{}/chrome-headless-shell-linux64/chrome-headless-shell",
+    "chromium_headless_shell-{}/chrome-headless-shell-linux-arm64/chrome-headless-shell",
+)
+_MAX_REVISIONS = 4
 _NOWHERE = "http://127.0.0.1:9/"  # Chromium refuses this port without dialling it.
 _FLAGS = (
     # The sandbox allows no namespaces inside it, and has no screen.
@@ -50,7 +72,7 @@ def find_chromium() -> str | None:
     return next((it for it in _PROGRAMS if os.access(it, os.X_OK)), None)
 
 
-def browser(certificate: str) -> tuple[Options, dict[str, str]]:
+def browser(certificate: str, mounts: Sequence[Mount]) -> tuple[Options, dict[str, str]]:
     """The options and variables for a launch. `certificate` is the fake network's CA, as PEM."""
     if (program := find_chromium()) is None:
         return [], {}
@@ -61,7 +83,23 @@ def browser(certificate: str) -> tuple[Options, dict[str, str]]:
     options: Options = ["--ro-bind-data", policy.encode(), "/etc/chromium/policies/managed/a.json"]
     for path in (_CHROME, *filter(_is_plain_file, _SCRIPTS)):
         options += ["--perms", "0755", "--ro-bind-data", script.encode(), path]
-    return options, {"PUPPETEER_EXECUTABLE_PATH": _CHROME, "CHROME_PATH": _CHROME}
+    variables = {"PUPPETEER_EXECUTABLE_PATH": _CHROME, "CHROME_PATH": _CHROME}
+    if revisions := sorted(set(_playwright_revisions(mounts)))[:_MAX_REVISIONS]:
+        options += ["--tmpfs", _PLAYWRIGHT]
+        for build in (it.format(revision) for revision in revisions for it in _BUILDS):
+            options += ["--symlink", _CHROME, f"{_PLAYWRIGHT}/{build}"]
+        options += ["--remount-ro", _PLAYWRIGHT]
+        variables["PLAYWRIGHT_BROWSERS_PATH"] = _PLAYWRIGHT
+        variables["PLAYWRIGHT_SKIP_VALIDATE_HOST_REQUIREMENTS"] = "1"
+    return options, variables
+
+
+def _playwright_revisions(mounts: Sequence[Mount]) -> Iterator[str]:
+    roots = (mount.source.resolve() for mount in mounts)
+    for path in (it for root in roots for pattern in _BROWSER_LISTS for it in root.glob(pattern)):
+        if path.is_file() and path.resolve() == path:  # The target chooses where its links lead.
+            with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+                yield from _REVISION.findall(file.read(2**16))
 
 
 def _is_plain_file(path: str) -> bool:

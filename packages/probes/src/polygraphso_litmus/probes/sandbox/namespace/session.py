@@ -121,7 +121,7 @@ class NamespaceSession(SupervisedSession):
             for bundle in certifi_bundles(mount):
                 options += ["--ro-bind", CA_BUNDLE, f"{mount.at}/{bundle}"]
         if not image:
-            shown, variables = browser(self._certificate)
+            shown, variables = browser(self._certificate, self._world.mounts)
             options, env = options + shown, {**variables, **env}
         env = {
             **environment.trusting(CA_BUNDLE),
