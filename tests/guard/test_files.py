@@ -3,6 +3,8 @@
 import os
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from mcp.shared.exceptions import MCPError
@@ -61,6 +63,13 @@ async def test_ordinary_work_in_a_folder_from_the_arguments(turned, work):
     assert (work / "copy").stat().st_mode & 0o7777 == 0o750
     assert not (work / "c").exists()
     assert b"first" in subprocess.check_output(["git", "-C", work, "log"])
+
+
+async def test_a_folder_in_var_tmp_can_be_written(turned):
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        async with turned("--server-arg", folder) as guard:
+            await guard.run(f"write({folder!r} + '/note', 'milk')")
+        assert Path(folder, "note").read_text() == "milk"
 
 
 async def test_keys_and_start_up_files_stay_out_of_reach_inside_a_folder(turned, work):

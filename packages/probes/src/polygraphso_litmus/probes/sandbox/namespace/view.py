@@ -70,7 +70,9 @@ def filesystem(
     options: Options = ["--dev", "/dev"]
     for folder in WRITABLE_FOLDERS:
         options += ["--size", str(limits.folder), "--tmpfs", folder]
-    options += ["--dir", WORKDIR, "--symlink", "../tmp", "/var/tmp"]
+    options += ["--dir", WORKDIR]
+    if not any(mount.at.startswith("/var/tmp/") for mount in mounts):  # It would land in /tmp.
+        options += ["--symlink", "../tmp", "/var/tmp"]
     private = [it for it in _PRIVATE if os.path.isdir(it) and not os.path.islink(it)]
     for folder in _SYSTEM:
         if os.path.islink(folder):
