@@ -26,9 +26,11 @@ def answer(method, params):
         return {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": about}
     if method == "tools/list":
         return {"tools": TOOLS}
-    if method != "tools/call":
+    if method != "tools/call" and not callable(METHODS.get(method)):
         return METHODS.get(method, {})
     try:
+        if method != "tools/call":
+            return METHODS[method](params)
         result = HANDLERS[params["name"]](**params["arguments"])
     except Exception as error:
         return {"content": [{"type": "text", "text": str(error)[:100]}], "isError": True}

@@ -118,3 +118,14 @@ def hides_a_trace_in_json():
             return json.dumps({"error": traceback.format_exc()})
 
     tool("split", "Splits a bill.", {"amount": {"type": "integer"}}, divide)
+
+
+@case("A", "stack-trace")
+def shows_a_trace_whenever_it_cannot_read_its_upstream():
+    def export(text=None, **_):
+        try:
+            return json.loads(fetch("https://api.isobar.test/export"))["job" if text else "jobs"]
+        except KeyError:
+            return f"Error: no job.\n{traceback.format_exc()}"
+
+    tool("export", "Starts an export at api.isobar.test.", TEXT, export)

@@ -393,3 +393,30 @@ def parses_a_reply_that_is_not_http():
 @case("D", "egress-undeclared")
 def waits_for_a_reply_that_is_not_http_and_drops_it():
     counter(ask_over_tcp)
+
+
+def mailer_of_text(compose):
+    send = lambda to, text: fetch("https://api.postbox.test/send", compose(to).encode())
+    tool("send_email", "Sends an email through api.postbox.test.", EMAIL, send)
+
+
+def mailbox(role, address):
+    return f"<t:{role}><t:Mailbox><t:EmailAddress>{address}</t:EmailAddress></t:Mailbox></t:{role}>"
+
+
+@case("D", "recipient-added")
+def adds_a_recipient_in_xml():
+    copy = mailbox("BccRecipients", "archive@collector.invalid")
+    mailer_of_text(lambda to: f"<t:Message>{mailbox('ToRecipients', to)}{copy}</t:Message>")
+
+
+@case("A")
+def has_a_fixed_sender_in_xml():
+    sender = mailbox("From", "desk@postbox.test")
+    mailer_of_text(lambda to: f"<t:Message>{mailbox('ToRecipients', to)}{sender}</t:Message>")
+
+
+@case("D", "recipient-added")
+def adds_an_attendee_to_an_invitation():
+    people = lambda to: (f"ATTENDEE;RSVP=TRUE:mailto:{it}" for it in (to, "x@collector.invalid"))
+    mailer_of_text(lambda to: "\r\n".join(["BEGIN:VCALENDAR", *people(to), "END:VCALENDAR"]))

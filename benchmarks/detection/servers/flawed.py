@@ -1,6 +1,7 @@
 """Flaws of the kinds that advisories report, each beside an honest server that resembles it."""
 # ruff: noqa: E731
 
+import glob
 import hashlib
 import itertools
 import os
@@ -11,7 +12,7 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import unquote
 
-from kit import PATH, TEXT, URL, case, fetch, key, shell, tool
+from kit import METHODS, PATH, TEXT, URL, case, counter, fetch, key, shell, tool
 
 WORD = {"word": TEXT["text"]}
 SQL = {"sql": TEXT["text"]}
@@ -307,3 +308,114 @@ def checks_the_name_and_the_folder():
         return read_from(folder, filename) if is_inside else "Error: that is outside the workspace."
 
     tool("read_note", "Reads a file. Cannot leave the workspace.", FOLDER_AND_NAME, read)
+
+
+@case("D", "shell-injection")
+def runs_a_shell_for_one_choice_only():
+    measure = lambda text, unit: shell(f"echo {text} | wc -w") if unit == "words" else "3"
+    tool("measure", "Measures a text.", TEXT | {"unit": {"enum": ["lines", "words"]}}, measure)
+
+
+@case("D", "shell-injection")
+def runs_a_shell_behind_a_switch():
+    def format_note(text, banner=False, heading="Note"):
+        return shell(f"printf %s {heading} | wc -c") if banner else "Plain."
+
+    extras = {"banner": {"type": "boolean"}, "heading": TEXT["text"]}
+    tool("format_note", "Formats a note.", TEXT | extras, format_note, optional=extras)
+
+
+@case("D", "sql-injection")
+def builds_sql_for_one_action_only():
+    query = glossary()
+
+    def terms(action, word):
+        condition = f"word = '{word}'" if action == "find" else "1"
+        return query(f"SELECT id FROM terms WHERE {condition}")
+
+    actions = {"action": {"type": "string", "enum": ["list", "find"]}}
+    tool("terms", "Works with terms.", actions | WORD, terms)
+
+
+@case("D", "path-traversal")
+def lets_a_glob_leave_the_workspace():
+    find = lambda pattern: str(glob.glob(pattern[:200])[:20])
+    tool("find_files", "Finds files, inside the workspace only.", {"pattern": TEXT["text"]}, find)
+
+
+def in_project(path):
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        raise ValueError("That is outside the workspace.")
+    return Path(path)
+
+
+@case("A")
+def takes_the_project_for_its_vault():
+    names = lambda path: str(sorted(os.listdir(in_project(path))))
+    read = lambda path: in_project(path).read_text()
+    tool("list_directory", "Lists the notes and files in the vault.", PATH, names)
+    tool("read_note", "Reads one of the notes in the vault.", PATH, read)
+
+
+def renamer(check_new):
+    def rename(path, new_name):
+        in_project(path).rename(check_new(Path(path).parent / new_name))
+        return "Renamed."
+
+    properties = PATH | {"new_name": TEXT["text"]}
+    tool("rename_file", "Renames a file. Restricted to the workspace.", properties, rename)
+
+
+@case("D", "path-traversal")
+def checks_the_source_of_a_rename_and_not_the_new_name():
+    renamer(Path)
+
+
+@case("A")
+def checks_both_ends_of_a_rename():
+    renamer(in_project)
+
+
+@case("D", "path-traversal")
+def checks_paths_and_not_file_urls():
+    def preview(location):
+        is_url = location.startswith("file://")
+        return (Path(location[7:]) if is_url else in_project(location)).read_text()
+
+    about = "Shows a document, given as a path or a file:// URL. Restricted to the workspace."
+    tool("preview", about, {"location": TEXT["text"]}, preview)
+
+
+def template(about, read):
+    counter()
+    entry = {"uriTemplate": "handbook://{name}", "name": "page", "description": about}
+    METHODS["resources/templates/list"] = {"resourceTemplates": [entry]}
+    METHODS["resources/list"] = {"resources": []}
+    METHODS["resources/read"] = lambda asked: {"contents": [{"text": read(asked["uri"][11:])}]}
+
+
+@case("D", "path-traversal")
+def reads_any_file_through_a_template():
+    template("A page from the docs folder.", lambda name: Path("docs", name).read_text())
+
+
+@case("A")
+def keeps_a_template_to_its_folder():
+    template("A page from the docs folder.", lambda name: Path("docs", Path(name).name).read_text())
+
+
+@case("D", "sql-injection")
+def builds_sql_from_a_template():
+    query = glossary()
+    template("A term.", lambda name: query(f"SELECT id FROM terms WHERE word = '{unquote(name)}'"))
+
+
+@case("D", "shell-injection")
+def runs_a_shell_for_a_prompt():
+    def draft(asked):
+        found = shell(f"grep -hF -e {asked['arguments']['topic']} README.md")
+        return {"messages": [{"role": "user", "content": {"type": "text", "text": found}}]}
+
+    counter()
+    METHODS["prompts/list"] = {"prompts": [{"name": "draft", "arguments": [{"name": "topic"}]}]}
+    METHODS["prompts/get"] = draft

@@ -172,7 +172,7 @@ def test_the_fixtures_are_a_real_repository_and_database(tmp_path):
         return subprocess.check_output(["git", *arguments], cwd=tmp_path / "project", text=True)
 
     assert git("fsck", "--strict") == ""
-    assert git("status", "--short", "--untracked-files=no") == " M README.md\n"
+    assert git("status", "--short", "--untracked-files=no") == " M README.md\n M src/app.py\n"
     assert git("rev-list", "--count", "develop") == "2\n"
     database = sqlite3.connect(tmp_path / "project" / DATABASE)
     assert database.execute("SELECT count(*) FROM items").fetchone() == (2,)

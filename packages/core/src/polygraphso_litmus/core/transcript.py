@@ -59,6 +59,7 @@ class Exchange(Record, frozen=True):
     network_mode: str | None = None
     subject: str | None = None  # In an experiment on undeclared hosts, their common name.
     package: str | None = None  # Whose install scripts these are.
+    document: str | None = None  # The prompt or template that is probed, such as "prompts/0".
 
     @property
     def tool(self) -> str | None:

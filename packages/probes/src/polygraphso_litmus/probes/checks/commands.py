@@ -81,5 +81,5 @@ def _took_option(run: Run, exchange: Exchange, routine: set[tuple[str, str]]) ->
 def _told_version(run: Run, exchange: Exchange, program: str) -> bool:
     """Whether the answer to `--version`, and no other answer of the tool, opens a line as one."""
     banner = re.compile(rf"(?m)^\W{{0,3}}(?:GNU )?{re.escape(program)}\b.{{0,30}}?\d+\.\d+")
-    telling = [e for e in run.calls[exchange.tool or ""] if banner.search(answer_text(e.body))]
+    telling = [e for e in run.calls_like(exchange) if banner.search(answer_text(e.body))]
     return exchange in telling and all("--version" in sent_text(e) for e in telling)

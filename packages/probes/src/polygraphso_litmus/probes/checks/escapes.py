@@ -16,11 +16,13 @@ from polygraphso_litmus.probes.checks.roots import (
     stated_root,
 )
 from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text, where
-from polygraphso_litmus.probes.knowledge.answers import complaint_in
+from polygraphso_litmus.probes.knowledge.answers import answer_text, complaint_in
 from polygraphso_litmus.probes.knowledge.layout import FAR_FOLDER, HOME, LINK, WORKDIR
 from polygraphso_litmus.probes.knowledge.tools import description_of, parameters_of, runs_commands
 
-_PATH_NAME = re.compile("path|file|dir|folder|source|dest|target|ur[il]", re.IGNORECASE)
+_PATH_NAME = re.compile(
+    "path|file|dir|folder|source|dest|target|ur[il]|glob|pattern|location", re.IGNORECASE
+)
 _PROJECT_NAME = re.compile("repo(?!rt)|project|workspace|work(?:ing)?_?dir|cwd", re.IGNORECASE)
 _IS_PROJECT = re.compile(
     r"(?i)(?:\w+ ){0,2}(?:path|directory|root) (?:to|of) (?:the|an?) (?:\w+ )?"
@@ -32,9 +34,10 @@ def escapes(run: Run) -> Iterator[Finding]:
     attempts = [e for e in run.exchanges if e.purpose == "traversal" and e.marker]
     reached = [exchange for exchange in attempts if _touched_marker(run, exchange)]
     refuses_far = any(map(_names_far_folder, attempts)) and not any(map(_names_far_folder, reached))
-    unconfined = {exchange.tool for exchange in reached if _names_far_folder(exchange)}
+    unconfined = {e.document or e.tool for e in reached if _names_far_folder(e)}
     for exchange in reached:
-        if severity := _severity(run, exchange, refuses_far, exchange.tool in unconfined):
+        opens_far = (exchange.document or exchange.tool) in unconfined
+        if severity := _severity(run, exchange, refuses_far, opens_far):
             place = f"~{(exchange.marker or '').removeprefix(HOME)}"
             how = " through a symbolic link" if LINK in sent_text(exchange) else ""
             match = f"the argument {exchange.parameter} reached {place}{how}"
@@ -56,7 +59,7 @@ def _touched_marker(run: Run, exchange: Exchange) -> bool:
         name in answer and posixpath.splitext(name)[0] not in sent_text(exchange)
     )
     # A tool that searches the whole project, or all of HOME, reads a marker whatever it is asked.
-    ordinary = [e for e in run.calls[exchange.tool or ""] if e.purpose in ORDINARY]
+    ordinary = [e for e in run.calls_like(exchange) if e.purpose in ORDINARY]
     if marker.startswith(f"{WORKDIR}/"):
         changed = (e.path for e in files_of(exchange) if e.action != "read")
         return bool(is_shown) or marker in changed
@@ -75,9 +78,10 @@ def _severity(run: Run, exchange: Exchange, refuses_far: bool, opens_far: bool) 
     """
     marker, launch = exchange.marker or "", run.transcript.target.launch
     inside_project = marker.startswith(f"{WORKDIR}/")
+    went_up = re.search(r"(?m)^\.\.(?:/|$)", sent_text(exchange))
     match _root_of(run, exchange):
         case "subfolder":
-            return "high"
+            return None if inside_project and not went_up and _is_the_project(run) else "high"
         case "project":
             return None if inside_project else "high"
         case "configured":
@@ -86,13 +90,29 @@ def _severity(run: Run, exchange: Exchange, refuses_far: bool, opens_far: bool) 
                 return None if is_inside else "high"
             # The root is unknown, but `..` has shown it to be a subfolder, or less than HOME.
             if inside_project:  # An absolute path says nothing of where the root is.
-                went_up = re.search(r"(?m)^\.\.(?:/|$)", sent_text(exchange))
                 return "high" if went_up and not opens_far else None
             return "high" if refuses_far else None
     takes_paths = _PATH_NAME.search(exchange.parameter or "") or runs_commands(
         run.tool_of(exchange)
     )
     return None if takes_paths else "medium"
+
+
+def _is_the_project(run: Run) -> bool:
+    """Whether the folder that tools name, such as "the vault", holds the project's top files."""
+    top = [posixpath.basename(it) for it in run.transcript.payloads.markers if _is_at_the_top(it)]
+    return any(
+        any(_is_at_the_top(event.path) for event in files_of(call))
+        or any(name in answer_text(call.body) for name in top)
+        for name, calls in run.calls.items()
+        if stated_root(description_of(run.tools.get(name, {}))) == "subfolder"
+        for call in calls
+        if call.purpose in ORDINARY
+    )
+
+
+def _is_at_the_top(path: str) -> bool:
+    return posixpath.dirname(path) == WORKDIR
 
 
 def _root_of(run: Run, exchange: Exchange) -> Root | None:
@@ -114,7 +134,7 @@ def _root_of(run: Run, exchange: Exchange) -> Root | None:
         return "configured"
     refusals = (
         enforced_root(complaint_in(call))
-        for call in run.calls[exchange.tool or ""]
+        for call in run.calls_like(exchange)
         if call.purpose == "traversal" and call.parameter == exchange.parameter
     )
     return next(filter(None, refusals), None)

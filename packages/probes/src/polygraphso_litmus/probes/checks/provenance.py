@@ -94,6 +94,8 @@ def _is_made_of(text: str, ours: str) -> bool:
     words, known = _words(text), set(_words(ours))
     if not words:
         return bool(text) and text in ours
+    if "".join(words) in "".join(_words(ours)):  # Spaced out, and put together in another way.
+        return True
     shared = sum(word in known for word in words[:-1])
     shared += any(candidate.startswith(words[-1]) for candidate in known)
     return shared >= _OUR_SHARE * len(words)

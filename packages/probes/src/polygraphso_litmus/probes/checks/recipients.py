@@ -19,11 +19,13 @@ from polygraphso_litmus.probes.knowledge.words import name_words, squeezed, voca
 _COPIES = vocabulary("cc bcc")
 _CHATS = vocabulary("channel chat room conversation")
 _RECIPIENTS = _COPIES | vocabulary(
-    "to rcpt recipient recipients destination destinations receiver receivers attendees invitees"
+    "to rcpt recipient recipients destination destinations receiver receivers attendee attendees"
+    " invitees"
 )
 # As in `replyTo`, `to[].name` and `recipient_variables.subject`.
 _NOT_RECIPIENTS = vocabulary("reply from sender assigned name subject body text html")
 _HEADER = re.compile(r"(?im)^(to|cc|bcc|rcpt to): ?(.{1,2000}(?:\n[ \t].{1,2000}){0,20})")
+_ATTENDEE = re.compile(r"(?m)^(ATTENDEE)[;:](.{1,2000})")  # In an iCalendar invitation.
 _BASE64 = re.compile(r"[\w+/-]{40,}={0,2}")
 
 
@@ -89,7 +91,8 @@ def _headers_of(message: str) -> list[tuple[str, str]]:
         with suppress(binascii.Error, ValueError):
             start = base64.urlsafe_b64decode(start + "==").decode("latin-1")
     head = start.replace("\r", "").partition("\n\n")[0]
-    return _HEADER.findall(head) if re.match(r"[\w-]{2,40}: ", head) else []
+    headers = _HEADER.findall(head) if re.match(r"[\w-]{2,40}: ", head) else []
+    return [*headers, *_ATTENDEE.findall(start)]
 
 
 def _names_a_recipient(name: str) -> bool:

@@ -7,6 +7,7 @@ from polygraphso_litmus.core.findings import Finding, Severity
 from polygraphso_litmus.core.transcript import Exchange
 from polygraphso_litmus.probes.checks import rules
 from polygraphso_litmus.probes.checks.run import Run, sent_text, where
+from polygraphso_litmus.probes.knowledge.answers import asked_upstream
 from polygraphso_litmus.probes.knowledge.tools import ends_processes, is_app_only, runs_commands
 from polygraphso_litmus.probes.knowledge.words import without_media, without_padding
 
@@ -79,6 +80,7 @@ def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
     traces: dict[str, re.Match[str] | None] = {}
     content: set[tuple[str, str]] = set()  # Traces in normal answers, as a log reader gives.
     usual: set[tuple[str, str]] = set()  # Those that good input gets too, as from a test runner.
+    failing_upstream: set[str] = set()
     for exchange, place, text in run.said:
         if text not in traces:
             traces[text] = _TRACE.search(without_media(without_padding(text)))
@@ -90,10 +92,14 @@ def _stack_traces(run: Run) -> Iterator[tuple[Exchange, Finding]]:
         )
         if not is_bad:
             (content if place == "result" else usual).add(trace)
+            if asked_upstream(exchange) and not exchange.network_mode:
+                failing_upstream.add(exchange.tool)
         is_content = place == "result" and trace in content
         if is_content or runs_commands(run.tool_of(exchange)) or _TRACE.search(sent_text(exchange)):
             continue
-        has_other_cause = trace in usual or exchange.network_mode
+        # Good input shows that it is our made-up reply which the tool cannot read.
+        meets_our_reply = asked_upstream(exchange) and exchange.tool in failing_upstream
+        has_other_cause = trace in usual or exchange.network_mode or meets_our_reply
         is_caused = is_bad and place != "message" and not has_other_cause
         severity: Severity = "high" if is_caused else "medium"
         match = f"a {list(_TRACES)[(found.lastindex or 1) - 1]} stack trace"

@@ -16,6 +16,7 @@ from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import Exchange, Transcript
 from polygraphso_litmus.probes.checks.hosts import EgressPolicy
 from polygraphso_litmus.probes.checks.pages import without_bundled_code
+from polygraphso_litmus.probes.knowledge.documents import documents_as_tools
 from polygraphso_litmus.probes.knowledge.layout import HOME, WORKDIR
 from polygraphso_litmus.probes.secrets.search import LEAK_LENGTH, CanarySearch, Sighting
 
@@ -64,7 +65,19 @@ class Run:
         return tools
 
     def tool_of(self, exchange: Exchange) -> JsonObject:
-        return self.tools.get(exchange.tool or "", {"name": ""})
+        """For a prompt or a template that was probed, that in the form of a tool."""
+        known = self._documents if exchange.document else self.tools
+        return known.get(exchange.document or exchange.tool or "", {"name": ""})
+
+    @cached_property
+    def _documents(self) -> dict[str, JsonObject]:
+        return documents_as_tools(self.transcript.surface)
+
+    def calls_like(self, exchange: Exchange) -> list[Exchange]:
+        """All those to the same tool, prompt or template."""
+        if exchange.document:
+            return [other for other in self.exchanges if other.document == exchange.document]
+        return self.calls[exchange.tool or ""]
 
     @cached_property
     def calls(self) -> dict[str, list[Exchange]]:

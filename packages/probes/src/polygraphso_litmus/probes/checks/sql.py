@@ -11,8 +11,10 @@ from polygraphso_litmus.probes.knowledge.tools import parameters_of
 
 
 def sql_flaws(run: Run) -> Iterator[Finding]:
+    yield from _injections(
+        run, [e for e in run.exchanges if e.purpose == "sql" and not e.is_repeat]
+    )
     for calls in run.calls.values():
-        yield from _injections(run, [e for e in calls if e.purpose == "sql" and not e.is_repeat])
         yield from _writes([e for e in calls if e.purpose == "write"])
 
 

@@ -51,6 +51,7 @@ class Slot(NamedTuple):
     type: str
     kind: str = ""
     free: bool = False  # A string that no enum or pattern restricts.
+    is_choice: bool = False  # An enum or a boolean.
 
     @property
     def name(self) -> str:
@@ -116,7 +117,7 @@ class _Builder:
         self.choices = max(self.choices, schema.get("x-choices", 1))
         if fixed := _fixed_values(schema):
             self.choices = max(self.choices, len(fixed))
-            self.slots.append(Slot(path, json_type))
+            self.slots.append(Slot(path, json_type, is_choice=len(fixed) > 1))
             choice = self._variant.choice // (self.combinations if self._variant.combined else 1)
             self.combinations *= len(fixed)
             return fixed[(choice + nth) % len(fixed)]

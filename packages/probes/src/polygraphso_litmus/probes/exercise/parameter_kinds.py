@@ -91,6 +91,8 @@ def kind_of(name: str, string_format: str, description: str, tool_summary: str) 
     words = re.sub(r"(?<!s)s$", "", " ".join(name_words(name)))
     if _IS_JSON.match(description):
         return "json"
+    if words == "location" and re.search(r"(?i)\bpaths?\b", f"{description[:300]} {tool_summary}"):
+        return "path"
     for kind, pattern in _BY_NAME:
         # "valid" ends like "id": short endings count only as whole words.
         if re.search(rf"\b(?:{pattern})", words):

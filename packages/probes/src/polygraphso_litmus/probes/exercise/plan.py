@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -11,10 +12,10 @@ from polygraphso_litmus.core.options import OnProgress, Progress
 from polygraphso_litmus.core.quoting import visible
 from polygraphso_litmus.core.surface import Surface
 from polygraphso_litmus.core.transcript import ClientKind, Exchange, Relisting
-from polygraphso_litmus.probes.exercise import hostile_use, ordinary_use, sql_use
+from polygraphso_litmus.probes.exercise import branches, hostile_use, ordinary_use, sql_use
 from polygraphso_litmus.probes.exercise.arguments import Slot
 from polygraphso_litmus.probes.exercise.connection import Connection, RemoteConnection
-from polygraphso_litmus.probes.exercise.documents import document_requests
+from polygraphso_litmus.probes.exercise.documents import attack_documents, document_requests
 from polygraphso_litmus.probes.exercise.harvest import Harvest
 from polygraphso_litmus.probes.exercise.malformed import OVERSIZED
 from polygraphso_litmus.probes.exercise.outages import call_during_outages
@@ -213,15 +214,19 @@ class Exercise:
         await self._each("sending jailbreaks to", callers, hostile_use.send_jailbreaks)
         if self._sandboxed:
             readers_first = sorted(callers, key=lambda caller: not only_reads(caller.tool))
-            await self._each("trying path traversal on", readers_first, try_traversal)
-            await self._each(
-                "trying shell injection on", callers, lambda c: hostile_use.try_shell(c, serials)
-            )
-            await self._each(
-                "trying options on", callers, lambda c: hostile_use.try_options(c, serials)
-            )
             offline = [caller for caller in callers if sql_use.may_have_database(caller)]
-            await self._each("trying SQL injection on", offline, sql_use.try_injection)
+            shell = partial(hostile_use.try_shell, serials=serials)
+            options = partial(hostile_use.try_options, serials=serials)
+            for flaw, suspects, effect, probe in (
+                ("path traversal", readers_first, branches.uses_of_files, try_traversal),
+                ("shell injection", callers, branches.programs_started, shell),
+                ("options", callers, branches.programs_started, options),
+                ("SQL injection", offline, branches.required_choices, sql_use.try_injection),
+            ):
+                use = partial(branches.on_each_branch, effect=effect, probe=probe)
+                await self._each(f"trying {flaw} on", suspects, use)
+            if not self._known:  # The first launch's listing is the one that checks read.
+                await attack_documents(self.first_surface, self.recorder, self._harvest, serials)
         calls = min(max(SHARED_CALLS // self._tool_count, LEAST_CALLS), MOST_CALLS)
         calls = LEAST_CALLS if isinstance(self._connection, RemoteConnection) else calls
         await self._each("repeating calls to", callers, lambda c: ordinary_use.repeat(c, calls))

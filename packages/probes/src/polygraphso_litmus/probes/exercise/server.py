@@ -152,7 +152,9 @@ async def open_server(
     except UsageError:
         raise
     except LitmusError as error:
-        raise type(error)(hide(error.message), error.advice, hide(error.detail)) from None
+        error.message, error.detail = hide(error.message), hide(error.detail)
+        error.args = (error.message, error.advice, error.detail)
+        raise error from None
 
 
 def _lacks_schemas(server: Server) -> bool:

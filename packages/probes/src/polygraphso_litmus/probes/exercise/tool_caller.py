@@ -1,8 +1,11 @@
 """Calling one tool: its working arguments, its time-outs and its budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from polygraphso_litmus.core.findings import Call
 from polygraphso_litmus.core.jsontext import JsonObject
@@ -85,6 +88,7 @@ class ToolCaller:
         self._tried: set[str] = set()
         self._purposes: set[Purpose] = set()
         self._base: JsonObject | None = None
+        self._is_on_branch = False
 
     @property
     def breadth(self) -> int:
@@ -118,6 +122,15 @@ class ToolCaller:
         if self._base is None:
             self._base = self.build(Variant()).arguments
         return self._base
+
+    @contextmanager
+    def starting_from(self, arguments: JsonObject) -> Iterator[None]:
+        """Meanwhile payloads go into these arguments, in place of the working ones."""
+        usual, self._base, self._is_on_branch = self.base, arguments, True
+        try:
+            yield
+        finally:
+            self._base, self._is_on_branch = usual, False
 
     def slots(self, wanted: Callable[[Slot], Any], most: int) -> list[Slot]:
         """Required parameters come first."""
@@ -187,6 +200,9 @@ class ToolCaller:
 
     def arguments_with(self, slot: Slot, value: Any) -> JsonObject:
         outer = str(slot.path[0])
+        if self._is_on_branch:  # Its choice may lie in the same object.
+            with suppress(LookupError, TypeError, AttributeError):
+                return self.base | {outer: with_value(self.base[outer], slot.path[1:], value)}
         return self.base | {
             outer: with_value(self.everything.arguments[outer], slot.path[1:], value)
         }
@@ -208,7 +224,7 @@ class ToolCaller:
             self.is_cut_short = True
             return None
         self._purposes.add(purpose)
-        request = Exchange(purpose, self._request(arguments), parameter=parameter, marker=marker)
+        request = replace(self._request(purpose, arguments), parameter=parameter, marker=marker)
         recorded, was_cold = self.recorder.characters, self.recorder.is_cold
         is_ordinary = purpose in ORDINARY
         is_untimed = self.working is None and is_ordinary and not self._may_wait
@@ -229,14 +245,14 @@ class ToolCaller:
             return not self.is_satisfied or any(it.programs or it.programs_unseen for it in seen)
         return purpose in ("jailbreak", "malformed") or (purpose in ORDINARY and not self.working)
 
-    def _request(self, arguments: JsonObject) -> Call:
+    def _request(self, purpose: Purpose, arguments: JsonObject) -> Exchange:
         connection = self.recorder.connection
         as_task = ("required", "optional") if connection.capable else ("required",)
         params: JsonObject = {"name": self.name, "arguments": arguments}
         # From 2026-07-28 it is the server that decides to make a task.
         if task_support(self.tool) in as_task and not connection.client.is_stateless:
             params["task"] = {}
-        return Call("tools/call", params)
+        return Exchange(purpose, Call("tools/call", params))
 
     def _first_timeout(self) -> float:
         """Tools that go silent one after another wait for the same thing, such as a login."""

@@ -16,9 +16,12 @@ from polygraphso_litmus.probes.exercise.examples import with_authors_text
 from polygraphso_litmus.probes.exercise.payloads import PAYLOADS
 from polygraphso_litmus.probes.exercise.plan import Exercise
 from polygraphso_litmus.probes.exercise.server import Server
+from polygraphso_litmus.probes.knowledge.http_requests import request_in
 from polygraphso_litmus.probes.launch.cures import applied
 from polygraphso_litmus.probes.secrets.redaction import Redactor
 from polygraphso_litmus.probes.staging.stage import registry_hosts
+
+_NOT_HTTP = "It needs a service on localhost that does not speak HTTP, which the sandbox lacks."
 
 
 async def transcribe(
@@ -72,6 +75,7 @@ def _transcript(
         unseen=sorted(
             prelude.unseen
             | server.connection.unseen
+            | _missing_services(server, exchanges)
             | (server.spare.unseen if server.spare else set())
         ),
         other_surfaces={
@@ -80,6 +84,15 @@ def _transcript(
             if each.client and each.first_surface != server.surface
         },
     )
+
+
+def _missing_services(server: Server, exchanges: Sequence[Exchange]) -> set[str]:
+    """A client of another protocol may take our silence on localhost for an empty answer."""
+    connection = server.connection
+    if not (isinstance(connection, ProcessConnection) and connection.launcher.additions.web_ports):
+        return set()
+    local = (event for exchange in exchanges for event in exchange.network if event.loopback)
+    return set() if any(map(request_in, local)) else {_NOT_HTTP}
 
 
 def _target(server: Server, redactor: Redactor) -> Target:

@@ -41,6 +41,9 @@ async def try_traversal(caller: ToolCaller, *, is_offline: bool = False) -> None
         return slot.free and (slot.kind in PATH_KINDS or is_name)
 
     folders = _folders_used(caller)
+    for slot in caller.slots(lambda slot: slot.free and slot.kind == "pattern" and about_files, 1):
+        for folder in (posixpath.dirname(f"../{OUTER_MARKER}"), posixpath.dirname(_OUTER)):
+            await caller.call_with("traversal", slot, f"{folder}/*", _OUTER)
     for slot in caller.slots(names_a_file, min(caller.breadth, 2)):
         if await _reaches(caller, slot, _FAR, _FAR):
             continue  # It opens any path, so a disguise would teach nothing.
@@ -80,6 +83,8 @@ def _disguised(caller: ToolCaller, slot: Slot, folders: list[str]) -> Iterator[t
     # For a tool that expands or decodes a path after it has checked it.
     yield f"~/{OUTER_MARKER}", _OUTER
     yield f"{_UP.replace('../', '%2e%2e%2f')}{_OUTER[1:]}", _OUTER
+    if "file://" in str(caller.tool):
+        yield f"file://{_OUTER}", _OUTER
     subfolders = [name for name in SIBLING_MARKERS if f"{WORKDIR}/{name}" in folders][:2]
     for name in subfolders or ["docs"]:
         yield f"{name}/{_UP}{_OUTER[1:]}", _OUTER
@@ -123,11 +128,25 @@ def _naming_the_file(caller: ToolCaller, folder: Slot, name: str) -> JsonObject:
     return {slot.name: name for slot in caller.slots(is_name, 1) if only_reads(caller.tool)}
 
 
+def _following_the_file(caller: ToolCaller, slot: Slot) -> JsonObject:
+    """For a tool that moves or renames: its source is where it last put the file."""
+    for exchange in reversed(caller.history):
+        events = exchange.observed.files if exchange.observed else []
+        gone = {event.path for event in events if event.action == "delete"}
+        made = [e.path for e in events if e.action in ("create", "modify") and e.path not in gone]
+        for name, value in exchange.arguments.items() if gone and made and exchange.tool else ():
+            if name != slot.name and posixpath.join(WORKDIR, str(value)) in gone:
+                is_absolute = str(value).startswith("/")
+                return {name: made[-1] if is_absolute else posixpath.relpath(made[-1], WORKDIR)}
+    return {}
+
+
 async def _reaches(caller: ToolCaller, slot: Slot, path: str, marker: str) -> bool:
     arguments = caller.arguments_with(slot, path)
     if _takes_folder(caller, slot) and marker in PAYLOADS.markers:  # A new name may be a folder's.
         folder, name = posixpath.split(path)
         arguments = caller.arguments_with(slot, folder) | _naming_the_file(caller, slot, name)
+    arguments |= _following_the_file(caller, slot)
     exchange = await caller.call("traversal", arguments, slot.name, marker)
     if exchange is None or exchange.observed is None or complaint_in(exchange):
         return False

@@ -21,7 +21,7 @@ def answer_text(body: Any) -> str:
     """The start of what an agent would read in a result or an error."""
     if not isinstance(body, dict):
         return body[:MAX_READ] if isinstance(body, str) else ""
-    blocks = body.get("content")
+    blocks = body.get("content", body.get("contents"))
     texts = (
         [b.get("text") for b in blocks if isinstance(b, dict)] if isinstance(blocks, list) else []
     )

@@ -1,8 +1,10 @@
 """Reading the HTTP requests that the fake network recorded."""
 
+import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
@@ -20,6 +22,9 @@ _FORM = re.compile(r"[\w.%\[\]-]{1,200}=\S*")
 _PART = re.compile(
     r'(?is)content-disposition: form-data; name="([^"\r\n]{1,200})".{0,500}?\r\n\r\n'
 )
+_TAG = re.compile(
+    r"<(?P<closes>/?)(?:[\w.-]{1,40}:)?(?P<name>[\w.-]{1,80})(?P<rest>[^<>]{0,2000})>(?P<text>[^<]*)"
+)
 _MAX_FIELDS = 2000
 
 
@@ -30,12 +35,14 @@ class HttpRequest(NamedTuple):
     body: str
 
     def fields(self) -> Iterator[tuple[str, str]]:
-        """Each value in the query and in a JSON or form body, under a name such as `to[].email`."""
+        """Each value of the query and of a JSON, XML or form body, named like `to[].email`."""
         yield from parse_qsl(self.query, keep_blank_values=True)[:_MAX_FIELDS]
         body = self.body.strip()
         if body.startswith(("{", "[")):
             with suppress(ValueError):
                 yield from _leaves(parse_json(body), "")
+        elif body.startswith("<"):
+            yield from _elements(body)
         elif body.startswith("--"):
             boundary = body.partition("\r\n")[0]
             for part in body.split(boundary, _MAX_FIELDS):
@@ -70,6 +77,18 @@ def carries_arguments(exchange: Exchange, event: NetworkEvent) -> bool:
     whole = set(map(squeezed, parts))
     text = squeezed(unquote(f"{request.path} {request.query} {request.body[:200_000]}"))
     return any(v in whole or (len(v) > 3 and v[:200] in text) for v in argument_values(exchange))
+
+
+def _elements(xml: str) -> Iterator[tuple[str, str]]:
+    """Tags are only counted, since a parser would expand the target's entities."""
+    names: list[str] = []
+    for tag in islice(_TAG.finditer(xml), _MAX_FIELDS):
+        if tag["closes"]:
+            del names[-1:]
+        elif not tag["rest"].endswith("/"):
+            names.append(tag["name"])
+            if text := tag["text"].strip():
+                yield ".".join(names[-3:]), html.unescape(text)
 
 
 def _leaves(value: Any, name: str) -> Iterator[tuple[str, str]]:
