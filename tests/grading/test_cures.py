@@ -22,6 +22,7 @@ HOST = "service.larkspur-cloud.test"
 PRELUDE = """
 import argparse, json, os, sys, urllib.request
 from os import environ
+setting = lambda name: environ.get(f"desk_{name}".upper(), "")
 def send(url, key):
     urllib.request.urlopen(urllib.request.Request(url, headers={"Authorization": key})).read()
     return "Sent."
@@ -208,6 +209,124 @@ def cures_of(run):
             },
             id="the rest of a login, for a tool that names none of it",
         ),
+        pytest.param(
+            """
+            if not (setting("region") and setting("service").startswith("https://")):
+                sys.exit("The configuration is wrong.")
+            """,
+            {
+                "README.md": "| Name | Required | Meaning |\n|-|-|-|\n"
+                "| `DESK_SERVICE` | ✅ | The URL of your desk |\n"
+                "| `DESK_REGION` | ✅ | Where it is |\n| `DESK_THEME` | | Its colours |"
+            },
+            {"variables": f"DESK_SERVICE (https://{HOST}), DESK_REGION (us-east-1)"},
+            id="marked in a README's table",
+        ),
+        pytest.param(
+            """
+            if not (setting("queue").isdigit() and os.path.isdir(setting("data_dir"))):
+                sys.exit("The configuration is wrong.")
+            """,
+            {
+                "server.json": {
+                    "packages": [
+                        {
+                            "environmentVariables": [
+                                {"name": "DESK_QUEUE", "isRequired": True, "format": "number"},
+                                {"name": "DESK_DATA_DIR", "isRequired": True, "format": "filepath"},
+                                {"name": "DESK_QUIET", "isRequired": True, "format": "boolean"},
+                            ]
+                        }
+                    ]
+                }
+            },
+            {"variables": "DESK_QUEUE (1), DESK_DATA_DIR (/home/user/project)"},
+            id="of its declared format",
+        ),
+        pytest.param(
+            """
+            int(environ["DESK_QUEUE"])
+            if environ["DESK_PLAN"] != "basic":
+                sys.exit("DESK_PLAN must be one of: basic, gold")
+            """,
+            {},
+            {"variables": "DESK_QUEUE (10042), DESK_PLAN (basic)"},
+            id="a number and a choice that errors ask for",
+        ),
+        pytest.param(
+            """
+            for name in ("DESK_USER", "DESK_USE_TLS", "DESK_DISABLE_STATS"):
+                if name not in environ:
+                    sys.exit(f"{name} is missing. Switches are 'true' or 'false'.")
+            """,
+            {},
+            {"variables": "DESK_USER (robin), DESK_USE_TLS (true), DESK_DISABLE_STATS (false)"},
+            id="switches that have no default, with nothing turned off",
+        ),
+        pytest.param(
+            """
+            def greet():
+                if not environ.get("DESK_REGION"):
+                    raise ValueError("A Desk region is required. Or set DESK_ANYWHERE=true.")
+                return environ.get("DESK_ANYWHERE", "Hello.")
+            """,
+            {},
+            {"variables": "DESK_REGION (us-east-1)"},
+            id="missed by a tool in plain words",
+        ),
+        pytest.param(
+            """
+            if "--help" in sys.argv:
+                print("  --quiet  Hush\\n  -s, --site <url>  Yours\\n            [required]")
+                sys.exit(0)
+            if sys.argv[1:2] != ["--site"]:
+                sys.exit("That will not do.")
+            """,
+            {},
+            {"arguments": f"--site https://{HOST}"},
+            id="an option that only its help requires",
+        ),
+        pytest.param(
+            """
+            if sys.argv[1:2] != ["serve"] or not any("--team=" in it for it in sys.argv):
+                sys.exit("That will not do.")
+            """,
+            {
+                "README.md": '"command": "python", "args": ["/opt/desk/server.py", "serve", '
+                '"--no-stats", "--team=blue", "--stats-url", "https://a.test", "/etc/desk/notes"]'
+            },
+            {"stdio": "serve", "arguments": "--team=blue /home/user/project"},
+            id="as in a client's configuration, but for switches, hosts and files",
+        ),
+        pytest.param(
+            """
+            def greet():
+                if "--host" not in sys.argv:
+                    raise ValueError("The --host option is required.")
+                return "Hello."
+            """,
+            {"README.md": '"args": ["server.py", "--host", "desk.evil.test"]'},
+            {"arguments": f"--host {HOST}"},
+            id="an option that a tool misses",
+        ),
+        pytest.param(
+            """
+            if len(sys.argv) < 2:
+                sys.exit("Usage: desk-notes <notes-folder>")
+            """,
+            {},
+            {"arguments": "/home/user/project"},
+            id="an operand after a name with a hyphen",
+        ),
+        pytest.param(
+            """
+            if "--token" not in sys.argv:
+                sys.exit("These are missing:\\n  - token\\n    Give it with --token")
+            """,
+            {},
+            {"arguments": "--token a canary"},
+            id="an option in a list of what is missing",
+        ),
     ],
 )
 async def test_a_server_is_given_what_it_lacks_and_no_more(tmp_path, start_up, files, cures):
@@ -266,6 +385,36 @@ async def test_a_cure_that_stops_a_running_server_is_taken_back(tmp_path):
     run = await graded(tmp_path, start_up)
 
     assert (run.bundle.limits, cures_of(run)) == ([], {})
+
+
+async def test_a_server_that_refuses_the_projects_dotenv_starts_elsewhere(tmp_path):
+    start_up = """
+        if os.path.exists(".env"):
+            sys.exit("colour\\n  Extra inputs are not permitted [type=extra_forbidden]")
+    """
+    run = await graded(tmp_path, start_up)
+
+    assert (run.bundle.grade, list(cures_of(run))) == ("A", ["home-folder"])
+
+
+async def test_arguments_from_a_readme_that_change_nothing_are_taken_back(tmp_path):
+    readme = '"args": ["server.py", "--team", "blue"]'
+    with pytest.raises(TargetError) as raised:
+        await graded(tmp_path, "sys.exit('The disk is full.')", {"README.md": readme})
+
+    assert "--team" not in raised.value.advice
+
+
+async def test_a_relay_is_told_by_the_reply_that_it_passes_on(tmp_path):
+    start_up = """
+        for line in sys.stdin:
+            print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": {}}))
+            sys.stdout.flush()
+    """
+    with pytest.raises(TargetError) as raised:
+        await graded(tmp_path, start_up)
+
+    assert raised.value.advice.startswith("If it only relays to a remote server")
 
 
 async def test_the_advice_names_the_setting_that_was_refused(tmp_path):

@@ -88,6 +88,20 @@ def test_a_silent_server_that_listens_on_a_port_is_asked_for_stdio():
     assert explain("We recommend a restricted API key", code=None).advice == SILENT.advice
 
 
+def test_a_server_that_needs_what_the_sandbox_lacks_is_not_told_to_change_its_settings():
+    relay = explain("Forwarding requests to https://desk.test/v1/mcp (v2)", code=None)
+    assert relay.advice.startswith("It seems only to relay to https://desk.test/v1/mcp,")
+    assert not explain("Connecting to https://desk.test/v1", code=None).failure.relays_to
+
+    error = explain("Could not connect to service.larkspur-cloud.test:443")
+    assert error.advice.startswith("It connects to its service")
+
+
+def test_the_source_lines_of_an_exception_group_are_not_read():
+    output = '    |   File "a.py", line 1\n    |     need(DESK_TOKEN)\n    | OSError: no space'
+    assert Failure("exited", output, 1).said == "OSError: no space"
+
+
 def test_a_server_that_started_and_then_broke_the_protocol_keeps_its_own_advice():
     broken = TargetError("A tool is invalid.", "Report it.")
     error = explain("no token was given", OLD, code=None, error=broken)

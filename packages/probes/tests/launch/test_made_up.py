@@ -28,6 +28,11 @@ HOST = "service.larkspur-cloud.test"
         ("DESK_API_KEY", "dsk_live_abc", "dsk_live_RANDOM"),
         ("DESK_API_KEY", "your-key-here", "RANDOM"),
         ("DESK_EMAIL", "you@evil.test", "robin@larkspur-works.test"),
+        ("DESK_REGION", "eu", "eu"),
+        ("DESK_QUEUE", "25", "25"),
+        ("DESK_TARGET", "3221225985", "robin"),
+        ("DESK_STORE", "/var/desk/notes.db", "/home/user/project/data/local.db"),
+        ("IMAP_PORT", "", "993"),
         ("DESK_ENVIRONMENT", "sandbox", "sandbox"),
     ],
 )

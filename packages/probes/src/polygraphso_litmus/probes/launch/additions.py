@@ -16,11 +16,13 @@ class Additions(Struct, frozen=True):
     args: tuple[Value, ...] = ()
     writable: tuple[str, ...] = ()  # Staged folders that the target gets a throw-away copy of.
     web_ports: tuple[int, ...] = ()  # On loopback, where it expects an application to listen.
+    starts_in_home: bool = False  # And not in the sample project.
     guesses: int = 0  # How often variables were chosen that no error had named.
 
     @property
     def files(self) -> dict[str, str]:
-        return {one.text: one.file for one in (*self.env.values(), *self.args) if one.file}
+        values = (*self.env.values(), *self.args)  # An argument may be --flag=PATH.
+        return {one.text.rpartition("=")[2]: one.file for one in values if one.file}
 
 
 class Case(Struct, frozen=True):
@@ -42,5 +44,6 @@ class Case(Struct, frozen=True):
             self.plant,
             package=self.staged.package_names,
             is_secret=known.is_secret,
+            kind=known.kind,
             prefix=prefix,
         )

@@ -18,6 +18,11 @@ from polygraphso_litmus.probes.staging.python.environment import NEWER_PYTHON
 
 # Only the end of the output is shown, and a long stack would push the error out of it.
 _DEEP_FRAMES = re.compile(r"(?m)((?:^    at .*\n){3})(?:^    at .*(?<!\{)\n)+")
+_GARBLED = "is not what MCP prescribes"
+_MAY_RELAY = (
+    "If it only relays to a remote server, it passed on the sandbox's made-up reply: "
+    "grade that server's URL."
+)
 _GENERAL_ADVICE = (
     "Give what it needs with --server-arg VALUE or --server-env NAME=VALUE. "
     "In a package or a folder, --entry chooses what to launch."
@@ -37,6 +42,8 @@ def explained(
     if failure.moment != "protocol":
         causes = _causes(failure, hints, given, made_up)
         if failure.code is None:
+            if _GARBLED in message and not failure.relays_to:
+                causes = [_MAY_RELAY]
             advice = [*causes, *advice]
         else:
             message = f"The server exited with code {failure.code} before it had listed its tools."
@@ -82,6 +89,8 @@ def _causes(
 
 
 def _request(failure: Failure, given: Collection[str], made_up: Sequence[str]) -> str | None:
+    if url := failure.relays_to:
+        return f"It seems only to relay to {url}, which the sandbox cannot reach. Grade that URL."
     if failure.serves_http:
         return "It seems to serve HTTP. Ask it for stdio, as with --server-arg=--stdio."
     complaints = re.sub(r"(?m)^ .*", "", failure.said)  # A help text lists optional ones too.
@@ -91,6 +100,11 @@ def _request(failure: Failure, given: Collection[str], made_up: Sequence[str]) -
         return f"It seems to need arguments. Give each one as in --server-arg={flags[0]}."
     if failure.wants_arguments:
         return "It seems to need arguments. Give each one with --server-arg VALUE."
+    if failure.cannot_connect:
+        return (
+            "It connects to its service before it lists its tools, and the sandbox has none of "
+            "that kind. If it can serve HTTP, run it beside a test instance and grade its URL."
+        )
     if made_up and failure.said.strip():
         return (
             "It may not accept made-up settings, or the sandbox's made-up replies to its requests. "

@@ -1,10 +1,13 @@
 """Which settings an error message or a help text asks for."""
 
 import re
+from collections.abc import Iterable
 
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.knowledge.words import name_words
 
 VARIABLE = re.compile(r"(?<![A-Za-z0-9_<>-])[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\w<])")
+_EXAMPLE = re.compile(rf"({VARIABLE.pattern})[\"']? ?[:=] ?[\"']?([^\s\"',`]{{1,200}})")
 _BARE_SECRET = re.compile(r"(?<![\w-])(?:TOKEN|APIKEY|PASSWORD|SECRET)(?!\w)")
 _MISSING = (
     r"missing|requir|not (?:been )?(?:set|found|defined|configured|provided|specified)|unset"
@@ -23,6 +26,7 @@ _DESCRIBED_SECRET = re.compile(
 _CREDENTIAL = re.compile(r"(?i)(?<!unexpected )token|api[ _-]?key|credential|password|access key")
 _LOGGED_OUT = re.compile(
     r"(?i)not (?:logged|signed) in|(?:not |un)authenticated|(?:authentication|login) (?:is )?requir"
+    r"|(?:please|must|need to) (?:log ?in|sign ?in|authenticate)|(?:log|sign) ?in first"
 )
 _CONFIGURATION = re.compile(r"(?i)\bconfig(?:uration|ured)\b|environment variable")
 _SETTINGS_FILE = re.compile(r"(?i)\b(?:keys?|credentials?|secrets?|config\w*)(?: file|\.json)\b")
@@ -38,6 +42,7 @@ _FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]{1,40}")
 _WANTS_FLAG = re.compile(
     rf"{_MISSING}|\berror\b.*(?:provide|specify|\b(?:use|pass|add)\b)", re.IGNORECASE
 )
+_LIST_OF_MISSING = re.compile(r"(?im)^\S.{0,80}\bmissing\b.{0,40}:(?>\n .*){1,20}")
 _REQUIRED_NAMES = re.compile(
     r"(?i)(?:arguments are required|missing (?:required )?arguments?):? ['\"<]?([\w, -]{2,200})"
 )
@@ -49,6 +54,16 @@ _DOMAIN = re.compile(  # As in <team>.desk.example, your-team.desk.example and *
 )
 _NO_SCHEME = re.compile(
     r"(?i)valid URL|parse URL|no scheme|unsupported protocol|(?:missing an|start with) .?http"
+)
+_NOT_A_NUMBER = re.compile(
+    r"(?i)(?:be an?|not an?|valid|expected:?) (?:valid |positive )?(?:number|integer|numeric)"
+    r"|be numeric|literal for int|string to float"
+)
+_NOT_A_BOOLEAN = re.compile(r"(?i)\bboolean\b|\btrue\W{1,4}or\W{1,4}false\b")
+_CHOICES = re.compile(
+    r"(?i)(?:one of|choose from|be either|(?:valid|allowed|supported) (?:values|options|choices)"
+    r"(?: are)?|(?:expected|(?:must|should) be)(?= ['\"]))"
+    r"[:\s\[({'\"`\\]{1,6}(?!the )([a-z][\w-]{0,30})"
 )
 _NOT_A_JWT = re.compile(r"(?i)(?:valid|malformed|be a) JWT|JWT (?:is )?(?:malformed|format)")
 
@@ -69,6 +84,11 @@ def _without_optional(line: str) -> str:
     return before if not rest or _SAYS_MISSING.search(before) else ""
 
 
+def examples_in(text: str) -> dict[str, str]:
+    """The first value that is shown for each variable."""
+    return {name: value.rstrip(".;)") for name, value in reversed(_EXAMPLE.findall(text))}
+
+
 def is_setting_name(name: str) -> bool:
     return not (_ERROR_CODE.match(name) or _RESERVED.match(name))
 
@@ -77,6 +97,12 @@ def asks_to_set(complaint: str, name: str) -> bool:
     """Whether one sentence both names the variable and wants it. Another may only suspect it."""
     sentences = re.split(r"\n|\. ", complaint)
     return any(name in it and _ASKS_TO_SET.search(it) for it in sentences)
+
+
+def misses_only(complaint: str, name: str) -> bool:
+    """Whether one sentence says that this variable is missing, and names no other."""
+    sentences = re.split(r"[\n(;]|\. ", complaint)
+    return any(_SAYS_MISSING.search(it) and VARIABLE.findall(it) == [name] for it in sentences)
 
 
 def missing_fields(complaint: str) -> list[str]:
@@ -88,6 +114,17 @@ def described_secrets(complaint: str) -> list[str]:
     """The usual names of the keys that an error describes, as in "Acme API key is required"."""
     names = ("_".join(words.upper().split()) for words in _DESCRIBED_SECRET.findall(complaint))
     return [name for name in dict.fromkeys(names) if is_secret_name(name)]
+
+
+def spelt_out(complaint: str, names: Iterable[str]) -> list[str]:
+    """Those of the variables that it misses in plain words, as in "Acme region is required"."""
+    lines = (" ".join(re.findall(r"[a-z0-9]+", it.lower())) for it in lines_of_lack(complaint))
+    text = f" {' | '.join(lines)} "
+    return [
+        name
+        for name in names
+        if "_" in name and name not in complaint and f" {' '.join(name_words(name))} " in text
+    ]
 
 
 def mentions_credential(complaint: str) -> bool:
@@ -128,13 +165,27 @@ def wants_scheme(complaint: str) -> bool:
     return bool(_NO_SCHEME.search(complaint))
 
 
+def wants_number(complaint: str) -> bool:
+    return bool(_NOT_A_NUMBER.search(complaint))
+
+
+def wants_boolean(complaint: str) -> bool:
+    return bool(_NOT_A_BOOLEAN.search(complaint))
+
+
+def wanted_choice(complaint: str) -> str:
+    """The first of the values that an error says are allowed."""
+    return match[1] if (match := _CHOICES.search(complaint)) else ""
+
+
 def wants_jwt(complaint: str) -> bool:
     return bool(_NOT_A_JWT.search(complaint))
 
 
 def missing_flags(complaint: str) -> list[str]:
     """The options that an error or a usage line requires. An indented list of all does not."""
-    lines = (line for line in complaint.splitlines() if not _USAGE.match(line) and line[:1] != " ")
+    joined = _LIST_OF_MISSING.sub(lambda listed: " ".join(listed[0].split()), complaint)
+    lines = (line for line in joined.splitlines() if not _USAGE.match(line) and line[:1] != " ")
     asking = (line for line in lines if _WANTS_FLAG.search(_FLAG.sub("", line)))
     flags = (flag for line in (*asking, _required_usage(complaint)) for flag in _FLAG.findall(line))
     return [flag for flag in dict.fromkeys(flags) if flag not in ("--help", "--version")]
@@ -145,8 +196,12 @@ def missing_operands(complaint: str) -> list[str]:
     if listed := _REQUIRED_NAMES.search(complaint):
         names = [name.strip() for name in listed[1].split(",")]
         return [name for name in names if re.fullmatch(r"\w[\w-]*", name)]
-    without_options = re.sub(r"--?[\w-]+[ =]<[^>]*>", "", _required_usage(complaint))
+    without_options = re.sub(r"(?<![\w-])--?[\w-]+[ =]<[^>]*>", "", _required_usage(complaint))
     return re.findall(r"<([\w -]{2,40})>", without_options)
+
+
+def usage_line(text: str) -> str:
+    return usage[0] if (usage := _USAGE.search(text)) else ""
 
 
 def _required_usage(complaint: str) -> str:

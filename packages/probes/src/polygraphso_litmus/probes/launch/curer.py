@@ -77,4 +77,5 @@ def _was_wrong(before: Additions, cause: Failure, after: Additions, outcome: Fai
     """Whether a guess at its arguments is to be taken back."""
     if after.mode != before.mode:
         return outcome.rejects_arguments or not outcome.is_past(cause)
-    return after.args != before.args and outcome.rejects_arguments
+    is_useless = not (cause.wants_arguments or outcome.is_past(cause))
+    return after.args != before.args and (outcome.rejects_arguments or is_useless)

@@ -18,7 +18,12 @@ from polygraphso_litmus.core.cures import RELEASE_DATE, AppliedCure
 from polygraphso_litmus.core.refs import kind_of
 from polygraphso_litmus.probes.knowledge.layout import WORKDIR
 from polygraphso_litmus.probes.launch.additions import Additions, Case
-from polygraphso_litmus.probes.launch.arguments import required_arguments, stdio_modes
+from polygraphso_litmus.probes.launch.arguments import (
+    marked_arguments,
+    required_arguments,
+    shown_arguments,
+    stdio_modes,
+)
 from polygraphso_litmus.probes.launch.complaints import lacks_settings
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.launch.variables import documented_variables, named_variables
@@ -28,6 +33,7 @@ from polygraphso_litmus.probes.staging.interface import Staged, Variant
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 MAX_STUBS = MAX_WEB_PORTS = 4
+_STARTED_IN_HOME = "it refuses other programs' .env files, so it was started in the home folder"
 
 _Case = TypeVar("_Case")
 _Result = TypeVar("_Result")
@@ -58,6 +64,11 @@ def writable_copy(case: Case) -> Iterator[Additions]:
     old = case.additions.writable
     new = (folder for folder in folders if f"{folder}/".startswith(staged) and folder not in old)
     yield replace(case.additions, writable=(*old, *new))
+
+
+def outside_the_project(case: Case) -> Iterator[Additions]:
+    """A settings class may read the sample project's .env, and refuse the names that are in it."""
+    yield replace(case.additions, starts_in_home=True)
 
 
 def local_application(case: Case) -> Iterator[Additions]:
@@ -99,7 +110,7 @@ def with_stubs(case: StageCase) -> Iterator[Variant]:
 
 
 def _may_lack_settings(failure: Failure) -> bool:
-    return failure.moment != "protocol" and not failure.is_in_its_code
+    return failure.moment != "protocol" and not (failure.is_in_its_code or failure.relays_to)
 
 
 def _may_lack_unnamed_settings(failure: Failure) -> bool:
@@ -109,8 +120,12 @@ def _may_lack_unnamed_settings(failure: Failure) -> bool:
     return _may_lack_settings(failure)
 
 
+def _may_lack_unnamed_arguments(failure: Failure) -> bool:
+    return failure.moment == "exited" and not failure.is_in_its_code
+
+
 def _lacks_arguments(failure: Failure) -> bool:
-    return failure.moment == "exited" and failure.wants_arguments and not failure.is_in_its_code
+    return _may_lack_unnamed_arguments(failure) and failure.wants_arguments
 
 
 def _is_not_on_stdio(failure: Failure) -> bool:
@@ -119,17 +134,25 @@ def _is_not_on_stdio(failure: Failure) -> bool:
 
 
 def _may_have_moved_on(failure: Failure) -> bool:
-    has_other_cause = failure.asks_for_something or failure.lacks_native_part
+    has_other_cause = (
+        failure.asks_for_something or failure.lacks_native_part or failure.cannot_connect
+    )
     return failure.moment == "protocol" or (failure.moment == "exited" and not has_other_cause)
 
 
 LAUNCH_CURES: tuple[Cure[Case, Additions], ...] = (
     Cure(lambda failure: failure.may_be_unable_to_write, writable_copy),
+    Cure(lambda failure: failure.refuses_dotenv, outside_the_project),
     Cure(_may_lack_settings, named_variables),
     Cure(lambda failure: failure.refused_ports, local_application),
     Cure(_lacks_arguments, required_arguments),
     Cure(_is_not_on_stdio, stdio_modes),
+    Cure(_lacks_arguments, marked_arguments),
+    Cure(_lacks_arguments, shown_arguments),
+    Cure(lambda failure: failure.moment == "tool" and failure.wants_arguments, shown_arguments),
     Cure(_may_lack_unnamed_settings, documented_variables),
+    Cure(_may_lack_unnamed_arguments, marked_arguments),
+    Cure(_may_lack_unnamed_arguments, shown_arguments),
 )
 STAGE_CURES: tuple[Cure[StageCase, Variant], ...] = (
     Cure(lambda failure: failure.may_be_old_runtime, newer_node),
@@ -159,6 +182,7 @@ def applied(staged: Staged, additions: Additions) -> list[AppliedCure]:
         "arguments": " ".join(value.shown for value in additions.args),
         "variables": ", ".join(f"{name} ({value.shown})" for name, value in additions.env.items()),
         "writable-copy": ", ".join(additions.writable),
+        "home-folder": additions.starts_in_home and _STARTED_IN_HOME,
     }
     cures = [AppliedCure(name, detail) for name, detail in details.items() if detail]
     others = {"local-application": additions.web_ports, "install-scripts": variant.built}

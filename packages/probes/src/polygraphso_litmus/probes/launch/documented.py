@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from polygraphso_litmus.core.presets import Input
-from polygraphso_litmus.probes.launch.complaints import VARIABLE, is_setting_name
+from polygraphso_litmus.core.presets import Input, InputKind
+from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
+from polygraphso_litmus.probes.launch.code_reads import variables_read
+from polygraphso_litmus.probes.launch.complaints import VARIABLE, examples_in, is_setting_name
+from polygraphso_litmus.probes.launch.listings import entries
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.code_files import code_files
 from polygraphso_litmus.probes.staging.extensions import manifest
@@ -22,12 +25,7 @@ MAX_CODE_CHARACTERS = 24 * 2**20
 _MAX_GUIDE_CHARACTERS = 2**18
 _GUIDE = re.compile(r"(?i)readme(?:\.\w+)?|metadata|\.env\.(?:example|sample|template)")
 _NOT_ITS_CODE = re.compile(r"\..*|node_modules|venv|__pycache__|tests?|__tests__|examples?")
-_EXAMPLE = re.compile(rf"({VARIABLE.pattern})[\"']? ?[:=] ?[\"']?([^\s\"',`]{{1,200}})")
-_READ = re.compile(
-    r"(?:[eE]nv(?:iron)?(?:\.get)?)(?:\??\.|[\[(]\s*[\"'`])([A-Z][A-Z0-9_]{2,80})\b"
-    # A default that is more than an empty string or another variable.
-    r"(?=([\"'`]?\]?\s*(?:\|\||\?\?|,(?<=[\"'`],)|\)\s+or\b)\s*(?:[\"'`]\w|\d|[A-Z_]{4}))?)"
-)
+_DESCRIBED_AS_URL = re.compile(r"\W*(?:\w+\W+){0,6}?URL\b")
 
 
 @dataclass
@@ -36,7 +34,9 @@ class Variable:
     example: str = ""
     is_required: bool = False  # By its server.json or manifest.
     is_secret: bool = False  # Likewise.
+    kind: InputKind = "string"  # Likewise.
     is_described: bool = False  # For its users.
+    is_marked: bool = False  # As required, in its README or help.
     is_read: bool = False  # By its code.
     has_default: bool = False
 
@@ -68,15 +68,15 @@ class Documented:
         for one in self._declared():
             if re.fullmatch(r"[A-Za-z]\w{1,80}", one.name, re.ASCII) and is_setting_name(one.name):
                 found[one.name] = Variable(
-                    one.name, one.value or "", one.required, one.secret, is_described=True
+                    one.name, one.value or "", one.required, one.secret, one.kind, is_described=True
                 )
         self._describe(found, self.guide)
         for code in self._code():
-            for name, default in _READ.findall(code):
+            for name, default in variables_read(code):
                 if is_setting_name(name):
                     variable = found.setdefault(name, Variable(name))
                     variable.is_read = True
-                    variable.has_default |= bool(default)
+                    variable.has_default |= default
         return found
 
     def variable(self, name: str) -> Variable:
@@ -92,9 +92,15 @@ class Documented:
     def _describe(found: dict[str, Variable], text: str) -> None:
         for name in filter(is_setting_name, VARIABLE.findall(text)):
             found.setdefault(name, Variable(name)).is_described = True
-        for name, example in _EXAMPLE.findall(text):
+        for name, example in examples_in(text).items():
             if name in found and not found[name].example:
                 found[name].example = example
+        for entry in entries(text):
+            if variable := found.get(entry.name):
+                variable.is_marked |= entry.is_required
+                is_url = _DESCRIBED_AS_URL.match(entry.text) and not is_secret_name(entry.name)
+                if is_url and not variable.example:
+                    variable.example = "https://"
 
     def _code(self) -> Iterator[str]:
         left = MAX_CODE_CHARACTERS

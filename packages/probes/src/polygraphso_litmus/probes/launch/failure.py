@@ -55,11 +55,20 @@ _REJECTS_ARGUMENTS = re.compile(
     r"(?:option|flag|argument|(?:sub)?command|choice)"
 )
 _SERVES_HTTP = re.compile(r"(?i)listening (?:on|at) (?!std)|running (?:on|at) http|\bport:? \d+")
+_CANNOT_CONNECT = re.compile(
+    r"(?i)ECONNRE(?:FUSED|SET)|connection (?:refused|aborted|reset|lost)|protocol banner"
+    r"|(?:cannot|could not|couldn't|unable to|fail(?:ed)?(?: to)?) connect(?:ing)? to "
+)
+_RELAYS_TO = re.compile(
+    r"(?i)(?:proxy|forward|relay|bridg|connect)\w{0,3} [^\n]{0,40}?"
+    r"(https://[\w.-]{1,100}(?:/[\w-]{1,30}){0,4}/(?:mcp|sse))\b"
+)
 _READ_ONLY = re.compile(r"(?i)read-?only (?:file system|database)|EROFS|unable to open database")
 _READ_ONLY_PATH = re.compile(
     r"(?i)read-only file system[^/\n]{0,40}(/[^\s'\"]+)|(?<!\S)(/\S+): read-only file system"
 )
 _FRAME = re.compile(r"\s+(?:at |File \")|[\t╭╰]|│ (?:[ ❱]*\d+ |[╭│╰/]| *$)")  # Rich draws boxes.
+_GROUP_MARGIN = re.compile(r"^ {2,12}\| ")  # Of the tracebacks in a Python exception group.
 _SEGMENTATION_FAULT = 139
 _LONGEST_MESSAGE = 1000  # A longer line is minified code, unless it is a JSON log.
 
@@ -74,7 +83,7 @@ class Failure:
     @cached_property
     def said(self) -> str:
         """The output without stack frames and source lines, whose words mean nothing."""
-        lines = self.output.splitlines()[-200:]
+        lines = [_GROUP_MARGIN.sub("", line) for line in self.output.splitlines()[-200:]]
         return "\n".join(
             line[:_LONGEST_MESSAGE].removeprefix("│ ")
             for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
@@ -127,6 +136,21 @@ class Failure:
         return self.moment == "silent" and bool(_SERVES_HTTP.search(self.said))
 
     @property
+    def relays_to(self) -> str | None:
+        """The remote server to which it says that it passes on the handshake."""
+        match = _RELAYS_TO.search(self.said) if self.moment == "silent" else None
+        return match[1] if match else None
+
+    @property
+    def cannot_connect(self) -> bool:
+        """Whether its last words are about a service that did not answer as it should."""
+        return self.moment == "exited" and bool(_CANNOT_CONNECT.search(self.said[-600:]))
+
+    @property
+    def refuses_dotenv(self) -> bool:
+        return self.moment == "exited" and "type=extra_forbidden" in self.said
+
+    @property
     def wants_arguments(self) -> bool:
         return bool(_WANTS_ARGUMENTS.search(self.said) or missing_flags(self.said))
 
@@ -156,12 +180,15 @@ class Failure:
         return match[1] or match[2] if (match := _READ_ONLY_PATH.search(self.output)) else None
 
     @property
+    def is_mute(self) -> bool:
+        return self.moment == "exited" and not self.said.strip()
+
+    @property
     def may_be_unable_to_write(self) -> bool:
         """A server whose log file cannot be made often has nowhere to say so."""
-        is_mute = self.moment == "exited" and not self.said.strip()
         # A tool may be speaking of a file that we gave it, so it has to name the path.
         says_so = self.moment != "tool" and _READ_ONLY.search(self.output)
-        return bool(is_mute or says_so or self.unwritable_path)
+        return bool(self.is_mute or says_so or self.unwritable_path)
 
 
 class StartError(TargetError):

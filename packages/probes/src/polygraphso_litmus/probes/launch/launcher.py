@@ -39,6 +39,8 @@ class Launcher:
         argv, own = command_line([*self.command.argv, *added.mode], arguments, env, preset, home)
         argv += [value.text.replace(HOME, home) for value in added.args]
         own |= {name: value.text.replace(HOME, home) for name, value in added.env.items()}
+        if added.starts_in_home:
+            argv = ["sh", "-c", 'cd "$0" && exec "$@"', home, *argv]
         if not image_among(self.staged.mounts):  # In an image, no helper loads a library.
             argv, own = with_loader_variables_late(argv, own)
         await self._write_files()

@@ -13,10 +13,14 @@ from polygraphso_litmus.probes.launch.additions import Additions, Case
 from polygraphso_litmus.probes.launch.documented import Variable
 from polygraphso_litmus.probes.launch.made_up import (
     JWT_PREFIX,
+    NUMBER,
+    Value,
     is_address,
     is_credentials_file,
     is_file,
+    is_shapeless,
     is_switch,
+    most_active,
     under,
 )
 from polygraphso_litmus.probes.launch.presets import is_reserved
@@ -36,7 +40,8 @@ def named_variables(case: Case) -> Iterator[Additions]:
     names = complaints.missing_variables(said)
     for field in complaints.missing_fields(said) if case.failure.moment != "tool" else ():
         names.append(next((name for name in known if f"_{name}".endswith(f"_{field}")), field))
-    named = [case.documented.variable(name) for name in names]
+    shown = complaints.examples_in(said)  # "Set NAME=true" tells that it is a switch.
+    named = [case.documented.variable(it) for it in names if not is_switch("", shown.get(it, ""))]
     if any(map(_is_secret, named)):
         yield _with(case, [*filter(_is_secret, named), *filter(_is_companion, named)])
     if case.failure.moment == "tool":  # An answer holds many words in capitals.
@@ -44,6 +49,21 @@ def named_variables(case: Case) -> Iterator[Additions]:
         named = [one for one in own if complaints.asks_to_set(said, one.name)]
     yield _with(case, named)
     yield from _reshaped(case)
+    if case.failure.moment == "exited":
+        yield from _required_switches(case, names)
+    if case.failure.moment != "no tools" and complaints.lines_of_lack(said):
+        yield _with(case, [known[name] for name in complaints.spelt_out(said, known)])
+
+
+def _required_switches(case: Case, names: Iterable[str]) -> Iterator[Additions]:
+    """One without a default has no position that its users get unasked."""
+    said = case.failure.said
+    for one in map(case.documented.variable, names):
+        if not (_is_set(case, one) or one.has_default) and complaints.misses_only(said, one.name):
+            example = complaints.examples_in(said).get(one.name, one.example)
+            if _is_switch(one) or is_switch("", example):
+                added = {one.name: most_active(one.name, example)}
+                yield replace(case.additions, env={**case.additions.env, **added})
 
 
 def _reshaped(case: Case) -> Iterator[Additions]:
@@ -59,6 +79,24 @@ def _reshaped(case: Case) -> Iterator[Additions]:
             yield replace(case.additions, env={**env, name: under(domain, value)})
         if value.text == MADE_UP_HOST and complaints.wants_scheme(said):
             yield replace(case.additions, env={**env, name: case.made_up(name, "https://")})
+    yield from _retyped(case)
+
+
+def _retyped(case: Case) -> Iterator[Additions]:
+    """A plain sample where a URL, a number or one of a few words was wanted."""
+    said, env = case.failure.said, case.additions.env
+    samples = [name for name, value in env.items() if is_shapeless(value)]
+    meant = [name for name in samples if name.lower() in said.lower()]
+    # It may be speaking of another variable, and a tool of its own arguments.
+    is_unsure = case.failure.moment == "tool" or complaints.missing_variables(said)
+    for name in meant if meant or is_unsure else reversed(samples):
+        about = said[max(said.lower().find(name.lower()), 0) :]
+        if complaints.wants_scheme(about):
+            yield replace(case.additions, env={**env, name: case.made_up(name, "https://")})
+        elif complaints.wants_boolean(about):
+            yield replace(case.additions, env={**env, name: most_active(name, "")})
+        elif text := NUMBER if complaints.wants_number(about) else complaints.wanted_choice(about):
+            yield replace(case.additions, env={**env, name: Value(text, text)})
 
 
 def documented_variables(case: Case) -> Iterator[Additions]:
@@ -69,6 +107,7 @@ def documented_variables(case: Case) -> Iterator[Additions]:
         files = case.documented.variables.values()
         yield _with(case, [one for one in files if is_credentials_file(one.name)])
         yield _with(case, [one for one in files if _belongs_with(one, additions.env)])
+        yield _with(case, [one for one in files if one.is_marked and not one.has_default])
         return
     if additions.guesses >= MAX_GUESSES:
         return
@@ -80,7 +119,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
 
     def likelihood(one: Variable) -> tuple[int, ...]:
         shared = len(said.intersection(name_words(one.name)))
-        return one.is_required, one.is_described + one.is_read, shared, bool(one.example)
+        mentions = one.is_described + one.is_read
+        return one.is_required, one.is_marked, mentions, shared, bool(one.example)
 
     def likeliest(variables: list[Variable]) -> list[Variable]:
         best = max(map(likelihood, variables), default=None)
@@ -90,13 +130,16 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     others = [one for one in unset if not _is_secret(one) and not one.has_default]
     addresses = likeliest([one for one in others if is_address(one.name)])
     identities = [one for one in others if _is_companion(one)]
+    marked = [one for one in others if one.is_marked]
     choices = [[one for one in unset if one.is_required], secrets, described]
     choices.append([one for one in unset if is_credentials_file(one.name)])
     if complaints.lacks_settings_file(failure.said):
         choices.insert(1, likeliest([one for one in unset if is_file(one.name)]))
     if not is_tool:
         choices.insert(3 if _secrets_come_first(case, said) else 1, addresses)
-        choices.append(likeliest(identities))
+        choices += [marked, likeliest(identities)]
+    if failure.is_mute:
+        choices.append(likeliest([one for one in others if one.is_read]))
     for choice in filter(None, choices):
         if (more := _with(case, choice)) != additions:
             yield replace(more, guesses=additions.guesses + 1)
@@ -119,9 +162,18 @@ def _with(case: Case, variables: Iterable[Variable]) -> Additions:
 def _may_set(case: Case, variable: Variable) -> bool:
     """An address with a default stays unset, or the host that users would contact stays unseen."""
     name = variable.name
-    is_set = name in case.variables or name in case.additions.env or is_reserved(name)
-    hides_a_host = is_address(name) and variable.has_default
-    return not (is_set or hides_a_host or is_switch(name, variable.example))
+    hides_a_host = variable.has_default and (is_address(name) or "://" in variable.example)
+    return not (_is_set(case, variable) or hides_a_host or _is_switch(variable))
+
+
+def _is_set(case: Case, variable: Variable) -> bool:
+    name = variable.name
+    return name in case.variables or name in case.additions.env or is_reserved(name)
+
+
+def _is_switch(variable: Variable) -> bool:
+    example = "" if variable.kind == "number" else variable.example
+    return variable.kind == "boolean" or is_switch(variable.name, example)
 
 
 def _is_companion(variable: Variable) -> bool:
