@@ -111,6 +111,16 @@ async def test_a_dependency_with_no_wheel_is_built_offline_from_a_private_index(
     assert not [path for path in stored if password.encode() in path.read_bytes()]
 
 
+async def test_the_package_that_is_built_is_the_one_that_never_had_a_wheel(bench, registry):
+    registry.add_sdist("legacy", "1.0", source_release("legacy", BUILD_BACKEND))
+    registry.add_sdist("middle", "1.0", {})
+    registry.add_wheel("middle", "2.0", {}, requires=["legacy"])
+    files = {"notes.py": "import legacy\ndef main(): print(legacy.WORD)"}
+    registry.add_wheel("notes", "1.0", files, requires=["middle"], entry_points=SCRIPT)
+
+    assert await bench.run("pypi/notes@1.0") == "built"
+
+
 async def test_a_failed_build_shows_its_log_and_none_runs_on_the_host(bench, registry):
     backend = call_home(registry) + "raise SystemExit('no compiler found')"
     registry.add_sdist("legacy", "1.0", source_release("legacy", backend))

@@ -106,10 +106,13 @@ async def install_wheels(
         [_SMALL_PACKAGE, *map(name_in, filter(is_index_requirement, requirements))],
     )
     if result.exit_code:
-        if unbuilt := re.search(r"[Ww]heels are required for `([\w.-]+)`", result.log):
-            message = f"{unbuilt[1]} has no wheel for this Python."
+        if unbuilt := re.findall(r"[Ww]heels are required for `([\w.-]+)`", result.log):
+            # Its dependants are named too, if some old release of theirs has no wheel.
+            never = re.findall(r"all versions of ([\w.-]+) have no usable wheels", result.log)
+            package = [*never, *unbuilt][0]
+            message = f"{package} has no wheel for this Python."
             error = NoWheelError(message, "Pin another version.", result.log)
-            error.package = unbuilt[1]
+            error.package = package
             raise error
         raise _explain(result, what)
 
