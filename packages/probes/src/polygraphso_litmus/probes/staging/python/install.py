@@ -52,7 +52,11 @@ class Installer:
                 )
                 return
             except uv.NoWheelError as error:
-                await self._build_release(error, [*requirements, *pins])
+                for name in map(pypi_name, error.packages):
+                    if await self._build_release(name, error.detail, [*requirements, *pins]):
+                        break
+                else:
+                    raise
 
     async def build(self, what: str, work: Path, project: str, env: dict[str, str]) -> str:
         """Build the project at `work/project`, and return its wheel's path for a requirement."""
@@ -75,17 +79,17 @@ class Installer:
                 return f"{uv.WHEELS}/{name}"
         raise StagingError(f"The build of {what} made no wheel.", "Tell its author.")
 
-    async def _build_release(self, error: uv.NoWheelError, known: Sequence[str]) -> None:
-        name = pypi_name(error.package)
+    async def _build_release(self, name: str, report: str, known: Sequence[str]) -> bool:
+        """False if it has no source, or building it has not helped."""
         # What its dependants ask of it is only known from uv's report.
-        asked = re.findall(rf"depends? on ({re.escape(name)}[<>=!~][\w.,<>=!~*+]*\w)", error.detail)
+        asked = re.findall(rf"depends? on ({re.escape(name)}[<>=!~][\w.,<>=!~*+]*\w)", report)
         wanted = combined(name, [*known, *asked[:1]])
         if wanted in self._from_source or len(self._from_source) >= _MOST_BUILDS:
-            raise error
+            return False
         self._from_source.append(wanted)
         release = await uv.newest_release(self._context, self._scratch, wanted)
         if release.archive_url is None:
-            raise error
+            return False
         what = f"{name} {release.version}"
         self._context.require_sandbox(f"{what} has no wheel")
         work = await self._download(what, release.archive_url, release.archive_sha256)
@@ -93,6 +97,7 @@ class Installer:
         await self.build(
             what, work, f"source/{unpacked[0]}" if len(unpacked) == 1 else "source", {}
         )
+        return True
 
     async def _download(self, what: str, url: str, sha256: str) -> Path:
         context, work = self._context, self._new_folder()

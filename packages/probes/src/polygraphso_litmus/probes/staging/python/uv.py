@@ -38,9 +38,9 @@ class Release(Struct, frozen=True):
 
 
 class NoWheelError(StagingError):
-    """A requirement can only be met by building `package` from source."""
+    """A requirement can only be met by building one of `packages` from source."""
 
-    package = ""
+    packages: Sequence[str] = ()  # The likeliest first.
 
 
 async def latest_version(context: StagingContext, requirement: str) -> str:
@@ -109,10 +109,10 @@ async def install_wheels(
         if unbuilt := re.findall(r"[Ww]heels are required for `([\w.-]+)`", result.log):
             # Its dependants are named too, if some old release of theirs has no wheel.
             never = re.findall(r"all versions of ([\w.-]+) have no usable wheels", result.log)
-            package = [*never, *unbuilt][0]
-            message = f"{package} has no wheel for this Python."
+            packages = list(dict.fromkeys([*never, *unbuilt]))
+            message = f"{packages[0]} has no wheel for this Python."
             error = NoWheelError(message, "Pin another version.", result.log)
-            error.package = package
+            error.packages = packages
             raise error
         raise _explain(result, what)
 
