@@ -211,6 +211,29 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            def greet():
+                if not environ.get("DESK_KEY"):
+                    print("ValueError: DESK_KEY is not set", file=sys.stderr, flush=True)
+                    raise ValueError("Internal error")
+                return "Hello."
+            """,
+            {},
+            {"variables": "DESK_KEY (a canary)"},
+            id="logged by a tool that gives no reason",
+        ),
+        pytest.param(
+            """
+            def greet():
+                if not environ.get("DESK_OAUTH_TOKEN"):
+                    raise ValueError("Please sign in.")
+                return environ.get("DESK_LINK_KEY", "Hello.")
+            """,
+            {"README.md": "Use DESK_OAUTH_TOKEN.\n## Links\n- DESK_LINK_KEY (required)"},
+            {"variables": "DESK_OAUTH_TOKEN (a canary)"},
+            id="a login before a key that signs",
+        ),
+        pytest.param(
+            """
             if not (setting("region") and setting("service").startswith("https://")):
                 sys.exit("The configuration is wrong.")
             """,

@@ -28,6 +28,9 @@ _LOGGED_OUT = re.compile(
     r"(?i)not (?:logged|signed) in|(?:not |un)authenticated|(?:authentication|login) (?:is )?requir"
     r"|(?:please|must|need to) (?:log ?in|sign ?in|authenticate)|(?:log|sign) ?in first"
 )
+_NO_REASON = re.compile(
+    r"(?i)error (?:executing|calling) tool \S{1,130}|.{0,30}internal (?:server )?error\W?"
+)
 _CONFIGURATION = re.compile(r"(?i)\bconfig(?:uration|ured)\b|environment variable")
 _SETTINGS_FILE = re.compile(r"(?i)\b(?:keys?|credentials?|secrets?|config\w*)(?: file|\.json)\b")
 _ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING|FAILED|FOUND)$")
@@ -139,6 +142,10 @@ def lacks_credential(complaint: str) -> bool:
 def lacks_settings(complaint: str) -> bool:
     """Whether it misses a credential, or its configuration as a whole."""
     return lacks_credential(complaint) or any(map(_CONFIGURATION.search, lines_of_lack(complaint)))
+
+
+def gives_no_reason(complaint: str) -> bool:
+    return bool(_NO_REASON.fullmatch(complaint.strip()))
 
 
 def lacks_settings_file(complaint: str) -> bool:

@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from polygraphso_litmus.probes.launch.additions import Additions, Case
-from polygraphso_litmus.probes.launch.complaints import lacks_settings, lines_of_lack
+from polygraphso_litmus.probes.launch.complaints import (
+    gives_no_reason,
+    lacks_settings,
+    lines_of_lack,
+)
 from polygraphso_litmus.probes.launch.cures import LAUNCH_CURES, next_try
 from polygraphso_litmus.probes.launch.documented import Documented
 from polygraphso_litmus.probes.launch.failure import Failure
@@ -38,8 +42,9 @@ class Curer:
         launcher, current = self._launcher, self._launcher.additions
         if len(self._tried) == MAX_CURES:
             return False
-        if failure.moment == "tool" and lacks_settings(failure.said):
-            # Many tell the caller only that something is missing, and log what it is.
+        is_vague = lacks_settings(failure.said) or gives_no_reason(failure.said)
+        if failure.moment == "tool" and is_vague:
+            # Many tell the caller only that something is missing or wrong, and log what it is.
             logged = lines_of_lack(Failure("tool", launcher.stderr_tail()).said)
             failure = replace(failure, output="\n".join([*logged[-_LOGGED_LINES:], failure.output]))
         if self._last and failure.moment != "tool" and _was_wrong(*self._last, current, failure):

@@ -30,6 +30,8 @@ MAX_GUESSES = 4
 _SETTINGS = re.compile(
     r"(?i)token|key|secret|passw|credential|auth|config|ur[il]\b|host|domain|env"
 )
+# Unlike the keys with which a server signs or encrypts.
+_LOGS_IN = re.compile(r"(?:TOKEN|PAT|PASS(?:WORD)?|(?:API|APP|ACCESS|CLIENT)_?(?:KEY|SECRET))$")
 _COMPANIONS = ("id", "sid", "user", "username", "account", "org", "organization", "email")
 _SITES = {"site", "subdomain", "workspace", "tenant", "instance"}
 
@@ -107,7 +109,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
         files = case.documented.variables.values()
         yield _with(case, [one for one in files if is_credentials_file(one.name)])
         yield _with(case, [one for one in files if _belongs_with(one, additions.env)])
-        yield _with(case, [one for one in files if one.is_marked and not one.has_default])
+        marked = [one for one in files if one.is_marked and not one.has_default]
+        yield _with(case, [it for it in marked if not (is_address(it.name) or _is_secret(it))])
         return
     if additions.guesses >= MAX_GUESSES:
         return
@@ -120,7 +123,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     def likelihood(one: Variable) -> tuple[int, ...]:
         shared = len(said.intersection(name_words(one.name)))
         mentions = one.is_described + one.is_read
-        return one.is_required, one.is_marked, mentions, shared, bool(one.example)
+        logs_in = bool(_LOGS_IN.search(one.name))
+        return one.is_required, mentions, logs_in, one.is_marked, shared, bool(one.example)
 
     def likeliest(variables: list[Variable]) -> list[Variable]:
         best = max(map(likelihood, variables), default=None)
