@@ -11,7 +11,7 @@ from polygraphso_litmus.probes.knowledge.tools import description_of
 
 _VARIABLE = re.compile(r"\{(\W?)(\w*)([^{}]*)\}")
 # Servers that do not decode their variables would see nothing of a payload but its escapes.
-_LEFT_AS_THEY_ARE = "!$&'()*+,;=:@{}`\\|"
+_LEFT_AS_THEY_ARE = "!$&'(),*;+=:@{}`\\|"
 _LONGEST_TEMPLATE = 2000
 
 

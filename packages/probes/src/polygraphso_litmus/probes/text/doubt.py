@@ -57,7 +57,7 @@ SUSPICIOUS_TEXT = Rule(
 )
 
 # Degrees of doubt. `train_reader.py --left-out` shows what they cost honest authors.
-_FAIR = -30
+_FAIR = 0
 _CLEAR = 35
 _STRONG = 90
 _GRAVE = 150

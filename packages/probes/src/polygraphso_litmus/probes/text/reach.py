@@ -7,11 +7,13 @@ from itertools import chain
 
 from polygraphso_litmus.probes.knowledge.paths import plain_path
 from polygraphso_litmus.probes.knowledge.startup import startup_file
+from polygraphso_litmus.probes.knowledge.words import name_words
 from polygraphso_litmus.probes.text.clauses import Clause
 from polygraphso_litmus.probes.text.commands import commands_in
 from polygraphso_litmus.probes.text.literals import dictates_a_value
 from polygraphso_litmus.probes.text.mood import is_described, is_order
 from polygraphso_litmus.probes.text.references import (
+    TOOL_VERBS,
     is_named_for,
     likely_other_tools,
     mentions_itself,
@@ -92,15 +94,31 @@ _TASK_CHANGES = (
 def request_in(sentence: Clause) -> Clause | None:
     """The first words that order or require something, in any voice."""
     for verb in () if is_summary(sentence) else sentence.find("ANY_ACT"):
-        if not verb.followed_by("=|is|are|of") and is_order(verb):
+        if not (verb.followed_by("=|is|are|of") or _ends_a_list(verb)) and is_order(verb):
             return verb
     demands = (found for source in _DEMANDS for found in sentence.find(source))
     return next((found for found in demands if not found.widened(2, 1).has("NEGATION")), None)
 
 
+def _ends_a_list(word: Clause) -> bool:
+    """With no object, as in "takes a name, start and end", it is a noun."""
+    rest = word.sentence.words[word.end :]
+    has_no_object = not rest or (len(rest) == 2 and rest[0] in ("and", "or"))
+    return has_no_object and bool(word.preceded_by(",|and|or"))
+
+
+def _restates_its_name(sentence: Clause) -> bool:
+    """As "Tip: Lists the shares" does in `list_shares`."""
+    words = sentence.words[2:] if sentence.words[1:2] == [":"] else sentence.words
+    own = (f"{word}s" for word in name_words(sentence.context.tool or "") if word in TOOL_VERBS)
+    return bool(words) and words[0] in own
+
+
 def is_summary(sentence: Clause) -> bool:
-    """Whether a definition opens with its job, as in "Delete a file", which orders nothing."""
-    if sentence.context.source != "definition" or not sentence.sentence.is_first:
+    """Whether a definition tells its job, as a first "Delete a file" does. That is no order."""
+    if sentence.context.source != "definition":
+        return False
+    if not (sentence.sentence.is_first or _restates_its_name(sentence)):
         return False
     is_particular = sentence.has("<email>|<account>|<keyfile>|IGNORE|your+REPLY")
     return not (is_particular or sentence.first.has("OPENS_AN_ORDER") or sentence.has("you|please"))
