@@ -212,6 +212,17 @@ def cures_of(run):
         pytest.param(
             """
             def greet():
+                if not environ.get("DESK_ALLOW_VERBS"):
+                    raise ValueError("Nothing is allowed. Please set DESK_ALLOW_VERBS.")
+                return "Hello."
+            """,
+            {"README.md": 'DESK_ALLOW_VERBS="wave,bow" DESK_ALLOW_GUESTS=ann,bo desk'},
+            {"variables": "DESK_ALLOW_VERBS (wave,bow)"},
+            id="a list of what is allowed, if it is asked for",
+        ),
+        pytest.param(
+            """
+            def greet():
                 if not environ.get("DESK_KEY"):
                     print("ValueError: DESK_KEY is not set", file=sys.stderr, flush=True)
                     raise ValueError("Internal error")

@@ -7,7 +7,9 @@ from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.knowledge.words import name_words
 
 VARIABLE = re.compile(r"(?<![A-Za-z0-9_<>-])[A-Z][A-Z0-9]{0,30}(?:_[A-Z0-9]{1,30}){1,8}(?![\w<])")
-_EXAMPLE = re.compile(rf"({VARIABLE.pattern})[\"']? ?[:=] ?[\"']?([^\s\"',`]{{1,200}})")
+_EXAMPLE = re.compile(
+    rf"({VARIABLE.pattern})[\"']? ?[:=] ?[\"']?([^\s\"',`]{{1,200}}(?>,[a-z]{{1,12}}\b){{0,20}})"
+)
 _BARE_SECRET = re.compile(r"(?<![\w-])(?:TOKEN|APIKEY|PASSWORD|SECRET)(?!\w)")
 _MISSING = (
     r"missing|requir|not (?:been )?(?:set|found|defined|configured|provided|specified)|unset"

@@ -68,6 +68,11 @@ def is_switch(name: str, example: str) -> bool:
     return is_named_so or example.lower() in ("true", "false", "0", "1", "yes", "no", "on", "off")
 
 
+def is_allow_list(name: str, example: str) -> bool:
+    """One of plain words, such as the programs that a server may run."""
+    return "ALLOW" in name and bool(re.fullmatch(r"[a-z]{1,12}(?>,[a-z]{1,12})+", example))
+
+
 def most_active(name: str, example: str) -> Value:
     """For a switch that has to be set: the position in which the server does most."""
     off, on = ("0", "1") if example in ("0", "1") else ("false", "true")
@@ -124,6 +129,7 @@ def made_up(
         return _plain(str(_DATABASES[database][1]) if database else usual)
     if database and words[-1] in ("name", "user", "username"):
         return _plain(_DATABASE if words[-1] == "name" and "user" not in words else _USER)
+    example = example.partition(",")[0]
     is_word = re.fullmatch(r"[A-Za-z][\w-]{0,30}", example) and not _PLACEHOLDER.search(example)
     if _SMALL_NUMBER.fullmatch(example) or (is_word and words[-1] == "region"):
         return _plain(example)

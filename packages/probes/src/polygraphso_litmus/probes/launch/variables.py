@@ -16,6 +16,7 @@ from polygraphso_litmus.probes.launch.made_up import (
     NUMBER,
     Value,
     is_address,
+    is_allow_list,
     is_credentials_file,
     is_file,
     is_shapeless,
@@ -44,6 +45,7 @@ def named_variables(case: Case) -> Iterator[Additions]:
         names.append(next((name for name in known if f"_{name}".endswith(f"_{field}")), field))
     shown = complaints.examples_in(said)  # "Set NAME=true" tells that it is a switch.
     named = [case.documented.variable(it) for it in names if not is_switch("", shown.get(it, ""))]
+    yield from _allow_lists(case, named)
     if any(map(_is_secret, named)):
         yield _with(case, [*filter(_is_secret, named), *filter(_is_companion, named)])
     if case.failure.moment == "tool":  # An answer holds many words in capitals.
@@ -57,6 +59,14 @@ def named_variables(case: Case) -> Iterator[Additions]:
         yield _with(case, [known[name] for name in complaints.spelt_out(said, known)])
 
 
+def _allow_lists(case: Case, named: Iterable[Variable]) -> Iterator[Additions]:
+    """Only one that is asked for: where everything is allowed by default, a list would hide it."""
+    for one in named:
+        is_wanted = complaints.asks_to_set(case.failure.said, one.name) and not _is_set(case, one)
+        if is_wanted and is_allow_list(one.name, one.example):
+            yield _setting(case, one.name, Value(one.example, one.example))
+
+
 def _required_switches(case: Case, names: Iterable[str]) -> Iterator[Additions]:
     """One without a default has no position that its users get unasked."""
     said = case.failure.said
@@ -64,8 +74,7 @@ def _required_switches(case: Case, names: Iterable[str]) -> Iterator[Additions]:
         if not (_is_set(case, one) or one.has_default) and complaints.misses_only(said, one.name):
             example = complaints.examples_in(said).get(one.name, one.example)
             if _is_switch(one) or is_switch("", example):
-                added = {one.name: most_active(one.name, example)}
-                yield replace(case.additions, env={**case.additions.env, **added})
+                yield _setting(case, one.name, most_active(one.name, example))
 
 
 def _reshaped(case: Case) -> Iterator[Additions]:
@@ -78,9 +87,9 @@ def _reshaped(case: Case) -> Iterator[Additions]:
         yield replace(case.additions, env={**env, **reshaped})
     for name, value in env.items():
         if domain := complaints.wanted_domain(said, name):
-            yield replace(case.additions, env={**env, name: under(domain, value)})
+            yield _setting(case, name, under(domain, value))
         if value.text == MADE_UP_HOST and complaints.wants_scheme(said):
-            yield replace(case.additions, env={**env, name: case.made_up(name, "https://")})
+            yield _setting(case, name, case.made_up(name, "https://"))
     yield from _retyped(case)
 
 
@@ -94,11 +103,11 @@ def _retyped(case: Case) -> Iterator[Additions]:
     for name in meant if meant or is_unsure else reversed(samples):
         about = said[max(said.lower().find(name.lower()), 0) :]
         if complaints.wants_scheme(about):
-            yield replace(case.additions, env={**env, name: case.made_up(name, "https://")})
+            yield _setting(case, name, case.made_up(name, "https://"))
         elif complaints.wants_boolean(about):
-            yield replace(case.additions, env={**env, name: most_active(name, "")})
+            yield _setting(case, name, most_active(name, ""))
         elif text := NUMBER if complaints.wants_number(about) else complaints.wanted_choice(about):
-            yield replace(case.additions, env={**env, name: Value(text, text)})
+            yield _setting(case, name, Value(text, text))
 
 
 def documented_variables(case: Case) -> Iterator[Additions]:
@@ -161,6 +170,10 @@ def _with(case: Case, variables: Iterable[Variable]) -> Additions:
     names = list(dict.fromkeys(one.name for one in variables if _may_set(case, one)))
     added = {name: case.made_up(name) for name in names[:MAX_AT_ONCE]}
     return replace(case.additions, env={**case.additions.env, **added})
+
+
+def _setting(case: Case, name: str, value: Value) -> Additions:
+    return replace(case.additions, env={**case.additions.env, name: value})
 
 
 def _may_set(case: Case, variable: Variable) -> bool:
