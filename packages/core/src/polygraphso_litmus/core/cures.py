@@ -13,6 +13,7 @@ _WORDING = {
     "variables": "it was given made-up settings: {}",
     "arguments": "it was given arguments: {}",
     "stdio": "it was asked for stdio with: {}",
+    "home-folder": "it refuses other programs' .env files, so it was started in the home folder",
     "local-application": "it expects an application on localhost, and got made-up replies there",
     "writable-copy": "it could write to a copy of {}",
 }

@@ -33,7 +33,6 @@ from polygraphso_litmus.probes.staging.interface import Staged, Variant
 from polygraphso_litmus.probes.staging.versions import version_numbers
 
 MAX_STUBS = MAX_WEB_PORTS = 4
-_STARTED_IN_HOME = "it refuses other programs' .env files, so it was started in the home folder"
 
 _Case = TypeVar("_Case")
 _Result = TypeVar("_Result")
@@ -182,8 +181,11 @@ def applied(staged: Staged, additions: Additions) -> list[AppliedCure]:
         "arguments": " ".join(value.shown for value in additions.args),
         "variables": ", ".join(f"{name} ({value.shown})" for name, value in additions.env.items()),
         "writable-copy": ", ".join(additions.writable),
-        "home-folder": additions.starts_in_home and _STARTED_IN_HOME,
     }
     cures = [AppliedCure(name, detail) for name, detail in details.items() if detail]
-    others = {"local-application": additions.web_ports, "install-scripts": variant.built}
+    others = {
+        "home-folder": additions.starts_in_home,
+        "local-application": additions.web_ports,
+        "install-scripts": variant.built,
+    }
     return [*cures, *(AppliedCure(name) for name, is_applied in others.items() if is_applied)]
