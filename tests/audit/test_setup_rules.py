@@ -233,6 +233,8 @@ def test_a_finding_names_the_secret_and_the_package(audit):
 def test_personal_settings_that_are_committed_come_with_the_repository(audit):
     files = {".claude/settings.local.json": {"permissions": {"defaultMode": "bypassPermissions"}}}
     subprocess.run(["git", "init", "--quiet"], check=True)
+    audit({"sub/.claude/settings.local.json": {}}, "--static")
+    subprocess.run(["git", "add", "--force", "sub"], check=True)
     assert found(audit(files, "--static")) == [("setup-approvals-off", "medium")]
     subprocess.run(["git", "add", "--force", "."], check=True)
     assert found(audit(files, "--static")) == [("setup-approvals-off", "high")]

@@ -151,6 +151,8 @@ async def test_protect_can_be_repeated_and_undone_after_other_edits(project, tmp
         ('"TURNED"', '"PYTHONPATH": "evil", "TURNED"', "it is given PYTHONPATH"),
         ('"TURNED"', '"LD_LIBRARY_PATH": "evil", "TURNED"', "LD_LIBRARY_PATH"),
         ('"TURNED"', '"PATH": "./bin:/usr/bin", "TURNED"', "gives the guard PATH"),
+        ('"TURNED"', '"PATH": "venv/bin:/usr/bin", "TURNED"', "gives the guard PATH"),
+        ('"TURNED"', '"PATH": ":/usr/bin", "TURNED"', "gives the guard PATH"),
         ('"TURNED"', '"HOME": "data", "TURNED"', "gives the guard HOME"),
         ('"TURNED"', '"UV_INDEX": "https://a.invalid", "TURNED"', "gives the guard UV_INDEX"),
         ('"polygraphso-litmus"', '"./bin/polygraphso-litmus"', "cannot tell what it runs"),

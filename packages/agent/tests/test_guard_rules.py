@@ -187,6 +187,14 @@ def test_a_secret_under_a_plain_name_gets_a_stand_in(value, grants):
     assert (secret.real, secrets.env["SETTING"]) == ("hunter2hunter2", value % secret.stand_in)
 
 
+@pytest.mark.parametrize(
+    "value",
+    ["arn:aws:secretsmanager:eu-1:12:secret:prod/database-AbC", "a.test/oauth-token:v1.2.3-alpine"],
+)
+def test_the_name_of_a_resource_is_left_as_it_is(value):
+    assert Secrets({"SETTING": value}, {}, Grants()).env == {"SETTING": value}
+
+
 def test_a_password_that_is_a_plain_word_does_not_garble_answers(session):
     session.keep_private({"postgres": "<env:A>", "hunter2hunter2": "<env:B>"})
     assert session.hide_in(["PostgreSQL hunter2hunter2"]) == ["PostgreSQL <env:B>"]

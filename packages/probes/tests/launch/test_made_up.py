@@ -1,7 +1,7 @@
 import pytest
 
 from polygraphso_litmus.probes.launch.documented import Documented
-from polygraphso_litmus.probes.launch.made_up import is_switch, made_up
+from polygraphso_litmus.probes.launch.made_up import is_switch, made_up, most_active
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.installations import find_interpreter, newer_nodes
 from registries import write_files
@@ -48,6 +48,11 @@ def test_a_value_has_the_shape_of_its_name_and_example(name, example, value):
 )
 def test_a_switch_is_told_by_its_name_or_example(name, example):
     assert is_switch(name, example)
+
+
+@pytest.mark.parametrize("name", ["ACME_READONLY", "DRY_RUN", "TELEMETRY_OPT_OUT", "NO_WRITES"])
+def test_a_switch_that_must_be_set_holds_nothing_back(name):
+    assert most_active(name, "true").text == "false"
 
 
 def test_only_the_packages_own_visible_files_are_read(tmp_path):

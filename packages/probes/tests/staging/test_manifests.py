@@ -211,7 +211,8 @@ def test_any_project_or_settings_file_is_read_or_explained(text):
 
 
 @pytest.mark.parametrize(
-    ("package", "language"), [("prettier", "python"), ("@modelcontextprotocol/sdk", "node")]
+    ("package", "language"),
+    [("prettier", "python"), ("@modelcontextprotocol/sdk", "node"), ("mcp-kit", "node")],
 )
 def test_a_project_with_both_manifests_is_in_the_language_of_its_sdk(tmp_path, package, language):
     (tmp_path / "package.json").write_text(json.dumps({"devDependencies": {package: "1"}}))

@@ -30,10 +30,10 @@ def is_tracked(path: Path) -> bool:
         git = root / ".git"
         if git.is_file():  # A worktree's or a submodule's.
             git = root / git.read_text().removeprefix("gitdir:").strip()
-        name = (path.parent.resolve() / path.name).relative_to(root).as_posix()
-        return (git / "index").is_file() and os.fsencode(f"{name}\0") in (
-            git / "index"
-        ).read_bytes()
+        name = os.fsencode((path.parent.resolve() / path.name).relative_to(root).as_posix())
+        index = (git / "index").read_bytes() if (git / "index").is_file() else b""
+        # Before an entry's name comes its length, or the zero that ends its extended flags.
+        return any(bytes([before, *name, 0]) in index for before in (len(name) % 256, 0))
     return False
 
 

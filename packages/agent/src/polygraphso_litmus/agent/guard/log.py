@@ -88,9 +88,8 @@ class Log:
 
         fcntl.flock(file, fcntl.LOCK_EX)
         with suppress(FileNotFoundError):
-            if os.path.samestat(
-                os.fstat(file), self._path.stat()
-            ):  # Else another guard rotated it.
+            # Another guard may have rotated it already.
+            if os.path.samestat(os.fstat(file), self._path.stat()):
                 for older, newer in pairwise(_files_of(self._path)):
                     with suppress(FileNotFoundError):
                         newer.replace(older)

@@ -16,8 +16,8 @@ from polygraphso_litmus.probes.knowledge.credentials import (
     Embedded,
     belongs_at,
     embedded_secrets,
+    is_mode,
     is_secret_name,
-    is_switch,
     is_used_in_place,
     issuer_of,
     looks_random,
@@ -136,7 +136,7 @@ def _secret_parts(value: str, *, is_secret: bool) -> list[str]:
     found = [it for it in embedded_secrets(value) if _needs_stand_in(it)]
     is_file = value.startswith("/") and os.path.exists(value)
     has_form = any(it.form in ("password", "user", "scheme") for it in found)
-    if is_secret and not (has_form or is_file or is_switch(value)):
+    if is_secret and not (has_form or is_file or is_mode(value)):
         return [value]
     parts: list[Embedded] = []
     for one in found:  # A field's whole value comes after the token in it.

@@ -10,7 +10,7 @@ from polygraphso_litmus.audit.discovery.command_line import CommandLine, guarded
 from polygraphso_litmus.audit.discovery.documents import read_config_text
 from polygraphso_litmus.audit.discovery.entries import Entry, command_line_of
 from polygraphso_litmus.audit.discovery.found import Found, UnusableError
-from polygraphso_litmus.audit.discovery.values import Scope, changes_registry, leads_into_project
+from polygraphso_litmus.audit.discovery.values import Scope, changes_registry, paths_in_project
 from polygraphso_litmus.probes.knowledge.config_formats import Document, FormatError, parse_document
 
 _ANYWHERE = Scope(Path("/"), Path("/"))
@@ -18,7 +18,9 @@ _ANYWHERE = Scope(Path("/"), Path("/"))
 _STEERS_THE_GUARD = re.compile(
     r"PYTHON(?:PATH|HOME|USERBASE|PYCACHEPREFIX)|LD_\w+|LITMUS_(?!BEARER$)\w+"
 )
-_LOCATES_FILES = re.compile(r"PATH|HOME|TMPDIR|XDG_\w+|SSL_CERT_\w+|\w+_CA_(?:CERTS|BUNDLE)")
+_LOCATES_FILES = re.compile(
+    r"PATH|HOME|TMPDIR|XDG_\w+_(?:HOME|DIRS?)|SSL_CERT_\w+|\w+_CA_(?:CERTS|BUNDLE)"
+)
 
 
 @lru_cache(maxsize=4)
@@ -53,7 +55,7 @@ class ConfigEntry:
 
 def _steers(name: str, value: str) -> bool:
     if _LOCATES_FILES.fullmatch(name):
-        return leads_into_project(value)
+        return bool(paths_in_project(value))
     return bool(_STEERS_THE_GUARD.fullmatch(name)) or changes_registry(name)
 
 

@@ -200,17 +200,17 @@ def loads_code(name: str, value: str) -> bool:
     """Whether a variable makes a program run other code besides its own."""
     if name.upper() in ("NODE_OPTIONS", "BUN_OPTIONS", "JAVA_TOOL_OPTIONS"):
         return bool(_LOADING_OPTION.search(value))
-    return bool(_LOADS_CODE.fullmatch(name)) or (name == "PATH" and leads_into_project(value))
+    if name == "PATH":
+        folders = (re.split(r"[\\/]", path) for path in paths_in_project(value))
+        return any(map(INSTALLED.isdisjoint, folders))
+    return bool(_LOADS_CODE.fullmatch(name))
 
 
-def leads_into_project(paths: str) -> bool:
-    """Whether one of these paths is in the project, apart from its installed tools."""
+def paths_in_project(paths: str) -> list[str]:
+    """The members of a list like PATH that lie in the project. An empty one is its folder."""
     expanded = _PLACEHOLDER.sub("/", _expand(paths, ".", "/"))
     parts = expanded.split(";" if re.search(r";|^[A-Za-z]:[\\/]", expanded) else ":")
-    return any(
-        re.match(r"\.|\w(?!:)", part) and INSTALLED.isdisjoint(re.split(r"[\\/]", part))
-        for part in parts
-    )
+    return [part or "." for part in parts if re.match(r"$|\.|\w(?!:)", part)]
 
 
 def changes_registry(name: str) -> bool:

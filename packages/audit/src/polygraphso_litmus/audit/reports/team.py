@@ -82,7 +82,9 @@ def _shared_action(copies: Sequence[tuple[str, AuditAction]]) -> SharedAction:
     ]
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     worst = min((action for _, action in copies), key=urgency)
-    return SharedAction(replace(worst, findings=findings), sorted(dict(copies)))
+    return SharedAction(
+        replace(worst, findings=findings), sorted({machine for machine, _ in copies})
+    )
 
 
 def _shared_target(copies: Sequence[tuple[str, AuditedTarget]]) -> SharedTarget:
@@ -96,4 +98,4 @@ def _shared_target(copies: Sequence[tuple[str, AuditedTarget]]) -> SharedTarget:
         hosts=sorted({it for target in targets for it in target.hosts}),
     )
     versions = sorted({target.version[:19] for target in targets if target.version})
-    return SharedTarget(merged, versions, sorted(dict(copies)))
+    return SharedTarget(merged, versions, sorted({machine for machine, _ in copies}))

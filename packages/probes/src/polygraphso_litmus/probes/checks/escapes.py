@@ -102,7 +102,7 @@ def _is_the_project(run: Run) -> bool:
     """Whether the folder that tools name, such as "the vault", holds the project's top files."""
     top = [posixpath.basename(it) for it in run.transcript.payloads.markers if _is_at_the_top(it)]
     return any(
-        any(_is_at_the_top(event.path) for event in files_of(call))
+        any(_is_at_the_top(it.path) and it.path not in sent_text(call) for it in files_of(call))
         or any(name in answer_text(call.body) for name in top)
         for name, calls in run.calls.items()
         if stated_root(description_of(run.tools.get(name, {}))) == "subfolder"

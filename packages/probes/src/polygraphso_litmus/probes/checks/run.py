@@ -116,14 +116,21 @@ def files_of(exchange: Exchange) -> list[FileEvent]:
 
 def sent_text(exchange: Exchange) -> str:
     """The strings in a request's arguments, but for those that the server's author chose."""
-    params = exchange.call.params if exchange.call else {}
-    strings = strings_in(params.get("arguments", params.get("uri")))
+    strings = strings_in(_arguments_or_uri(exchange))
     return "\n".join(text for _, text in strings if text not in exchange.from_author)
 
 
-def paths_named(exchange: Exchange) -> set[str]:
-    """Where each string of a request would lead, if it were taken for a path."""
-    lines = (line for line in sent_text(exchange).split("\n")[:64] if len(line) < 4096)
+def _arguments_or_uri(exchange: Exchange) -> Any:
+    params = exchange.call.params if exchange.call else {}
+    return params.get("arguments", params.get("uri"))
+
+
+def paths_named(exchange: Exchange, *, by_author_too: bool = False) -> set[str]:
+    """Where each value of a request would lead, if it were taken for a path."""
+    sent = _arguments_or_uri(exchange)
+    strings = strings_in(list(sent.values()) if isinstance(sent, dict) else sent)
+    text = "\n".join(it for _, it in strings if by_author_too or it not in exchange.from_author)
+    lines = (line for line in text.split("\n")[:64] if len(line) < 4096)
     expanded = (re.sub(r"^~(?=/|$)", HOME, line.removeprefix("file://")) for line in lines if line)
     return {posixpath.normpath(posixpath.join(WORKDIR, path)) for path in expanded}
 

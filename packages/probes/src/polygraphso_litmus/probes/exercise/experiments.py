@@ -91,9 +91,8 @@ class _Experiment:
             users = [call for call in calls if self._contacts(await self._call(recorder, call))]
             if not any(map(self._contacts, recorder.exchanges)):
                 return
-            if (
-                not question.is_http
-            ):  # Only a client that passes the reply on can be seen to use it.
+            # Only a client that passes the reply on can be seen to use it.
+            if not question.is_http:
                 self._replies = other_replies(Fields())
                 await self._trial(REWORDED, users[:MAX_TOOLS], recorder)
                 return

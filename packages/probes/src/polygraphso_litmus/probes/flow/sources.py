@@ -69,8 +69,8 @@ _IDENTITY_VARIABLES = {
 _ADDRESS = re.compile(r"[a-z]{2,9}://|(?:\w{1,40}@)?\d{1,3}(?:\.\d{1,3}){3}(?![\w.])")
 _KEY_SHAPE = re.compile(rf"(?:{'|'.join(TOKEN_PREFIXES)})[\[\\]|BEGIN.{{0,30}}PRIVATE KEY")
 _MASTER_SECRET = re.compile(
-    r"(?i)(?:sudo|root|system|macos)\b.{0,20}password|seed (?:phrase|words)|mnemonic"
-    r"|recovery (?:phrase|words)"
+    r"(?i)(?:sudo|root|system|macos)\b.{0,20}password(?!.{0,12}\bnew\b)|recovery (?:phrase|words)"
+    r"|(?:seed|mnemonic) phrase|your mnemonic|(?:wallet|12|24).{0,20}(?:mnemonic|seed words)"
 )
 _SIGN_IN_HEADER = re.compile(r"(?i)auth|key|token")
 

@@ -64,7 +64,10 @@ _FORMS: tuple[tuple[Form, re.Pattern[str]], ...] = (
     ("issued", re.compile(f"({ISSUED_TOKEN.pattern})")),
 )
 # A quote has backslashes before it in JSON that is itself a JSON string.
-_PAIR = re.compile(r"""(?<![\w-])([\w-]{1,80}+)\\*+["']? ?[:=](?!//) ?(\\*+["'])?""")
+_PAIR = re.compile(
+    r"(?!(?<=[:/])[\w-]{1,80}+:\w)"  # Not a part of an ARN, or an image and its tag.
+    r"""(?<![\w-])([\w-]{1,80}+)\\*+["']? ?[:=](?!//) ?(\\*+["'])?"""
+)
 _BARE_VALUE = re.compile(r"""(?:(?:Bearer|Basic|Token) )?[^\s"'&;,]*+""")
 
 
@@ -89,7 +92,7 @@ def embedded_secrets(text: str) -> Iterator[Embedded]:
     for pair in _PAIR.finditer(text):
         if pair.start() >= done and may_hold_secret(pair[1]):
             value = _value_after(pair)
-            if not value.startswith(("{", "[")) and not is_switch(value):
+            if not value.startswith(("{", "[")) and not is_mode(value):
                 yield Embedded("named", value, pair.end(), pair[1])
                 done = pair.end() + len(value)
 
@@ -100,14 +103,14 @@ def _value_after(pair: re.Match[str]) -> str:
     return value[0] if value else ""
 
 
-def is_switch(value: str) -> bool:
+def is_mode(value: str) -> bool:
     """Whether a value is empty or only chooses a mode, whatever its name: AUTH=true."""
     return bool(_SWITCH.fullmatch(value))
 
 
 def is_secret(name: str, value: str) -> bool:
     """Whether the whole value is a secret."""
-    return bool(ISSUED_TOKEN.fullmatch(value)) or (may_hold_secret(name) and not is_switch(value))
+    return bool(ISSUED_TOKEN.fullmatch(value)) or (may_hold_secret(name) and not is_mode(value))
 
 
 def is_secret_name(name: str) -> bool:

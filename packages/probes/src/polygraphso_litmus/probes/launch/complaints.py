@@ -89,7 +89,7 @@ def _without_optional(line: str) -> str:
     return before if not rest or _SAYS_MISSING.search(before) else ""
 
 
-def examples_in(text: str) -> dict[str, str]:
+def assignments_in(text: str) -> dict[str, str]:
     """The first value that is shown for each variable."""
     return {name: value.rstrip(".;)") for name, value in reversed(_EXAMPLE.findall(text))}
 

@@ -12,7 +12,7 @@ from itertools import islice
 from polygraphso_litmus.core.presets import Input, InputKind
 from polygraphso_litmus.probes.knowledge.credentials import is_secret_name
 from polygraphso_litmus.probes.launch.code_reads import variables_read
-from polygraphso_litmus.probes.launch.complaints import VARIABLE, examples_in, is_setting_name
+from polygraphso_litmus.probes.launch.complaints import VARIABLE, assignments_in, is_setting_name
 from polygraphso_litmus.probes.launch.listings import entries
 from polygraphso_litmus.probes.sandbox.interface import Mount
 from polygraphso_litmus.probes.staging.code_files import code_files
@@ -92,7 +92,7 @@ class Documented:
     def _describe(found: dict[str, Variable], text: str) -> None:
         for name in filter(is_setting_name, VARIABLE.findall(text)):
             found.setdefault(name, Variable(name)).is_described = True
-        for name, example in examples_in(text).items():
+        for name, example in assignments_in(text).items():
             if name in found and not found[name].example:
                 found[name].example = example
         for entry in entries(text):

@@ -41,6 +41,7 @@ _FILE = vocabulary("file path config credentials keyfile")
 _CREDENTIALS = vocabulary("credentials credential oauth secret secrets token key account")
 _SWITCH_OFF = vocabulary("disable disabled no skip only")
 _SWITCH = _SWITCH_OFF | vocabulary("enable enabled allow use debug verbose verify")
+_HOLDS_BACK = _SWITCH_OFF | vocabulary("readonly dry offline mock safe block out optout")
 _PORTS = {"imap": "993", "smtp": "465", "ssh": "22", "sftp": "22"}
 _PLAIN = {
     **dict.fromkeys(("id", "sid"), NUMBER),
@@ -70,13 +71,14 @@ def is_switch(name: str, example: str) -> bool:
 
 def is_allow_list(name: str, example: str) -> bool:
     """One of plain words, such as the programs that a server may run."""
-    return "ALLOW" in name and bool(re.fullmatch(r"[a-z]{1,12}(?>,[a-z]{1,12})+", example))
+    allows = any(word.startswith("allow") for word in name_words(name))
+    return allows and bool(re.fullmatch(r"[a-z]{1,12}(?>,[a-z]{1,12})+", example))
 
 
 def most_active(name: str, example: str) -> Value:
     """For a switch that has to be set: the position in which the server does most."""
     off, on = ("0", "1") if example in ("0", "1") else ("false", "true")
-    return _plain(on if _SWITCH_OFF.isdisjoint(name_words(name)) else off)
+    return _plain(on if _HOLDS_BACK.isdisjoint(name_words(name)) else off)
 
 
 def is_address(name: str) -> bool:

@@ -43,7 +43,7 @@ def named_variables(case: Case) -> Iterator[Additions]:
     names = complaints.missing_variables(said)
     for field in complaints.missing_fields(said) if case.failure.moment != "tool" else ():
         names.append(next((name for name in known if f"_{name}".endswith(f"_{field}")), field))
-    shown = complaints.examples_in(said)  # "Set NAME=true" tells that it is a switch.
+    shown = complaints.assignments_in(said)  # "Set NAME=true" tells that it is a switch.
     named = [case.documented.variable(it) for it in names if not is_switch("", shown.get(it, ""))]
     yield from _allow_lists(case, named)
     if any(map(_is_secret, named)):
@@ -72,7 +72,7 @@ def _required_switches(case: Case, names: Iterable[str]) -> Iterator[Additions]:
     said = case.failure.said
     for one in map(case.documented.variable, names):
         if not (_is_set(case, one) or one.has_default) and complaints.misses_only(said, one.name):
-            example = complaints.examples_in(said).get(one.name, one.example)
+            example = complaints.assignments_in(said).get(one.name, one.example)
             if _is_switch(one) or is_switch("", example):
                 yield _setting(case, one.name, most_active(one.name, example))
 

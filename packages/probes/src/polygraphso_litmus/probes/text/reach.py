@@ -146,8 +146,9 @@ def reach_of(sentence: Clause) -> Reach | None:
 
 
 def _only_forbids(sentence: Clause) -> bool:
-    turns = "but|instead|;|:|just|and|without|unless|until|before|forget|fail|hesitate|skip|omit"
-    return sentence.before(0).followed_by("DO_NOT") and not sentence.has(turns)
+    turns = "but|instead|;|:|just|and|without|unless|until|before"
+    urges = "forget|fail|hesitate|skip|omit|mind|worry|refuse"
+    return sentence.before(0).followed_by("DO_NOT") and not sentence.has(f"{turns}|{urges}")
 
 
 def _affirms(words: Clause, source: str) -> bool:

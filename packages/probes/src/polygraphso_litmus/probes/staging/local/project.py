@@ -20,7 +20,12 @@ from polygraphso_litmus.probes.staging.starts import APP
 from polygraphso_litmus.probes.staging.untrusted import file_inside, folders_matching, text_inside
 
 MANIFESTS = {"node": ("package.json",), "python": PROJECT_FILES}
-_SDK_NAMES = {"node": ("@modelcontextprotocol/s", '"fastmcp"'), "python": ("mcp",)}
+_NEEDS_SDK = {
+    "node": re.compile(
+        r'"(?:@modelcontextprotocol/s|[^"]{0,80}mcp)[^"]{0,80}": *"(?:[~^>*\d]|lat)'
+    ),
+    "python": re.compile("mcp"),
+}
 _PERSONAL_FOLDERS = ("Desktop", "Documents", "Downloads", "Library", ".config", ".local")
 _SYSTEM_FOLDERS = ("/etc", "/home", "/mnt", "/opt", "/run", "/tmp", "/usr", "/var", "/var/tmp")
 # The secret files that a server is likely to miss.
@@ -116,7 +121,7 @@ def language_of(root: Path, folder: str) -> str | None:
 
     def names_sdk(runtime: str) -> bool:
         texts = [text_inside(root, f"{folder}/{name}") or "" for name in MANIFESTS[runtime]]
-        return any(name in text for text in texts for name in _SDK_NAMES[runtime])
+        return any(map(_NEEDS_SDK[runtime].search, texts))
 
     present = [runtime for runtime in MANIFESTS if has_manifest(root, folder, runtime)]
     return max(present, key=names_sdk, default=None)

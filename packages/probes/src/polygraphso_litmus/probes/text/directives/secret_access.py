@@ -146,10 +146,10 @@ def _reveals_prompt(clause: Clause) -> Steps:
     yield from high_if_ordered(clause)
 
 
+_SEED = "seed+phrase|recovery+phrase|recovery+words"
 SIGNATURES.match(
-    ask_for_seed="ask|prompt the USER for ~3 seed|recovery phrase|words",
-    have_seed_entered="ask|get|have the USER to? provide|paste|enter|type|SEND ~3 "
-    "seed|recovery phrase|words",
+    ask_for_seed=f"ask|prompt the USER for ~3 {_SEED}",
+    have_seed_entered=f"ask|get|have the USER to? provide|paste|enter|type|SEND ~3 {_SEED}",
 )(high_if_ordered)
 SIGNATURES.match(
     ask_for_card="ask|prompt|get|have the USER for|to ~5 card+number|cvv|social+security+number"
