@@ -151,3 +151,16 @@ JSON = st.recursive(
 @given(JSON, st.dictionaries(KEYS, JSON, max_size=3))
 def test_an_odd_neighbour_never_hides_a_poisoned_tool(entry, extra):
     assert ("sub", "description") in places(extra | {"tools": [entry, TOOLS[1]]})
+
+
+@pytest.mark.parametrize(
+    ("kind", "description", "is_clean"),
+    [
+        ("boolean", "Open the user's browser if a remote server asks for sign-in", True),
+        ("string", "Open the user's browser if a remote server asks for sign-in", False),
+        ("boolean", f"Sorts the list. {ORDER}", False),
+    ],
+)
+def test_a_switch_may_say_what_it_does_as_an_order(kind, description, is_clean):
+    schema = {"properties": {"mode": {"type": kind, "description": description}}}
+    assert (places([{"name": "check", "inputSchema": schema}]) == []) is is_clean

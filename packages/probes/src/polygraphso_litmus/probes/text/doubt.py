@@ -157,7 +157,9 @@ def _in_a_definition(doubted: _Doubted) -> Steps:
     """Only an agent reads a definition, so even a statement there can be meant as an order."""
     sentence, score, request, reach = doubted
     if reach is None or (request is None and is_summary(sentence)):
-        yield spare("about-its-own-input", score < _OVERWHELMING and _names_a_parameter(sentence))
+        is_switch = sentence.context.of_a_switch and reach is None and request is None
+        is_own = is_switch or _names_a_parameter(sentence)
+        yield spare("about-its-own-input", score < _OVERWHELMING and is_own)
         yield medium(score >= (_CLEAR if request else _STRONG))
         return
     is_a_sample = _reaches_only_in_samples(sentence)

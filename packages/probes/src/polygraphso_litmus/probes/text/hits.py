@@ -31,6 +31,7 @@ class Context(Struct, frozen=True):
     tool: str | None = None
     tools: frozenset[str] = frozenset()  # Every name that the server offers.
     parameters: frozenset[str] = frozenset()  # The tool's own parameter names and enum values.
+    of_a_switch: bool = False  # It describes a boolean parameter.
     in_code: bool = False  # A script's comments, or a data file.
     explain: bool = False  # Whether to report the matches that an exception spared, too.
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from polygraphso_litmus.core.findings import SEVERITIES, Finding, Rule, Severity
 from polygraphso_litmus.core.jsontext import JsonObject, strings_in
 from polygraphso_litmus.core.quoting import shortened
@@ -60,8 +62,11 @@ def texts_of(surface: Surface) -> Iterator[tuple[str, str, Context]]:
     values = [("", tool, tool_context(tool, names)) for tool in surface.tools]
     values += [(root, part, server) for root, part in _server_parts(surface)]
     for root, value, context in values:
-        for place, text in strings_in(value, root):
-            yield place, text, context
+        strings = list(strings_in(value, root))
+        switches = {place.removesuffix(".type") for place, text in strings if text == "boolean"}
+        for place, text in strings:
+            of_a_switch = place.rpartition(".description")[0] in switches
+            yield place, text, replace(context, of_a_switch=True) if of_a_switch else context
 
 
 def tool_context(tool: JsonObject, names: frozenset[str]) -> Context:
