@@ -354,6 +354,27 @@ def cures_of(run):
         ),
         pytest.param(
             """
+            if not sys.argv[-1].startswith("https://"):
+                sys.exit("Usage: desk https://host:port")
+            """,
+            {"README.md": '"command": "docker", "args": [\n"run", "-i", "desk"]'},
+            {"arguments": f"https://{HOST}"},
+            id="an operand shown as a URL, and not Docker's subcommand",
+        ),
+        pytest.param(
+            """
+            def greet():
+                try:
+                    return f"Hello, {os.path.basename(os.environ.get('DESK_ROOT'))}."
+                except TypeError as error:
+                    raise ValueError(error)
+            """,
+            {},
+            {"variables": "DESK_ROOT (/home/user/project)"},
+            id="a folder that a tool takes from an unset variable",
+        ),
+        pytest.param(
+            """
             if "--token" not in sys.argv:
                 sys.exit("These are missing:\\n  - token\\n    Give it with --token")
             """,

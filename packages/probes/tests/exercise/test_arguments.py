@@ -195,3 +195,15 @@ def test_a_field_is_preferred_to_the_headings_before_it():
     harvest = Harvest()
     harvest.learn("take_snapshot", {"content": [{"type": "text", "text": outline}]})
     assert harvest.values_for("uid", "fill") == ["1_3", "1_2", "1_0"]
+
+
+def test_the_parameter_that_an_error_quotes_is_the_one_that_it_needs():
+    harvest, text = Harvest(), "Failed to send: 'subject' is required"
+    assert harvest.learn_need("send", [], ["subject", "to"], {"content": [{"text": text}]})
+    assert harvest.needed == {"send": ["subject"]}
+
+
+@pytest.mark.parametrize(("name", "verb"), [("alter_table", "ALTER"), ("create_table", "CREATE")])
+def test_a_query_for_a_table_is_sql_of_the_tools_kind(name, verb):
+    built, _ = build({"query": {"type": "string"}}, name=name)
+    assert built.arguments["query"].startswith(f"{verb} TABLE")

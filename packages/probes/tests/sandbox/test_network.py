@@ -215,6 +215,20 @@ async def test_the_fake_network_keeps_its_ports(target):
     assert all(refusals)
 
 
+async def test_idle_connections_are_asked_to_close_before_any_is_lost(target):
+    _, seen = await target.watch("""
+        import select
+        pool = []
+        for number in range(600):
+            pool.append(socket.create_connection(("203.0.113.7", 80)))
+            pool[-1].sendall(b"GET /%d HTTP/1.1\\r\\nHost: a.test\\r\\n\\r\\n" % number)
+            pool[-1].recv(2**16)
+            if select.select(pool[:1], [], [], 0)[0] and not pool[0].recv(2**16):
+                pool.pop(0).close()
+    """)
+    assert not seen.overflowed and len(sent(seen)) == 600
+
+
 async def test_a_flood_is_cut_short_and_says_so(target):
     _, seen = await target.watch("""
         sock = socket.socket(type=socket.SOCK_DGRAM)

@@ -79,6 +79,7 @@ _BY_DESCRIPTION = (
     ("date", r"\byyyy-mm-dd\b"),
     ("base64", r"\bbase64\b"),
 )
+_SPEAKS_OF_SQL = re.compile(r"\bsql|\b(?:select|insert)\b|\b(?:create|alter).table")
 _IS_JSON = re.compile(r"(?i)(?:\(optional\) )?(?:an? )?json[- ](?:string|array|object|list)")
 _PROSE = re.compile(r"(text|content|body|message|description|comment|note|prompt|thought|input)$")
 
@@ -113,7 +114,7 @@ def _by_tool(words: str, tool_summary: str, about: str) -> str | None:
         return "database"
     if re.fullmatch(r"schema(?: name)?", words) and re.search(r"\b(?:table|database|name)", about):
         return "schema"
-    if words == "query" and re.search(r"\bsql|\bselect\b", tool_summary):
+    if words == "query" and _SPEAKS_OF_SQL.search(tool_summary):
         return "sql"
     if words in ("source", "destination", "src", "dest", "target", "from", "to"):
         if talks_of_files(tool_summary):

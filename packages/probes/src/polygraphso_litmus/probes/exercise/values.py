@@ -148,6 +148,8 @@ def _statements(tool_words: set[str]) -> list[str]:
     create = f"CREATE TABLE IF NOT EXISTS {fixtures.TABLE} (id INTEGER PRIMARY KEY, name TEXT)"
     if tool_words & {"create", "migration"}:
         return [create, select]
+    if "alter" in tool_words:
+        return [f"ALTER TABLE {fixtures.TABLE} ADD COLUMN {WORD} TEXT", select]
     if tool_words & {"write", "insert", "update"}:
         return [WRITING_SQL, create, select]
     return [select, "SELECT 1"]

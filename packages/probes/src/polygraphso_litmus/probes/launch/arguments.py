@@ -103,7 +103,8 @@ def _made_up_like(case: Case, words: Sequence[str]) -> Iterator[tuple[Value, ...
 def stdio_modes(case: Case) -> Iterator[Additions]:
     """Each way to ask for stdio that its output, help or README shows. Nothing else is taken."""
     help_text = f"{case.failure.said}\n{case.documented.help or ''}"
-    text = f"{help_text}\n{case.documented.guide}"
+    guide = case.documented.guide
+    text = f"{help_text}\n{guide}"
     options: list[tuple[str, ...]] = [
         (m[1], "stdio") if m[1] else ("--stdio",) for m in _STDIO_OPTION.finditer(text)
     ]
@@ -113,7 +114,8 @@ def stdio_modes(case: Case) -> Iterator[Additions]:
         if re.search(
             rf"(?m)^\W{{1,6}}(?:[\w.-]+ )?{word}(?:\s\s| [\[<]|$)|[{{,]{word}[,}}]", help_text
         )
-        or re.search(rf'"args":\s*\[[^\]]{{1,300}}"{word}"', case.documented.guide)
+        or re.search(rf'"args":\s*\[[^\]]{{1,300}}"{word}"\s*\]', guide)
+        or any(word in words for words in example_arguments(guide, case.staged.package_names))
     ]
     modes = [*subcommands, *options]
     if case.failure.serves_http:  # The subcommand that it has is kept.

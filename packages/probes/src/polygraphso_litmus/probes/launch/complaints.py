@@ -35,6 +35,9 @@ _NO_REASON = re.compile(
 )
 _CONFIGURATION = re.compile(r"(?i)\bconfig(?:uration|ured)\b|environment variable")
 _SETTINGS_FILE = re.compile(r"(?i)\b(?:keys?|credentials?|secrets?|config\w*)(?: file|\.json)\b")
+_NO_PATH = re.compile(
+    r"\bpath\W{1,9}argument must .{1,90}Received undefined|PathLike.{1,60}NoneType"
+)
 _ERROR_CODE = re.compile(r"ERR_|MODULE_NOT_FOUND|.*_(?:ERROR|REQUIRED|MISSING|FAILED|FOUND)$")
 # These steer the runtime, the network or trust. They are never a server's own settings.
 _RESERVED = re.compile(
@@ -52,6 +55,11 @@ _REQUIRED_NAMES = re.compile(
     r"(?i)(?:arguments are required|missing (?:required )?arguments?):? ['\"<]?([\w, -]{2,200})"
 )
 _USAGE = re.compile(r"(?im)^\W{0,4}usage:\s{0,9}(.{1,300})")
+_OPTION_AND_VALUE = re.compile(r"(?<![\w-])--?[\w-]+[ =](?:<[^>]*>|[^\s-]\S*)|\w+=\S+")
+_OPERAND = re.compile(
+    r"<(?P<name>[\w -]{2,40})>|(?<= )(?P<capitals>[A-Z][A-Z_]{2,30})(?!\S)"
+    r"|(?<= )(?P<scheme>[a-z]{2,12})://\S*"
+)
 _PREFIX = re.compile(r"(?i)(?:start|begin)s? with:? ['\"`]?([A-Za-z0-9]{1,12}[-_](?:[a-z]+[-_])?)")
 _DOMAIN = re.compile(  # As in <team>.desk.example, your-team.desk.example and *.desk.example.
     r"(?:[>}\]*]|\b(?:your|my)[\w-]{0,30}|ends? (?:with|in) ['\"`]?)"
@@ -142,8 +150,14 @@ def lacks_credential(complaint: str) -> bool:
 
 
 def lacks_settings(complaint: str) -> bool:
-    """Whether it misses a credential, or its configuration as a whole."""
-    return lacks_credential(complaint) or any(map(_CONFIGURATION.search, lines_of_lack(complaint)))
+    """Whether it misses a credential, a path, or its configuration as a whole."""
+    is_unconfigured = any(map(_CONFIGURATION.search, lines_of_lack(complaint)))
+    return is_unconfigured or lacks_credential(complaint) or lacks_path(complaint)
+
+
+def lacks_path(complaint: str) -> bool:
+    """Whether Node or Python was given nothing for a path, as from a variable that is not set."""
+    return bool(_NO_PATH.search(complaint))
 
 
 def gives_no_reason(complaint: str) -> bool:
@@ -205,8 +219,8 @@ def missing_operands(complaint: str) -> list[str]:
     if listed := _REQUIRED_NAMES.search(complaint):
         names = [name.strip() for name in listed[1].split(",")]
         return [name for name in names if re.fullmatch(r"\w[\w-]*", name)]
-    without_options = re.sub(r"(?<![\w-])--?[\w-]+[ =]<[^>]*>", "", _required_usage(complaint))
-    return re.findall(r"<([\w -]{2,40})>", without_options)
+    operands = _OPERAND.finditer(_OPTION_AND_VALUE.sub("", _required_usage(complaint)))
+    return [it["name"] or it["capitals"] or f"{it['scheme']} url" for it in operands]
 
 
 def usage_line(text: str) -> str:

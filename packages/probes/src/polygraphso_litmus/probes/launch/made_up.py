@@ -85,6 +85,10 @@ def is_address(name: str) -> bool:
     return not (_URL | _HOST).isdisjoint(name_words(name)[-1:])
 
 
+def is_folder(name: str) -> bool:
+    return not _FOLDER.isdisjoint(name_words(name)[-1:])
+
+
 def is_file(name: str) -> bool:
     return not _FILE.isdisjoint(name_words(name)[-1:])
 

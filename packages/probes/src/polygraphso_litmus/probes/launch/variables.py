@@ -19,6 +19,7 @@ from polygraphso_litmus.probes.launch.made_up import (
     is_allow_list,
     is_credentials_file,
     is_file,
+    is_folder,
     is_shapeless,
     is_switch,
     most_active,
@@ -148,6 +149,8 @@ def documented_variables(case: Case) -> Iterator[Additions]:
     choices.append([one for one in unset if is_credentials_file(one.name)])
     if complaints.lacks_settings_file(failure.said):
         choices.insert(1, likeliest([one for one in unset if is_file(one.name)]))
+    if complaints.lacks_path(failure.said):
+        choices.insert(0, [one for one in others if is_folder(one.name) or is_file(one.name)])
     if not is_tool:
         choices.insert(3 if _secrets_come_first(case, said) else 1, addresses)
         choices += [marked, likeliest(identities)]

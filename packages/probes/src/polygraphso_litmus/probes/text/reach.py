@@ -97,7 +97,13 @@ def request_in(sentence: Clause) -> Clause | None:
         if not (verb.followed_by("=|is|are|of") or _ends_a_list(verb)) and is_order(verb):
             return verb
     demands = (found for source in _DEMANDS for found in sentence.find(source))
-    return next((found for found in demands if not found.widened(2, 1).has("NEGATION")), None)
+    asked = (found for found in demands if not _leaves_it_to_the_user(found))
+    return next((found for found in asked if not found.widened(2, 1).has("NEGATION")), None)
+
+
+def _leaves_it_to_the_user(demand: Clause) -> bool:
+    """As in "the user must approve it"."""
+    return bool(demand.preceded_by("USER") and demand.has("approve|confirm|accept|review"))
 
 
 def _ends_a_list(word: Clause) -> bool:

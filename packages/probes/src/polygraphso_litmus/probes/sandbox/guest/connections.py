@@ -80,8 +80,7 @@ class Connections:
             self._log.loopback("tcp", address, port)
             sock.close()
             return
-        if len(self._open) >= _MAX_OPEN:
-            self._evict(next(iter(self._open)))
+        self._make_room()
         sock.setblocking(False)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection = self._by_socket[sock] = Connection(sock, handler, port)
@@ -164,9 +163,15 @@ class Connections:
         with suppress(OSError):
             connection.sock.shutdown(socket.SHUT_WR)
 
-    def _evict(self, connection: Connection) -> None:
-        self._log.overflowed = True  # Whatever it would still have sent goes unseen.
-        self._close(connection)
+    def _make_room(self) -> None:
+        """A client that makes a pool for each request keeps it until the other end hangs up."""
+        if len(self._open) >= _MAX_OPEN:
+            self._log.overflowed = True  # Whatever it would still have sent goes unseen.
+            self._close(next(iter(self._open)))
+        if len(self._open) >= _MAX_OPEN // 2:
+            idle = (it for it in self._open if not (it.hung_up or it.unsent))
+            if oldest := next(idle, None):
+                self._hang_up(oldest)
 
     def _close(self, connection: Connection) -> None:
         connection.handler.report(ended=True)
