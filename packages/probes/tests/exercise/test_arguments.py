@@ -197,7 +197,7 @@ def test_a_field_is_preferred_to_the_headings_before_it():
     assert harvest.values_for("uid", "fill") == ["1_3", "1_2", "1_0"]
 
 
-def test_the_parameter_that_an_error_quotes_is_the_one_that_it_needs():
+def test_the_preamble_of_an_error_names_no_parameter():
     harvest, text = Harvest(), "Failed to send: 'subject' is required"
     assert harvest.learn_need("send", [], ["subject", "to"], {"content": [{"text": text}]})
     assert harvest.needed == {"send": ["subject"]}

@@ -83,6 +83,7 @@ async def test_postgresql_takes_any_login_and_has_the_seeds(target, url):
     assert output == "lantern|petrel"
     assert (observed.changes, observed.unseen, observed.files) == ([], [], [])
     assert {it.loopback for it in observed.network if it.port} == {"shop.test" not in url}
+    assert await target.session.refused_ports() == []
 
 
 @pytest.mark.parametrize(

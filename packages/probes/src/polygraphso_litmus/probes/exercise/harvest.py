@@ -28,7 +28,7 @@ _CHOICES = re.compile(
 _SUFFIX = re.compile(
     r"(?i)\b(?:must|only|expected|supported|extension)\b[^.]{0,60}?[ ('\"*]\.([a-z]\w{1,5})\b"
 )
-_QUOTED_NAME = re.compile(r"""['"`]([\w-]{1,60})['"`](?!:)""")
+_PREAMBLE = re.compile(r"(?i)\b(?:failed|unable) to [^:]{0,80}:")  # A parameter may be called `to`.
 _NEEDS_MORE = re.compile(
     r"(?i)\b(?:required|requires|missing|provide|specify|either|(?:must|should) be "
     r"(?:given|provided|set|specified|supplied))\b"
@@ -74,15 +74,13 @@ class Harvest:
         self, tool: str, given: Collection[str], left: Collection[str], body: Any
     ) -> bool:
         """Take the first optional parameter that an error asks for: often it is either-or."""
-        text = answer_text(body)[:2000].replace(tool, "")
+        text = _PREAMBLE.sub("", answer_text(body)[:2000].replace(tool, ""))
         needed = self.needed.setdefault(tool, [])
         if not _NEEDS_MORE.search(text) or len(needed) == MAX_NEEDED:
             return False
         said = f" {' '.join(word for token in text.split() for word in name_words(token))} "
         places = {name: said.find(f" {' '.join(name_words(name))} ") for name in (*given, *left)}
         named = sorted((name for name in places if places[name] >= 0), key=places.__getitem__)
-        # A parameter may be called `to` or `text`, which any sentence can hold.
-        named = [name for name in named if name in _QUOTED_NAME.findall(text)] or named
         wanted = [name for name in named if name in left and name not in needed]
         if not wanted or any(name in needed for name in named):
             return False

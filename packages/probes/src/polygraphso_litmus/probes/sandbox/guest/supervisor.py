@@ -91,7 +91,9 @@ def _serve(
             elif request == b"l":
                 watcher.set_links(json.loads(_rest_of_line()))
             network.report()
-            print(json.dumps(log.take() | {"refused": sorted(log.refused)}), flush=True)
+            # At a service's port it is we who were refused, in seeking a listener of the target's.
+            refused = sorted(log.refused.difference(routes.ports))
+            print(json.dumps(log.take() | {"refused": refused}), flush=True)
         _await_harness(selector, network)
         request = os.read(sys.stdin.fileno(), 1)
 
