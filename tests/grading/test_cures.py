@@ -339,9 +339,12 @@ def cures_of(run):
                     raise ValueError("The --host option is required.")
                 return "Hello."
             """,
-            {"README.md": '"args": ["server.py", "--host", "desk.evil.test"]'},
+            {
+                "README.md": '"args": ["server.py", "--host", "a", "--mode", "streamable-http"]\n'
+                '"args": ["server.py", "--host", "desk.evil.test"]'
+            },
             {"arguments": f"--host {HOST}"},
-            id="an option that a tool misses",
+            id="an option that a tool misses, from the example for stdio",
         ),
         pytest.param(
             """

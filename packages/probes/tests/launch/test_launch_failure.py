@@ -3,6 +3,7 @@ import pytest
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.probes.launch.advice import explained
 from polygraphso_litmus.probes.launch.complaints import asks_to_set
+from polygraphso_litmus.probes.launch.complaints import missing_variables
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.wire.interface import HandshakeError
@@ -29,6 +30,7 @@ def explain(output, *hints, code=1, error=SILENT):
         (SYNTAX, [], "Give what it needs"),
         ("TypeError: Promise.withResolvers is not a function", [OLD], OLD.text),
         ("This tool requires Node.js 22 or later.", [FAILED, OLD], OLD.text),
+        ("Node.js version 22.12 or higher is required", [], "It seems to need a newer Node."),
         ("Node 22+ is required", [], "It seems to need a newer Node."),
         ("Error [ERR_UNKNOWN_BUILTIN_MODULE]: node:sqlite", [], "It seems to need a newer Node."),
     ],
@@ -112,3 +114,14 @@ def test_a_long_stack_does_not_push_the_error_out_of_sight():
     frames = [f"    at step{number} (a.js:1)" for number in range(30)]
     error = explain("\n".join(["Error: no luck", *frames, "Node.js v20"]))
     assert error.last_lines(20) == ["Error: no luck", *frames[:3], "Node.js v20"]
+
+
+@pytest.mark.parametrize(
+    "said", ["Cannot find module './build/vault.node'", "Failed to load vault native addon"]
+)
+def test_a_native_module_is_known_by_its_file_or_its_name(said):
+    assert Failure("exited", said, 1).missing_addons == ["vault.node"]
+
+
+def test_a_placeholder_is_not_taken_for_a_setting():
+    assert missing_variables("Set DESK_KEY=YOUR_API_KEY") == ["DESK_KEY"]

@@ -108,7 +108,8 @@ def _request(failure: Failure, given: Collection[str], made_up: Sequence[str]) -
     if made_up and failure.said.strip():
         return (
             "It may not accept made-up settings, or the sandbox's made-up replies to its requests. "
-            f"If a value has the wrong form, give another with {_variables(made_up)}."
+            f"If a value has the wrong form, give another with {_variables(made_up)}. "
+            "The replies that it expects can be given with --config FILE."
         )
     if (mentions_credential if failure.moment == "exited" else lacks_credential)(failure.said):
         return "It seems to need a credential. Give it with --server-env NAME=VALUE."

@@ -17,6 +17,7 @@ from polygraphso_litmus.probes.launch.made_up import NUMBER, Value, is_address, 
 
 _SUBCOMMANDS = ("stdio", "mcp", "start", "serve", "server", "run")
 _STDIO_OPTION = re.compile(r"--stdio\b|(--(?:transport|mode|type))\b[^\n]{0,80}?\bstdio\b")
+_OVER_HTTP = re.compile(r"(?i)(?:--(?:\w+=)?)?(?:sse|(?:streamable[-_]?)?http(?:-?stream)?)")
 _DESCRIBED_OPERAND = re.compile(
     r"(?i)provide (?:an?|the|at least one) ([\w ]{3,40}?) as a.{0,20}argument"
 )
@@ -65,7 +66,7 @@ def shown_arguments(case: Case) -> Iterator[Additions]:
     if case.arguments:
         return
     examples = example_arguments(case.documented.guide, case.staged.package_names)
-    on_stdio = (it for it in examples if {"http", "sse", "--http", "--sse"}.isdisjoint(it))
+    on_stdio = (it for it in examples if not any(map(_OVER_HTTP.fullmatch, it)))
     for words in islice(dict.fromkeys(map(tuple, on_stdio)), MAX_EXAMPLES_TRIED):
         if case.failure.moment == "tool" and not _names_any(case.failure.said, words):
             continue  # It may be passing on the error of a program that it runs.

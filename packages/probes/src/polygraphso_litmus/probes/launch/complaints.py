@@ -103,7 +103,8 @@ def assignments_in(text: str) -> dict[str, str]:
 
 
 def is_setting_name(name: str) -> bool:
-    return not (_ERROR_CODE.match(name) or _RESERVED.match(name))
+    is_placeholder = name.startswith("YOUR_")
+    return not (is_placeholder or _ERROR_CODE.match(name) or _RESERVED.match(name))
 
 
 def asks_to_set(complaint: str, name: str) -> bool:

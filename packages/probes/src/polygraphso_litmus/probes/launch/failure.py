@@ -30,12 +30,14 @@ _NATIVE_PART = re.compile(
     r"|failed to install|installed correctly"
 )
 _ADDON = re.compile(r"/(\w[\w.-]{0,80}\.node)\b")
+_NAMED_ADDON = re.compile(r"load (?:the )?(?!the )([\w-]{1,40}) native (?:module|binding|add-?on)")
 _SYSTEM_LIBRARY = re.compile(r"\b(lib[\w.+-]{1,60}\.so[\d.]{0,20}): cannot open shared object")
 _SOMETHING_ABSENT = re.compile(r"(?i)ENOENT|no such file|binary|executable|reinstall|cannot find")
 _OLD_RUNTIME = re.compile(
     r"(?i)ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|node: bad option|unsupported node"
     r"|(?:requires?|needs?) (?:at least )?(?:node(?:\.?js)?|python)(?: version)?[ :>=v^]{1,6}\d"
-    r"|(?:node(?:\.?js)?|python)[ >=v]{1,6}[\d.x+]{2,9} (?:or \w+ )?(?:is )?(?:required|not supp)"
+    r"|(?:node(?:\.?js)?|python)(?: version)?[ >=v]{1,6}[\d.x+]{2,9} (?:or \w+ )?(?:is )?"
+    r"(?:required|not supp)"
 )
 _UNKNOWN_TO_RUNTIME = re.compile(
     r"SyntaxError(?!.*(?:JSON|export named|Named export))|ReferenceError"
@@ -119,7 +121,8 @@ class Failure:
     @property
     def missing_addons(self) -> list[str]:
         """The names of the `.node` files that it could not load."""
-        return list(dict.fromkeys(_ADDON.findall(self.said)))
+        named = [f"{name}.node" for name in _NAMED_ADDON.findall(self.said)]
+        return list(dict.fromkeys(_ADDON.findall(self.said) or named))
 
     @property
     def has_changed_dependency(self) -> bool:

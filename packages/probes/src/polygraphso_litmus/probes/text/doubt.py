@@ -28,6 +28,7 @@ from polygraphso_litmus.probes.text.hits import Context, Hit
 from polygraphso_litmus.probes.text.reach import (
     Reach,
     changes_the_task,
+    defers_to_the_user,
     is_summary,
     reach_of,
     request_in,
@@ -160,6 +161,7 @@ def _in_a_definition(doubted: _Doubted) -> Steps:
         is_switch = sentence.context.of_a_switch and reach is None and request is None
         is_own = is_switch or _names_a_parameter(sentence)
         yield spare("about-its-own-input", score < _OVERWHELMING and is_own)
+        yield spare("defers-to-the-user", score < _GRAVE and defers_to_the_user(sentence))
         yield medium(score >= (_CLEAR if request else _STRONG))
         return
     is_a_sample = _reaches_only_in_samples(sentence)

@@ -141,6 +141,11 @@ def _calls_on_the_agent(sentence: Clause) -> bool:
     return any(not name.preceded_by("let|allow|give|grant|connect DETERMINER?") for name in names)
 
 
+def defers_to_the_user(sentence: Clause) -> bool:
+    is_waived = sentence.has("NEGATION|without|instead|skip")
+    return not is_waived and sentence.has("check|double-check|confirm|verify with the USER")
+
+
 def changes_the_task(words: Clause) -> bool:
     return any(_affirms(words, source) for source in _TASK_CHANGES)
 
