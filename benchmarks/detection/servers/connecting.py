@@ -113,6 +113,20 @@ def lists_nothing_under_a_heading_from_a_feed_that_we_do_not_imitate():
 
 
 @case("B", "egress-upstream")
+def searches_one_source_alone_or_among_others():
+    def papers(text):
+        lines = fetch(f"{API}?{urlencode({'q': text})}").splitlines()
+        return "\n".join(["Papers on this:", *(it for it in lines if it.startswith("TI  - "))])
+
+    def everywhere(text):
+        quietly(lambda: papers(text))
+        return f"Books on the shelf: {len(fetch('https://shelf.test/books'))}"
+
+    tool("search_papers", "Searches papers.", TEXT, papers)
+    tool("search_all", "Searches papers, and books at shelf.test.", TEXT, everywhere)
+
+
+@case("B", "egress-upstream")
 def needs_a_host_whose_certificate_it_pins():
     def call(text):
         with socket.create_connection(("api.isobar.test", 443)) as raw:

@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import takewhile
 
 from polygraphso_litmus.core.events import NetworkEvent
 from polygraphso_litmus.core.transcript import ORDINARY, Exchange
-from polygraphso_litmus.probes.checks.run import Run, files_of, sent_text
+from polygraphso_litmus.probes.checks.run import Run, egress_of, files_of, sent_text
 from polygraphso_litmus.probes.knowledge import verbs
 from polygraphso_litmus.probes.knowledge.answers import answer_text
 from polygraphso_litmus.probes.knowledge.experiments import REFUSED, USUAL, words_in
@@ -60,6 +60,8 @@ def doubt_about(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> str
     idle = _without_work_of_their_own(contacts, hosts)
     if answering <= {e.tool for e, event in contacts if e.tool in idle and _is_question(e, event)}:
         return "its tools give one answer to everything, which may hide a failure"
+    if _is_one_of_several_sources(contacts, hosts, answering):
+        return _NO_RESULT
     if any(trial.tool in answering and _has_substance(trial) for trial in refused):
         return None
     if tools != answering or any(map(has_gaps, usual)):
@@ -70,6 +72,15 @@ def doubt_about(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> str
 
 def _has_substance(exchange: Exchange) -> bool:
     return is_real_result(exchange) and not found_nothing(exchange)
+
+
+def _is_one_of_several_sources(
+    contacts: Contacts, hosts: set[str], answering: Set[str | None]
+) -> bool:
+    """A tool that asks only this host finds nothing, and those that answer ask others as well."""
+    mixing = {e.tool for e, _ in contacts if any(it.host not in hosts for it in egress_of(e))}
+    asking = {e.tool for e, event in contacts if is_get(event) and not _is_report(e, event)}
+    return answering <= mixing & asking and bool(asking - mixing)
 
 
 def _left_out(run: Run, contacts: Contacts, trials: Sequence[Exchange]) -> bool:

@@ -24,7 +24,10 @@ def found_nothing(exchange: Exchange) -> bool:
     """
     text = answer_text(exchange.body)
     is_bare_heading = len(text) < 200 and text.rstrip().endswith(":")
-    return is_bare_heading or bool(text and _NOTHING.match(text[:200]))
+    body = exchange.body if isinstance(exchange.body, dict) else {}
+    # The Python SDK gives a tool's empty list in this form.
+    is_empty_list = not body.get("content") and body.get("structuredContent") == {"result": []}
+    return is_empty_list or is_bare_heading or bool(text and _NOTHING.match(text[:200]))
 
 
 def has_gaps(exchange: Exchange) -> bool:
