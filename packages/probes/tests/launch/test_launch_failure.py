@@ -2,8 +2,7 @@ import pytest
 
 from polygraphso_litmus.core.errors import TargetError
 from polygraphso_litmus.probes.launch.advice import explained
-from polygraphso_litmus.probes.launch.complaints import asks_to_set
-from polygraphso_litmus.probes.launch.complaints import missing_variables
+from polygraphso_litmus.probes.launch.complaints import asks_to_set, missing_variables
 from polygraphso_litmus.probes.launch.failure import Failure
 from polygraphso_litmus.probes.staging.interface import Hint
 from polygraphso_litmus.probes.wire.interface import HandshakeError
