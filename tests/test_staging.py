@@ -131,7 +131,7 @@ def test_a_repository_is_graded_at_its_commit(env, tmp_path):
 
 
 def test_install_scripts_run_only_if_they_could_help(registry, env):
-    code = "if (process.argv[2]) require('./fast.node').run()\nconsole.error('Usage: fast DIR')"
+    code = "if (process.argv[2]) require('./fast.node').run()\nconsole.error('Usage: fast ...')"
     scripts = {"install": "echo 'fast.cc:1: error: no v8.h'; echo 'gyp ERR! not ok'; false"}
     registry.add_npm("fast", "1.0.0", {"cli.js": code}, bin="cli.js", scripts=scripts)
 
