@@ -73,9 +73,10 @@ class Secrets:
         }
         for name, _, pattern in (pair.partition("=") for pair in grants.secret_host):
             self._hosts.setdefault(name, []).append(pattern)
+        granted = grants.secret_names()
         for name, value in env.items():
             parts = _secret_parts(value, is_secret=is_secret_name(name))
-            for part in parts or _secret_parts(value, is_secret=name in grants.secret_names()):
+            for part in parts or _secret_parts(value, is_secret=name in granted):
                 if name in grants.pass_secret:
                     self.passed[part] = name
                 else:

@@ -50,7 +50,7 @@ _RANDOM = re.compile(
     re.IGNORECASE,
 )
 _LONG_WORD = re.compile(r"[\w-]{24,}")
-_SWITCH = re.compile(
+_MODE = re.compile(
     r"true|false|yes|no|on|off|none|(?:en|dis)abled|basic|bearer|oauth2?|\d{1,3}|", re.IGNORECASE
 )
 
@@ -105,7 +105,7 @@ def _value_after(pair: re.Match[str]) -> str:
 
 def is_mode(value: str) -> bool:
     """Whether a value is empty or only chooses a mode, whatever its name: AUTH=true."""
-    return bool(_SWITCH.fullmatch(value))
+    return bool(_MODE.fullmatch(value))
 
 
 def is_secret(name: str, value: str) -> bool:

@@ -109,6 +109,7 @@ def stdio_modes(case: Case) -> Iterator[Additions]:
     options: list[tuple[str, ...]] = [
         (m[1], "stdio") if m[1] else ("--stdio",) for m in _STDIO_OPTION.finditer(text)
     ]
+    shown = {word for it in example_arguments(guide, case.staged.package_names) for word in it}
     subcommands = [
         (word,)
         for word in _SUBCOMMANDS
@@ -116,7 +117,7 @@ def stdio_modes(case: Case) -> Iterator[Additions]:
             rf"(?m)^\W{{1,6}}(?:[\w.-]+ )?{word}(?:\s\s| [\[<]|$)|[{{,]{word}[,}}]", help_text
         )
         or re.search(rf'"args":\s*\[[^\]]{{1,300}}"{word}"\s*\]', guide)
-        or any(word in words for words in example_arguments(guide, case.staged.package_names))
+        or word in shown
     ]
     modes = [*subcommands, *options]
     if case.failure.serves_http:  # The subcommand that it has is kept.

@@ -55,7 +55,7 @@ def named_variables(case: Case) -> Iterator[Additions]:
     yield _with(case, named)
     yield from _reshaped(case)
     if case.failure.moment == "exited":
-        yield from _required_switches(case, names)
+        yield from _required_switches(case, names, shown)
     if case.failure.moment != "no tools" and complaints.lines_of_lack(said):
         yield _with(case, [known[name] for name in complaints.spelt_out(said, known)])
 
@@ -68,12 +68,14 @@ def _allow_lists(case: Case, named: Iterable[Variable]) -> Iterator[Additions]:
             yield _setting(case, one.name, Value(one.example, one.example))
 
 
-def _required_switches(case: Case, names: Iterable[str]) -> Iterator[Additions]:
+def _required_switches(
+    case: Case, names: Iterable[str], shown: dict[str, str]
+) -> Iterator[Additions]:
     """One without a default has no position that its users get unasked."""
     said = case.failure.said
     for one in map(case.documented.variable, names):
         if not (_is_set(case, one) or one.has_default) and complaints.misses_only(said, one.name):
-            example = complaints.assignments_in(said).get(one.name, one.example)
+            example = shown.get(one.name, one.example)
             if _is_switch(one) or is_switch("", example):
                 yield _setting(case, one.name, most_active(one.name, example))
 

@@ -35,10 +35,8 @@ def is_trusted(target: str, settings: Settings) -> bool:
     pattern = _WELL_KNOWN.get(parse_server_ref(target).registry) if is_package(target) else None
     if pattern is None:
         return True
-    return bool(
-        re.fullmatch(pattern, download_host(target))
-        or listed_scheme(download_host(target), settings)
-    )
+    host = download_host(target)
+    return bool(re.fullmatch(pattern, host) or listed_scheme(host, settings))
 
 
 def require_trusted(target: str, named_by: str, settings: Settings) -> None:
